@@ -1,0 +1,89 @@
+//! Limits on a run: time, memory and the user's patience.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// Asking the system for the process's size is too slow to do at every poll.
+const MEMORY_POLL_MILLIS: u64 = 4;
+
+/// Why work ended without an answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Time,
+    Memory,
+    Interrupted,
+    /// A fixed limit of the method, in words.
+    TooLarge(&'static str),
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Stop::Time => "the time limit was reached",
+            Stop::Memory => "the memory limit was reached",
+            Stop::Interrupted => "the run was interrupted",
+            Stop::TooLarge(what) => what,
+        })
+    }
+}
+
+impl std::error::Error for Stop {}
+
+/// What a run may spend. Clones share one clock and one interrupt. The default has no limits.
+#[derive(Clone, Debug)]
+pub struct Budget {
+    started: Instant,
+    time: Option<Duration>,
+    memory: Option<usize>,
+    interrupted: Arc<AtomicBool>,
+    next_memory_poll: Arc<AtomicU64>,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Budget::new(None, None)
+    }
+}
+
+impl Budget {
+    /// `time` counts from now. `memory` is in bytes, and bounds the whole process.
+    pub fn new(time: Option<Duration>, memory: Option<usize>) -> Self {
+        Budget { started: Instant::now(), time, memory, interrupted: Arc::default(), next_memory_poll: Arc::default() }
+    }
+
+    /// Makes every later poll fail, from any thread.
+    pub fn interrupt(&self) {
+        self.interrupted.store(true, Relaxed);
+    }
+
+    /// Costs one reading of the clock: call it every few thousand operations.
+    pub fn poll(&self) -> Result<(), Stop> {
+        if self.interrupted.load(Relaxed) {
+            return Err(Stop::Interrupted);
+        }
+        let elapsed = self.started.elapsed();
+        if self.time.is_some_and(|time| elapsed >= time) {
+            return Err(Stop::Time);
+        }
+        let now = elapsed.as_millis() as u64;
+        if now >= self.next_memory_poll.load(Relaxed) {
+            self.reserve(0)?;
+            self.next_memory_poll.store(now + MEMORY_POLL_MILLIS, Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Call it before a large allocation: fails if `bytes` more would pass the limit.
+    pub fn reserve(&self, bytes: usize) -> Result<(), Stop> {
+        match self.memory {
+            Some(limit) if resident_bytes().saturating_add(bytes) > limit => Err(Stop::Memory),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn resident_bytes() -> usize {
+    memory_stats::memory_stats().map_or(0, |stats| stats.physical_mem)
+}
