@@ -7,6 +7,9 @@ use std::time::{Duration, Instant};
 
 /// Asking the system for the process's size is too slow to do at every poll.
 const MEMORY_POLL_MILLIS: u64 = 4;
+const ANNOUNCE_MILLIS: u64 = 200;
+
+type Observer = Arc<dyn Fn(String) + Send + Sync>;
 
 /// Why work ended without an answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,8 +17,8 @@ pub enum Stop {
     Time,
     Memory,
     Interrupted,
-    /// A fixed limit of the method, in words.
-    TooLarge(&'static str),
+    /// Something that the method cannot do, in words.
+    Beyond(&'static str),
 }
 
 impl fmt::Display for Stop {
@@ -24,7 +27,7 @@ impl fmt::Display for Stop {
             Stop::Time => "the time limit was reached",
             Stop::Memory => "the memory limit was reached",
             Stop::Interrupted => "the run was interrupted",
-            Stop::TooLarge(what) => what,
+            Stop::Beyond(what) => what,
         })
     }
 }
@@ -32,13 +35,15 @@ impl fmt::Display for Stop {
 impl std::error::Error for Stop {}
 
 /// What a run may spend. Clones share one clock and one interrupt. The default has no limits.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Budget {
     started: Instant,
     time: Option<Duration>,
     memory: Option<usize>,
     interrupted: Arc<AtomicBool>,
     next_memory_poll: Arc<AtomicU64>,
+    observer: Option<Observer>,
+    next_announcement: Arc<AtomicU64>,
 }
 
 impl Default for Budget {
@@ -50,7 +55,29 @@ impl Default for Budget {
 impl Budget {
     /// `time` counts from now. `memory` is in bytes, and bounds the whole process.
     pub fn new(time: Option<Duration>, memory: Option<usize>) -> Self {
-        Budget { started: Instant::now(), time, memory, interrupted: Arc::default(), next_memory_poll: Arc::default() }
+        Budget {
+            started: Instant::now(),
+            time,
+            memory,
+            interrupted: Arc::default(),
+            next_memory_poll: Arc::default(),
+            observer: None,
+            next_announcement: Arc::new(ANNOUNCE_MILLIS.into()),
+        }
+    }
+
+    /// `observer` is told, a few times a second, what a long run is doing.
+    pub fn observed(self, observer: impl Fn(String) + Send + Sync + 'static) -> Self {
+        Budget { observer: Some(Arc::new(observer)), ..self }
+    }
+
+    pub fn announce(&self, doing: impl FnOnce() -> String) {
+        let Some(observer) = &self.observer else { return };
+        let now = self.started.elapsed().as_millis() as u64;
+        if now >= self.next_announcement.load(Relaxed) {
+            self.next_announcement.store(now + ANNOUNCE_MILLIS, Relaxed);
+            observer(doing());
+        }
     }
 
     /// Makes every later poll fail, from any thread.

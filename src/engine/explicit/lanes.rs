@@ -1,0 +1,285 @@
+//! Evaluates expressions on up to 64 states at once: a condition is one word with a bit for each state, and a number
+//! is a column. A node is computed only when asked for, and once for all the steps that share it.
+
+use super::packing::Packing;
+use crate::model::{Domain, ExprId, Exprs, Node, VarId, floor_div, floor_mod};
+use crate::stack;
+
+pub const LANES: usize = 64;
+/// A bit for each state of a batch.
+pub type Mask = u64;
+type Column = [i64; LANES];
+
+/// The lanes of a mask, lowest first.
+pub fn lanes_of(mut mask: Mask) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = mask.trailing_zeros() as usize;
+        mask &= mask.wrapping_sub(1);
+        (lane < LANES).then_some(lane)
+    })
+}
+
+/// A node's clock is that of the leaf that changes most often: constants, states, each input in turn, next states.
+const CONSTANT: u32 = 0;
+const STATE: u32 = 1;
+const FIRST_INPUT: u32 = 2;
+
+#[derive(Clone, Copy, Default)]
+struct Cell {
+    clock: u32,
+    /// Zero until the node needs a column.
+    column: u32,
+    mask: Mask,
+    mask_time: u64,
+    column_time: u64,
+}
+
+pub struct Lanes<'a> {
+    exprs: &'a Exprs,
+    packing: &'a Packing,
+    cells: Vec<Cell>,
+    columns: Vec<Column>,
+    /// A cell is fresh when its time is its clock's.
+    clocks: Vec<u64>,
+    time: u64,
+    states: Vec<u64>,
+    len: usize,
+    /// For each word of a state and each of its bits, that bit of all the states; and when that was computed.
+    planes: Vec<([Mask; 64], u64)>,
+    inputs: Vec<i64>,
+    updates: &'a [(VarId, ExprId)],
+}
+
+impl<'a> Lanes<'a> {
+    pub fn new(exprs: &'a Exprs, packing: &'a Packing) -> Self {
+        let input_of = |id| if let Node::Input(input, _) = exprs.node(id) { input + 1 } else { 0 };
+        let inputs = exprs.ids().map(input_of).max().unwrap_or(0);
+        let next = FIRST_INPUT + inputs as u32;
+        let mut cells: Vec<Cell> = Vec::with_capacity(exprs.ids().len());
+        for id in exprs.ids() {
+            let clock = match exprs.node(id) {
+                Node::Const(_) => CONSTANT,
+                Node::Input(input, _) => FIRST_INPUT + *input as u32,
+                Node::Next(..) => next,
+                node => node.operands().map(|operand| cells[operand.index()].clock).fold(STATE, u32::max),
+            };
+            cells.push(Cell { clock, ..Cell::default() });
+        }
+        Lanes {
+            exprs,
+            packing,
+            cells,
+            columns: vec![[0; LANES]],
+            clocks: vec![1; next as usize + 1],
+            time: 1,
+            states: Vec::new(),
+            len: 0,
+            planes: vec![([0; 64], 0); packing.width],
+            inputs: vec![0; inputs],
+            updates: &[],
+        }
+    }
+
+    fn tick(&mut self, clock: usize) {
+        self.time += 1;
+        self.clocks[clock] = self.time;
+    }
+
+    /// Makes these packed states the batch.
+    pub fn load(&mut self, states: &[u64]) {
+        self.states.clear();
+        self.states.extend_from_slice(states);
+        self.len = states.len() / self.packing.width;
+        self.tick(STATE as usize);
+    }
+
+    /// Later inputs have to be set again afterwards, and so do the updates.
+    pub fn set_input(&mut self, input: usize, value: i64) {
+        // An input that no expression reads has no clock.
+        if let Some(chosen) = self.inputs.get_mut(input) {
+            *chosen = value;
+            self.tick(FIRST_INPUT as usize + input);
+        }
+    }
+
+    /// Says what the next states are.
+    pub fn set_updates(&mut self, updates: &'a [(VarId, ExprId)]) {
+        self.updates = updates;
+        self.tick(self.clocks.len() - 1);
+    }
+
+    pub fn inputs(&self) -> &[i64] {
+        &self.inputs
+    }
+
+    pub fn states(&self) -> &[u64] {
+        &self.states
+    }
+
+    pub fn all(&self) -> Mask {
+        Mask::MAX >> (LANES - self.len)
+    }
+
+    /// The states in which a condition is true.
+    #[inline]
+    pub fn mask(&mut self, id: ExprId) -> Mask {
+        let cell = &self.cells[id.index()];
+        let now = self.clocks[cell.clock as usize];
+        if cell.mask_time != now {
+            let mask = stack::grow(|| self.compute_mask(id));
+            let cell = &mut self.cells[id.index()];
+            (cell.mask, cell.mask_time) = (mask, now);
+        }
+        self.cells[id.index()].mask & self.all()
+    }
+
+    /// An expression's value in each state.
+    pub fn values(&mut self, id: ExprId) -> &[i64] {
+        let column = self.column(id);
+        &self.columns[column][..self.len]
+    }
+
+    fn compute_mask(&mut self, id: ExprId) -> Mask {
+        match *self.exprs.node(id) {
+            Node::Const(0) => 0,
+            Node::Const(_) | Node::Fault(_) => Mask::MAX,
+            Node::Var(var, _) => self.var_is(var, 1),
+            Node::Not(a) => !self.mask(a),
+            Node::And(ref list) => {
+                list.iter().fold(self.all(), |all, &a| if all == 0 { 0 } else { all & self.mask(a) })
+            }
+            Node::Or(ref list) => {
+                list.iter().fold(0, |some, &a| if some == self.all() { some } else { some | self.mask(a) })
+            }
+            Node::Eq(a, b) => match (self.exprs.node(a), self.exprs.node(b)) {
+                (Node::Var(var, _), Node::Const(value)) => self.var_is(*var, *value),
+                _ => self.compare(a, b, |a, b| a == b),
+            },
+            Node::Le(a, b) => self.compare(a, b, |a, b| a <= b),
+            Node::If(condition, then, otherwise) => {
+                let condition = self.mask(condition);
+                (condition & self.mask(then)) | (!condition & self.mask(otherwise))
+            }
+            _ => self.compare(id, ExprId::FALSE, |a, zero| a != zero),
+        }
+    }
+
+    /// `value` is within the variable's domain.
+    fn var_is(&mut self, var: VarId, value: i64) -> Mask {
+        let field = self.packing.fields[var];
+        let (planes, time) = &mut self.planes[field.word];
+        if std::mem::replace(time, self.clocks[STATE as usize]) != self.clocks[STATE as usize] {
+            for (plane, state) in planes.iter_mut().zip(self.states.chunks_exact(self.packing.width)) {
+                *plane = state[field.word];
+            }
+            transpose(planes);
+        }
+        let pattern = field.encode(value);
+        (field.shift..field.shift + field.bits)
+            .fold(Mask::MAX, |mask, bit| mask & (planes[bit as usize] ^ (pattern >> bit & 1).wrapping_sub(1)))
+    }
+
+    fn compare(&mut self, a: ExprId, b: ExprId, test: impl Fn(i64, i64) -> bool) -> Mask {
+        let (a, b) = (self.column(a), self.column(b));
+        let pairs = self.columns[a][..self.len].iter().zip(&self.columns[b]);
+        pairs.rev().fold(0, |mask, (&a, &b)| mask << 1 | Mask::from(test(a, b)))
+    }
+
+    fn column(&mut self, id: ExprId) -> usize {
+        let cell = &mut self.cells[id.index()];
+        if cell.column == 0 {
+            cell.column = self.columns.len() as u32;
+            self.columns.push([0; LANES]);
+        }
+        let (column, now) = (cell.column as usize, self.clocks[cell.clock as usize]);
+        if std::mem::replace(&mut cell.column_time, now) != now {
+            stack::grow(|| self.compute_column(id, column));
+        }
+        column
+    }
+
+    fn compute_column(&mut self, id: ExprId, out: usize) {
+        let len = self.len;
+        match *self.exprs.node(id) {
+            Node::Const(value) => self.columns[out] = [value; LANES],
+            Node::Input(input, _) => self.columns[out][..len].fill(self.inputs[input]),
+            Node::Var(var, _) => self.decode(var, out),
+            Node::Next(var, _) => match self.updates.iter().find(|(updated, _)| *updated == var) {
+                Some(&(_, value)) => self.fold_in(out, value, |_, value| value),
+                None => self.decode(var, out),
+            },
+            Node::Sum(ref list) => {
+                self.columns[out][..len].fill(0);
+                for &term in list {
+                    if self.exprs.bounds(term) == Domain::BOOL {
+                        lanes_of(self.mask(term))
+                            .for_each(|lane| self.columns[out][lane] = self.columns[out][lane].wrapping_add(1));
+                    } else {
+                        self.fold_in(out, term, i64::wrapping_add);
+                    }
+                }
+            }
+            Node::Min(ref list) => self.reduce(out, list, i64::min),
+            Node::Max(ref list) => self.reduce(out, list, i64::max),
+            Node::Mul(a, b) => self.reduce(out, &[a, b], |a, b| a * b),
+            Node::Div(a, b) => self.reduce(out, &[a, b], floor_div),
+            Node::Mod(a, b) => self.reduce(out, &[a, b], floor_mod),
+            Node::If(condition, then, otherwise) => {
+                let condition = self.mask(condition);
+                self.fold_in(out, if condition == self.all() { then } else { otherwise }, |_, value| value);
+                if condition != 0 && condition != self.all() {
+                    let then = self.column(then);
+                    lanes_of(condition).for_each(|lane| self.columns[out][lane] = self.columns[then][lane]);
+                }
+            }
+            Node::Select { index, low, ref options } => {
+                let index = self.column(index);
+                for lane in 0..len {
+                    let option = self.column(options[(self.columns[index][lane] - low) as usize]);
+                    self.columns[out][lane] = self.columns[option][lane];
+                }
+            }
+            Node::Fault(_) | Node::Not(_) | Node::And(_) | Node::Or(_) | Node::Eq(..) | Node::Le(..) => {
+                let mask = self.mask(id);
+                self.columns[out][..len]
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(lane, value)| *value = (mask >> lane & 1) as i64);
+            }
+        }
+    }
+
+    fn decode(&mut self, var: VarId, out: usize) {
+        let field = self.packing.fields[var];
+        for (value, state) in self.columns[out].iter_mut().zip(self.states.chunks_exact(self.packing.width)) {
+            *value = field.decode(state[field.word]);
+        }
+    }
+
+    fn reduce(&mut self, out: usize, operands: &[ExprId], operation: impl Fn(i64, i64) -> i64 + Copy) {
+        self.fold_in(out, operands[0], |_, first| first);
+        operands[1..].iter().for_each(|&operand| self.fold_in(out, operand, operation));
+    }
+
+    fn fold_in(&mut self, out: usize, operand: ExprId, operation: impl Fn(i64, i64) -> i64) {
+        let operand = self.column(operand);
+        let [out, operand] = self.columns.get_disjoint_mut([out, operand]).expect("a node is not its own operand");
+        out[..self.len].iter_mut().zip(operand).for_each(|(value, operand)| *value = operation(*value, *operand));
+    }
+}
+
+/// Bit `j` of word `i` becomes bit `i` of word `j`, by swapping ever smaller blocks.
+fn transpose(words: &mut [u64; 64]) {
+    let mut low_halves = u64::MAX >> 32;
+    for size in [32, 16, 8, 4, 2, 1] {
+        for block in words.chunks_exact_mut(2 * size) {
+            let (upper, lower) = block.split_at_mut(size);
+            for (upper, lower) in upper.iter_mut().zip(lower) {
+                let swapped = (*upper >> size ^ *lower) & low_halves;
+                *upper ^= swapped << size;
+                *lower ^= swapped;
+            }
+        }
+        low_halves ^= low_halves << (size / 2);
+    }
+}

@@ -1,0 +1,262 @@
+//! The stored states as a [`Space`], with a bit for each.
+
+use std::cell::OnceCell;
+
+use fixedbitset::FixedBitSet;
+use hashbrown::HashMap;
+
+use super::StateId;
+use super::cycles::{Demands, Recurring, Subgraph};
+use super::graph::{Graph, POLL_EVERY};
+use super::lanes::{LANES, Lanes, lanes_of};
+use super::search::{Search, pieces};
+use crate::budget::{Budget, Stop};
+use crate::engine::space::Space;
+use crate::model::{Constraint, ExprId, Model, State, StepSet, Trace};
+
+/// How many states one thread evaluates a condition on at a time.
+const BLOCK: usize = 256 * LANES;
+
+pub struct Explored<'a> {
+    search: &'a Search<'a>,
+    model: &'a Model,
+    budget: &'a Budget,
+    forward: OnceCell<Result<Graph, Stop>>,
+    backward: OnceCell<Result<Graph, Stop>>,
+}
+
+impl<'a> Explored<'a> {
+    pub fn new(search: &'a Search<'a>) -> Self {
+        let compiled = search.pool.compiled;
+        Explored {
+            search,
+            model: compiled.model,
+            budget: compiled.budget,
+            forward: OnceCell::new(),
+            backward: OnceCell::new(),
+        }
+    }
+
+    fn forward(&self) -> Result<&Graph, Stop> {
+        self.forward.get_or_init(|| Graph::forward(self.search)).as_ref().map_err(Stop::clone)
+    }
+
+    fn backward(&self) -> Result<&Graph, Stop> {
+        self.backward.get_or_init(|| self.forward()?.reversed(self.search)).as_ref().map_err(Stop::clone)
+    }
+
+    fn subgraph<'s>(&'s self, within: &'s FixedBitSet, using: &'s StepSet) -> Result<Subgraph<'s>, Stop> {
+        Ok(Subgraph { graph: self.forward()?, within, using, budget: self.budget })
+    }
+
+    fn set_of(&self, states: impl IntoIterator<Item = usize>) -> FixedBitSet {
+        let mut set = FixedBitSet::with_capacity(self.search.table.len());
+        set.extend(states);
+        set
+    }
+
+    fn id(&self, state: &State) -> StateId {
+        self.search.table.find(&self.search.pool.compiled.packing.pack(state)).expect("a state of this space")
+    }
+
+    /// Shows `take` what `evaluate` gives for each batch of states, in order.
+    fn for_all_states<T: Send>(
+        &self,
+        evaluate: impl Fn(&mut Lanes) -> T + Sync,
+        mut take: impl FnMut(T),
+    ) -> Result<(), Stop> {
+        let (search, mut left) = (self.search, 0..self.search.table.len());
+        while !left.is_empty() {
+            let blocks = search.round(&mut left, BLOCK, |expander, block| {
+                let batch = |batch| {
+                    expander.lanes.load(search.table.states(batch));
+                    evaluate(&mut expander.lanes)
+                };
+                Ok(pieces(block, LANES).map(batch).collect::<Vec<T>>())
+            });
+            for block in blocks {
+                block?.into_iter().for_each(&mut take);
+            }
+        }
+        Ok(())
+    }
+
+    /// A number for each state, equal where all the values are.
+    fn classes(&self, values: &[ExprId]) -> Result<Vec<u32>, Stop> {
+        let (mut classes, mut known) = (Vec::new(), HashMap::<Vec<i64>, u32>::new());
+        let rows = |lanes: &mut Lanes| {
+            let mut rows = vec![0; lanes.all().count_ones() as usize * values.len()];
+            for (position, &value) in values.iter().enumerate() {
+                rows.iter_mut()
+                    .skip(position)
+                    .step_by(values.len())
+                    .zip(lanes.values(value))
+                    .for_each(|(cell, value)| *cell = *value);
+            }
+            rows
+        };
+        self.for_all_states(rows, |rows| {
+            for row in rows.chunks_exact(values.len().max(1)) {
+                let fresh = known.len() as u32;
+                classes.push(*known.entry_ref(row).or_insert(fresh));
+            }
+        })?;
+        classes.resize(self.search.table.len(), 0);
+        Ok(classes)
+    }
+
+    fn demands(&mut self, fairness: &[Constraint]) -> Result<Demands, Stop> {
+        let none = StepSet::with_capacity(self.model.steps.len());
+        let mut demands = Demands { weak: none.clone(), strong: none, recurring: Vec::new() };
+        for constraint in fairness {
+            match constraint {
+                Constraint::Weak(step) => demands.weak.insert(*step),
+                Constraint::Strong(step) => demands.strong.insert(*step),
+                Constraint::Often(condition) => demands.recurring.push(Recurring::State(self.satisfying(*condition)?)),
+                Constraint::Taken(steps) => demands.recurring.push(Recurring::Step(steps.clone())),
+                Constraint::Changes(values) => demands.recurring.push(Recurring::Change(self.classes(values)?)),
+            }
+        }
+        Ok(demands)
+    }
+
+    /// The search's own path to the first state of `to`, if it will do. It is a shortest one, and needs no graph.
+    fn known_path(&self, from: &FixedBitSet, through: &FixedBitSet, to: &FixedBitSet) -> Option<Trace> {
+        from.maximum().filter(|&last| last < self.search.initial)?;
+        let (start, moves) = self.search.path_to(to.minimum()? as StateId);
+        let passed = [start].into_iter().chain(moves.iter().map(|&(_, state)| state)).take(moves.len());
+        (from[start as usize] && passed.into_iter().all(|state| through[state as usize]))
+            .then(|| self.search.trace(start, &moves))
+    }
+
+    fn shortest(&self, from: &FixedBitSet, through: &FixedBitSet, to: &FixedBitSet) -> Result<Trace, Stop> {
+        let steps = self.model.all_steps();
+        let (start, moves) = self
+            .subgraph(through, &steps)?
+            .shortest(from.ones().map(|state| state as StateId), |_, state| to[state as usize])?;
+        Ok(self.search.trace(start, &moves))
+    }
+}
+
+impl Space for Explored<'_> {
+    type Set = FixedBitSet;
+
+    fn everything(&self) -> FixedBitSet {
+        let mut set = self.set_of([]);
+        set.insert_range(..);
+        set
+    }
+
+    fn initial(&self) -> FixedBitSet {
+        self.set_of(0..self.search.initial)
+    }
+
+    fn satisfying(&mut self, condition: ExprId) -> Result<FixedBitSet, Stop> {
+        let (mut set, mut first) = (self.set_of([]), 0);
+        self.for_all_states(
+            |lanes| lanes.mask(condition),
+            |mask| {
+                lanes_of(mask).for_each(|lane| set.insert(first + lane));
+                first += LANES;
+            },
+        )?;
+        Ok(set)
+    }
+
+    fn only(&mut self, state: &State) -> Result<FixedBitSet, Stop> {
+        Ok(self.set_of([self.id(state) as usize]))
+    }
+
+    fn and(&mut self, a: &FixedBitSet, b: &FixedBitSet) -> Result<FixedBitSet, Stop> {
+        Ok(a & b)
+    }
+
+    fn or(&mut self, a: &FixedBitSet, b: &FixedBitSet) -> Result<FixedBitSet, Stop> {
+        Ok(a | b)
+    }
+
+    fn minus(&mut self, a: &FixedBitSet, b: &FixedBitSet) -> Result<FixedBitSet, Stop> {
+        let mut rest = a.clone();
+        rest.difference_with(b);
+        Ok(rest)
+    }
+
+    fn is_empty(&self, set: &FixedBitSet) -> bool {
+        set.is_clear()
+    }
+
+    fn member(&self, set: &FixedBitSet) -> State {
+        let first = set.minimum().expect("a set with a member");
+        self.search.pool.compiled.packing.unpack(self.search.table.state(first as StateId))
+    }
+
+    fn before(&mut self, set: &FixedBitSet) -> Result<FixedBitSet, Stop> {
+        let (graph, mut found) = (self.forward()?, self.set_of([]));
+        for piece in pieces(0..graph.states(), POLL_EVERY) {
+            self.budget.poll()?;
+            found.extend(piece.filter(|&state| graph.moves(state as StateId).any(|(_, to)| set[to as usize])));
+        }
+        Ok(found)
+    }
+
+    fn reaching(&mut self, through: &FixedBitSet, goal: &FixedBitSet, using: &StepSet) -> Result<FixedBitSet, Stop> {
+        let mut unreached = self.minus(through, goal)?;
+        if goal.is_clear() || unreached.is_clear() {
+            return Ok(goal.clone());
+        }
+        let (graph, mut expanded) = (self.backward()?, 0usize);
+        let mut queue: std::collections::VecDeque<StateId> = goal.ones().map(|state| state as StateId).collect();
+        while let Some(state) = queue.pop_front() {
+            for (step, from) in graph.moves(state) {
+                if unreached[from as usize] && using[step] {
+                    unreached.remove(from as usize);
+                    queue.push_back(from);
+                }
+            }
+            expanded += 1;
+            if expanded.is_multiple_of(POLL_EVERY) {
+                self.budget.poll()?;
+                self.budget.announce(|| format!("{}: searching backwards, {expanded} states", self.model.name));
+            }
+        }
+        self.minus(&(through | goal), &unreached)
+    }
+
+    fn fair_core(
+        &mut self,
+        within: &FixedBitSet,
+        using: &StepSet,
+        fairness: &[Constraint],
+    ) -> Result<FixedBitSet, Stop> {
+        if within.is_clear() {
+            return Ok(within.clone());
+        }
+        let demands = self.demands(fairness)?;
+        self.budget.announce(|| format!("{}: looking for fair cycles", self.model.name));
+        self.subgraph(within, using)?.fair_states(&demands)
+    }
+
+    fn path(&mut self, from: &FixedBitSet, through: &FixedBitSet, to: &FixedBitSet) -> Result<Trace, Stop> {
+        if !from.is_disjoint(to) {
+            return Ok(Trace::at(self.member(&(from & to))));
+        }
+        self.known_path(from, through, to).map_or_else(|| self.shortest(&(from & through), through, to), Ok)
+    }
+
+    fn one_move(&mut self, from: &FixedBitSet, to: &FixedBitSet) -> Result<Trace, Stop> {
+        self.shortest(from, &self.set_of([]), to)
+    }
+
+    fn fair_loop(
+        &mut self,
+        start: &State,
+        core: &FixedBitSet,
+        using: &StepSet,
+        fairness: &[Constraint],
+    ) -> Result<Trace, Stop> {
+        let (start, demands) = (self.id(start), self.demands(fairness)?);
+        let component = self.subgraph(core, using)?.component_of(start)?;
+        let moves = self.subgraph(&component, using)?.tour(start, &demands)?;
+        Ok(Trace { loop_start: Some(0), ..self.search.trace(start, &moves) })
+    }
+}

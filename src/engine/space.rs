@@ -1,0 +1,46 @@
+//! What the temporal algorithms need of an engine.
+
+use crate::budget::Stop;
+use crate::model::{Constraint, ExprId, State, StepSet, Trace};
+
+/// The reachable states of a model, and the moves between them. Every set is a set of reachable states.
+pub trait Space {
+    type Set: Clone;
+
+    fn everything(&self) -> Self::Set;
+    fn initial(&self) -> Self::Set;
+    fn satisfying(&mut self, condition: ExprId) -> Result<Self::Set, Stop>;
+    fn only(&mut self, state: &State) -> Result<Self::Set, Stop>;
+
+    fn and(&mut self, a: &Self::Set, b: &Self::Set) -> Result<Self::Set, Stop>;
+    fn or(&mut self, a: &Self::Set, b: &Self::Set) -> Result<Self::Set, Stop>;
+    fn minus(&mut self, a: &Self::Set, b: &Self::Set) -> Result<Self::Set, Stop>;
+    fn is_empty(&self, set: &Self::Set) -> bool;
+    /// Always the same member of a set that has one.
+    fn member(&self, set: &Self::Set) -> State;
+
+    /// The states with a move into `set`.
+    fn before(&mut self, set: &Self::Set) -> Result<Self::Set, Stop>;
+    /// `goal`, and the states of `through` from which these steps lead to it without leaving `through`.
+    fn reaching(&mut self, through: &Self::Set, goal: &Self::Set, using: &StepSet) -> Result<Self::Set, Stop>;
+    /// A part of `within` that holds all of its fair cycles of these steps, and from each of whose states these steps
+    /// lead to one without leaving it.
+    fn fair_core(&mut self, within: &Self::Set, using: &StepSet, fairness: &[Constraint]) -> Result<Self::Set, Stop>;
+
+    /// A path from `from` to `to` whose other states are in `through`. There has to be one.
+    fn path(&mut self, from: &Self::Set, through: &Self::Set, to: &Self::Set) -> Result<Trace, Stop>;
+    /// One move from `from` to `to`. There has to be one.
+    fn one_move(&mut self, from: &Self::Set, to: &Self::Set) -> Result<Trace, Stop>;
+    /// A path from a state of a fair core that ends in a fair loop inside it.
+    fn fair_loop(
+        &mut self,
+        start: &State,
+        core: &Self::Set,
+        using: &StepSet,
+        fairness: &[Constraint],
+    ) -> Result<Trace, Stop>;
+
+    fn not(&mut self, set: &Self::Set) -> Result<Self::Set, Stop> {
+        self.minus(&self.everything(), set)
+    }
+}

@@ -1,0 +1,81 @@
+//! The claims that speak of paths, for any engine.
+
+use super::ctl;
+use super::space::Space;
+use crate::budget::Stop;
+use crate::model::{Answer, Claim, Constraint, DeadEnds, Goal, Model};
+
+/// The states in which a fair path starts.
+pub fn fair_states<S: Space>(space: &mut S, model: &Model, fairness: &[Constraint]) -> Result<S::Set, Stop> {
+    let everything = space.everything();
+    // A scheduler can be fair to steps from any state: it takes the enabled one that has waited longest.
+    let on_steps_only =
+        fairness.iter().all(|constraint| matches!(constraint, Constraint::Weak(_) | Constraint::Strong(_)));
+    if model.dead_ends == DeadEnds::Stutter && on_steps_only {
+        return Ok(everything);
+    }
+    let core = space.fair_core(&everything, &model.all_steps(), fairness)?;
+    space.reaching(&everything, &core, &model.all_steps())
+}
+
+/// `fair` caches [`fair_states`] between the claims of one model.
+pub struct Temporal<'a, S: Space> {
+    model: &'a Model,
+    fair: Option<(&'a [Constraint], S::Set)>,
+}
+
+impl<'a, S: Space> Temporal<'a, S> {
+    pub fn new(model: &'a Model) -> Self {
+        Temporal { model, fair: None }
+    }
+
+    fn fair(&mut self, space: &mut S, fairness: &'a [Constraint]) -> Result<S::Set, Stop> {
+        match &self.fair {
+            Some((known, fair)) if std::ptr::eq(*known, fairness) => Ok(fair.clone()),
+            _ => Ok(self.fair.insert((fairness, fair_states(space, self.model, fairness)?)).1.clone()),
+        }
+    }
+
+    pub fn decide(&mut self, space: &mut S, claim: &'a Claim) -> Result<Answer, Stop> {
+        let everything = space.everything();
+        match &claim.goal {
+            Goal::FairPathsExist => {
+                let fair = self.fair(space, &claim.fairness)?;
+                all_are(space, &fair)
+            }
+            Goal::Recoverable { target, using } => {
+                let target = space.satisfying(*target)?;
+                let recovering = space.reaching(&everything, &target, using)?;
+                all_are(space, &recovering)
+            }
+            Goal::Settles { using, restless } => {
+                let constraints: Vec<Constraint> = restless.iter().chain(claim.fairness.iter()).cloned().collect();
+                let core = space.fair_core(&everything, using, &constraints)?;
+                let mut answer = space.not(&core).and_then(|calm| all_are(space, &calm))?;
+                if let Some(trace) = &mut answer.trace {
+                    trace.append(space.fair_loop(trace.last(), &core, using, &constraints)?);
+                }
+                Ok(answer)
+            }
+            Goal::Ctl(formula) => {
+                let seen = if self.model.dead_ends == DeadEnds::EndPath {
+                    everything
+                } else {
+                    self.fair(space, &claim.fairness)?
+                };
+                ctl::decide(space, self.model, &claim.fairness, seen, formula)
+            }
+            Goal::Ltl(_) => Err(Stop::Beyond("LTL is not supported")),
+            _ => unreachable!("each engine decides safety claims by itself"),
+        }
+    }
+}
+
+/// Whether every reachable state is good, and if not, the way to one that is not.
+pub fn all_are<S: Space>(space: &mut S, good: &S::Set) -> Result<Answer, Stop> {
+    let bad = space.not(good)?;
+    if space.is_empty(&bad) {
+        return Ok(Answer::bare(true));
+    }
+    Ok(Answer::shown(false, space.path(&space.initial(), &space.everything(), &bad)?))
+}

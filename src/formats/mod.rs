@@ -1,0 +1,3 @@
+//! Readers of users' files. Each turns text into core types, and does no I/O.
+
+pub mod orch;

@@ -1,0 +1,146 @@
+//! A typed tree to models, by partial evaluation: parameters, quantifiers, loops and definitions are expanded, and
+//! a body is run once on symbolic values.
+
+mod claims;
+mod commands;
+mod constants;
+mod expr;
+mod faults;
+mod readings;
+mod store;
+mod system;
+mod wording;
+
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+
+use self::store::Store;
+use super::typing::tree::{DeclId, Declaration, Program, Type};
+use super::{Spec, limits};
+use crate::model::{Clause, Domain, ExprId, Exprs, Fault, FaultCheck, Sort};
+use crate::protocol::MatchClaim;
+use crate::source::{Code, Diagnostic, Sources, Span};
+
+type Lowered<T> = Result<T, Box<Diagnostic>>;
+
+fn refuse<T>(code: Code, span: Span, message: impl Into<String>) -> Lowered<T> {
+    Err(Box::new(Diagnostic::at(code, span, message)))
+}
+
+/// One for each system, and one for the constants of the file.
+struct Lowerer<'a> {
+    program: &'a Program,
+    sources: &'a Sources,
+    exprs: Exprs,
+    terms: usize,
+    locals: Vec<ExprId>,
+    store: Store,
+    tables: HashMap<DeclId, Rc<[i64]>>,
+    ranges: HashMap<Span, Domain>,
+    /// A definition's value and fault condition, by its arguments and the store's version.
+    calls: HashMap<(DeclId, Vec<ExprId>, usize), (ExprId, ExprId)>,
+    faults: Vec<Fault>,
+    /// Fault conditions of what was just evaluated, in order.
+    raised: Vec<ExprId>,
+    fault_checks: Vec<FaultCheck>,
+    /// Of the command being built.
+    clauses: Vec<Clause>,
+    inputs: usize,
+    /// The condition under which the current statement runs.
+    path: ExprId,
+    errors: Vec<Diagnostic>,
+}
+
+pub fn lower(program: &Program, sources: &Sources, errors: &mut Vec<Diagnostic>) -> Spec {
+    let mut file = Lowerer::new(program, sources);
+    let in_systems = program.systems.iter().map(|system| system.declarations.len()).sum::<usize>();
+    for id in 0..program.declarations.len() - in_systems {
+        file.attempt(|file| file.check_constants_of(id));
+    }
+    let matches = program.matches.iter().filter_map(|claim| {
+        Some(MatchClaim {
+            name: claim.name.text.clone(),
+            span: claim.name.span,
+            kind: claim.kind,
+            want: claim.want.clone(),
+            have: claim.have.clone(),
+            expect_failure: file.attempt(|file| file.expectation(claim.expect.as_ref()))?,
+        })
+    });
+    let matches = matches.collect();
+    errors.append(&mut file.errors);
+    let models =
+        program.systems.iter().filter_map(|system| Lowerer::new(program, sources).model(system, errors)).collect();
+    Spec { protocols: program.protocols.clone(), matches, models }
+}
+
+impl<'a> Lowerer<'a> {
+    fn new(program: &'a Program, sources: &'a Sources) -> Self {
+        Lowerer {
+            program,
+            sources,
+            exprs: Exprs::default(),
+            terms: 0,
+            locals: Vec::new(),
+            store: Store::default(),
+            tables: HashMap::new(),
+            ranges: HashMap::new(),
+            calls: HashMap::new(),
+            faults: Vec::new(),
+            raised: Vec::new(),
+            fault_checks: Vec::new(),
+            clauses: Vec::new(),
+            inputs: 0,
+            path: ExprId::TRUE,
+            errors: Vec::new(),
+        }
+    }
+
+    /// Keeps an error for the report, so that the next declaration still gets its turn.
+    fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Lowered<T>) -> Option<T> {
+        if self.terms > limits::TERMS && !self.errors.is_empty() {
+            return None;
+        }
+        let done = work(self).map_err(|error| self.errors.push(*error)).ok();
+        self.raised.clear();
+        done
+    }
+
+    /// Counts work, so that a spec that expands without end is refused in good time.
+    fn spend(&mut self, terms: usize, span: Span) -> Lowered<()> {
+        self.terms = self.terms.saturating_add(terms);
+        if self.terms > limits::TERMS {
+            return refuse(Code::Limit, span, format!("this system expands to more than {} terms", limits::TERMS));
+        }
+        Ok(())
+    }
+
+    /// Runs `work` with exactly these locals.
+    fn with_locals<T>(&mut self, locals: Vec<ExprId>, work: impl FnOnce(&mut Self) -> T) -> T {
+        let outside = std::mem::replace(&mut self.locals, locals);
+        let done = work(self);
+        self.locals = outside;
+        done
+    }
+
+    /// Runs `work` with one more local.
+    fn with_value<T>(&mut self, value: i64, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.locals.push(self.exprs.constant(value));
+        let done = work(self);
+        self.locals.pop();
+        done
+    }
+
+    fn declaration(&self, id: DeclId) -> &'a Declaration {
+        &self.program.declarations[id]
+    }
+
+    fn sort(&self, ty: Type) -> Sort {
+        match ty {
+            Type::Bool => Sort::Bool,
+            Type::Int | Type::Unknown => Sort::Int,
+            Type::Enum(id) => Sort::Enum(self.declaration(id).values.clone()),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The values to show beside a comparison.
+
+use super::{Lowered, Lowerer};
+use crate::formats::orch::syntax::ast::{Operator, Quantifier};
+use crate::formats::orch::typing::tree::{Expr, ExprKind, Meaning};
+use crate::model::{Phrase, Piece};
+use crate::source::Span;
+
+const MOST_READINGS: usize = 8;
+/// How many definitions deep the values behind a value are shown.
+const DEFINITIONS_OPENED: usize = 2;
+
+impl Lowerer<'_> {
+    /// The source on one line, without comments.
+    pub(super) fn text(&self, span: Span) -> String {
+        let lines = self.sources.slice(span).lines().map(|line| line.split("//").next().unwrap_or(line));
+        lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+    }
+
+    pub(super) fn readings(&mut self, expr: &Expr) -> Lowered<Vec<Phrase>> {
+        let mut readings = Vec::new();
+        self.read_out(expr, 0, &mut readings)?;
+        Ok(readings)
+    }
+
+    /// Follows only what is always evaluated, since the rest may have no value.
+    fn read_out(&mut self, expr: &Expr, opened: usize, readings: &mut Vec<Phrase>) -> Lowered<()> {
+        if readings.len() >= MOST_READINGS {
+            return Ok(());
+        }
+        let parts: Vec<&Expr> = match &expr.kind {
+            ExprKind::Not(inner) | ExprKind::Neg(inner) | ExprKind::Abs(inner) => vec![inner],
+            ExprKind::Binary(Operator::Implies, first, _) => vec![first],
+            ExprKind::And(parts) | ExprKind::Or(parts) => vec![&parts[0]],
+            ExprKind::Binary(_, left, right) => vec![left, right],
+            ExprKind::Min(parts) | ExprKind::Max(parts) => parts.iter().collect(),
+            ExprKind::In(subject, members) => [&**subject].into_iter().chain(members).collect(),
+            ExprKind::If(condition, then, otherwise) => {
+                match self.value(condition).map(|value| self.exprs.as_constant(value))? {
+                    Some(known) => vec![if known != 0 { then } else { otherwise }],
+                    None => vec![condition],
+                }
+            }
+            ExprKind::Use(_) | ExprKind::Len(_) => return self.read_out_place(expr, opened, readings),
+            ExprKind::Before(_) | ExprKind::Quantified(..) if opened == 0 => {
+                let reading = self.reading(Phrase::new(self.text(expr.span)), expr)?;
+                readings.push(self.with_members(reading, expr)?);
+                Vec::new()
+            }
+            _ => Vec::new(),
+        };
+        parts.into_iter().try_for_each(|part| crate::stack::grow(|| self.read_out(part, opened, readings)))
+    }
+
+    fn reading(&mut self, name: Phrase, expr: &Expr) -> Lowered<Phrase> {
+        Ok(name.text(" = ").value(self.value(expr)?, self.sort(expr.ty)))
+    }
+
+    fn read_out_place(&mut self, expr: &Expr, opened: usize, readings: &mut Vec<Phrase>) -> Lowered<()> {
+        let (ExprKind::Use(place) | ExprKind::Len(place)) = &expr.kind else { return Ok(()) };
+        let indices = self.indices(place)?;
+        let mut name = self.place_name(place.declaration, &indices);
+        if matches!(expr.kind, ExprKind::Len(_)) {
+            name = Phrase::new("len(").then(name).text(")");
+        }
+        let reading = self.reading(name, expr)?;
+        let Meaning::Def { body, .. } = &self.declaration(place.declaration).meaning else {
+            readings.extend((!readings.contains(&reading)).then_some(reading));
+            return Ok(());
+        };
+        self.with_locals(indices.iter().map(|&(argument, _)| argument).collect(), |this| {
+            let reading = this.with_members(reading, body)?;
+            if readings.contains(&reading) {
+                return Ok(());
+            }
+            readings.push(reading);
+            if opened < DEFINITIONS_OPENED { this.read_out(body, opened + 1, readings) } else { Ok(()) }
+        })
+    }
+
+    /// A count names the elements that it counted.
+    fn with_members(&mut self, mut reading: Phrase, expr: &Expr) -> Lowered<Phrase> {
+        if let ExprKind::Quantified(Quantifier::Count, binder, body) = &expr.kind {
+            let sort = self.sort(binder.domain.ty);
+            let elements = self.domain(&binder.domain)?.values().map(|value| sort.value(value));
+            let members = elements.zip(self.for_each(binder, body)?).collect();
+            reading.0.push(Piece::Members { name: binder.name.to_string(), members });
+        }
+        Ok(reading)
+    }
+}

@@ -1,0 +1,191 @@
+//! A system's variables, initial states and steps.
+
+use std::ops::Range;
+
+use super::store::Moment;
+use super::{Lowered, Lowerer, refuse};
+use crate::formats::orch::limits;
+use crate::formats::orch::syntax::ast::Strength;
+use crate::formats::orch::typing::tree::{self, Binder, DeclId, ExprKind, Meaning, System};
+use crate::model::{Command, DeadEnds, Domain, Frame, Model, Step, StepId, StepKind, VarId, Variable, View, ViewKind};
+use crate::source::{Code, Diagnostic, Span};
+
+/// The label of the step by which a state with no enabled action stays as it is.
+const IDLE: &str = "(idle)";
+
+#[derive(Default)]
+struct Layout {
+    views: Vec<View>,
+    /// The variables that have one initial value.
+    fixed: Vec<(VarId, i64)>,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn model(mut self, system: &System, errors: &mut Vec<Diagnostic>) -> Option<Model> {
+        let mut layout = Layout::default();
+        for &id in &system.declarations {
+            self.attempt(|this| this.check_constants_of(id));
+        }
+        for &id in system.declarations.iter().filter(|&&id| self.program.declarations[id].machine.is_none()) {
+            self.attempt(|this| this.lay_out(id, &[], system, &mut layout));
+        }
+        // Nothing can be lowered without its variables.
+        if !self.errors.is_empty() {
+            errors.append(&mut self.errors);
+            return None;
+        }
+        let initial = self.attempt(|this| this.initial(system, &layout));
+        let mut steps = Vec::new();
+        let instances: Vec<Range<StepId>> = system
+            .steps
+            .iter()
+            .map(|step| self.attempt(|this| this.instances(step, &mut steps)).unwrap_or_default())
+            .collect();
+        steps.push(Step { label: IDLE.into(), kind: StepKind::Idle, command: Command::default() });
+        let claims = self.claims(system, &steps, &instances);
+        errors.append(&mut self.errors);
+        Some(Model {
+            name: system.name.text.clone(),
+            span: system.name.span,
+            exprs: self.exprs,
+            variables: self.store.variables,
+            views: layout.views,
+            initial: initial?,
+            steps,
+            dead_ends: DeadEnds::Stutter,
+            faults: self.faults,
+            fault_checks: self.fault_checks,
+            claims,
+        })
+    }
+
+    /// Adds a declaration's variables for one instance of its machine. Each machine's own come right after it.
+    fn lay_out(&mut self, id: DeclId, instance: &[i64], system: &System, layout: &mut Layout) -> Lowered<()> {
+        let declaration = self.declaration(id);
+        if !matches!(declaration.meaning, Meaning::Var { .. } | Meaning::Channel { .. }) {
+            return Ok(());
+        }
+        let span = declaration.name.span;
+        let Some(tuples) = self.tuples(&declaration.binders[instance.len()..], limits::CELLS)? else {
+            return too_many_cells(span);
+        };
+        let members: Vec<DeclId> = system
+            .declarations
+            .iter()
+            .copied()
+            .filter(|&member| self.declaration(member).machine == Some(id))
+            .collect();
+        for tuple in tuples {
+            let tuple = [instance, &tuple].concat();
+            let indices: Vec<_> = self.constants(&tuple).into_iter().zip(self.domains(&declaration.binders)?).collect();
+            let name = self.place_name(id, &indices).fill(&mut Frame::new(&self.exprs, &[]));
+            let first = self.store.variables.len();
+            self.store.elements.entry(id).or_default().push(first);
+            let kind = self.lay_out_element(id, &tuple, &name, layout)?;
+            layout.views.push(View { name, kind });
+            for &member in &members {
+                self.lay_out(member, &tuple, system, layout)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn lay_out_element(&mut self, id: DeclId, tuple: &[i64], name: &str, layout: &mut Layout) -> Lowered<ViewKind> {
+        let declaration = self.declaration(id);
+        let span = declaration.name.span;
+        match &declaration.meaning {
+            Meaning::Var { domain, initial, .. } => {
+                let domain = self.domain(domain)?;
+                let var = self.add_variable(domain, span)?;
+                if !matches!(initial.kind, ExprKind::Any) {
+                    let (value, span) = self.entry(id, initial, tuple)?;
+                    if !domain.contains(value) {
+                        return refuse(
+                            Code::InitialState,
+                            span,
+                            format!("`{name}` starts as {value}, which is outside {domain}"),
+                        );
+                    }
+                    layout.fixed.push((var, value));
+                }
+                Ok(ViewKind::Scalar(var, self.sort(declaration.ty)))
+            }
+            Meaning::Channel { fields, size } => {
+                let places = self.constant(size, Vec::new())?;
+                if !(1..=limits::CELLS as i64).contains(&places) {
+                    return refuse(
+                        Code::BadConstant,
+                        size.span,
+                        format!("a channel's size is from 1 to {}, not {places}", limits::CELLS),
+                    );
+                }
+                let (length, field_domains) = (self.store.variables.len(), self.domains(fields)?);
+                let contents = (0..places).flat_map(|_| field_domains.iter().copied());
+                for domain in [Domain { low: 0, high: places }].into_iter().chain(contents) {
+                    layout.fixed.push((self.add_variable(domain, span)?, domain.low));
+                }
+                let fields = fields.iter().map(|field| (field.name.to_string(), self.sort(field.domain.ty))).collect();
+                Ok(ViewKind::Queue { length, fields })
+            }
+            _ => unreachable!("only variables and channels are laid out"),
+        }
+    }
+
+    fn add_variable(&mut self, domain: Domain, span: Span) -> Lowered<VarId> {
+        if self.store.variables.len() == limits::CELLS {
+            return too_many_cells(span);
+        }
+        self.store.variables.push(Variable { domain, auxiliary: false });
+        Ok(self.store.variables.len() - 1)
+    }
+
+    fn initial(&mut self, system: &System, layout: &Layout) -> Lowered<Command> {
+        let done = self.at_moment(Moment::Start, |this| {
+            for &(var, value) in &layout.fixed {
+                this.store.write(var, this.exprs.constant(value));
+            }
+            system.initially.iter().try_for_each(|condition| this.require_that(condition))?;
+            (0..this.store.variables.len()).for_each(|var| _ = this.read(var));
+            Ok(())
+        });
+        let command = self.finish_command();
+        done.map(|()| command)
+    }
+
+    fn instances(&mut self, step: &tree::Step, steps: &mut Vec<Step>) -> Lowered<Range<StepId>> {
+        let first = steps.len();
+        let Some(tuples) = self.tuples(&step.binders, limits::INSTANCES - first)? else {
+            let message = format!("a system has at most {} instances of actions and events", limits::INSTANCES);
+            return refuse(Code::Limit, step.name.span, message);
+        };
+        let kind = if step.strength == Strength::Event { StepKind::Optional } else { StepKind::Urgent };
+        for tuple in tuples {
+            steps.push(Step { label: self.label(step, &tuple), kind, command: self.command(step, &tuple)? });
+        }
+        Ok(first..steps.len())
+    }
+
+    /// `Agent[0].report(1)`; with no values, `Agent.report`.
+    pub(super) fn label(&self, step: &tree::Step, values: &[i64]) -> String {
+        let listed = |binders: &[Binder], values: &[i64], open: char, close: char| {
+            let shown =
+                binders.iter().zip(values).map(|(binder, &value)| self.sort(binder.domain.ty).value(value).to_string());
+            if values.is_empty() {
+                String::new()
+            } else {
+                format!("{open}{}{close}", shown.collect::<Vec<_>>().join(", "))
+            }
+        };
+        let owner = step.owner.map(|owner| self.declaration(owner));
+        let dimensions = owner.map_or(0, |owner| owner.binders.len());
+        let (indices, arguments) = values.split_at(dimensions.min(values.len()));
+        let owner = owner.map_or(String::new(), |owner| {
+            format!("{}{}.", owner.name.text, listed(&owner.binders, indices, '[', ']'))
+        });
+        format!("{owner}{}{}", step.name.text, listed(&step.binders[dimensions..], arguments, '(', ')'))
+    }
+}
+
+fn too_many_cells<T>(span: Span) -> Lowered<T> {
+    refuse(Code::Limit, span, format!("a system has at most {} variables, counting every element", limits::CELLS))
+}

@@ -1,0 +1,164 @@
+//! A protocol's lines to a well-formed, deterministic protocol.
+
+use std::collections::{BTreeSet, HashMap};
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::syntax::ast::{Member, Name};
+use crate::protocol::{Features, Protocol, State, Transition};
+use crate::source::{Code, Diagnostic, Span};
+
+/// Names of one kind, in the order of their declaration.
+struct Names<'a> {
+    kind: &'static str,
+    declared: IndexMap<&'a str, Span>,
+}
+
+impl<'a> Names<'a> {
+    fn new(kind: &'static str) -> Self {
+        Names { kind, declared: IndexMap::new() }
+    }
+
+    fn declare(&mut self, name: &'a Name, errors: &mut Vec<Diagnostic>) -> bool {
+        let first = *self.declared.entry(&name.text).or_insert(name.span);
+        if first != name.span {
+            errors.push(duplicate(self.kind, name, first));
+        }
+        first == name.span
+    }
+
+    fn list(&self) -> Vec<String> {
+        self.declared.keys().map(|&name| name.to_owned()).collect()
+    }
+}
+
+pub fn duplicate(kind: &str, name: &Name, first: Span) -> Diagnostic {
+    Diagnostic::at(Code::Duplicate, name.span, format!("the {kind} `{}` is declared twice", name.text))
+        .related(first, "first here")
+}
+
+/// The one initial state of a protocol or machine; `marked` are the states that claim to be it.
+pub fn sole_initial<'a>(
+    owner: &Name,
+    marked: &[&'a Name],
+    unread: &BTreeSet<String>,
+    errors: &mut Vec<Diagnostic>,
+) -> Option<&'a Name> {
+    match marked {
+        [] if unread.contains("state") => {}
+        [] => errors.push(
+            Diagnostic::at(Code::InitialState, owner.span, format!("`{}` has no initial state", owner.text))
+                .help("mark one with `initial state`"),
+        ),
+        [first, second, ..] => errors.push(
+            Diagnostic::at(
+                Code::InitialState,
+                second.span,
+                format!("`{}` has more than one initial state", owner.text),
+            )
+            .related(first.span, "the first"),
+        ),
+        [_] => {}
+    }
+    marked.first().copied()
+}
+
+struct Resolver<'a> {
+    protocol: &'a str,
+    unread: &'a BTreeSet<String>,
+    errors: &'a mut Vec<Diagnostic>,
+}
+
+impl Resolver<'_> {
+    fn find(&mut self, names: &Names, name: &Name) -> Option<usize> {
+        let found = names.declared.get_index_of(name.text.as_str());
+        if found.is_none() && !self.unread.contains(&name.text) {
+            let message = format!("`{}` has no {} `{}`", self.protocol, names.kind, name.text);
+            let error = Diagnostic::at(Code::UnknownName, name.span, message);
+            self.errors.push(error.suggest(&name.text, names.declared.keys().copied()));
+        }
+        found
+    }
+
+    fn find_all(&mut self, names: &Names, wanted: &[Name]) -> Features {
+        wanted.iter().filter_map(|name| self.find(names, name)).collect()
+    }
+}
+
+pub fn build(name: &Name, members: &[Member], unread: &BTreeSet<String>, errors: &mut Vec<Diagnostic>) -> Protocol {
+    let (mut requirements, mut capabilities) = (Names::new("requirement"), Names::new("capability"));
+    let (mut state_names, mut operations) = (Names::new("state"), IndexSet::<&str>::new());
+    let (mut state_lines, mut marked) = (Vec::new(), Vec::new());
+    for member in members {
+        match member {
+            Member::Requires(names) => names.iter().for_each(|name| _ = requirements.declare(name, errors)),
+            Member::Provides(names) => names.iter().for_each(|name| _ = capabilities.declare(name, errors)),
+            Member::Operations(names) => operations.extend(names.iter().map(|name| name.text.as_str())),
+            Member::Transition { operation, .. } => _ = operations.insert(&operation.text),
+            Member::States { names, initial, needs, offers } => {
+                let fresh = names.iter().filter(|name| state_names.declare(name, errors));
+                state_lines.extend(fresh.map(|name| (name, needs, offers)));
+                marked.extend(names.iter().filter(|_| *initial));
+            }
+        }
+    }
+    let initial = sole_initial(name, &marked, unread, errors);
+    let mut resolver = Resolver { protocol: &name.text, unread, errors };
+    let states: Vec<State> = state_lines
+        .into_iter()
+        .map(|(name, needs, offers)| State {
+            name: name.text.clone(),
+            needs: resolver.find_all(&requirements, needs),
+            offers: resolver.find_all(&capabilities, offers),
+        })
+        .collect();
+
+    let mut transitions = IndexSet::new();
+    let mut targets: HashMap<(usize, usize), &Name> = HashMap::new();
+    for member in members {
+        let Member::Transition { operation: operation_name, arrow, needs, keeps } = member else { continue };
+        let operation = operations.insert_full(&operation_name.text).0;
+        let own_needs = resolver.find_all(&requirements, needs);
+        let kept = keeps.as_ref().map(|names| resolver.find_all(&capabilities, names));
+        let sources = resolver.find_all(&state_names, &arrow.sources);
+        let Some(to) = resolver.find(&state_names, &arrow.target) else { continue };
+        for from in sources {
+            let first = *targets.entry((from, operation)).or_insert(&arrow.target);
+            if first.text != arrow.target.text {
+                resolver.errors.push(non_deterministic(operation_name, &states[from], first, &arrow.target));
+            }
+            for name in keeps.iter().flatten() {
+                let capability = capabilities.declared.get_index_of(name.text.as_str());
+                let lacks = |end: &&State| capability.is_some_and(|capability| !end.offers.contains(&capability));
+                let lacking = [&states[from], &states[to]].into_iter().find(lacks);
+                resolver.errors.extend(lacking.map(|end| keeps_unoffered(operation_name, name, end)));
+            }
+            let needs = &(&states[from].needs | &states[to].needs) | &own_needs;
+            let keeps = kept.clone().unwrap_or_else(|| &states[from].offers & &states[to].offers);
+            transitions.insert(Transition { from, operation, to, needs, keeps });
+        }
+    }
+    Protocol {
+        name: name.text.clone(),
+        requirements: requirements.list(),
+        capabilities: capabilities.list(),
+        operations: operations.into_iter().map(str::to_owned).collect(),
+        initial: initial.and_then(|name| resolver.find(&state_names, name)).unwrap_or(0),
+        states,
+        transitions: transitions.into_iter().collect(),
+    }
+}
+
+fn non_deterministic(operation: &Name, source: &State, first: &Name, second: &Name) -> Diagnostic {
+    let message = format!("`{}` leads from `{}` to two different states", operation.text, source.name);
+    Diagnostic::at(Code::NonDeterministic, second.span, message)
+        .related(first.span, "the other target")
+        .help("an operation has one outcome in each state; give the other outcome an operation of its own")
+}
+
+fn keeps_unoffered(operation: &Name, capability: &Name, end: &State) -> Diagnostic {
+    let message =
+        format!("`{}` cannot keep `{}`, which `{}` does not offer", operation.text, capability.text, end.name);
+    Diagnostic::at(Code::KeepsUnoffered, capability.span, message)
+        .help("a transition keeps at most what both its ends offer")
+}

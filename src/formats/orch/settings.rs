@@ -1,0 +1,35 @@
+//! Values for constants, given from outside a spec.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+
+use crate::source::{Code, Diagnostic};
+
+/// It remembers the constants that it was asked about, so that a misspelt name cannot go unnoticed.
+#[derive(Debug, Default)]
+pub struct Settings {
+    values: BTreeMap<String, String>,
+    asked: Mutex<BTreeSet<String>>,
+}
+
+impl Settings {
+    /// Of two values for one name, the later one counts.
+    pub fn new(values: impl IntoIterator<Item = (String, String)>) -> Self {
+        Settings { values: values.into_iter().collect(), asked: Mutex::default() }
+    }
+
+    pub(super) fn value_for(&self, constant: &str) -> Option<&str> {
+        self.asked.lock().expect("no holder panics").insert(constant.to_owned());
+        self.values.get(constant).map(String::as_str)
+    }
+
+    /// An error for each name that no spec read so far declares.
+    pub fn unused(&self) -> Vec<Diagnostic> {
+        let asked = self.asked.lock().expect("no holder panics");
+        let error = |name: &String| {
+            Diagnostic::new(Code::Usage, format!("there is no constant `{name}` to set"))
+                .suggest(name, asked.iter().map(String::as_str))
+        };
+        self.values.keys().filter(|name| !asked.contains(*name)).map(error).collect()
+    }
+}

@@ -1,0 +1,93 @@
+//! Claims and matches.
+
+use nom::Parser;
+use nom::combinator::{cut, opt};
+use nom::sequence::preceded;
+
+use super::ast::{Claim, ClaimKind, Expr, ExprKind, ItemKind, Path, Rest};
+use super::expr::{expression, formula, path, starts_operand};
+use super::tokens::{Parsed, Prefixes, Tokens, clause, list, name, token};
+use crate::protocol::MatchKind;
+use crate::source::{Code, Diagnostic};
+
+pub const BUILT_IN: [&str; 3] = ["in_range", "assumptions_possible", "no_deadlock"];
+const KEYWORDS: [&str; 8] =
+    ["invariant", "reachable", "recoverable", "settles", "property", "exact", "plugin", "flexible"];
+
+pub fn starts_claim(input: Tokens) -> bool {
+    KEYWORDS.contains(&input.word(0)) || BUILT_IN.contains(&input.word(0)) || input.word(0) == "match"
+}
+
+pub fn claim(input: Tokens) -> Parsed<ItemKind> {
+    let expectation = preceded(token("expect"), cut((token("fail"), opt(preceded(token("when"), cut(expression))))))
+        .map(|(span, when)| when.unwrap_or(Expr { kind: ExprKind::Bool(true), span }));
+    let (input, expect) = opt(expectation).parse(input)?;
+    let (keyword, after) = (input.word(0), input.skip(1));
+    let strength = match keyword {
+        "exact" => Some(MatchKind::Exact),
+        "plugin" => Some(MatchKind::Plugin),
+        "flexible" => Some(MatchKind::Flexible),
+        _ => None,
+    };
+    if let Some(kind) = strength {
+        let (rest, (_, name, _, have, _, want)) =
+            (token("match"), name, token(":"), name, token("for"), name).parse(after)?;
+        return Ok((rest, ItemKind::Match { name, expect, kind, have, want }));
+    }
+    let refusal = match keyword {
+        _ if KEYWORDS.contains(&keyword) => None,
+        "match" => Some("a match is `exact`, `plugin` or `flexible`".to_owned()),
+        _ if !BUILT_IN.contains(&keyword) => Some("expected a claim or a match after `expect fail`".to_owned()),
+        _ if expect.is_none() => Some(format!("`{keyword}` is always checked; write it only after `expect fail`")),
+        _ => {
+            return name(input)
+                .map(|(rest, name)| (rest, ItemKind::Claim(Claim { name, expect, kind: ClaimKind::BuiltIn })));
+        }
+    };
+    if let Some(message) = refusal {
+        let error = Diagnostic::at(Code::Syntax, input.span(), message);
+        return input.refuse(error.suggest(keyword, KEYWORDS.into_iter().chain(BUILT_IN)));
+    }
+    let (rest, name) = name(after)?;
+    let (rest, kind) = body(keyword, rest)?;
+    Ok((rest, ItemKind::Claim(Claim { name, expect, kind })))
+}
+
+fn steps<'a>(
+    keyword: &'static str,
+) -> impl Parser<Tokens<'a>, Output = Vec<Path>, Error = super::tokens::Unexpected<'a>> {
+    clause(keyword, list(path)).map(Option::unwrap_or_default)
+}
+
+fn body<'a>(keyword: &str, input: Tokens<'a>) -> Parsed<'a, ClaimKind> {
+    // CTL is read in any claim, so that typing can say why it does not belong.
+    let condition = || preceded(token(":"), formula(Prefixes::Ctl));
+    match keyword {
+        "invariant" => {
+            (steps("on"), condition()).map(|(on, condition)| ClaimKind::Invariant { on, condition }).parse(input)
+        }
+        "reachable" => condition().map(ClaimKind::Reachable).parse(input),
+        "recoverable" => (condition(), steps("despite"))
+            .map(|(target, despite)| ClaimKind::Recoverable { target, despite })
+            .parse(input),
+        "settles" => (token(":"), rest, steps("despite"))
+            .map(|(_, rest, despite)| ClaimKind::Settles { rest, despite })
+            .parse(input),
+        _ => preceded(token(":"), formula(Prefixes::Both)).map(ClaimKind::Property).parse(input),
+    }
+}
+
+fn rest(input: Tokens) -> Parsed<Rest> {
+    if input.word(0) == "never" && input.is_name(1) && starts_operand(input.skip(1)) {
+        return list(path).map(Rest::Never).parse(input.skip(1));
+    }
+    let (after, mut body) = formula(Prefixes::Ctl)(input)?;
+    if let ExprKind::Path(Path { owner: None, last, .. }) = &mut body.kind
+        && input.word(0) == "unchanged"
+        && last.indices.is_empty()
+        && let Some(values) = last.arguments.take_if(|values| !values.is_empty())
+    {
+        return Ok((after, Rest::Unchanged(values)));
+    }
+    Ok((after, Rest::In(body)))
+}

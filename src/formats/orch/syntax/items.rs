@@ -1,0 +1,201 @@
+//! Declarations: the items of a file, a system or a machine.
+
+use nom::Parser;
+use nom::combinator::{cut, opt};
+use nom::sequence::preceded;
+
+use super::ast::{Arrow, Binder, Import, Item, ItemKind, Step, Strength};
+use super::expr::{bound_body, domain, expression, formula, starts_binder};
+use super::lexer::Kind;
+use super::tokens::{Parsed, Prefixes, Run, Tokens, enclosed, list, name, token, token_not};
+use super::{claims, protocol, statements};
+use crate::source::{Code, Diagnostic};
+
+const KEYWORDS: [&str; 27] = [
+    "import",
+    "const",
+    "type",
+    "enum",
+    "def",
+    "protocol",
+    "system",
+    "var",
+    "channel",
+    "lossy",
+    "machine",
+    "state",
+    "initial",
+    "action",
+    "event",
+    "strong",
+    "initially",
+    "final",
+    "assume",
+    "expect",
+    "invariant",
+    "reachable",
+    "recoverable",
+    "settles",
+    "property",
+    "exact",
+    "plugin",
+];
+
+pub fn file(mut input: Tokens) -> Vec<Item> {
+    let mut items = Vec::new();
+    loop {
+        let (rest, found) = Run { item, starts_item, is_outside: |_| false }.items(input);
+        items.extend(found);
+        if rest.peek(0).kind == Kind::End {
+            return items;
+        }
+        rest.report(Diagnostic::at(Code::Syntax, rest.span(), "this `}` closes nothing"));
+        input = rest.skip(1);
+    }
+}
+
+/// Whether a keyword here opens an item, and is not a name.
+pub fn starts_declaration(input: Tokens) -> bool {
+    match input.word(0) {
+        "import" => input.peek(1).kind == Kind::String,
+        "final" => input.word(1) == "when",
+        "flexible" => input.word(1) == "match",
+        "initially" => {
+            input.is_name(1)
+                || input.peek(1).kind == Kind::Number
+                || matches!(input.word(1), "not" | "if" | "true" | "false")
+        }
+        // In `AG state despite crash` and `E[event U done]` the first word is a name.
+        word => KEYWORDS.contains(&word) && input.is_name(1) && !matches!(input.word(1), "U" | "until" | "despite"),
+    }
+}
+
+pub fn starts_item(input: Tokens) -> bool {
+    starts_declaration(input) || starts_transition(input)
+}
+
+fn starts_transition(input: Tokens) -> bool {
+    let has_parameters = input.word(1) == "(" && input.is_name(2) && input.word(3) == ":";
+    input.is_name(0) && (input.word(1) == ":" || has_parameters)
+}
+
+pub fn starts_top_item(input: Tokens) -> bool {
+    matches!(input.word(0), "system" | "protocol") && input.is_name(1) && input.word(2) == "{"
+}
+
+fn body(input: Tokens) -> Parsed<Vec<Item>> {
+    Run { item, starts_item, is_outside: starts_top_item }.block(input)
+}
+
+fn parameter(input: Tokens) -> Parsed<Binder> {
+    let colon = token_not(":", "in", "a parameter's domain follows a colon");
+    (name, colon, domain).map(|(name, _, domain)| Binder { name: Some(name), domain }).parse(input)
+}
+
+fn parameters(input: Tokens) -> Parsed<Vec<Binder>> {
+    opt(enclosed("(", parameter)).map(Option::unwrap_or_default).parse(input)
+}
+
+fn dimensions(input: Tokens) -> Parsed<Vec<Binder>> {
+    fn dimension(input: Tokens) -> Parsed<Binder> {
+        match input.word(1) {
+            ":" | "in" => parameter(input),
+            _ => domain.map(|domain| Binder { name: None, domain }).parse(input),
+        }
+    }
+    opt(enclosed("[", dimension)).map(Option::unwrap_or_default).parse(input)
+}
+
+fn item(input: Tokens) -> Parsed<Item> {
+    let (rest, kind) = if starts_transition(input) { step(input, Strength::Action) } else { declaration(input) }?;
+    Ok((rest, Item { kind, span: input.span() }))
+}
+
+fn declaration(input: Tokens) -> Parsed<ItemKind> {
+    let after = input.skip(1);
+    let equals = || token_not("=", ":=", "a declaration gives its value with `=`");
+    match input.word(0) {
+        "import" if after.peek(0).kind == Kind::String => {
+            Ok((after.skip(1), ItemKind::Import(Import { path: after.peek(0).text.to_owned(), span: after.span() })))
+        }
+        "import" => after.lacks("a path in double quotes"),
+        "const" => (name, dimensions, equals(), expression)
+            .map(|(name, dimensions, _, value)| ItemKind::Const { name, dimensions, value })
+            .parse(after),
+        "type" => (name, equals(), domain).map(|(name, _, domain)| ItemKind::Type { name, domain }).parse(after),
+        "enum" => (name, enclosed("{", name)).map(|(name, values)| ItemKind::Enum { name, values }).parse(after),
+        "def" => (name, parameters, equals(), formula(Prefixes::Ctl))
+            .map(|(name, parameters, _, body)| ItemKind::Def { name, parameters, body })
+            .parse(after),
+        "protocol" => {
+            (name, protocol::members).map(|(name, members)| ItemKind::Protocol { name, members }).parse(after)
+        }
+        "system" => (name, body).map(|(name, items)| ItemKind::System { name, items }).parse(after),
+        "var" => (name, dimensions, token(":"), domain, equals(), expression)
+            .map(|(name, dimensions, _, domain, _, initial)| ItemKind::Var { name, dimensions, domain, initial })
+            .parse(after),
+        "channel" | "lossy" => {
+            (opt(token("lossy")), token("channel"), name, dimensions, parameters, token("size"), expression)
+                .map(|(lossy, _, name, dimensions, fields, _, size)| ItemKind::Channel {
+                    name,
+                    dimensions,
+                    fields,
+                    size,
+                    lossy: lossy.is_some(),
+                })
+                .parse(input)
+        }
+        "machine" => (name, dimensions, body)
+            .map(|(name, dimensions, items)| ItemKind::Machine { name, dimensions, items })
+            .parse(after),
+        "state" | "initial" => states.map(|(initial, names)| ItemKind::States { names, initial }).parse(input),
+        "action" => step(after, Strength::Action),
+        "event" => step(after, Strength::Event),
+        "strong" if input.word(1) == "event" && input.is_name(2) => {
+            let error =
+                Diagnostic::at(Code::Misplaced, input.span(), "an event is never forced, so it cannot be strong");
+            input.refuse(error.help("write `strong action`, or state what you rely on with `assume often`"))
+        }
+        "strong" if input.word(1) == "action" && input.is_name(2) => step(after.skip(1), Strength::Strong),
+        "strong" => step(after, Strength::Strong),
+        "initially" => expression.map(ItemKind::Initially).parse(after),
+        "final" => preceded(token("when"), expression).map(ItemKind::Final).parse(after),
+        "assume" => preceded(token("often"), assumption).parse(after),
+        word if word == "expect" || claims::starts_claim(input) => claims::claim(input),
+        word => {
+            let message = format!("expected a declaration or a claim, found `{}`", input.source(input.span()));
+            let keywords = KEYWORDS.into_iter().chain(["flexible"]);
+            input.refuse(Diagnostic::at(Code::Syntax, input.span(), message).suggest(word, keywords))
+        }
+    }
+}
+
+fn assumption(input: Tokens) -> Parsed<ItemKind> {
+    if input.word(0) == "(" && starts_binder(input.skip(1)) {
+        bound_body.map(|(each, condition)| ItemKind::Assume { each: Some(each), condition }).parse(input)
+    } else {
+        formula(Prefixes::Ctl).map(|condition| ItemKind::Assume { each: None, condition }).parse(input)
+    }
+}
+
+/// `state A, B` or `initial state A`, with whether it is the latter.
+pub fn states(input: Tokens) -> Parsed<(bool, Vec<super::ast::Name>)> {
+    (opt(token("initial")), token("state"), list(name))
+        .map(|(initial, _, names)| (initial.is_some(), names))
+        .parse(input)
+}
+
+/// `: A, B -> C`.
+pub fn arrow(input: Tokens) -> Parsed<Arrow> {
+    preceded(token(":"), cut((list(name), token("->"), name)))
+        .map(|(sources, _, target)| Arrow { sources, target })
+        .parse(input)
+}
+
+fn step(input: Tokens, strength: Strength) -> Parsed<ItemKind> {
+    let guard = opt(preceded(token("when"), cut(expression)));
+    let (rest, (name, parameters, arrow, guard)) = (name, parameters, opt(arrow), guard).parse(input)?;
+    let (rest, body) =
+        if arrow.is_some() && rest.word(0) != "{" { (rest, Vec::new()) } else { statements::block(rest)? };
+    Ok((rest, ItemKind::Step(Step { name, strength, parameters, arrow, guard, body })))
+}

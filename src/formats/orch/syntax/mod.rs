@@ -1,0 +1,24 @@
+//! Text to a syntax tree. A parse gives a tree and errors; what it could not read is left out of the tree.
+
+pub mod ast;
+mod claims;
+mod expr;
+mod items;
+mod lexer;
+mod protocol;
+mod statements;
+mod tokens;
+
+pub use ast::{File, Import};
+pub use claims::BUILT_IN;
+
+use crate::source::{Diagnostic, FileId};
+
+pub fn parse(file: FileId, text: &str, errors: &mut Vec<Diagnostic>) -> File {
+    let tokens = lexer::lex(file, text, errors);
+    let shared = tokens::Shared::new(text, &tokens);
+    let items = items::file(tokens::Tokens::new(&shared));
+    let (found, unread) = shared.finish();
+    errors.extend(found);
+    File { items, unread }
+}

@@ -1,0 +1,53 @@
+//! The lines of a protocol.
+
+use nom::Parser;
+
+use super::ast::{Member, Name};
+use super::items::{arrow, starts_top_item, states};
+use super::tokens::{Parsed, Run, Tokens, clause, list, name};
+use crate::source::{Code, Diagnostic};
+
+const KEYWORDS: [&str; 5] = ["requires", "provides", "operations", "initial", "state"];
+
+pub fn members(input: Tokens) -> Parsed<Vec<Member>> {
+    let starts_item = |input: Tokens| KEYWORDS.contains(&input.word(0)) || input.word(1) == ":";
+    Run { item: member, starts_item, is_outside: starts_top_item }.block(input)
+}
+
+fn member(input: Tokens) -> Parsed<Member> {
+    let after = input.skip(1);
+    match input.word(0) {
+        _ if input.word(1) == ":" => {
+            let (rest, (operation, arrow, (needs, keeps))) = (name, arrow, |at| needs_and("keeps", at)).parse(input)?;
+            Ok((rest, Member::Transition { operation, arrow, needs, keeps }))
+        }
+        "requires" => list(name).map(Member::Requires).parse(after),
+        "provides" => list(name).map(Member::Provides).parse(after),
+        "operations" => list(name).map(Member::Operations).parse(after),
+        "initial" | "state" => {
+            let (rest, ((initial, names), (needs, offers))) = (states, |at| needs_and("offers", at)).parse(input)?;
+            Ok((rest, Member::States { names, initial, needs, offers: offers.unwrap_or_default() }))
+        }
+        word => {
+            let found = input.source(input.span());
+            let error =
+                Diagnostic::at(Code::Syntax, input.span(), format!("expected a line of a protocol, found `{found}`"));
+            let known = KEYWORDS.into_iter().chain(["needs", "offers", "keeps"]);
+            input.refuse(
+                error
+                    .help("a protocol has `requires`, `provides`, `operations`, states and transitions")
+                    .suggest(word, known),
+            )
+        }
+    }
+}
+
+/// `needs …` and one other list, in either order.
+fn needs_and<'a>(other: &'static str, input: Tokens<'a>) -> Parsed<'a, (Vec<Name>, Option<Vec<Name>>)> {
+    fn features(input: Tokens) -> Parsed<Vec<Name>> {
+        if input.word(0) == "nothing" { Ok((input.skip(1), Vec::new())) } else { list(name)(input) }
+    }
+    (clause("needs", features), clause(other, features), clause("needs", features))
+        .map(|(before, other, after)| (before.into_iter().chain(after).flatten().collect(), other))
+        .parse(input)
+}

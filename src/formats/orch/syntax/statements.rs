@@ -1,0 +1,68 @@
+//! The bodies of actions and events.
+
+use nom::Parser;
+use nom::combinator::{cut, opt};
+use nom::sequence::preceded;
+
+use super::ast::{Path, Statement};
+use super::expr::{binder, expression, indexed, path};
+use super::items::starts_declaration;
+use super::tokens::{Parsed, Run, Tokens, clause, enclosed, name, token, token_not};
+use crate::source::{Code, Diagnostic};
+
+pub fn block(input: Tokens) -> Parsed<Vec<Statement>> {
+    Run { item: statement, starts_item: starts_statement, is_outside: starts_declaration }.block(input)
+}
+
+fn starts_statement(input: Tokens) -> bool {
+    input.is_name(0) || input.word(0) == "if"
+}
+
+fn statement(input: Tokens) -> Parsed<Statement> {
+    let after = input.skip(1);
+    match input.word(0) {
+        "if" => conditional(input),
+        "let" if input.is_name(1) => (name, token_not("=", ":=", "`let` names a value with `=`"), expression)
+            .map(|(name, _, value)| Statement::Let(name, value))
+            .parse(after),
+        "for" if input.is_name(1) => (binder, block).map(|(binder, body)| Statement::For(binder, body)).parse(after),
+        "choose" if input.is_name(1) => (binder, clause("where", expression), clause("minimizing", expression))
+            .map(|(binder, condition, cost)| Statement::Choose { binder, condition, cost })
+            .parse(after),
+        "send" if input.is_name(1) => {
+            (channel, enclosed("(", expression)).map(|(channel, values)| Statement::Send(channel, values)).parse(after)
+        }
+        "receive" if input.is_name(1) => {
+            (channel, enclosed("(", name)).map(|(channel, names)| Statement::Receive(channel, names)).parse(after)
+        }
+        _ if input.is_name(0) => assignment(input),
+        _ => input.refuse(Diagnostic::at(
+            Code::Syntax,
+            input.span(),
+            format!("expected a statement, found `{}`", input.source(input.span())),
+        )),
+    }
+}
+
+fn channel(input: Tokens) -> Parsed<Path> {
+    let (rest, segment) = indexed(input)?;
+    Ok((rest, Path { owner: None, last: segment.into(), span: input.span_to(rest) }))
+}
+
+fn conditional(input: Tokens) -> Parsed<Statement> {
+    let chained = |input| Tokens::deeper(input, conditional).map(|(rest, inner)| (rest, vec![inner]));
+    let otherwise = opt(preceded(token("else"), cut(nom::branch::alt((chained, block)))));
+    preceded(token("if"), cut((expression, block, otherwise)))
+        .map(|(condition, then, otherwise)| Statement::If(condition, then, otherwise.unwrap_or_default()))
+        .parse(input)
+}
+
+fn assignment(input: Tokens) -> Parsed<Statement> {
+    let (rest, target) = path(input)?;
+    if let Some(sign @ ("+" | "-")) = rest.word(0).strip_suffix('=') {
+        let error = Diagnostic::at(Code::Spelling, rest.span(), format!("there is no `{sign}=`"));
+        return rest.refuse(error.fix("write the sum out", format!(":= {} {sign}", input.source(target.span))));
+    }
+    let (rest, value) = preceded(token_not(":=", "=", "`=` does not assign"), expression).parse(rest)?;
+    Ok((rest, Statement::Assign(target, value)))
+}

@@ -1,0 +1,147 @@
+//! Names and types: a syntax tree to a typed tree. Every branch is checked, whatever the constants' values.
+
+mod declarations;
+mod expr;
+mod paths;
+mod scopes;
+mod statements;
+mod systems;
+pub mod tree;
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use self::scopes::{Entry, FILE_SCOPE, Scope};
+use self::tree::{Declaration, Match, Program, Type};
+use super::syntax::ast::{self, File, ItemKind, Name};
+use super::{Settings, protocols};
+use crate::protocol::Protocol;
+use crate::source::{Code, Diagnostic, Span};
+
+struct Checker<'a> {
+    settings: &'a Settings,
+    unread: BTreeSet<String>,
+    errors: &'a mut Vec<Diagnostic>,
+    scopes: Vec<Scope<'a>>,
+    entries: Vec<Entry<'a>>,
+    /// Checked on first use, since they may come in any order.
+    declarations: Vec<Option<Rc<Declaration>>>,
+    /// The declarations being checked, each of which needs the next.
+    open: Vec<tree::DeclId>,
+}
+
+struct Local {
+    name: Option<Name>,
+    ty: Type,
+}
+
+/// Where an expression stands.
+#[derive(Default)]
+struct Context {
+    scope: usize,
+    locals: Vec<Local>,
+    /// Inside a domain, the locals before this one are out of reach.
+    first_local: usize,
+    /// What has to be constant here, if anything.
+    constant: Option<&'static str>,
+    reads_state: bool,
+    allows_before: bool,
+    /// The first temporal operator of a property.
+    logic: Option<(ast::Temporal, Span)>,
+}
+
+impl Context {
+    fn new(scope: usize) -> Self {
+        Context { scope, ..Context::default() }
+    }
+}
+
+pub fn check(main: &File, imported: &[File], settings: &Settings, errors: &mut Vec<Diagnostic>) -> Program {
+    let files = || imported.iter().chain([main]);
+    let mut checker = Checker {
+        settings,
+        unread: files().flat_map(|file| file.unread.iter().cloned()).collect(),
+        errors,
+        scopes: vec![Scope::default()],
+        entries: Vec::new(),
+        declarations: Vec::new(),
+        open: Vec::new(),
+    };
+    checker.declare(FILE_SCOPE, files().flat_map(|file| &file.items));
+    for id in 0..checker.entries.len() {
+        checker.declaration(id, None);
+    }
+    let protocols = checker.protocols(files());
+    let (mut matches, mut systems) = (Vec::new(), Vec::new());
+    for item in &main.items {
+        match &item.kind {
+            ItemKind::System { name, items } => systems.push(checker.system(name, items)),
+            ItemKind::Match { name, expect, kind, have, want } => {
+                let expect = checker.expectation(FILE_SCOPE, expect.as_ref());
+                if let (Some(have), Some(want)) =
+                    (checker.protocol(&protocols, have), checker.protocol(&protocols, want))
+                {
+                    matches.push(Match { name: name.clone(), expect, kind: *kind, want, have });
+                }
+            }
+            _ => {}
+        }
+    }
+    checker.distinct("system", systems.iter().map(|system| &system.name));
+    checker.distinct("match", matches.iter().map(|claim| &claim.name));
+    let declarations = checker.declarations.into_iter().flatten().filter_map(Rc::into_inner).collect();
+    Program { declarations, protocols: protocols.into_values().collect(), matches, systems }
+}
+
+type Protocols<'a> = IndexMap<&'a str, Arc<Protocol>>;
+
+impl<'a> Checker<'a> {
+    fn error(&mut self, error: Diagnostic) {
+        self.errors.push(error);
+    }
+
+    /// Silent where the name may be declared in a stretch that did not parse.
+    fn unknown<'c>(&mut self, name: &Name, message: String, candidates: impl IntoIterator<Item = &'c str>) {
+        if !self.unread.contains(&name.text) {
+            self.error(Diagnostic::at(Code::UnknownName, name.span, message).suggest(&name.text, candidates));
+        }
+    }
+
+    fn distinct<'n>(&mut self, kind: &str, names: impl IntoIterator<Item = &'n Name>) {
+        let mut seen = IndexMap::new();
+        for name in names {
+            let first = *seen.entry(&name.text).or_insert(name.span);
+            if first != name.span {
+                self.error(protocols::duplicate(kind, name, first));
+            }
+        }
+    }
+
+    fn protocols(&mut self, files: impl Iterator<Item = &'a File>) -> Protocols<'a> {
+        let (mut built, mut names) = (IndexMap::new(), Vec::new());
+        for item in files.flat_map(|file| &file.items) {
+            if let ItemKind::Protocol { name, members } = &item.kind {
+                built.insert(name.text.as_str(), Arc::new(protocols::build(name, members, &self.unread, self.errors)));
+                names.push(name);
+            }
+        }
+        self.distinct("protocol", names);
+        built
+    }
+
+    fn protocol(&mut self, protocols: &Protocols, name: &Name) -> Option<Arc<Protocol>> {
+        let found = protocols.get(name.text.as_str()).cloned();
+        if found.is_none() {
+            self.unknown(name, format!("there is no protocol `{}`", name.text), protocols.keys().copied());
+        }
+        found
+    }
+
+    fn expectation(&mut self, scope: usize, when: Option<&ast::Expr>) -> Option<tree::Expr> {
+        let mut context = Context { constant: Some("the condition of `expect fail`"), ..Context::new(scope) };
+        Some(self.typed(when?, Type::Bool, &mut context))
+    }
+}

@@ -1,0 +1,296 @@
+//! What a name, with its indices and arguments, stands for.
+
+use std::rc::Rc;
+
+use super::expr::broken;
+use super::tree::{Binder, DeclId, Declaration, Expr, ExprKind, Meaning, Place, Type};
+use super::{Checker, Context};
+use crate::formats::orch::syntax::ast::{self, ItemKind, Name, Path};
+use crate::source::{Code, Diagnostic, Span};
+
+const FUNCTIONS: [&str; 6] = ["min", "max", "abs", "len", "before", "unchanged"];
+
+/// Whether a path may stop short of an array's last index.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Indices {
+    All,
+    Some,
+}
+
+impl Checker<'_> {
+    pub(super) fn path_value(&mut self, path: &Path, context: &mut Context) -> Expr {
+        if let Some(value) = self.function(path, context).or_else(|| self.named_value(path, context)) {
+            return value;
+        }
+        let Some((place, declaration)) = self.place(path, Indices::All, context) else { return broken(path.span) };
+        let name = &declaration.name.text;
+        let error = match declaration.meaning {
+            Meaning::Type(_) => format!("`{name}` is a type, not a value"),
+            Meaning::Channel { .. } => {
+                format!("`{name}` is a channel: `len(…)` gives its length, and `receive` a message")
+            }
+            _ => return Expr { kind: ExprKind::Use(place), ty: declaration.ty, span: path.span },
+        };
+        self.error(Diagnostic::at(Code::Type, path.span, error));
+        broken(path.span)
+    }
+
+    /// A local, or an enum's value.
+    pub(super) fn named_value(&mut self, path: &Path, context: &Context) -> Option<Expr> {
+        let (name, span) = (&path.last.name, path.span);
+        let is_plain = path.last.indices.is_empty() && path.last.arguments.is_none();
+        if let Some(owner) = &path.owner {
+            let id = self.lookup(context.scope, &owner.name.text)?;
+            let is_enum = matches!(self.entries[id].item, ItemKind::Enum { .. });
+            return (is_enum && is_plain && owner.indices.is_empty())
+                .then(|| Expr { span, ..self.member_value(id, name) });
+        }
+        let is_named = |local: &super::Local| local.name.as_ref().is_some_and(|local| local.text == name.text);
+        let (kind, ty) =
+            match (context.locals.iter().rposition(is_named), &self.enum_values(context.scope, &name.text)[..]) {
+                (Some(slot), _) if slot < context.first_local => return Some(self.not_constant(name, context)),
+                (Some(slot), _) => (ExprKind::Local(slot - context.first_local), context.locals[slot].ty),
+                (None, []) => return None,
+                (None, [only]) => (ExprKind::Value(only.value), Type::Enum(only.owner)),
+                (None, several) => {
+                    let error = Diagnostic::at(
+                        Code::AmbiguousName,
+                        name.span,
+                        format!("more than one enum has a value `{}`", name.text),
+                    );
+                    let owners = several.iter().map(|value| &self.entries[value.owner].name.text);
+                    let error = owners.fold(error, |error, owner| {
+                        error.fix(format!("for the one of `{owner}`, write"), format!("{owner}.{}", name.text))
+                    });
+                    self.error(error);
+                    return Some(broken(span));
+                }
+            };
+        if !is_plain {
+            self.error(Diagnostic::at(Code::Arity, span, format!("`{}` is a single value", name.text)));
+        }
+        Some(Expr { kind, ty, span })
+    }
+
+    fn not_constant(&mut self, name: &Name, context: &Context) -> Expr {
+        let message = format!("{} must be constant, and `{}` is not", context.constant.unwrap_or("this"), name.text);
+        self.error(Diagnostic::at(Code::NotConstant, name.span, message));
+        broken(name.span)
+    }
+
+    /// A built-in function, unless a definition with parameters has its name.
+    fn function(&mut self, path: &Path, context: &mut Context) -> Option<Expr> {
+        let (name, span, arguments) = (path.last.name.text.as_str(), path.span, path.last.arguments.as_ref()?);
+        let is_defined = self.lookup(context.scope, name).is_some_and(
+            |id| matches!(self.entries[id].item, ItemKind::Def { parameters, .. } if !parameters.is_empty()),
+        );
+        if !FUNCTIONS.contains(&name) || is_defined || path.owner.is_some() || !path.last.indices.is_empty() {
+            return None;
+        }
+        let mut integers =
+            || arguments.iter().map(|argument| self.typed(argument, Type::Int, context)).collect::<Vec<_>>();
+        let (kind, ty) = match (name, &arguments[..]) {
+            ("min", [_, _, ..]) => (ExprKind::Min(integers()), Type::Int),
+            ("max", [_, _, ..]) => (ExprKind::Max(integers()), Type::Int),
+            ("abs", [_]) => (ExprKind::Abs(integers().remove(0).into()), Type::Int),
+            ("len", [ast::Expr { kind: ast::ExprKind::Path(channel), .. }]) => match self.channel(channel, context) {
+                Some((place, _)) => (ExprKind::Len(place), Type::Int),
+                None => return Some(broken(span)),
+            },
+            ("before", [inner]) if context.allows_before => {
+                context.allows_before = false;
+                let inner = self.expr(inner, context);
+                context.allows_before = true;
+                let ty = inner.ty;
+                (ExprKind::Before(inner.into()), ty)
+            }
+            ("before", [_]) => {
+                return Some(
+                    self.out_of_place(
+                        span,
+                        "`before` belongs in an invariant with `on`, and not inside another `before`",
+                    ),
+                );
+            }
+            ("unchanged", [_, ..]) => {
+                return Some(self.out_of_place(span, "`unchanged` is only ever the whole body of a `settles` claim"));
+            }
+            _ => {
+                let takes = match name {
+                    "min" | "max" => "two or more integers, or `p in D: e`",
+                    "len" => "one channel",
+                    "unchanged" => "one or more values",
+                    _ => "one value",
+                };
+                self.error(Diagnostic::at(Code::Arity, span, format!("`{name}` takes {takes}")));
+                return Some(broken(span));
+            }
+        };
+        Some(Expr { kind, ty, span })
+    }
+
+    /// A channel and its fields.
+    pub(super) fn channel(&mut self, path: &Path, context: &mut Context) -> Option<(Place, Vec<Binder>)> {
+        if self.named_value(path, context).is_none() {
+            let (place, declaration) = self.place(path, Indices::All, context)?;
+            if let Meaning::Channel { fields, .. } = &declaration.meaning {
+                return Some((place, fields.clone()));
+            }
+        }
+        self.error(Diagnostic::at(Code::Type, path.span, format!("`{}` is not a channel", path.last.name.text)));
+        None
+    }
+
+    pub(super) fn place(
+        &mut self,
+        path: &Path,
+        indices: Indices,
+        context: &mut Context,
+    ) -> Option<(Place, Rc<Declaration>)> {
+        let (last, span) = (&path.last, path.span);
+        let id = match &path.owner {
+            None => self.declared(&last.name, context)?,
+            Some(owner) => self.member(&owner.name, &last.name, context)?,
+        };
+        let declaration = self.declaration(id, Some(last.name.span))?;
+        if let Meaning::Var { .. } | Meaning::Channel { .. } | Meaning::Def { reads_state: true, .. } =
+            declaration.meaning
+        {
+            context.reads_state = true;
+            if context.constant.is_some() {
+                self.not_constant(&last.name, context);
+            }
+        }
+        let inherited = declaration
+            .machine
+            .and_then(|machine| self.declaration(machine, Some(span)))
+            .map_or(0, |machine| machine.binders.len());
+        let (machine_binders, own_binders) = declaration.binders.split_at(inherited.min(declaration.binders.len()));
+        let mut arguments = match &path.owner {
+            Some(owner) => {
+                let may_stop = if last.indices.is_empty() { indices } else { Indices::All };
+                self.indices(&owner.name, &owner.indices, machine_binders, may_stop, context)?
+            }
+            None if inherited > 0 && context.first_local > 0 => {
+                self.not_constant(&last.name, context);
+                return None;
+            }
+            None => own_indices(machine_binders, span),
+        };
+        let is_def = matches!(declaration.meaning, Meaning::Def { .. });
+        if (is_def && !last.indices.is_empty()) || (!is_def && last.arguments.is_some()) {
+            let (what, brackets) = if is_def { ("a definition", "(…)") } else { ("not a definition", "[…]") };
+            let error = Diagnostic::at(Code::Arity, span, format!("`{}` is {what}", last.name.text));
+            self.error(if own_binders.is_empty() {
+                error
+            } else {
+                error.help(format!("write `{}{brackets}`", last.name.text))
+            });
+            return None;
+        }
+        arguments.extend(if is_def {
+            self.arguments(
+                &last.name,
+                ["argument", "arguments"],
+                last.arguments.as_deref().unwrap_or(&[]),
+                own_binders,
+                context,
+            )?
+        } else {
+            self.indices(&last.name, &last.indices, own_binders, indices, context)?
+        });
+        Some((Place { declaration: id, arguments, span }, declaration))
+    }
+
+    fn indices(
+        &mut self,
+        name: &Name,
+        given: &[ast::Expr],
+        binders: &[Binder],
+        wanted: Indices,
+        context: &mut Context,
+    ) -> Option<Vec<Expr>> {
+        let needed = if wanted == Indices::Some { given.len().min(binders.len()) } else { binders.len() };
+        self.arguments(name, ["index", "indices"], given, &binders[..needed], context)
+    }
+
+    pub(super) fn arguments(
+        &mut self,
+        name: &Name,
+        noun: [&str; 2],
+        given: &[ast::Expr],
+        binders: &[Binder],
+        context: &mut Context,
+    ) -> Option<Vec<Expr>> {
+        let types = binders.iter().map(|binder| binder.domain.ty).chain(std::iter::repeat(Type::Unknown));
+        let checked = given.iter().zip(types).map(|(argument, ty)| self.typed(argument, ty, context)).collect();
+        self.same_count(name, noun, given.len(), binders.len()).then_some(checked)
+    }
+
+    pub(super) fn same_count(&mut self, name: &Name, noun: [&str; 2], given: usize, wanted: usize) -> bool {
+        if given != wanted {
+            let message = format!("`{}` takes {wanted} {}, not {given}", name.text, noun[usize::from(wanted != 1)]);
+            self.error(Diagnostic::at(Code::Arity, name.span, message));
+        }
+        given == wanted
+    }
+
+    fn declared(&mut self, name: &Name, context: &Context) -> Option<DeclId> {
+        let found = self.lookup(context.scope, &name.text);
+        if found.is_none() {
+            let message = match self.machine_with(&name.text, context) {
+                Some((machine, true)) => {
+                    format!("`{0}` is a state of `{machine}`: write `{machine} is {0}`", name.text)
+                }
+                Some((machine, false)) => format!("`{0}` belongs to `{machine}`: write `{machine}.{0}`", name.text),
+                None => format!("there is no `{}` here", name.text),
+            };
+            let known = self.names_in_reach(context);
+            let functions = FUNCTIONS.into_iter().chain(["all", "some", "count", "sum"]);
+            self.unknown(name, message, known.iter().map(String::as_str).chain(functions));
+        }
+        found
+    }
+
+    /// A machine in reach that has this state (true) or member (false), as a path to it.
+    fn machine_with(&self, name: &str, context: &Context) -> Option<(String, bool)> {
+        self.chain(context.scope).flat_map(|scope| scope.names.values()).find_map(|&id| {
+            let entry = self.entries[id];
+            let (ItemKind::Machine { items, dimensions, .. }, Some(inside)) = (entry.item, entry.inside) else { return None };
+            let has_state = |item: &ast::Item| matches!(&item.kind, ItemKind::States { names, .. } if names.iter().any(|state| state.text == name));
+            let is_state = items.iter().any(has_state);
+            let path = format!("{}{}", entry.name.text, if dimensions.is_empty() { "" } else { "[…]" });
+            (is_state || self.scopes[inside].names.contains_key(name)).then_some((path, is_state))
+        })
+    }
+
+    fn member(&mut self, owner: &Name, name: &Name, context: &Context) -> Option<DeclId> {
+        let id = self.declared(owner, context)?;
+        let Some(inside) = self.entries[id].inside else {
+            self.error(Diagnostic::at(
+                Code::Type,
+                owner.span,
+                format!("`{}` is not a machine, and has no members", owner.text),
+            ));
+            return None;
+        };
+        let found = self.scopes[inside].names.get(name.text.as_str()).copied();
+        if found.is_none() {
+            let is_state = self.declaration(id, None).is_some_and(|machine| machine.values.contains(&name.text));
+            let hint = if is_state { "; test its state with `is`" } else { "" };
+            let members: Vec<&str> = self.scopes[inside].names.keys().copied().collect();
+            self.unknown(
+                name,
+                format!("`{}` has no variable or definition `{}`{hint}", owner.text, name.text),
+                members,
+            );
+        }
+        found
+    }
+}
+
+/// Inside a machine, the indices of that very machine.
+pub fn own_indices(dimensions: &[Binder], span: Span) -> Vec<Expr> {
+    let local = |(slot, binder): (usize, &Binder)| Expr { kind: ExprKind::Local(slot), ty: binder.domain.ty, span };
+    dimensions.iter().enumerate().map(local).collect()
+}

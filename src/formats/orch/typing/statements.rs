@@ -1,0 +1,100 @@
+//! The types of statements.
+
+use super::paths::Indices;
+use super::tree::{Expr, ExprKind, Meaning, Place, Statement, Type};
+use super::{Checker, Context};
+use crate::formats::orch::syntax::ast::{self, Path};
+use crate::source::{Code, Diagnostic};
+
+impl Checker<'_> {
+    pub(super) fn block(&mut self, statements: &[ast::Statement], context: &mut Context) -> Vec<Statement> {
+        let outside = context.locals.len();
+        let block = crate::stack::grow(|| {
+            statements.iter().filter_map(|statement| self.statement(statement, context)).collect()
+        });
+        context.locals.truncate(outside);
+        block
+    }
+
+    fn statement(&mut self, statement: &ast::Statement, context: &mut Context) -> Option<Statement> {
+        Some(match statement {
+            ast::Statement::Assign(target, value) => {
+                let target = self.assignable(target, context);
+                let value = match (&value.kind, &target) {
+                    (ast::ExprKind::Any, _) => Expr { kind: ExprKind::Any, ty: Type::Unknown, span: value.span },
+                    (_, Some((_, ty))) => self.assigned(value, *ty, context),
+                    (_, None) => return None,
+                };
+                Statement::Assign(target?.0, value)
+            }
+            ast::Statement::Let(name, value) => {
+                let value = self.expr(value, context);
+                self.bind(Some(name), value.ty, context);
+                Statement::Let(value)
+            }
+            ast::Statement::If(condition, then, otherwise) => Statement::If(
+                self.typed(condition, Type::Bool, context),
+                self.block(then, context),
+                self.block(otherwise, context),
+            ),
+            ast::Statement::For(binder, body) => {
+                let repeated = Statement::For(self.binder(binder, context), self.block(body, context));
+                context.locals.pop();
+                repeated
+            }
+            ast::Statement::Choose { binder, condition, cost } => Statement::Choose {
+                binder: self.binder(binder, context),
+                condition: condition.as_ref().map(|condition| self.typed(condition, Type::Bool, context)),
+                cost: cost.as_ref().map(|cost| self.typed(cost, Type::Int, context)),
+            },
+            ast::Statement::Send(channel, values) => {
+                let (place, fields) = self.channel(channel, context)?;
+                Statement::Send(
+                    place,
+                    self.arguments(&channel.last.name, ["value", "values"], values, &fields, context)?,
+                )
+            }
+            ast::Statement::Receive(channel, names) => {
+                let found = self.channel(channel, context);
+                for (position, name) in names.iter().enumerate() {
+                    let field = found.as_ref().and_then(|(_, fields)| fields.get(position));
+                    self.bind(Some(name), field.map_or(Type::Unknown, |field| field.domain.ty), context);
+                }
+                let (place, fields) = found?;
+                self.same_count(&channel.last.name, ["value", "values"], names.len(), fields.len());
+                Statement::Receive(place)
+            }
+        })
+    }
+
+    fn assignable(&mut self, target: &Path, context: &mut Context) -> Option<(Place, Type)> {
+        if self.named_value(target, context).is_none() {
+            let (place, declaration) = self.place(target, Indices::All, context)?;
+            if let Meaning::Var { .. } = declaration.meaning {
+                return Some((place, declaration.ty));
+            }
+        }
+        let message = format!("`{}` cannot be assigned: only a `var` or a machine can", target.last.name.text);
+        self.error(Diagnostic::at(Code::Type, target.span, message));
+        None
+    }
+
+    /// A machine's states are in reach on the right of an assignment to it.
+    fn assigned(&mut self, value: &ast::Expr, ty: Type, context: &mut Context) -> Expr {
+        let Some(machine) = self.machine_of(ty) else { return self.typed(value, ty, context) };
+        match &value.kind {
+            ast::ExprKind::Parenthesized(inner) => self.assigned(inner, ty, context),
+            ast::ExprKind::If(condition, then, otherwise) => {
+                let condition = self.typed(condition, Type::Bool, context);
+                let [then, otherwise] = [then, otherwise].map(|branch| self.assigned(branch, ty, context).into());
+                Expr { kind: ExprKind::If(condition.into(), then, otherwise), ty, span: value.span }
+            }
+            ast::ExprKind::Path(path)
+                if path.as_name().is_some_and(|name| !self.names_in_reach(context).contains(&name.text)) =>
+            {
+                self.member_value(machine, &path.last.name)
+            }
+            _ => self.state_named(ty, value).unwrap_or_else(|| self.typed(value, ty, context)),
+        }
+    }
+}

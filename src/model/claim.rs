@@ -1,0 +1,101 @@
+//! What can be asked of a model.
+
+use std::sync::Arc;
+
+use super::expr::ExprId;
+use super::formula::Formula;
+use super::{StepId, StepSet};
+use crate::source::Span;
+
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub name: String,
+    pub span: Span,
+    pub role: Role,
+    pub expect_failure: bool,
+    pub goal: Goal,
+    /// The infinite paths that count.
+    pub fairness: Arc<Fairness>,
+    /// The goal's condition as it was written.
+    pub wording: Option<Arc<Formula>>,
+    /// Said beside the verdict when the claim holds.
+    pub proviso: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Always checked. If it fails, the claims after it mean nothing.
+    Premise,
+    /// Always checked.
+    BuiltIn,
+    Stated,
+    /// Not reported itself. If it holds, a pass may be empty, and `note` says why.
+    Probe {
+        note: String,
+        about: Option<String>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum Goal {
+    /// No reachable branch is a fault, and no fault check is true.
+    NoFault,
+    /// A fair path starts in every reachable state.
+    FairPathsExist,
+    /// Every reachable state has a step that changes it, or is one to rest in.
+    NoDeadlock {
+        resting: ExprId,
+    },
+    Invariant(ExprId),
+    /// The condition, which may read both states, is true of every reachable move by these steps.
+    StepInvariant {
+        steps: StepSet,
+        condition: ExprId,
+    },
+    Reachable(ExprId),
+    /// From every reachable state, these steps can lead to the target.
+    Recoverable {
+        target: ExprId,
+        using: StepSet,
+    },
+    /// No reachable fair cycle of these steps meets `restless` as well.
+    Settles {
+        using: StepSet,
+        restless: Option<Constraint>,
+    },
+    /// True in every initial state.
+    Ctl(Arc<Formula>),
+    /// True on every fair path from an initial state.
+    Ltl(Arc<Formula>),
+}
+
+/// An infinite path is fair when it meets every constraint.
+pub type Fairness = Vec<Constraint>;
+
+#[derive(Clone, Debug)]
+pub enum Constraint {
+    /// The step is taken, or is disabled, again and again.
+    Weak(StepId),
+    /// If the step is enabled again and again, it is taken again and again.
+    Strong(StepId),
+    /// The condition is true again and again.
+    Often(ExprId),
+    /// One of the steps is taken again and again.
+    Taken(StepSet),
+    /// One of the values changes again and again.
+    Changes(Vec<ExprId>),
+}
+
+#[derive(Clone, Debug)]
+pub struct FaultCheck {
+    pub scope: Scope,
+    pub condition: ExprId,
+}
+
+#[derive(Clone, Debug)]
+pub enum Scope {
+    Initial,
+    Reachable,
+    /// Every reachable move by these steps; the condition may read both states.
+    Moves(StepSet),
+}

@@ -1,0 +1,237 @@
+//! The plain evaluator: one state at a time, with no tricks. It defines what a model means.
+
+use std::ops::ControlFlow;
+
+use hashbrown::HashMap;
+
+use super::expr::{ExprId, Exprs, FaultId, Node, floor_div, floor_mod};
+use super::trace::State;
+use super::{Clause, Command, Model, StepId, StepKind};
+use crate::stack;
+
+/// Values for an expression's leaves.
+pub struct Frame<'a> {
+    exprs: &'a Exprs,
+    state: &'a [i64],
+    next: &'a [i64],
+    inputs: &'a [i64],
+    /// Without it a graph with much sharing would take exponential time.
+    known: HashMap<ExprId, i64>,
+}
+
+impl<'a> Frame<'a> {
+    pub fn new(exprs: &'a Exprs, state: &'a [i64]) -> Self {
+        Frame { exprs, state, next: &[], inputs: &[], known: HashMap::new() }
+    }
+
+    pub fn with_next(self, next: &'a [i64]) -> Self {
+        Frame { next, ..self }
+    }
+
+    pub fn with_inputs(self, inputs: &'a [i64]) -> Self {
+        Frame { inputs, ..self }
+    }
+
+    pub fn holds(&mut self, id: ExprId) -> bool {
+        self.value(id) != 0
+    }
+
+    pub fn value(&mut self, id: ExprId) -> i64 {
+        if self.exprs.depth(id) <= 1 {
+            return self.compute(id);
+        }
+        if let Some(&value) = self.known.get(&id) {
+            return value;
+        }
+        let value = stack::grow(|| self.compute(id));
+        self.known.insert(id, value);
+        value
+    }
+
+    fn compute(&mut self, id: ExprId) -> i64 {
+        match *self.exprs.node(id) {
+            Node::Const(value) => value,
+            Node::Var(var, _) => self.state[var],
+            Node::Next(var, _) => self.next[var],
+            Node::Input(input, _) => self.inputs[input],
+            Node::Fault(_) => 1,
+            Node::Not(a) => 1 - self.value(a),
+            Node::And(ref list) => list.iter().all(|&a| self.holds(a)).into(),
+            Node::Or(ref list) => list.iter().any(|&a| self.holds(a)).into(),
+            Node::Eq(a, b) => (self.value(a) == self.value(b)).into(),
+            Node::Le(a, b) => (self.value(a) <= self.value(b)).into(),
+            // The total fits, though a part of it may not.
+            Node::Sum(ref list) => list.iter().map(|&a| i128::from(self.value(a))).sum::<i128>() as i64,
+            Node::Min(ref list) => list.iter().map(|&a| self.value(a)).fold(i64::MAX, i64::min),
+            Node::Max(ref list) => list.iter().map(|&a| self.value(a)).fold(i64::MIN, i64::max),
+            Node::Mul(a, b) => self.value(a) * self.value(b),
+            Node::Div(a, b) => floor_div(self.value(a), self.value(b)),
+            Node::Mod(a, b) => floor_mod(self.value(a), self.value(b)),
+            Node::If(condition, then, otherwise) => {
+                let taken = if self.holds(condition) { then } else { otherwise };
+                self.value(taken)
+            }
+            Node::Select { index, low, ref options } => {
+                let taken = options[(self.value(index) - low) as usize];
+                self.value(taken)
+            }
+        }
+    }
+
+    /// The first fault that makes a fault condition true.
+    pub fn fault(&mut self, condition: ExprId) -> Option<FaultId> {
+        if !self.holds(condition) {
+            return None;
+        }
+        stack::grow(|| match self.exprs.node(condition) {
+            Node::Fault(fault) => Some(*fault),
+            Node::Or(cases) => cases.iter().find_map(|&case| self.fault(case)),
+            // What leads to the fault comes before it.
+            Node::And(parts) => self.fault(*parts.last()?),
+            _ => None,
+        })
+    }
+}
+
+/// One way through a command that was not blocked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Branch {
+    Move { inputs: Vec<i64>, to: State },
+    Fault { inputs: Vec<i64>, condition: ExprId },
+}
+
+#[derive(Clone, Copy)]
+pub struct Evaluator<'a> {
+    pub model: &'a Model,
+}
+
+impl<'a> Evaluator<'a> {
+    pub fn new(model: &'a Model) -> Self {
+        Evaluator { model }
+    }
+
+    pub fn frame<'s>(&self, state: &'s [i64]) -> Frame<'s>
+    where
+        'a: 's,
+    {
+        Frame::new(&self.model.exprs, state)
+    }
+
+    pub fn holds(&self, condition: ExprId, state: &[i64]) -> bool {
+        self.frame(state).holds(condition)
+    }
+
+    /// The state that the initial command runs from. It reads nothing of it.
+    pub fn origin(&self) -> State {
+        self.model.variables.iter().map(|variable| variable.domain.low).collect()
+    }
+
+    /// The first answer that `pick` gives for a branch of the command. With a `target`, it may skip branches that
+    /// move elsewhere.
+    pub fn find<T>(
+        &self,
+        command: &Command,
+        state: &[i64],
+        target: Option<&[i64]>,
+        mut pick: impl FnMut(Branch) -> Option<T>,
+    ) -> Option<T> {
+        let pinned = |&(var, value): &(usize, ExprId)| match (self.model.exprs.node(value), target) {
+            (Node::Input(input, _), Some(target)) => Some((*input, target[var])),
+            _ => None,
+        };
+        let pins = command.updates.iter().filter_map(pinned).collect();
+        let mut visit = |branch| pick(branch).map_or(ControlFlow::Continue(()), ControlFlow::Break);
+        self.run(command, 0, state, &pins, &mut Vec::new(), &mut visit).break_value()
+    }
+
+    fn run<T>(
+        &self,
+        command: &Command,
+        first: usize,
+        state: &[i64],
+        pins: &HashMap<usize, i64>,
+        inputs: &mut Vec<i64>,
+        visit: &mut dyn FnMut(Branch) -> ControlFlow<T>,
+    ) -> ControlFlow<T> {
+        let mut frame = self.frame(state).with_inputs(inputs);
+        for (position, clause) in command.clauses.iter().enumerate().skip(first) {
+            match clause {
+                Clause::Require(condition) if !frame.holds(*condition) => return ControlFlow::Continue(()),
+                Clause::Forbid(condition) if frame.holds(*condition) => {
+                    return visit(Branch::Fault { inputs: inputs.clone(), condition: *condition });
+                }
+                Clause::Require(_) | Clause::Forbid(_) => {}
+                Clause::Choose(choice) => {
+                    let mut values = choice.domain;
+                    if !frame.holds(choice.active) {
+                        values.high = values.low;
+                    } else if let Some(&pin) = pins.get(&inputs.len()).filter(|&&pin| values.contains(pin)) {
+                        (values.low, values.high) = (pin, pin);
+                    }
+                    return values.values().try_for_each(|value| {
+                        inputs.push(value);
+                        let flow = stack::grow(|| self.run(command, position + 1, state, pins, inputs, visit));
+                        inputs.pop();
+                        flow
+                    });
+                }
+            }
+        }
+        let mut to = state.to_vec();
+        for &(var, value) in &command.updates {
+            to[var] = frame.value(value);
+        }
+        visit(Branch::Move { inputs: inputs.clone(), to })
+    }
+
+    /// As [`Self::find`], for a step, which may be an idle one that has to give way.
+    pub fn find_in_step<T>(
+        &self,
+        step: StepId,
+        state: &[i64],
+        target: Option<&[i64]>,
+        pick: impl FnMut(Branch) -> Option<T>,
+    ) -> Option<T> {
+        let steps = &self.model.steps;
+        let is_urgent = |other: StepId| steps[other].kind == StepKind::Urgent && self.is_enabled(other, state);
+        if steps[step].kind == StepKind::Idle && (0..steps.len()).any(is_urgent) {
+            return None;
+        }
+        self.find(&steps[step].command, state, target, pick)
+    }
+
+    pub fn is_enabled(&self, step: StepId, state: &[i64]) -> bool {
+        self.find_in_step(step, state, None, |branch| matches!(branch, Branch::Move { .. }).then_some(())).is_some()
+    }
+
+    /// The inputs with which the step makes this move, if it can.
+    pub fn inputs_of_move(&self, step: StepId, from: &[i64], target: &[i64]) -> Option<Vec<i64>> {
+        self.find_in_step(step, from, Some(target), |branch| inputs_if_it_ends_in(branch, target))
+    }
+
+    pub fn is_initial(&self, state: &[i64]) -> bool {
+        let found = |branch| inputs_if_it_ends_in(branch, state);
+        self.find(&self.model.initial, &self.origin(), Some(state), found).is_some()
+    }
+
+    /// Every move from a state.
+    pub fn moves(&self, state: &[i64]) -> Vec<(StepId, State)> {
+        let mut moves = Vec::new();
+        for step in 0..self.model.steps.len() {
+            self.find_in_step(step, state, None, |branch| -> Option<()> {
+                if let Branch::Move { to, .. } = branch {
+                    moves.push((step, to));
+                }
+                None
+            });
+        }
+        moves
+    }
+}
+
+fn inputs_if_it_ends_in(branch: Branch, target: &[i64]) -> Option<Vec<i64>> {
+    match branch {
+        Branch::Move { inputs, to } if to == target => Some(inputs),
+        _ => None,
+    }
+}

@@ -1,0 +1,128 @@
+//! The one type that every front end lowers to and every engine works on.
+//!
+//! A model knows no language's rules. Parameters are expanded, statements are in single-assignment form, every
+//! operator is total, and whatever may go wrong is spelt out as a fault condition. [`Evaluator`] defines its meaning.
+
+mod build;
+mod claim;
+mod evaluate;
+mod expr;
+mod formula;
+mod replay;
+mod trace;
+mod value;
+
+use fixedbitset::FixedBitSet;
+
+pub use claim::{Claim, Constraint, Fairness, FaultCheck, Goal, Role, Scope};
+pub use evaluate::{Branch, Evaluator, Frame};
+pub use expr::{Domain, ExprId, Exprs, FaultId, Node, VarId, floor_div, floor_mod};
+pub use formula::{Ctl, Formula, Ltl, Shape};
+pub use replay::{ReachedFault, replay};
+pub use trace::{Answer, Argument, State, Trace};
+pub use value::{Phrase, Piece, Sort, Value, View, ViewKind};
+
+use crate::source::Span;
+
+/// A position in [`Model::steps`].
+pub type StepId = usize;
+/// One bit for each of a model's steps.
+pub type StepSet = FixedBitSet;
+
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub name: String,
+    pub span: Span,
+    pub exprs: Exprs,
+    pub variables: Vec<Variable>,
+    /// The state as traces show it.
+    pub views: Vec<View>,
+    /// Reads no variable and updates them all; each branch is an initial state.
+    pub initial: Command,
+    pub steps: Vec<Step>,
+    pub dead_ends: DeadEnds,
+    pub faults: Vec<Fault>,
+    /// Faults outside steps, which [`Goal::NoFault`] covers too.
+    pub fault_checks: Vec<FaultCheck>,
+    pub claims: Vec<Claim>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub domain: Domain,
+    /// Part of a question rather than of the system, and left out of state counts.
+    pub auxiliary: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub label: String,
+    pub kind: StepKind,
+    pub command: Command,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StepKind {
+    /// Where one is enabled, the system cannot idle.
+    Urgent,
+    Optional,
+    /// Enabled only where no urgent step is.
+    Idle,
+}
+
+/// What a state with no step means. A model that stutters has an idle step, and so no such state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeadEnds {
+    Stutter,
+    /// Temporal formulas see infinite paths only.
+    Ignored,
+    /// Temporal formulas see the state, and no path that goes on from it.
+    EndPath,
+}
+
+/// A guarded command. A relation between two states is the case where inputs stand for the next values.
+#[derive(Clone, Debug, Default)]
+pub struct Command {
+    /// Run in order.
+    pub clauses: Vec<Clause>,
+    /// Simultaneous, and within each variable's domain. Other variables keep their values.
+    pub updates: Vec<(VarId, ExprId)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Clause {
+    /// Branches over the next input; inputs are numbered in the order of these clauses.
+    Choose(Choice),
+    /// Blocks the branch where this is false.
+    Require(ExprId),
+    /// The branch is a fault where this is true.
+    Forbid(ExprId),
+}
+
+#[derive(Clone, Debug)]
+pub struct Choice {
+    pub domain: Domain,
+    /// Where this is false there is no choice: the input has its lowest value.
+    pub active: ExprId,
+    /// The name under which traces record it.
+    pub shown: Option<(String, Sort)>,
+}
+
+/// One way in which a model can go wrong, such as an index out of bounds at one place.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub span: Span,
+    pub what: Phrase,
+}
+
+impl Model {
+    pub fn steps_where(&self, mut wanted: impl FnMut(StepId, &Step) -> bool) -> StepSet {
+        let mut set = StepSet::with_capacity(self.steps.len());
+        set.extend((0..self.steps.len()).filter(|&id| wanted(id, &self.steps[id])));
+        set
+    }
+
+    pub fn all_steps(&self) -> StepSet {
+        self.steps_where(|_, _| true)
+    }
+}

@@ -1,0 +1,199 @@
+//! Holds an engine's answer against the plain evaluator, as far as its trace allows.
+
+use std::collections::VecDeque;
+
+use hashbrown::HashSet;
+
+use super::{
+    Answer, Argument, Branch, Claim, Constraint, Ctl, Evaluator, ExprId, Formula, Goal, Model, Scope, Shape, State,
+    StepId, StepSet, Trace,
+};
+
+/// A trace cannot show that there is no way back, so the evaluator looks for one among this many states.
+const WAY_BACK_STATES: usize = 200;
+
+type Replayed = Result<(), String>;
+
+fn ensure(condition: bool, otherwise: &str) -> Replayed {
+    if condition { Ok(()) } else { Err(otherwise.to_owned()) }
+}
+
+/// A fault that a trace runs into at its end.
+pub struct ReachedFault {
+    /// The step that would go wrong next; none for a fault check.
+    pub step: Option<StepId>,
+    pub fault: usize,
+    pub what: String,
+}
+
+/// An error says how the answer differs from the model's meaning, which is a bug in an engine.
+pub fn replay(model: &Model, claim: &Claim, answer: &Answer) -> Replayed {
+    let needs_trace = answer.holds == matches!(claim.goal, Goal::Reachable(_));
+    let Some(trace) = &answer.trace else {
+        return ensure(!needs_trace, "the verdict has no trace");
+    };
+    ensure(needs_trace, "the trace contradicts the verdict")?;
+    let plain = Evaluator::new(model);
+    plain.follows(trace)?;
+    if trace.loop_start.is_some() {
+        ensure(claim.fairness.iter().all(|constraint| plain.loop_meets(trace, constraint)), "the loop is not fair")?;
+    }
+    let last = trace.last();
+    let shown = match &claim.goal {
+        Goal::NoFault => plain.fault_at_end(trace).is_some(),
+        Goal::FairPathsExist => true,
+        Goal::NoDeadlock { resting } => {
+            !plain.holds(*resting, last) && plain.moves(last).iter().all(|(_, to)| to == last)
+        }
+        Goal::Invariant(condition) => !plain.holds(*condition, last),
+        Goal::StepInvariant { steps, condition } => {
+            plain.on_last_move(trace, steps).is_some_and(|mut frame| !frame.holds(*condition))
+        }
+        Goal::Reachable(condition) => plain.holds(*condition, last),
+        Goal::Recoverable { target, using } => !plain.finds_way(last, *target, using),
+        Goal::Settles { using, restless } => trace.loop_start.is_some_and(|start| {
+            trace.steps[start..].iter().all(|&step| using[step])
+                && restless.iter().all(|constraint| plain.loop_meets(trace, constraint))
+        }),
+        Goal::Ctl(formula) => answer.argument.as_ref().is_some_and(|argument| {
+            std::ptr::eq(&*argument.formula, &**formula)
+                && !argument.truth
+                && argument.at == 0
+                && plain.accepts(trace, argument)
+        }),
+        Goal::Ltl(_) => false,
+    };
+    ensure(shown, "the trace does not show the verdict")
+}
+
+impl<'a> Evaluator<'a> {
+    fn follows(&self, trace: &Trace) -> Replayed {
+        ensure(trace.states.len() == trace.steps.len() + 1, "the trace is malformed")?;
+        ensure(self.is_initial(&trace.states[0]), "the trace does not start in an initial state")?;
+        for (position, &step) in trace.steps.iter().enumerate() {
+            if self.inputs_of_move(step, &trace.states[position], &trace.states[position + 1]).is_none() {
+                return Err(format!("step {} of the trace is not possible", position + 1));
+            }
+        }
+        let closes = |start: usize| start < trace.steps.len() && trace.states[start] == *trace.last();
+        ensure(trace.loop_start.is_none_or(closes), "the loop does not close")
+    }
+
+    pub fn loop_meets(&self, trace: &Trace, constraint: &Constraint) -> bool {
+        let Some(start) = trace.loop_start else { return false };
+        let (states, steps) = (&trace.states[start + 1..], &trace.steps[start..]);
+        match constraint {
+            Constraint::Weak(step) => steps.contains(step) || states.iter().any(|s| !self.is_enabled(*step, s)),
+            Constraint::Strong(step) => steps.contains(step) || states.iter().all(|s| !self.is_enabled(*step, s)),
+            Constraint::Often(condition) => states.iter().any(|state| self.holds(*condition, state)),
+            Constraint::Taken(wanted) => steps.iter().any(|&step| wanted[step]),
+            Constraint::Changes(values) => values.iter().any(|&value| {
+                let first = self.frame(&states[0]).value(value);
+                states.iter().any(|state| self.frame(state).value(value) != first)
+            }),
+        }
+    }
+
+    /// Both states of the trace's last move, if that is by one of `steps`.
+    pub fn on_last_move<'s>(&self, trace: &'s Trace, steps: &StepSet) -> Option<super::Frame<'s>>
+    where
+        'a: 's,
+    {
+        let before = trace.steps.len().checked_sub(1).filter(|&before| steps[trace.steps[before]])?;
+        Some(self.frame(&trace.states[before]).with_next(trace.last()))
+    }
+
+    pub fn fault_at_end(&self, trace: &Trace) -> Option<ReachedFault> {
+        let describe = |step: Option<StepId>, mut frame: super::Frame, condition: ExprId| {
+            let fault = frame.fault(condition)?;
+            Some(ReachedFault { step, fault, what: self.model.faults[fault].what.fill(&mut frame) })
+        };
+        let last = trace.last();
+        let in_check = self.model.fault_checks.iter().find_map(|check| {
+            let frame = match &check.scope {
+                Scope::Initial => self.is_initial(last).then(|| self.frame(last))?,
+                Scope::Reachable => self.frame(last),
+                Scope::Moves(steps) => self.on_last_move(trace, steps)?,
+            };
+            describe(None, frame, check.condition)
+        });
+        in_check.or_else(|| {
+            (0..self.model.steps.len()).find_map(|step| {
+                self.find_in_step(step, last, None, |branch| match branch {
+                    Branch::Fault { inputs, condition } => {
+                        describe(Some(step), self.frame(last).with_inputs(&inputs), condition)
+                    }
+                    Branch::Move { .. } => None,
+                })
+            })
+        })
+    }
+
+    fn finds_way(&self, from: &State, target: ExprId, using: &StepSet) -> bool {
+        let mut seen: HashSet<State> = [from.clone()].into_iter().collect();
+        let mut queue = VecDeque::from([from.clone()]);
+        while let Some(state) = queue.pop_front() {
+            if self.holds(target, &state) {
+                return true;
+            }
+            if seen.len() < WAY_BACK_STATES {
+                let onward =
+                    self.moves(&state).into_iter().filter(|(step, to)| using[*step] && seen.insert(to.clone()));
+                queue.extend(onward.map(|(_, to)| to));
+            }
+        }
+        false
+    }
+
+    /// Whether the argument's parts support it, and its state conditions are as it says. What is true of all paths
+    /// from a state cannot be seen on one trace, and is taken from the engine.
+    fn accepts(&self, trace: &Trace, argument: &Argument) -> bool {
+        let Argument { formula, truth, at, path_end, forever, because } = argument;
+        let (truth, at, end) = (*truth, *at, trace.steps.len());
+        if at > end || path_end.is_some_and(|path_end| path_end < at || path_end > end) {
+            return false;
+        }
+        if let Some(condition) = formula.state {
+            return self.holds(condition, &trace.states[at]) == truth;
+        }
+        let argued = |part: &Formula, truth: bool, at: usize| {
+            because.iter().any(|a| std::ptr::eq(&*a.formula, part) && a.truth == truth && a.at == at)
+        };
+        let throughout = |part: &Formula, truth: bool, states: &[State]| {
+            part.state.is_none_or(|condition| states.iter().all(|state| self.holds(condition, state) == truth))
+        };
+        let follows = match &formula.shape {
+            Shape::Atom(_) | Shape::Ltl(..) => false,
+            Shape::Not(inner) => argued(inner, !truth, at),
+            Shape::And(parts) if truth => parts.iter().all(|part| argued(part, true, at)),
+            Shape::Or(parts) if !truth => parts.iter().all(|part| argued(part, false, at)),
+            Shape::And(parts) | Shape::Or(parts) => parts.iter().any(|part| argued(part, truth, at)),
+            Shape::Implies(left, right) if truth => argued(left, false, at) || argued(right, true, at),
+            Shape::Implies(left, right) => argued(left, true, at) && argued(right, false, at),
+            Shape::Iff(left, right) => {
+                [true, false].iter().any(|&side| argued(left, side, at) && argued(right, side == truth, at))
+            }
+            Shape::Ctl(operator, parts) => {
+                let last = &parts[parts.len() - 1];
+                match (operator, *path_end) {
+                    (_, None) => true,
+                    _ if operator.is_existential() != truth => false,
+                    (Ctl::EG | Ctl::AF | Ctl::AU, Some(_)) if *forever => {
+                        trace.loop_start.is_some_and(|start| start >= at)
+                            && throughout(last, truth, &trace.states[at..])
+                    }
+                    (Ctl::EG | Ctl::AF, Some(_)) => false,
+                    (Ctl::EX | Ctl::AX, Some(to)) => to == at + 1 && argued(last, truth, to),
+                    (Ctl::EF | Ctl::AG, Some(to)) => argued(last, truth, to),
+                    (Ctl::EU, Some(to)) => argued(last, true, to) && throughout(&parts[0], true, &trace.states[at..to]),
+                    (Ctl::AU, Some(to)) => {
+                        argued(&parts[0], false, to)
+                            && argued(last, false, to)
+                            && throughout(last, false, &trace.states[at..to])
+                    }
+                }
+            }
+        };
+        follows && because.iter().all(|part| self.accepts(trace, part))
+    }
+}

@@ -1,0 +1,71 @@
+//! What an engine answers.
+
+use std::sync::Arc;
+
+use super::StepId;
+use super::formula::Formula;
+
+/// A value for each variable.
+pub type State = Vec<i64>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Trace {
+    /// One more than there are steps.
+    pub states: Vec<State>,
+    pub steps: Vec<StepId>,
+    /// The steps from this one on repeat forever: the last state is the state at this position.
+    pub loop_start: Option<usize>,
+}
+
+impl Trace {
+    pub fn at(start: State) -> Self {
+        Trace { states: vec![start], steps: Vec::new(), loop_start: None }
+    }
+
+    pub fn last(&self) -> &State {
+        &self.states[self.steps.len()]
+    }
+
+    pub fn push(&mut self, step: StepId, state: State) {
+        self.steps.push(step);
+        self.states.push(state);
+    }
+
+    /// `rest` starts in this trace's last state.
+    pub fn append(&mut self, rest: Trace) {
+        self.loop_start = rest.loop_start.map(|start| start + self.steps.len());
+        self.states.extend(rest.states.into_iter().skip(1));
+        self.steps.extend(rest.steps);
+    }
+}
+
+/// Why a formula has its truth value at one position of a trace.
+#[derive(Clone, Debug)]
+pub struct Argument {
+    pub formula: Arc<Formula>,
+    pub truth: bool,
+    pub at: usize,
+    /// Where the trace shows the path that a temporal operator speaks of: how that path ends.
+    pub path_end: Option<usize>,
+    /// The path that it shows goes on forever, round the trace's loop.
+    pub forever: bool,
+    pub because: Vec<Argument>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub holds: bool,
+    pub trace: Option<Trace>,
+    /// For a CTL formula that fails.
+    pub argument: Option<Argument>,
+}
+
+impl Answer {
+    pub fn bare(holds: bool) -> Self {
+        Answer { holds, trace: None, argument: None }
+    }
+
+    pub fn shown(holds: bool, trace: Trace) -> Self {
+        Answer { holds, trace: Some(trace), argument: None }
+    }
+}
