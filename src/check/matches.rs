@@ -1,0 +1,325 @@
+//! Decides matches, asks for the second opinion, and gathers the evidence.
+//!
+//! Once a verdict is reached, a spent budget costs only what is still to come, and the result says what that was.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::budget::{Budget, Stop};
+use crate::crosscheck::{self, ClaimedRelation, Definition, Solver, Unconfirmed};
+use crate::matching::{self, Adapter, AdapterError, Answering, Gap, Mapping, Matrix, Mismatch, Pairing, Relation};
+use crate::protocol::{MatchClaim, MatchKind, Protocol};
+
+/// Who is asked for a second opinion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Solvers {
+    pub sat: bool,
+    pub smt: bool,
+}
+
+impl Default for Solvers {
+    fn default() -> Self {
+        Solvers { sat: true, smt: false }
+    }
+}
+
+/// Why there is no verdict.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MatchError {
+    Stopped(Stop),
+    /// Our own checks contradict each other, which is a bug.
+    Disagreement(String),
+    /// A solver that was asked for cannot be run.
+    SolverUnavailable(String),
+}
+
+impl From<Stop> for MatchError {
+    fn from(stop: Stop) -> Self {
+        MatchError::Stopped(stop)
+    }
+}
+
+impl fmt::Display for MatchError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            MatchError::Stopped(stop) => stop.fmt(f),
+            MatchError::Disagreement(how) => write!(f, "downbeat's own checks disagree, which is a bug: {how}"),
+            MatchError::SolverUnavailable(why) => write!(f, "the SMT cross-check needs Z3, but {why}"),
+        }
+    }
+}
+
+impl std::error::Error for MatchError {}
+
+/// One solver's opinion of one whole relation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CrossCheck {
+    pub solver: Solver,
+    pub definition: Definition,
+    /// `Ok` when it confirmed the relation, or else why it was not heard.
+    pub outcome: Result<(), Stop>,
+}
+
+/// The solvers that confirmed every relation that they were given.
+pub fn confirmed_by(checks: &[CrossCheck]) -> Vec<Solver> {
+    let confirmed = |solver: &Solver| {
+        let mut own = checks.iter().filter(|check| check.solver == *solver).peekable();
+        own.peek().is_some() && own.all(|check| check.outcome.is_ok())
+    };
+    [Solver::Sat, Solver::Smt].into_iter().filter(confirmed).collect()
+}
+
+/// Why a kind of match does not hold: the interface, the behaviour, or both.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub kind: MatchKind,
+    pub gaps: Vec<Gap>,
+    /// `Ok(None)` when the behaviour fits. An error when it does not, and the search for the reason was stopped.
+    pub behaviour: Result<Option<Mismatch>, Stop>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Holds { adapter: Result<Adapter, Stop> },
+    Fails(Refusal),
+}
+
+#[derive(Clone, Debug)]
+pub struct DecidedClaim {
+    pub want: Arc<Protocol>,
+    pub have: Arc<Protocol>,
+    pub kind: MatchKind,
+    pub verdict: Verdict,
+    pub cross_checks: Vec<CrossCheck>,
+}
+
+impl DecidedClaim {
+    pub fn holds(&self) -> bool {
+        matches!(self.verdict, Verdict::Holds { .. })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct StrongestMatch {
+    pub want: Arc<Protocol>,
+    pub have: Arc<Protocol>,
+    pub kind: Option<MatchKind>,
+    /// There is one exactly when there is a kind, though its search may have been stopped.
+    pub adapter: Option<Result<Adapter, Stop>>,
+    /// Why the next stronger kind does not hold. An exact match has none.
+    pub refusal: Option<Refusal>,
+    /// The greatest f-simulation.
+    pub relation: Relation,
+    pub matrix: Option<Matrix>,
+    pub cross_checks: Vec<CrossCheck>,
+}
+
+/// One line of a ranking.
+#[derive(Clone, Debug)]
+pub struct Offer {
+    pub want: Arc<Protocol>,
+    pub have: Arc<Protocol>,
+    pub outcome: Result<StrongestMatch, MatchError>,
+}
+
+/// Whether the claimed match holds, whatever the claim expects.
+pub fn decide_claim(claim: &MatchClaim, solvers: Solvers, budget: &Budget) -> Result<DecidedClaim, MatchError> {
+    let MatchClaim { want, have, kind, .. } = claim.clone();
+    let case = Case::new(&want, &have, budget)?;
+    let relation = match kind {
+        MatchKind::Exact | MatchKind::Plugin => matching::simulation(&case.pairing, budget)?,
+        MatchKind::Flexible => matching::f_simulation(&case.pairing, budget)?,
+    };
+    let holds = case.holds(kind, &relation)?;
+    let cross_checks = case.cross_check(&[&relation], solvers)?;
+    let verdict = match holds {
+        true => Verdict::Holds { adapter: case.adapter(kind, &relation)? },
+        false => Verdict::Fails(case.refusal(kind, &relation)),
+    };
+    Ok(DecidedClaim { want, have, kind, verdict, cross_checks })
+}
+
+/// The strongest kind of match in which `have` can stand in for `want`.
+pub fn strongest(
+    want: &Arc<Protocol>,
+    have: &Arc<Protocol>,
+    solvers: Solvers,
+    matrix: bool,
+    budget: &Budget,
+) -> Result<StrongestMatch, MatchError> {
+    let case = Case::new(want, have, budget)?;
+    let by_name = matching::simulation(&case.pairing, budget)?;
+    let by_word = matching::f_simulation(&case.pairing, budget)?;
+    if by_name.pairs().any(|(i, j)| !by_word.contains(i, j)) {
+        return Err(MatchError::Disagreement("the simulation has a pair that the f-simulation lacks".into()));
+    }
+    let (mut found, mut refused) = (None, None);
+    for (kind, relation) in
+        [(MatchKind::Exact, &by_name), (MatchKind::Plugin, &by_name), (MatchKind::Flexible, &by_word)]
+    {
+        if case.holds(kind, relation)? {
+            found = Some((kind, relation));
+            break;
+        }
+        refused = Some((kind, relation));
+    }
+    let cross_checks = case.cross_check(&[&by_name, &by_word], solvers)?;
+    Ok(StrongestMatch {
+        want: want.clone(),
+        have: have.clone(),
+        kind: found.map(|(kind, _)| kind),
+        refusal: refused.map(|(kind, relation)| case.refusal(kind, relation)),
+        adapter: found.map(|(kind, relation)| case.adapter(kind, relation)).transpose()?,
+        matrix: matrix.then(|| matching::matrix(&case.pairing, &by_word, budget)),
+        relation: by_word,
+        cross_checks,
+    })
+}
+
+/// Best first: by kind, and then by adapter. The undecided come next, and mismatches last. Ties keep their order.
+pub fn rank(
+    want: &Arc<Protocol>,
+    offers: &[Arc<Protocol>],
+    solvers: Solvers,
+    matrix: bool,
+    budget: &Budget,
+) -> Vec<Offer> {
+    let offer = |have: &Arc<Protocol>| Offer {
+        want: want.clone(),
+        have: have.clone(),
+        outcome: strongest(want, have, solvers, matrix, budget),
+    };
+    let mut ranking: Vec<Offer> = offers.iter().map(offer).collect();
+    ranking.sort_by_cached_key(|offer| match &offer.outcome {
+        Ok(found @ StrongestMatch { kind: Some(kind), .. }) => Standing::Matches(*kind, adapter_quality(found)),
+        Ok(_) => Standing::Mismatch,
+        Err(_) => Standing::Undecided,
+    });
+    ranking
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Standing {
+    Matches(MatchKind, Quality),
+    Undecided,
+    Mismatch,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Quality {
+    Static { namesakes: Reverse<usize>, steps: usize },
+    Table { rows: usize },
+    Unknown,
+}
+
+fn adapter_quality(StrongestMatch { want, have, adapter, .. }: &StrongestMatch) -> Quality {
+    match adapter {
+        Some(Ok(Adapter { mapping: Mapping::Static(words), .. })) => {
+            let named = words.iter().zip(&want.operations);
+            let namesakes = named.filter(|&(word, name)| word.iter().any(|&step| have.operations[step] == *name));
+            Quality::Static { namesakes: Reverse(namesakes.count()), steps: words.iter().map(Vec::len).sum() }
+        }
+        Some(Ok(Adapter { mapping: Mapping::Table(rows), .. })) => Quality::Table { rows: rows.len() },
+        Some(Err(_)) | None => Quality::Unknown,
+    }
+}
+
+struct Case<'a> {
+    want: &'a Protocol,
+    have: &'a Protocol,
+    pairing: Pairing<'a>,
+    budget: &'a Budget,
+}
+
+impl<'a> Case<'a> {
+    fn new(want: &'a Protocol, have: &'a Protocol, budget: &'a Budget) -> Result<Self, Stop> {
+        Ok(Case { want, have, pairing: Pairing::new(want, have, budget)?, budget })
+    }
+
+    /// The interfaces are always compared twice, since that takes no solver.
+    fn holds(&self, kind: MatchKind, relation: &Relation) -> Result<bool, MatchError> {
+        let fit = matching::interface_gaps(self.want, self.have, kind).is_empty();
+        if fit != crosscheck::interfaces_fit(self.want, self.have, kind) {
+            return Err(MatchError::Disagreement(format!("on whether the interfaces allow the {kind} match")));
+        }
+        Ok(fit && relation.contains(self.want.initial, self.have.initial))
+    }
+
+    fn cross_check(&self, relations: &[&Relation], solvers: Solvers) -> Result<Vec<CrossCheck>, MatchError> {
+        let mut checks = Vec::new();
+        for (solver, _) in [(Solver::Sat, solvers.sat), (Solver::Smt, solvers.smt)].into_iter().filter(|&(_, on)| on) {
+            for relation in relations {
+                let definition = match relation.answering() {
+                    Answering::Namesake => Definition::Simulation,
+                    Answering::Word => Definition::FSimulation,
+                };
+                let contains = &|i, j| relation.contains(i, j);
+                let claimed = ClaimedRelation { want: self.want, have: self.have, definition, contains };
+                checks.push(hear(solver, definition, crosscheck::confirm(claimed, solver, self.budget))?);
+            }
+        }
+        Ok(checks)
+    }
+
+    fn adapter(&self, kind: MatchKind, relation: &Relation) -> Result<Result<Adapter, Stop>, MatchError> {
+        let adapter = match kind {
+            MatchKind::Exact | MatchKind::Plugin => matching::identity_adapter(&self.pairing, self.budget),
+            MatchKind::Flexible => matching::best_adapter(&self.pairing, relation, self.budget),
+        };
+        match adapter {
+            Ok(adapter) => Ok(Ok(adapter)),
+            Err(AdapterError::Stopped(stop)) => Ok(Err(stop)),
+            Err(AdapterError::Invalid(fault)) => Err(MatchError::Disagreement(format!("the adapter fails: {fault}"))),
+        }
+    }
+
+    fn refusal(&self, kind: MatchKind, relation: &Relation) -> Refusal {
+        let gaps = matching::interface_gaps(self.want, self.have, kind);
+        Refusal { kind, gaps, behaviour: matching::mismatch(&self.pairing, relation, self.budget) }
+    }
+}
+
+/// What a solver's answer means for the verdict.
+fn hear(solver: Solver, definition: Definition, answer: Result<(), Unconfirmed>) -> Result<CrossCheck, MatchError> {
+    let objection = match answer {
+        Ok(()) => return Ok(CrossCheck { solver, definition, outcome: Ok(()) }),
+        Err(Unconfirmed::Stopped(stop)) => return Ok(CrossCheck { solver, definition, outcome: Err(stop) }),
+        Err(Unconfirmed::SolverFailed(why)) => return Err(MatchError::SolverUnavailable(why)),
+        Err(Unconfirmed::TooManyPairs) => format!("finds a pair too many in the {definition}"),
+        Err(Unconfirmed::TooFewPairs) => format!("finds a pair missing from the {definition}"),
+        Err(Unconfirmed::BadEvidence(fault)) => format!("of the {definition} cannot be trusted: {fault}"),
+    };
+    Err(MatchError::Disagreement(format!("the {solver} cross-check {objection}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_objection_withholds_the_verdict_and_a_stop_keeps_it() {
+        let heard = |why| hear(Solver::Sat, Definition::Simulation, Err(why)).map(|check| check.outcome);
+        for objection in [Unconfirmed::TooManyPairs, Unconfirmed::TooFewPairs, Unconfirmed::BadEvidence("".into())] {
+            assert!(matches!(heard(objection), Err(MatchError::Disagreement(_))));
+        }
+        assert_eq!(heard(Unconfirmed::Stopped(Stop::Time)), Ok(Err(Stop::Time)));
+    }
+
+    #[test]
+    fn a_spent_budget_leaves_out_the_evidence_and_says_so() {
+        let state = crate::protocol::State { name: "Idle".into(), needs: [].into(), offers: [].into() };
+        let (name, states) = ("Inert".into(), vec![state]);
+        let (requirements, capabilities, operations, transitions) = Default::default();
+        let inert = Protocol { name, requirements, capabilities, operations, states, initial: 0, transitions };
+        let budget = Budget::default();
+        let case = Case::new(&inert, &inert, &budget).unwrap();
+        let relation = matching::f_simulation(&case.pairing, &budget).unwrap();
+        budget.interrupt();
+        assert_eq!(case.holds(MatchKind::Flexible, &relation), Ok(true));
+        assert_eq!(case.adapter(MatchKind::Flexible, &relation), Ok(Err(Stop::Interrupted)));
+        let checks = case.cross_check(&[&relation], Solvers::default()).unwrap();
+        assert_eq!(checks[0].outcome, Err(Stop::Interrupted));
+        assert_eq!(confirmed_by(&checks), []);
+    }
+}

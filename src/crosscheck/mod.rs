@@ -1,0 +1,122 @@
+//! A second answer to a match, from the definitions alone. Nothing here is shared with the matcher.
+//!
+//! There is a variable for each pair of states, and Def. 4.3 or 4.8 constrains them. Simulations are closed under
+//! union, so two queries show that a claimed relation is the greatest: all its pairs together are satisfiable, and
+//! they are not once some other pair is demanded too. The other pairs stay free, as pairs support each other in cycles.
+
+mod cnf;
+mod definitions;
+mod sat;
+mod smt;
+#[cfg_attr(feature = "z3", path = "z3_library.rs")]
+#[cfg_attr(not(feature = "z3"), path = "z3_program.rs")]
+mod z3;
+
+use std::fmt;
+
+pub use cnf::{dimacs, dimacs_bytes};
+pub use definitions::interfaces_fit;
+pub use smt::{smt2, smt2_bytes};
+
+use crate::budget::{Budget, Stop};
+use crate::protocol::{MatchKind, Protocol};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Solver {
+    Sat,
+    Smt,
+}
+
+impl fmt::Display for Solver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Solver::Sat => "sat",
+            Solver::Smt => "smt",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Definition {
+    /// Def. 4.3.
+    Simulation,
+    /// Def. 4.8.
+    FSimulation,
+}
+
+impl From<MatchKind> for Definition {
+    fn from(kind: MatchKind) -> Self {
+        match kind {
+            MatchKind::Exact | MatchKind::Plugin => Definition::Simulation,
+            MatchKind::Flexible => Definition::FSimulation,
+        }
+    }
+}
+
+impl fmt::Display for Definition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Definition::Simulation => "simulation",
+            Definition::FSimulation => "f-simulation",
+        })
+    }
+}
+
+/// The claim that these pairs, of a wanted and an offered state, are the greatest relation that meets the definition.
+#[derive(Clone, Copy)]
+pub struct ClaimedRelation<'a> {
+    pub want: &'a Protocol,
+    pub have: &'a Protocol,
+    pub definition: Definition,
+    pub contains: &'a dyn Fn(usize, usize) -> bool,
+}
+
+/// Why a relation is not confirmed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Unconfirmed {
+    /// The budget ran out, or the encoding is past its size limit. This says nothing about the relation.
+    Stopped(Stop),
+    /// The claimed pairs are in no relation that meets the definition.
+    TooManyPairs,
+    /// A larger relation meets the definition.
+    TooFewPairs,
+    /// The solver's model or refutation does not stand up to checking.
+    BadEvidence(String),
+    /// Z3 cannot be run, or does not answer as Z3 does.
+    SolverFailed(String),
+}
+
+impl From<Stop> for Unconfirmed {
+    fn from(stop: Stop) -> Self {
+        Unconfirmed::Stopped(stop)
+    }
+}
+
+pub fn confirm(claimed: ClaimedRelation, solver: Solver, budget: &Budget) -> Result<(), Unconfirmed> {
+    budget.poll()?;
+    match solver {
+        Solver::Sat => sat::confirm(claimed, budget),
+        Solver::Smt => smt::confirm(claimed, budget),
+    }
+}
+
+type Pair = (usize, usize);
+
+impl ClaimedRelation<'_> {
+    /// Asks the two queries. `satisfiable` says whether all of the first pairs can hold, with at least one of the
+    /// second if there are any.
+    fn settle(
+        &self,
+        mut satisfiable: impl FnMut(&[Pair], &[Pair]) -> Result<bool, Unconfirmed>,
+    ) -> Result<(), Unconfirmed> {
+        let (claimed, others): (Vec<Pair>, Vec<Pair>) =
+            definitions::pairs(self.want, self.have).partition(|&(want, have)| (self.contains)(want, have));
+        if !satisfiable(&claimed, &[])? {
+            return Err(Unconfirmed::TooManyPairs);
+        }
+        if !others.is_empty() && satisfiable(&claimed, &others)? {
+            return Err(Unconfirmed::TooFewPairs);
+        }
+        Ok(())
+    }
+}

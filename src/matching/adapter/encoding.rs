@@ -1,0 +1,156 @@
+//! "There is a static adapter with words of up to this length", as clauses.
+//!
+//! Only the pairs that the adapter itself reaches are constrained. So the formula grows forwards from the initial
+//! pair, and leaves out every step after which no related state is near enough.
+
+use std::collections::BTreeMap;
+
+use fixedbitset::FixedBitSet;
+use hashbrown::HashMap;
+use varisat::Lit;
+
+use super::Cutoff;
+use super::solver::{BoundedSolver, Model};
+use crate::budget::Budget;
+use crate::matching::Word;
+use crate::matching::pairing::Pairing;
+use crate::matching::relation::Relation;
+
+/// One position in one operation's word. At most one of its literals is true.
+struct Slot {
+    /// The word has ended before this position.
+    ended: Lit,
+    letters: BTreeMap<usize, Lit>,
+}
+
+/// The variables that spell the words. An operation that is never used has no slots.
+pub(super) struct Spelling(Vec<Vec<Slot>>);
+
+impl Spelling {
+    pub fn words(&self, model: &Model) -> Vec<Word> {
+        let letter = |slot: &Slot| slot.letters.iter().find(|&(_, &chosen)| model.satisfies(chosen)).map(|(&o, _)| o);
+        self.0.iter().map(|slots| slots.iter().map_while(letter).collect()).collect()
+    }
+
+    /// A literal for each step that a word may have.
+    pub fn steps(&self) -> Vec<Lit> {
+        self.0.iter().flatten().map(|slot| !slot.ended).collect()
+    }
+
+    /// For each used operation that has a namesake, a literal that is true if its word lacks it.
+    pub fn misses(&self, pairing: &Pairing, solver: &mut BoundedSolver) -> Result<Vec<Lit>, Cutoff> {
+        let mut misses = Vec::new();
+        for (slots, namesake) in self.0.iter().zip(&pairing.namesakes).filter(|(slots, _)| !slots.is_empty()) {
+            let Some(namesake) = namesake else { continue };
+            let miss = solver.fresh();
+            let places = slots.iter().filter_map(|slot| slot.letters.get(namesake).copied());
+            solver.add(&places.chain([miss]).collect::<Vec<_>>())?;
+            misses.push(miss);
+        }
+        Ok(misses)
+    }
+}
+
+/// Somewhere that a run of the adapter may be.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Pair { want: usize, have: usize },
+    Answering { wanted: usize, position: usize, have: usize },
+}
+
+pub(super) fn encode(
+    pairing: &Pairing,
+    relation: &Relation,
+    length: usize,
+    solver: &mut BoundedSolver,
+    budget: &Budget,
+) -> Result<Spelling, Cutoff> {
+    let mut encoder = Encoder {
+        pairing,
+        relation,
+        length,
+        solver,
+        slots: pairing.want.operations.iter().map(|_| Vec::new()).collect(),
+        places: HashMap::new(),
+        pending: Vec::new(),
+        distances: vec![None; pairing.moves.all().len()],
+    };
+    let start = encoder.reaches(Place::Pair { want: pairing.want.initial, have: pairing.have.initial });
+    encoder.solver.add(&[start])?;
+    while let Some((place, here)) = encoder.pending.pop() {
+        budget.poll().map_err(Cutoff::Stopped)?;
+        match place {
+            Place::Pair { want, have } => {
+                pairing.moves.leaving(want).try_for_each(|wanted| encoder.carry_on(here, wanted, 0, have))?
+            }
+            Place::Answering { wanted, position, have } => encoder.carry_on(here, wanted, position, have)?,
+        }
+    }
+    let Encoder { slots, solver, .. } = encoder;
+    for word in &slots {
+        for slot in word {
+            solver.at_most(&slot.letters.values().copied().chain([slot.ended]).collect::<Vec<_>>(), 1)?;
+        }
+        word.windows(2).try_for_each(|two| solver.add(&[!two[0].ended, two[1].ended]))?;
+    }
+    Ok(Spelling(slots))
+}
+
+struct Encoder<'e, 'a> {
+    pairing: &'e Pairing<'e>,
+    relation: &'e Relation,
+    length: usize,
+    solver: &'e mut BoundedSolver<'a>,
+    slots: Vec<Vec<Slot>>,
+    places: HashMap<Place, Lit>,
+    pending: Vec<(Place, Lit)>,
+    /// For each move that has come up, how far each offered state is from one related to its target.
+    distances: Vec<Option<Vec<u32>>>,
+}
+
+impl Encoder<'_, '_> {
+    fn reaches(&mut self, place: Place) -> Lit {
+        *self.places.entry(place).or_insert_with(|| {
+            let reached = self.solver.fresh();
+            self.pending.push((place, reached));
+            reached
+        })
+    }
+
+    fn distance(&mut self, wanted: usize, state: usize) -> usize {
+        let is_related = |end| self.relation.contains(self.pairing.moves[wanted].to, end);
+        let measure = || self.pairing.distances(wanted, is_related, &FixedBitSet::new());
+        self.distances[wanted].get_or_insert_with(measure)[state] as usize
+    }
+
+    /// If the run is `here`, the word either ends in a related state, or goes on by a step that the move allows.
+    fn carry_on(&mut self, here: Lit, wanted: usize, position: usize, have: usize) -> Result<(), Cutoff> {
+        let pairing = self.pairing;
+        let (operation, target) = (pairing.moves[wanted].operation, pairing.moves[wanted].to);
+        if self.slots[operation].is_empty() {
+            let slot = |_| Slot { ended: self.solver.fresh(), letters: BTreeMap::new() };
+            self.slots[operation] = (0..self.length).map(slot).collect();
+        }
+        let mut choices = Vec::new();
+        if self.relation.contains(target, have) {
+            choices.push((self.slots[operation][position].ended, Place::Pair { want: target, have }));
+        }
+        let left = self.length - position - 1;
+        for step in pairing.allowed_from(wanted, have).map(|step| &pairing.steps[step]) {
+            if self.distance(wanted, step.to) <= left {
+                let letters = &mut self.slots[operation][position].letters;
+                let letter = *letters.entry(step.operation).or_insert_with(|| self.solver.fresh());
+                let next = match left {
+                    0 => Place::Pair { want: target, have: step.to },
+                    _ => Place::Answering { wanted, position: position + 1, have: step.to },
+                };
+                choices.push((letter, next));
+            }
+        }
+        for &(choice, next) in &choices {
+            let there = self.reaches(next);
+            self.solver.add(&[!here, !choice, there])?;
+        }
+        self.solver.add(&choices.iter().map(|&(choice, _)| choice).chain([!here]).collect::<Vec<_>>())
+    }
+}

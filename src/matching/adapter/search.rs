@@ -1,0 +1,149 @@
+//! The best static adapter: a few guesses, and then SAT on ever longer words.
+
+use fixedbitset::FixedBitSet;
+use varisat::Lit;
+
+use super::encoding::{Spelling, encode};
+use super::solver::{BoundedSolver, Effort};
+use super::{AdapterError, Cutoff, Mapping, Searched, replay};
+use crate::budget::Budget;
+use crate::matching::Word;
+use crate::matching::pairing::Pairing;
+use crate::matching::relation::Relation;
+
+/// The longest word that the solver looks for.
+pub const WORD_LENGTH: usize = 8;
+
+/// Over the used operations. Less is better, in the order of the fields.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Cost {
+    /// Operations that have a namesake, and a word without it.
+    misses: usize,
+    steps: usize,
+}
+
+enum Halt {
+    Cutoff(Cutoff),
+    Invalid(String),
+}
+
+impl From<Cutoff> for Halt {
+    fn from(cutoff: Cutoff) -> Self {
+        Halt::Cutoff(cutoff)
+    }
+}
+
+impl From<AdapterError> for Halt {
+    fn from(error: AdapterError) -> Self {
+        match error {
+            AdapterError::Stopped(stop) => Halt::Cutoff(Cutoff::Stopped(stop)),
+            AdapterError::Invalid(fault) => Halt::Invalid(fault),
+        }
+    }
+}
+
+pub(super) struct Search<'a> {
+    pairing: &'a Pairing<'a>,
+    relation: &'a Relation,
+    used: &'a FixedBitSet,
+    budget: &'a Budget,
+    /// Always replayed, so that it can be given out whenever the search has to end.
+    best: Option<(Cost, Vec<Word>)>,
+    /// No adapter with words of up to this length is better than `best`.
+    word_length: usize,
+    cutoff: Option<Cutoff>,
+}
+
+impl<'a> Search<'a> {
+    /// Starts by trying the only adapter whose words have length 0.
+    pub fn new(pairing: &'a Pairing, relation: &'a Relation, used: &'a FixedBitSet, budget: &'a Budget) -> Self {
+        let mut search = Search { pairing, relation, used, budget, best: None, word_length: 0, cutoff: None };
+        search.try_guess(vec![Word::new(); pairing.want.operations.len()]);
+        search
+    }
+
+    /// Keeps the words if they are an adapter, and the best so far.
+    pub fn try_guess(&mut self, words: Vec<Word>) {
+        if let Err(AdapterError::Stopped(stop)) = self.consider(words) {
+            self.cutoff = Some(Cutoff::Stopped(stop));
+        }
+    }
+
+    /// The best so far, if longer words cannot beat it: it misses no namesake, and one would cost as many steps.
+    pub fn settled(&self) -> Option<&[Word]> {
+        let namesakes = self.used.ones().filter(|&operation| self.pairing.namesakes[operation].is_some()).count();
+        let with_a_longer_word = Cost { misses: 0, steps: self.word_length + namesakes.max(1) };
+        let (cost, words) = self.best.as_ref()?;
+        (self.cutoff.is_none() && *cost <= with_a_longer_word).then_some(words)
+    }
+
+    pub fn finish(mut self) -> Result<(Option<Vec<Word>>, Searched), AdapterError> {
+        let effort = Effort::default();
+        while self.cutoff.is_none() && self.word_length < WORD_LENGTH && self.settled().is_none() {
+            let length = (2 * self.word_length).clamp(1, WORD_LENGTH);
+            match self.optimise(length, &effort) {
+                Ok(()) => self.word_length = length,
+                Err(Halt::Cutoff(cutoff)) => self.cutoff = Some(cutoff),
+                Err(Halt::Invalid(fault)) => return Err(AdapterError::Invalid(fault)),
+            }
+        }
+        let searched = match self.settled() {
+            Some(_) => Searched::All,
+            None => Searched::UpTo { word_length: self.word_length, cutoff: self.cutoff },
+        };
+        Ok((self.best.map(|(_, words)| words), searched))
+    }
+
+    fn optimise(&mut self, length: usize, effort: &Effort) -> Result<(), Halt> {
+        let mut solver = BoundedSolver::new(effort, self.budget);
+        let spelling = encode(self.pairing, self.relation, length, &mut solver, self.budget)?;
+        if self.best.is_none() {
+            let Some(model) = solver.solve(None)? else { return Ok(()) };
+            self.consider(spelling.words(&model))?;
+        }
+        let misses = spelling.misses(self.pairing, &mut solver)?;
+        self.minimise(&mut solver, &spelling, &misses, |cost| cost.misses)?;
+        self.minimise(&mut solver, &spelling, &spelling.steps(), |cost| cost.steps)
+    }
+
+    /// Lowers one part of the cost, which `counted` adds up to, as far as it goes, and holds it there.
+    fn minimise(
+        &mut self,
+        solver: &mut BoundedSolver,
+        spelling: &Spelling,
+        counted: &[Lit],
+        part: fn(Cost) -> usize,
+    ) -> Result<(), Halt> {
+        let least = |search: &Self| search.cost().map_or(counted.len(), part);
+        let more_than = solver.count(counted, least(self))?;
+        let at_most = |bound: usize| more_than.get(bound).map(|&more| !more);
+        while let Some(bound) = least(self).checked_sub(1) {
+            let Some(model) = solver.solve(at_most(bound))? else { break };
+            if !self.consider(spelling.words(&model))? {
+                return Err(Halt::Invalid("the solver's adapter is not as good as its formula demands".into()));
+            }
+        }
+        Ok(at_most(least(self)).map_or(Ok(()), |hold| solver.add(&[hold]))?)
+    }
+
+    fn cost(&self) -> Option<Cost> {
+        self.best.as_ref().map(|&(cost, _)| cost)
+    }
+
+    /// Whether the words are the new best. Only then are they replayed.
+    fn consider(&mut self, mut words: Vec<Word>) -> Result<bool, AdapterError> {
+        let namesakes = &self.pairing.namesakes;
+        for operation in self.used.zeroes() {
+            words[operation] = Word::from_iter(namesakes[operation]);
+        }
+        let is_missed = |&operation: &usize| namesakes[operation].is_some_and(|own| !words[operation].contains(&own));
+        let misses = self.used.ones().filter(is_missed).count();
+        let cost = Cost { misses, steps: self.used.ones().map(|operation| words[operation].len()).sum() };
+        if self.cost().is_some_and(|best| best <= cost) {
+            return Ok(false);
+        }
+        replay(self.pairing.want, self.pairing.have, &Mapping::Static(words.clone()), self.budget)?;
+        self.best = Some((cost, words));
+        Ok(true)
+    }
+}

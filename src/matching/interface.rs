@@ -1,0 +1,54 @@
+//! The syntactic half of a match (Defs. 4.1, 4.2 and 4.9).
+
+use hashbrown::HashSet;
+
+use crate::protocol::{MatchKind, Protocol};
+
+/// How the offered interface departs from the wanted one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Difference {
+    ExtraRequirements,
+    MissingCapabilities,
+    MissingOperations,
+    FewerRequirements,
+    ExtraCapabilities,
+    ExtraOperations,
+}
+
+/// A difference that rules a kind of match out.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    pub difference: Difference,
+    pub names: Vec<String>,
+}
+
+/// Empty exactly when the interfaces allow a match of this kind.
+pub fn interface_gaps(want: &Protocol, have: &Protocol, kind: MatchKind) -> Vec<Gap> {
+    use Difference::*;
+    use MatchKind::*;
+    // Each difference comes with the weakest kind that it rules out.
+    [
+        (ExtraRequirements, Flexible, &have.requirements, &want.requirements),
+        (MissingCapabilities, Flexible, &want.capabilities, &have.capabilities),
+        (MissingOperations, Plugin, &want.operations, &have.operations),
+        (FewerRequirements, Exact, &want.requirements, &have.requirements),
+        (ExtraCapabilities, Exact, &have.capabilities, &want.capabilities),
+        (ExtraOperations, Exact, &have.operations, &want.operations),
+    ]
+    .into_iter()
+    .filter(|&(_, weakest, ..)| kind <= weakest)
+    .map(|(difference, _, these, those)| Gap { difference, names: without(these, those) })
+    .filter(|gap| !gap.names.is_empty())
+    .collect()
+}
+
+fn without(these: &[String], those: &[String]) -> Vec<String> {
+    let those: HashSet<&String> = those.iter().collect();
+    these.iter().filter(|name| !those.contains(name)).cloned().collect()
+}
+
+/// For each of `these` names, its position among `those`.
+pub(super) fn positions(these: &[String], those: &[String]) -> Vec<Option<usize>> {
+    let position: hashbrown::HashMap<&String, usize> = those.iter().zip(0..).collect();
+    these.iter().map(|name| position.get(name).copied()).collect()
+}
