@@ -71,6 +71,19 @@ pub enum ViewKind {
 }
 
 impl View {
+    pub fn first_variable(&self) -> VarId {
+        match self.kind {
+            ViewKind::Scalar(var, _) | ViewKind::Queue { length: var, .. } => var,
+        }
+    }
+
+    pub fn differs(&self, before: &[i64], after: &[i64]) -> bool {
+        match self.kind {
+            ViewKind::Scalar(var, _) => before[var] != after[var],
+            ViewKind::Queue { .. } => self.value(before) != self.value(after),
+        }
+    }
+
     pub fn value(&self, state: &[i64]) -> Value {
         match &self.kind {
             ViewKind::Scalar(var, sort) => sort.value(state[*var]),

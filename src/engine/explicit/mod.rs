@@ -43,6 +43,7 @@ pub fn decide(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findi
     for (position, claim) in claims.iter().enumerate() {
         let seeks_witness = matches!(claim.goal, Goal::Reachable(_));
         let answer = match (watches.sighting(position), &ended) {
+            (Some(_), _) if matches!(claim.role, Role::Probe { .. }) => Ok(Answer::bare(seeks_witness)),
             (Some(sighting), _) => Ok(Answer::shown(seeks_witness, search.trace_of(sighting))),
             (None, _) if watches.has_fault() => Err(Stop::Beyond("the search ended at a fault")),
             (None, Err(stop)) => Err(stop.clone()),

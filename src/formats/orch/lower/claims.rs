@@ -9,7 +9,8 @@ use super::{Lowered, Lowerer};
 use crate::formats::orch::syntax::ast::Strength;
 use crate::formats::orch::typing::tree::{self, ClaimKind, Expr, Meaning, Place, Rest, System};
 use crate::model::{
-    Claim, Constraint, Ctl, ExprId, Fairness, Formula, Goal, Ltl, Role, Scope, Shape, Step, StepId, StepKind, StepSet,
+    Claim, Constraint, Ctl, ExprId, Fairness, Formula, Goal, Ltl, Phrase, Role, Scope, Shape, Step, StepId, StepKind,
+    StepSet,
 };
 use crate::source::Span;
 
@@ -166,9 +167,10 @@ impl Lowerer<'_> {
                 let (restless, worded) = match rest {
                     Rest::In(target) => condition(self, target, Scope::Reachable)
                         .map(|(value, worded)| (Constraint::Often(self.exprs.not(value)), worded))?,
-                    Rest::Unchanged { values, places } => {
-                        (Constraint::Changes(self.everywhere(|this| this.watched(values, places))?), None)
-                    }
+                    Rest::Unchanged { values, places } => (
+                        Constraint::Changes(self.everywhere(|this| this.watched(values, places))?),
+                        Some(self.watched_readings(values)?),
+                    ),
                     Rest::Never(named) => (Constraint::Taken(subject.steps_of(named)), None),
                 };
                 proviso = self.settling(claim, rest, despite, subject, probes);
@@ -232,6 +234,13 @@ impl Lowerer<'_> {
             Goal::Ltl(_) => Goal::Ltl(Formula::unworded(None, Shape::Ltl(Ltl::Always, vec![none]))),
             _ => Goal::Ctl(Formula::unworded(None, Shape::Ctl(Ctl::AG, vec![none]))),
         }
+    }
+
+    fn watched_readings(&mut self, values: &[Expr]) -> Lowered<Arc<Formula>> {
+        let read = |this: &mut Self| {
+            values.iter().map(|value| this.reading(Phrase::new(this.text(value.span)), value)).collect()
+        };
+        Ok(Formula::unworded(None, Shape::Atom(self.capture(read)?.0)))
     }
 
     /// The values that `unchanged` names: for a place, every variable under it.

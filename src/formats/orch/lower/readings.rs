@@ -52,7 +52,7 @@ impl Lowerer<'_> {
         parts.into_iter().try_for_each(|part| crate::stack::grow(|| self.read_out(part, opened, readings)))
     }
 
-    fn reading(&mut self, name: Phrase, expr: &Expr) -> Lowered<Phrase> {
+    pub(super) fn reading(&mut self, name: Phrase, expr: &Expr) -> Lowered<Phrase> {
         Ok(name.text(" = ").value(self.value(expr)?, self.sort(expr.ty)))
     }
 

@@ -105,12 +105,10 @@ impl Checker<'_> {
                 (ExprKind::Before(inner.into()), ty)
             }
             ("before", [_]) => {
-                return Some(
-                    self.out_of_place(
-                        span,
-                        "`before` belongs in an invariant with `on`, and not inside another `before`",
-                    ),
-                );
+                return Some(self.out_of_place(
+                    span,
+                    "`before` belongs in an invariant with `on`, and not inside another `before`",
+                ));
             }
             ("unchanged", [_, ..]) => {
                 return Some(self.out_of_place(span, "`unchanged` is only ever the whole body of a `settles` claim"));

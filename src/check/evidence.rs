@@ -1,0 +1,41 @@
+//! A replayed trace in the spec's names: each step with what it chose and what it changed.
+
+use super::reasons;
+use super::results::{ShownStep, ShownTrace};
+use crate::model::{Answer, Claim, Clause, Evaluator, Model, Trace, Value};
+
+pub fn show(model: &Model, claim: &Claim, answer: &Answer) -> Option<ShownTrace> {
+    let trace = answer.trace.as_ref()?;
+    Some(ShownTrace {
+        start: model.views.iter().map(|view| (view.name.clone(), view.value(&trace.states[0]))).collect(),
+        steps: (0..trace.steps.len()).map(|position| step(model, trace, position)).collect(),
+        loop_start: trace.loop_start,
+        reasons: reasons::explain(model, claim, trace, answer.argument.as_ref()),
+    })
+}
+
+fn step(model: &Model, trace: &Trace, position: usize) -> ShownStep {
+    let (before, after) = (&trace.states[position], &trace.states[position + 1]);
+    let changed = model.views.iter().filter(|view| view.differs(before, after));
+    ShownStep {
+        label: model.steps[trace.steps[position]].label.clone(),
+        choices: choices(model, trace, position),
+        changes: changed.map(|view| (view.name.clone(), view.value(after))).collect(),
+    }
+}
+
+fn choices(model: &Model, trace: &Trace, position: usize) -> Vec<(String, Value)> {
+    let (plain, step, before) = (Evaluator::new(model), trace.steps[position], &trace.states[position]);
+    let choices = model.steps[step].command.clauses.iter().filter_map(|clause| match clause {
+        Clause::Choose(choice) => Some(choice),
+        _ => None,
+    });
+    if choices.clone().all(|choice| choice.shown.is_none()) {
+        return Vec::new();
+    }
+    let inputs = plain.inputs_of_move(step, before, &trace.states[position + 1]).unwrap_or_default();
+    let mut frame = plain.frame(before).with_inputs(&inputs);
+    let made = choices.zip(&inputs).filter(|(choice, _)| frame.holds(choice.active));
+    made.filter_map(|(choice, &value)| choice.shown.as_ref().map(|(name, sort)| (name.clone(), sort.value(value))))
+        .collect()
+}

@@ -1,0 +1,57 @@
+//! Runs claims: applies the limits, has every trace replayed, and gathers the results as data.
+
+mod evidence;
+pub mod matches;
+mod reasons;
+mod results;
+mod systems;
+
+pub use results::{Checked, ClaimResult, Evidence, Note, Outcome, Reason, ShownStep, ShownTrace, SubjectKind, Verdict};
+pub use systems::system;
+
+use self::matches::{MatchError, Solvers};
+use crate::budget::Budget;
+use crate::protocol::MatchClaim;
+use crate::source::{Code, Diagnostic};
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Claims by name, or as `Subject.name`; none means all. A system's built-in claims are always checked with them.
+    pub only: Vec<String>,
+    pub solvers: Solvers,
+    pub budget: Budget,
+}
+
+impl Options {
+    pub fn selects(&self, subject: &str, claim: &str) -> bool {
+        self.only.is_empty() || self.only.iter().any(|wanted| names(wanted, subject, claim))
+    }
+}
+
+/// Whether an entry of [`Options::only`] means this claim.
+pub fn names(wanted: &str, subject: &str, claim: &str) -> bool {
+    wanted == claim || wanted == format!("{subject}.{claim}")
+}
+
+/// Decides a match. The error is for a solver that was asked for and cannot be run.
+pub fn match_claim(claim: &MatchClaim, options: &Options) -> Result<Checked, Diagnostic> {
+    let mut result = ClaimResult::unknown(&claim.name, claim.span, claim.expect_failure);
+    match matches::decide_claim(claim, options.solvers, &options.budget) {
+        Ok(decided) => {
+            (result.verdict, result.evidence) = (decided.holds().into(), Some(Evidence::Match(Box::new(decided))))
+        }
+        Err(MatchError::Stopped(stop)) => result.remark = Some(stop.to_string()),
+        Err(MatchError::Disagreement(how)) => result.disagree(&how),
+        Err(error @ MatchError::SolverUnavailable(_)) => return Err(Diagnostic::new(Code::Usage, error.to_string())),
+    }
+    Ok(Checked {
+        subject: claim.want.name.clone(),
+        kind: SubjectKind::Protocol,
+        span: claim.span,
+        engine: "matching",
+        states: None,
+        results: vec![result],
+        notes: Vec::new(),
+        notes_complete: true,
+    })
+}

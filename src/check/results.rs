@@ -1,0 +1,147 @@
+//! What checking gives.
+
+use num_bigint::BigUint;
+
+use super::matches::DecidedClaim;
+use crate::model::Value;
+use crate::source::Span;
+
+/// The results for one system, or for one match.
+#[derive(Clone, Debug)]
+pub struct Checked {
+    /// The system, or the match's wanted protocol.
+    pub subject: String,
+    pub kind: SubjectKind,
+    pub span: Span,
+    pub engine: &'static str,
+    /// None unless all were explored.
+    pub states: Option<BigUint>,
+    pub results: Vec<ClaimResult>,
+    pub notes: Vec<Note>,
+    /// False where a limit cut the search for notes short.
+    pub notes_complete: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SubjectKind {
+    System,
+    Protocol,
+}
+
+/// A reason why a pass may be empty.
+#[derive(Clone, Debug)]
+pub struct Note {
+    pub text: String,
+    pub span: Span,
+    /// None for a note on the whole system.
+    pub claim: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Holds,
+    Fails,
+    Unknown,
+}
+
+impl From<bool> for Verdict {
+    fn from(holds: bool) -> Self {
+        if holds { Verdict::Holds } else { Verdict::Fails }
+    }
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Verdict::Holds => "holds",
+            Verdict::Fails => "fails",
+            Verdict::Unknown => "unknown",
+        })
+    }
+}
+
+/// How a claim came out, from the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    AsExpected,
+    Undecided,
+    Unexpected,
+    /// Our own checks disagree.
+    Bug,
+}
+
+#[derive(Clone, Debug)]
+pub struct ClaimResult {
+    pub claim: String,
+    pub span: Span,
+    pub verdict: Verdict,
+    pub expected: Verdict,
+    /// Why the verdict is unknown, or what it rests on.
+    pub remark: Option<String>,
+    pub evidence: Option<Evidence>,
+    is_disputed: bool,
+}
+
+impl ClaimResult {
+    pub(super) fn unknown(claim: &str, span: Span, expect_failure: bool) -> Self {
+        let (verdict, expected) = (Verdict::Unknown, Verdict::from(!expect_failure));
+        ClaimResult {
+            claim: claim.to_owned(),
+            span,
+            verdict,
+            expected,
+            remark: None,
+            evidence: None,
+            is_disputed: false,
+        }
+    }
+
+    /// Takes the verdict back.
+    pub(super) fn disagree(&mut self, how: &str) {
+        (self.verdict, self.evidence, self.is_disputed) = (Verdict::Unknown, None, true);
+        self.remark = Some(format!("downbeat's own checks disagree, which is a bug: {how}"));
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match self.verdict {
+            _ if self.is_disputed => Outcome::Bug,
+            Verdict::Unknown => Outcome::Undecided,
+            verdict if verdict == self.expected => Outcome::AsExpected,
+            _ => Outcome::Unexpected,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Evidence {
+    Trace(ShownTrace),
+    Match(Box<DecidedClaim>),
+}
+
+/// A replayed trace in the spec's own names.
+#[derive(Clone, Debug)]
+pub struct ShownTrace {
+    pub start: Vec<(String, Value)>,
+    pub steps: Vec<ShownStep>,
+    /// The steps from this one on repeat forever.
+    pub loop_start: Option<usize>,
+    /// What the trace shows.
+    pub reasons: Vec<Reason>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ShownStep {
+    pub label: String,
+    /// What `choose` chose.
+    pub choices: Vec<(String, Value)>,
+    pub changes: Vec<(String, Value)>,
+}
+
+/// A line of an explanation. It supports the last line before it that is less deep.
+#[derive(Clone, Debug)]
+pub struct Reason {
+    pub depth: usize,
+    pub text: String,
+    /// The place in the spec, where that is not the claim.
+    pub span: Option<Span>,
+}

@@ -1,0 +1,121 @@
+//! A system's claims, from the engine's answers to verdicts.
+
+use super::Options;
+use super::evidence::show;
+use super::results::{Checked, ClaimResult, Evidence, Note, SubjectKind, Verdict};
+use crate::budget::Stop;
+use crate::engine::{BadStart, explicit};
+use crate::model::{Answer, Claim, Evaluator, Goal, Model, Role, replay};
+use crate::source::{Code, Diagnostic};
+
+/// Decides a model's claims, on the current rayon thread pool. The error is for a model that cannot start.
+pub fn system(model: &Model, options: &Options) -> Result<Checked, Diagnostic> {
+    let is_selected = |claim: &&Claim| match &claim.role {
+        Role::Premise | Role::BuiltIn | Role::Probe { about: None, .. } => true,
+        Role::Stated => options.selects(&model.name, &claim.name),
+        Role::Probe { about: Some(name), .. } => options.selects(&model.name, name),
+    };
+    let claims: Vec<&Claim> = model.claims.iter().filter(is_selected).collect();
+    let findings = explicit::decide(model, &claims, &options.budget).map_err(|why| bad_start(model, why))?;
+    let mut checked = Checked {
+        subject: model.name.clone(),
+        kind: SubjectKind::System,
+        span: model.span,
+        engine: "explicit",
+        states: findings.states,
+        results: Vec::new(),
+        notes: Vec::new(),
+        notes_complete: true,
+    };
+    let mut doubt = None;
+    for (position, claim) in claims.into_iter().enumerate() {
+        let answer = findings.answers.get(position);
+        if let Role::Probe { note, about } = &claim.role {
+            checked.note(claim, note, about, answer.filter(|_| doubt.is_none()));
+            continue;
+        }
+        let result = judge(model, claim, answer, doubt.as_ref());
+        if claim.role == Role::Premise
+            && result.verdict != Verdict::Holds
+            && doubt.as_ref().is_none_or(|doubt: &Doubt| !doubt.is_refuted)
+        {
+            doubt = Some(Doubt::about(&result));
+        }
+        checked.results.push(result);
+    }
+    Ok(checked)
+}
+
+/// A premise that is not known to hold.
+struct Doubt {
+    is_refuted: bool,
+    remark: Option<String>,
+}
+
+impl Doubt {
+    fn about(premise: &ClaimResult) -> Self {
+        match premise.verdict {
+            Verdict::Fails => Doubt {
+                is_refuted: true,
+                remark: Some(format!("`{}` fails, so the model does not mean what it says", premise.claim)),
+            },
+            _ => Doubt { is_refuted: false, remark: premise.remark.clone() },
+        }
+    }
+}
+
+fn judge(model: &Model, claim: &Claim, answer: Option<&Result<Answer, Stop>>, doubt: Option<&Doubt>) -> ClaimResult {
+    let mut result = ClaimResult::unknown(&claim.name, claim.span, claim.expect_failure);
+    match (answer, doubt) {
+        // Under an undecided premise only a trace still proves something.
+        (Some(Ok(answer)), _) if doubt.is_none_or(|doubt| !doubt.is_refuted && answer.trace.is_some()) => {
+            match replay(model, claim, answer) {
+                Ok(()) => {
+                    result.verdict = answer.holds.into();
+                    result.evidence = show(model, claim, answer).map(Evidence::Trace);
+                    result.remark = match claim.goal {
+                        Goal::Reachable(_) if !answer.holds => Some("no reachable state makes it true".into()),
+                        _ => claim.proviso.clone().filter(|_| answer.holds),
+                    };
+                }
+                Err(how) => result.disagree(&how),
+            }
+        }
+        (Some(Err(stop)), None) => result.remark = Some(stop.to_string()),
+        (_, Some(doubt)) => result.remark = doubt.remark.clone(),
+        (_, None) => result.disagree("the engine gave no answer"),
+    }
+    result
+}
+
+impl Checked {
+    fn note(&mut self, probe: &Claim, note: &str, about: &Option<String>, answer: Option<&Result<Answer, Stop>>) {
+        let passes =
+            |name: &String| self.results.iter().any(|result| result.claim == *name && result.verdict == Verdict::Holds);
+        match answer {
+            _ if !about.as_ref().is_none_or(passes) => {}
+            Some(Ok(answer)) if answer.holds => {
+                self.notes.push(Note { text: note.to_owned(), span: probe.span, claim: about.clone() })
+            }
+            Some(Ok(_)) => {}
+            _ => self.notes_complete = false,
+        }
+    }
+}
+
+fn bad_start(model: &Model, why: BadStart) -> Diagnostic {
+    let plain = Evaluator::new(model);
+    if let BadStart::Fault { inputs, condition } = &why {
+        let origin = plain.origin();
+        let mut frame = plain.frame(&origin).with_inputs(inputs);
+        if let Some(fault) = frame.fault(*condition).map(|fault| &model.faults[fault]) {
+            return Diagnostic::at(
+                Code::InitialState,
+                fault.span,
+                format!("in an initial state, {}", fault.what.fill(&mut frame)),
+            );
+        }
+    }
+    Diagnostic::at(Code::InitialState, model.span, format!("`{}` has no initial state", model.name))
+        .help("no choice of initial values meets every `initially`")
+}

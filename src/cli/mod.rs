@@ -1,0 +1,115 @@
+//! The command line: the only code that prints, reads the environment or picks an exit code.
+
+mod check;
+mod export;
+mod limits;
+mod matches;
+mod output;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use downbeat::check::Outcome;
+use downbeat::check::matches::Solvers;
+
+use self::output::Output;
+
+/// Checks cloud orchestrators and management protocols before they are deployed
+#[derive(Parser)]
+#[command(name = "downbeat", version, after_help = EXIT_CODES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_CODES: &str = "Exit codes:
+  0  every claim came out as expected
+  1  a claim did not
+  2  bad input or usage
+  3  a claim is undecided
+  4  downbeat's own checks disagree, which is a bug";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Decide every claim in specs
+    #[command(after_help = "Example:\n  downbeat check specs/autoscaler.orch --set LOW=50")]
+    Check(check::Arguments),
+    /// Find how one protocol can stand in for another, or why it cannot
+    #[command(after_help = "Example:\n  downbeat match specs/server.orch --want Server --have StrictTomcat")]
+    Match(matches::Arguments),
+    /// Write a match as a problem for a SAT or SMT solver
+    #[command(after_help = "Example:\n  downbeat export specs/server.orch --only tomcat --to smt2")]
+    Export(export::Arguments),
+    /// Print a shell's completions
+    #[command(after_help = "Example:\n  downbeat completions bash")]
+    Completions { shell: clap_complete::Shell },
+}
+
+/// From the best to the worst: of several, the worst is the program's.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Success,
+    Undecided,
+    Unexpected,
+    BadInput,
+    Bug,
+}
+
+impl From<Outcome> for Status {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::AsExpected => Status::Success,
+            Outcome::Undecided => Status::Undecided,
+            Outcome::Unexpected => Status::Unexpected,
+            Outcome::Bug => Status::Bug,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum CrossCheck {
+    /// The built-in SAT solver
+    Sat,
+    /// Z3
+    Smt,
+    /// Both
+    All,
+    Off,
+}
+
+impl CrossCheck {
+    fn solvers(self) -> Solvers {
+        Solvers {
+            sat: matches!(self, CrossCheck::Sat | CrossCheck::All),
+            smt: matches!(self, CrossCheck::Smt | CrossCheck::All),
+        }
+    }
+}
+
+pub fn run() -> ExitCode {
+    let mut output = Output::new();
+    let ran = match Arguments::parse().command {
+        Command::Check(arguments) => check::run(&arguments, &mut output),
+        Command::Match(arguments) => matches::run(&arguments, &mut output),
+        Command::Export(arguments) => export::run(&arguments, &mut output),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "downbeat", &mut script);
+            output.print(&String::from_utf8_lossy(&script)).map(|()| Status::Success)
+        }
+    };
+    let input = if output.errors.is_empty() { Status::Success } else { Status::BadInput };
+    ExitCode::from(match ran.map(|status| status.max(input)) {
+        Ok(Status::Success) => 0,
+        Ok(Status::Unexpected) => 1,
+        Ok(Status::BadInput) => 2,
+        Ok(Status::Undecided) => 3,
+        Ok(Status::Bug) => 4,
+        // As if by SIGPIPE: quiet, and never a success, since not every claim may have been checked.
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => 141,
+        Err(error) => {
+            output.warn(&format!("error: cannot write the results: {error}\n"));
+            2
+        }
+    })
+}

@@ -1,0 +1,96 @@
+//! Standard output and standard error, and the files that diagnostics point into.
+
+use std::io::{self, BufWriter, Write};
+use std::path::PathBuf;
+
+use downbeat::load::{self, Settings, Spec};
+use downbeat::report::diagnostics;
+use downbeat::source::{Code, Diagnostic, Sources};
+use indicatif::ProgressBar;
+
+/// Of one file. The first are the ones worth reading.
+const MOST_ERRORS_SHOWN: usize = 50;
+
+pub struct Output {
+    pub sources: Sources,
+    pub errors: Vec<Diagnostic>,
+    /// It draws only on a terminal, and only once it has been given a message.
+    pub progress: ProgressBar,
+}
+
+impl Output {
+    pub fn new() -> Self {
+        Output { sources: Sources::default(), errors: Vec::new(), progress: ProgressBar::new_spinner() }
+    }
+
+    fn clear_progress(&self) {
+        if !self.progress.message().is_empty() {
+            self.progress.set_message("");
+            self.progress.finish_and_clear();
+        }
+    }
+
+    pub fn print(&self, text: &str) -> io::Result<()> {
+        self.clear_progress();
+        let mut stdout = anstream::stdout().lock();
+        stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+    }
+
+    pub fn print_json(&self, json: &serde_json::Value) -> io::Result<()> {
+        self.clear_progress();
+        let mut stdout = BufWriter::new(io::stdout().lock());
+        serde_json::to_writer_pretty(&mut stdout, json)?;
+        writeln!(stdout).and_then(|()| stdout.flush())
+    }
+
+    pub fn warn(&self, text: &str) {
+        self.clear_progress();
+        let _nowhere_left_to_say_so = anstream::stderr().write_all(text.as_bytes());
+    }
+
+    pub fn error(&mut self, error: Diagnostic) {
+        self.several_errors(vec![error]);
+    }
+
+    /// Leaves out what has been said before, as of a file that several others import.
+    pub fn several_errors(&mut self, errors: Vec<Diagnostic>) {
+        let sources = &self.sources;
+        let identity =
+            |error: &Diagnostic| (error.message.clone(), error.span.map(|span| (sources.path(span.file), span.start)));
+        let said: std::collections::HashSet<_> = self.errors.iter().map(identity).collect();
+        let mut fresh: Vec<Diagnostic> = errors.into_iter().filter(|error| !said.contains(&identity(error))).collect();
+        let unshown = fresh.len().saturating_sub(MOST_ERRORS_SHOWN);
+        fresh.truncate(MOST_ERRORS_SHOWN);
+        for error in &fresh {
+            self.warn(&(diagnostics::render(error, sources) + "\n"));
+        }
+        if unshown > 0 {
+            self.warn(&format!("and {unshown} more errors in this file\n"));
+        }
+        self.errors.extend(fresh);
+    }
+
+    pub fn usage_error(&mut self, message: impl Into<String>) {
+        self.error(Diagnostic::new(Code::Usage, message));
+    }
+
+    /// The specs that could be read; the others' errors are reported.
+    pub fn load(&mut self, paths: &[PathBuf], settings: &Settings) -> Vec<Spec> {
+        let mut files = indexmap::IndexSet::new();
+        for path in paths {
+            match load::spec_files(path) {
+                Ok(found) if found.is_empty() => {
+                    self.usage_error(format!("there is no `.orch` file in `{}`", path.display()))
+                }
+                Ok(found) => files.extend(found),
+                Err(error) => self.error(error),
+            }
+        }
+        files
+            .iter()
+            .filter_map(|file| {
+                load::load(file, settings, &mut self.sources).map_err(|errors| self.several_errors(errors)).ok()
+            })
+            .collect()
+    }
+}

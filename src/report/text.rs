@@ -1,0 +1,120 @@
+//! The results of `check` for people.
+
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+use super::{matches, notes_of, readable, trace};
+use crate::check::{Checked, ClaimResult, Evidence, Outcome, SubjectKind, Verdict};
+use crate::source::Sources;
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+
+/// Whose traces, adapters and reasons are shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    All,
+    /// Those of claims that did not come out as expected.
+    Unexpected,
+    None,
+}
+
+/// The line above a system's verdicts, or above a file's matches.
+pub fn heading(checked: &Checked, sources: &Sources) -> String {
+    let file = sources.path(checked.span.file).display();
+    let states = checked
+        .states
+        .as_ref()
+        .map_or(String::new(), |count| format!(", {} {}", readable(count), plural(*count != 1u8.into(), "state")));
+    match checked.kind {
+        SubjectKind::System => format!("{BOLD}{file}: system {}{BOLD:#}{states}\n", checked.subject),
+        SubjectKind::Protocol => format!("{BOLD}{file}: matches{BOLD:#}\n"),
+    }
+}
+
+fn plural(is_plural: bool, noun: &str) -> String {
+    format!("{noun}{}", if is_plural { "s" } else { "" })
+}
+
+/// A line for each claim, then the evidence, then the notes.
+pub fn verdicts(checked: &Checked, sources: &Sources, detail: Detail) -> String {
+    let mut text = String::new();
+    for result in &checked.results {
+        text += &verdict_line(result);
+        let is_shown =
+            detail == Detail::All || (detail == Detail::Unexpected && result.outcome() != Outcome::AsExpected);
+        let lines = match &result.evidence {
+            Some(Evidence::Trace(shown)) if is_shown => trace::lines(shown, sources),
+            Some(Evidence::Match(decided)) if is_shown => matches::claim_lines(decided),
+            Some(Evidence::Match(_)) => notes_of(checked, result),
+            _ => Vec::new(),
+        };
+        lines.iter().for_each(|line| _ = writeln!(text, "{}", format!("          {line}").trim_end()));
+    }
+    let yellow = AnsiColor::Yellow.on_default();
+    for note in &checked.notes {
+        let claim = note.claim.as_ref().map_or(String::new(), |claim| format!("{claim}: "));
+        _ = writeln!(
+            text,
+            "  {yellow}note{yellow:#}  {claim}{} {DIM}(line {}){DIM:#}",
+            note.text,
+            sources.locate(note.span).line
+        );
+    }
+    text
+}
+
+fn verdict_line(result: &ClaimResult) -> String {
+    let (mark, color) = match result.outcome() {
+        Outcome::AsExpected => ("ok", AnsiColor::Green),
+        Outcome::Undecided => ("?", AnsiColor::Yellow),
+        Outcome::Unexpected => ("FAIL", AnsiColor::Red),
+        Outcome::Bug => ("BUG", AnsiColor::Magenta),
+    };
+    let verdict = match (result.verdict, result.expected) {
+        (Verdict::Unknown, _) => "is unknown",
+        (Verdict::Holds, Verdict::Fails) => "holds, but should fail",
+        (Verdict::Holds, _) => "holds",
+        (Verdict::Fails, Verdict::Fails) => "fails, as expected",
+        (Verdict::Fails, _) => "fails",
+    };
+    let style = color.on_default().bold();
+    let remark = result.remark.as_ref().map_or(String::new(), |remark| format!(" {DIM}({remark}){DIM:#}"));
+    format!("  {style}{mark:4}{style:#}  {} {verdict}{remark}\n", result.claim)
+}
+
+/// Counts over a whole run.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    pub outcomes: Vec<Outcome>,
+    pub notes: usize,
+    pub errors: usize,
+}
+
+impl Summary {
+    pub fn add(&mut self, checked: &Checked) {
+        self.outcomes.extend(checked.results.iter().map(ClaimResult::outcome));
+        self.notes += checked.notes.len();
+    }
+
+    /// With `strict`, notes are failures.
+    pub fn line(&self, strict: bool) -> String {
+        let count = |wanted: Outcome| self.outcomes.iter().filter(|&&outcome| outcome == wanted).count();
+        let kinds = [
+            (count(Outcome::AsExpected), "as expected".into()),
+            (count(Outcome::Unexpected), "not as expected".into()),
+            (count(Outcome::Undecided) + count(Outcome::Bug), "unknown".into()),
+            (self.notes, plural(self.notes != 1, "note") + if strict { " (failures under --strict)" } else { "" }),
+            (self.errors, plural(self.errors != 1, "input error")),
+        ];
+        let parts: Vec<String> =
+            kinds.iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{count} {kind}")).collect();
+        format!(
+            "{BOLD}{} {}: {}{BOLD:#}\n",
+            self.outcomes.len(),
+            plural(self.outcomes.len() != 1, "claim"),
+            parts.join(", ")
+        )
+    }
+}

@@ -1,0 +1,71 @@
+//! A trace as lines of text.
+
+use crate::check::{Reason, ShownStep, ShownTrace};
+use crate::model::Value;
+use crate::source::Sources;
+
+const LINE_WIDTH: usize = 110;
+/// A longer list of values, or a longer trace, is cut short; the JSON has it whole.
+const MOST_VALUES: usize = 80;
+const MOST_STEPS: usize = 400;
+/// Longer labels do not push the other steps' changes to the right.
+const LABEL_WIDTH: usize = 36;
+
+pub fn lines(trace: &ShownTrace, sources: &Sources) -> Vec<String> {
+    let count = trace.steps.len();
+    let hidden = if count > MOST_STEPS { MOST_STEPS / 2..count - MOST_STEPS / 2 } else { 0..0 };
+    let shown = || (0..hidden.start).chain(hidden.end..count);
+    let digits = count.to_string().len();
+    let width = shown()
+        .map(|position| label(&trace.steps[position]).chars().count())
+        .max()
+        .unwrap_or(0)
+        .clamp("start".len(), LABEL_WIDTH);
+    let mut lines = wrapped(format!("{:digits$}  {:width$}  ", "", "start"), &trace.start);
+    for position in shown() {
+        if position == hidden.end && !hidden.is_empty() {
+            lines.push(format!("… {} steps, which `--format json` shows", hidden.len()));
+        }
+        if trace.loop_start == Some(position) {
+            lines.push("then this fair loop, forever:".into());
+        }
+        let step = &trace.steps[position];
+        lines.extend(wrapped(format!("{:digits$}  {:width$}  ", position + 1, label(step)), &step.changes));
+    }
+    if let Some(start) = trace.loop_start {
+        lines.push(format!("back to step {}", start + 1));
+    }
+    lines.extend(trace.reasons.iter().map(|reason| reason_line(reason, sources)));
+    lines
+}
+
+pub fn reason_line(reason: &Reason, sources: &Sources) -> String {
+    let place = reason.span.map_or(String::new(), |span| format!(" ({})", sources.locate(span)));
+    format!("{}{}{place}", "  ".repeat(reason.depth), reason.text)
+}
+
+fn label(step: &ShownStep) -> String {
+    let choices: Vec<String> = step.choices.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    if choices.is_empty() { step.label.clone() } else { format!("{} with {}", step.label, choices.join(", ")) }
+}
+
+fn wrapped(lead: String, values: &[(String, Value)]) -> Vec<String> {
+    let mut items: Vec<String> =
+        values.iter().take(MOST_VALUES).map(|(name, value)| format!("{name} = {value}")).collect();
+    if values.len() > MOST_VALUES {
+        items.push(format!("and {} more", values.len() - MOST_VALUES));
+    }
+    let (indent, mut lines, mut line) = (lead.chars().count(), Vec::new(), lead);
+    for (position, item) in items.iter().enumerate() {
+        if position > 0 {
+            line.push(',');
+            if line.chars().count() + item.chars().count() >= LINE_WIDTH {
+                lines.push(std::mem::replace(&mut line, " ".repeat(indent - 1)));
+            }
+            line.push(' ');
+        }
+        line.push_str(item);
+    }
+    lines.push(line.trim_end().to_owned());
+    lines
+}
