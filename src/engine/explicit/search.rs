@@ -8,17 +8,17 @@ use rayon::prelude::*;
 use super::StateId;
 use super::expand::{Expander, Outcome, Pool};
 use super::lanes::{LANES, Lanes, Mask, lanes_of};
-use super::table::Table;
+use super::table::{Recent, Table};
 use super::watch::{FAULTS, Sighting, Watches};
 use crate::budget::Stop;
 use crate::engine::BadStart;
 use crate::model::{StepId, Trace};
 
 /// The most states that one thread takes at a time.
-const BLOCK: usize = 16 * LANES;
+const BLOCK: usize = 64 * LANES;
 /// A block is made smaller where it would give more words of next states than this.
 const BLOCK_WORDS: usize = 1 << 16;
-const BLOCKS_PER_THREAD: usize = 8;
+const BLOCKS_PER_THREAD: usize = 4;
 /// Next states are looked up once there are this many words of them.
 const LOOKUP_WORDS: usize = 1024;
 
@@ -78,9 +78,13 @@ impl<'a> Search<'a> {
         }
     }
 
+    fn moves_per_state(&self, expanded: usize) -> usize {
+        self.moves / expanded.max(1) + 1
+    }
+
     /// How many states to give a thread at a time, going by the moves of the first `expanded`.
     pub fn block_size(&self, expanded: usize) -> usize {
-        let words_per_state = (self.moves / expanded.max(1) + 1) * self.pool.compiled.packing.width;
+        let words_per_state = self.moves_per_state(expanded) * self.pool.compiled.packing.width;
         if expanded == 0 { LANES } else { (BLOCK_WORDS / words_per_state).next_multiple_of(LANES).clamp(LANES, BLOCK) }
     }
 
@@ -145,7 +149,9 @@ impl<'a> Search<'a> {
     fn harvest(&self, expander: &mut Expander<'a>, block: Range<usize>, watches: &Watches) -> Result<Harvest, Stop> {
         let width = self.pool.compiled.packing.width;
         let (mut harvest, mut unsorted) = (Harvest::default(), Vec::new());
-        let sort = |unsorted: &mut Vec<u64>, fresh: &mut Vec<u64>| {
+        let mut recent = Recent::new(self.table.state(block.start as StateId), block.len() * self.moves_per_state(block.start));
+        let mut sort = |unsorted: &mut Vec<u64>, fresh: &mut Vec<u64>| {
+            recent.drop_repeats(unsorted);
             self.table.find_each(unsorted, |state, id| {
                 if id.is_none() {
                     fresh.extend(state.iter().copied());
