@@ -12,7 +12,7 @@ const PAST_THE_LIMIT: Stop =
     Stop::TooLarge("the SMT encoding would compare over 100,000 pairs of states and transitions");
 /// Z3's `rlimit` for one query. It counts work, not time, so that every run gives the same answer.
 pub(super) const RESOURCE_LIMIT: u32 = 50_000_000;
-pub(super) const GAVE_UP: Stop = Stop::TooLarge("Z3 reached its limit of 50,000,000 resource units");
+pub(super) const GAVE_UP: Stop = Stop::TooLarge("Z3 found no answer within 50,000,000 resource units");
 
 /// Declarations and assertions, without a `check-sat`.
 #[derive(Clone, Default)]

@@ -25,7 +25,8 @@ pub fn f_simulation(pairing: &Pairing, budget: &Budget) -> Result<Relation, Stop
     let states = pairing.have.states.len();
     let subgraphs: Vec<_> = pairing.subgraphs.iter().collect();
     let words: usize = subgraphs.iter().map(|subgraph| 4 * states + subgraph.count_ones(..)).sum();
-    budget.reserve(words * size_of::<u32>())?;
+    let counters = pairing.moves.all().len() * states;
+    budget.reserve((words + counters) * size_of::<u32>())?;
     let graphs: Vec<Condensation> = subgraphs
         .par_iter()
         .map(|subgraph| budget.poll().map(|()| Condensation::new(states, &pairing.steps, subgraph)))

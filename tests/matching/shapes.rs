@@ -39,6 +39,7 @@ pub fn shapes(size: usize) -> Vec<Shape> {
         shape("ring, an operation a state", own_operations.clone(), renamed(own_operations)),
         shape("random, all pairs related", dense.clone(), other_dense.clone()),
         shape("random, 10 operations", wide, other_wide),
+        shape("random, never up", split.clone(), other_dense.clone()),
         shape("random, with holes", dense, thinned(other_dense, rng)),
         shape("random, up and down", split.clone(), other_split),
         shape("random, renamed", split.clone(), renamed(split)),

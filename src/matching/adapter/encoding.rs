@@ -1,9 +1,10 @@
 //! "There is a static adapter with words of up to this length", as clauses.
 //!
 //! Only the pairs that the adapter itself reaches are constrained. So the formula grows forwards from the initial
-//! pair, and leaves out every step after which no related state is near enough.
+//! pair, and leaves out every step after which no related state is near enough. It may stop growing early. Every
+//! adapter still satisfies such a partial formula, but a model of it need not be an adapter.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
@@ -23,24 +24,27 @@ struct Slot {
     letters: BTreeMap<usize, Lit>,
 }
 
-/// The variables that spell the words. An operation that is never used has no slots.
-pub(super) struct Spelling(Vec<Vec<Slot>>);
+/// The variables that spell the words. An operation that the formula does not reach has no slots.
+pub(super) struct Spelling {
+    slots: Vec<Vec<Slot>>,
+    pub is_partial: bool,
+}
 
 impl Spelling {
     pub fn words(&self, model: &Model) -> Vec<Word> {
         let letter = |slot: &Slot| slot.letters.iter().find(|&(_, &chosen)| model.satisfies(chosen)).map(|(&o, _)| o);
-        self.0.iter().map(|slots| slots.iter().map_while(letter).collect()).collect()
+        self.slots.iter().map(|slots| slots.iter().map_while(letter).collect()).collect()
     }
 
     /// A literal for each step that a word may have.
     pub fn steps(&self) -> Vec<Lit> {
-        self.0.iter().flatten().map(|slot| !slot.ended).collect()
+        self.slots.iter().flatten().map(|slot| !slot.ended).collect()
     }
 
     /// For each used operation that has a namesake, a literal that is true if its word lacks it.
     pub fn misses(&self, pairing: &Pairing, solver: &mut BoundedSolver) -> Result<Vec<Lit>, Cutoff> {
         let mut misses = Vec::new();
-        for (slots, namesake) in self.0.iter().zip(&pairing.namesakes).filter(|(slots, _)| !slots.is_empty()) {
+        for (slots, namesake) in self.slots.iter().zip(&pairing.namesakes).filter(|(slots, _)| !slots.is_empty()) {
             let Some(namesake) = namesake else { continue };
             let miss = solver.fresh();
             let places = slots.iter().filter_map(|slot| slot.letters.get(namesake).copied());
@@ -62,6 +66,7 @@ pub(super) fn encode(
     pairing: &Pairing,
     relation: &Relation,
     length: usize,
+    most_clauses: usize,
     solver: &mut BoundedSolver,
     budget: &Budget,
 ) -> Result<Spelling, Cutoff> {
@@ -72,12 +77,14 @@ pub(super) fn encode(
         solver,
         slots: pairing.want.operations.iter().map(|_| Vec::new()).collect(),
         places: HashMap::new(),
-        pending: Vec::new(),
+        pending: VecDeque::new(),
         distances: vec![None; pairing.moves.all().len()],
     };
     let start = encoder.reaches(Place::Pair { want: pairing.want.initial, have: pairing.have.initial });
     encoder.solver.add(&[start])?;
-    while let Some((place, here)) = encoder.pending.pop() {
+    while encoder.solver.clauses() <= most_clauses
+        && let Some((place, here)) = encoder.pending.pop_front()
+    {
         budget.poll().map_err(Cutoff::Stopped)?;
         match place {
             Place::Pair { want, have } => {
@@ -86,14 +93,14 @@ pub(super) fn encode(
             Place::Answering { wanted, position, have } => encoder.carry_on(here, wanted, position, have)?,
         }
     }
-    let Encoder { slots, solver, .. } = encoder;
+    let Encoder { slots, solver, pending, .. } = encoder;
     for word in &slots {
         for slot in word {
             solver.at_most(&slot.letters.values().copied().chain([slot.ended]).collect::<Vec<_>>(), 1)?;
         }
         word.windows(2).try_for_each(|two| solver.add(&[!two[0].ended, two[1].ended]))?;
     }
-    Ok(Spelling(slots))
+    Ok(Spelling { slots, is_partial: !pending.is_empty() })
 }
 
 struct Encoder<'e, 'a> {
@@ -103,7 +110,7 @@ struct Encoder<'e, 'a> {
     solver: &'e mut BoundedSolver<'a>,
     slots: Vec<Vec<Slot>>,
     places: HashMap<Place, Lit>,
-    pending: Vec<(Place, Lit)>,
+    pending: VecDeque<(Place, Lit)>,
     /// For each move that has come up, how far each offered state is from one related to its target.
     distances: Vec<Option<Vec<u32>>>,
 }
@@ -112,7 +119,7 @@ impl Encoder<'_, '_> {
     fn reaches(&mut self, place: Place) -> Lit {
         *self.places.entry(place).or_insert_with(|| {
             let reached = self.solver.fresh();
-            self.pending.push((place, reached));
+            self.pending.push_back((place, reached));
             reached
         })
     }
@@ -128,7 +135,11 @@ impl Encoder<'_, '_> {
         let pairing = self.pairing;
         let (operation, target) = (pairing.moves[wanted].operation, pairing.moves[wanted].to);
         if self.slots[operation].is_empty() {
-            let slot = |_| Slot { ended: self.solver.fresh(), letters: BTreeMap::new() };
+            // A partial formula may never come to the place where the namesake runs, and must still allow for it.
+            let slot = |_| {
+                let letters = pairing.namesakes[operation].iter().map(|&own| (own, self.solver.fresh())).collect();
+                Slot { ended: self.solver.fresh(), letters }
+            };
             self.slots[operation] = (0..self.length).map(slot).collect();
         }
         let mut choices = Vec::new();

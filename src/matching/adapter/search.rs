@@ -4,7 +4,7 @@ use fixedbitset::FixedBitSet;
 use varisat::Lit;
 
 use super::encoding::{Spelling, encode};
-use super::solver::{BoundedSolver, Effort};
+use super::solver::{BoundedSolver, Effort, Model, SEARCH_CLAUSES};
 use super::{AdapterError, Cutoff, Mapping, Searched, replay};
 use crate::budget::Budget;
 use crate::matching::Word;
@@ -13,6 +13,8 @@ use crate::matching::relation::Relation;
 
 /// The longest word that the solver looks for.
 pub const WORD_LENGTH: usize = 8;
+/// The pairs nearest to the initial one mostly settle the words, so a small part of the formula is tried first.
+const FORMULA_SIZES: [usize; 4] = [20, 500, 10_000, SEARCH_CLAUSES];
 
 /// Over the used operations. Less is better, in the order of the fields.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,15 +32,6 @@ enum Halt {
 impl From<Cutoff> for Halt {
     fn from(cutoff: Cutoff) -> Self {
         Halt::Cutoff(cutoff)
-    }
-}
-
-impl From<AdapterError> for Halt {
-    fn from(error: AdapterError) -> Self {
-        match error {
-            AdapterError::Stopped(stop) => Halt::Cutoff(Cutoff::Stopped(stop)),
-            AdapterError::Invalid(fault) => Halt::Invalid(fault),
-        }
     }
 }
 
@@ -95,11 +88,21 @@ impl<'a> Search<'a> {
     }
 
     fn optimise(&mut self, length: usize, effort: &Effort) -> Result<(), Halt> {
+        for most_clauses in FORMULA_SIZES {
+            match self.optimise_within(length, most_clauses, effort) {
+                Err(Halt::Cutoff(Cutoff::Size)) => {}
+                outcome => return outcome,
+            }
+        }
+        Err(Cutoff::Size.into())
+    }
+
+    fn optimise_within(&mut self, length: usize, most_clauses: usize, effort: &Effort) -> Result<(), Halt> {
         let mut solver = BoundedSolver::new(effort, self.budget);
-        let spelling = encode(self.pairing, self.relation, length, &mut solver, self.budget)?;
+        let spelling = encode(self.pairing, self.relation, length, most_clauses, &mut solver, self.budget)?;
         if self.best.is_none() {
             let Some(model) = solver.solve(None)? else { return Ok(()) };
-            self.consider(spelling.words(&model))?;
+            self.improve(&spelling, &model)?;
         }
         let misses = spelling.misses(self.pairing, &mut solver)?;
         self.minimise(&mut solver, &spelling, &misses, |cost| cost.misses)?;
@@ -119,11 +122,20 @@ impl<'a> Search<'a> {
         let at_most = |bound: usize| more_than.get(bound).map(|&more| !more);
         while let Some(bound) = least(self).checked_sub(1) {
             let Some(model) = solver.solve(at_most(bound))? else { break };
-            if !self.consider(spelling.words(&model))? {
-                return Err(Halt::Invalid("the solver's adapter is not as good as its formula demands".into()));
-            }
+            self.improve(spelling, &model)?;
         }
         Ok(at_most(least(self)).map_or(Ok(()), |hold| solver.add(&[hold]))?)
+    }
+
+    /// A model of a whole formula has to be a better adapter. One of a partial formula may only show that it is too small.
+    fn improve(&mut self, spelling: &Spelling, model: &Model) -> Result<(), Halt> {
+        match self.consider(spelling.words(model)) {
+            Ok(true) => Ok(()),
+            Err(AdapterError::Stopped(stop)) => Err(Cutoff::Stopped(stop).into()),
+            _ if spelling.is_partial => Err(Cutoff::Size.into()),
+            Ok(false) => Err(Halt::Invalid("the solver's adapter is not as good as its formula demands".into())),
+            Err(AdapterError::Invalid(fault)) => Err(Halt::Invalid(fault)),
+        }
     }
 
     fn cost(&self) -> Option<Cost> {

@@ -9,11 +9,11 @@ use varisat::{CnfFormula, ExtendFormula, Lit, ProofFormat, Solver};
 use super::Cutoff;
 use crate::budget::Budget;
 
-/// The most clauses in a formula for a static adapter.
-pub const SEARCH_CLAUSES: usize = 200_000;
+/// Past this many clauses, the formula for a static adapter stops growing. Its counters may add as many again.
+pub const SEARCH_CLAUSES: usize = 150_000;
 /// What one search may spend. A conflict costs the formula's clauses, and at least `LEAST_COST`.
 const SEARCH_EFFORT: usize = 100_000_000;
-const LEAST_COST: usize = 20_000;
+const LEAST_COST: usize = 5_000;
 /// Loading a formula takes about as long as this many conflicts on it.
 const CONFLICTS_PER_LOAD: usize = 50;
 const BYTES_PER_CLAUSE: usize = 200;
@@ -49,13 +49,17 @@ impl<'a> BoundedSolver<'a> {
         BoundedSolver { formula: CnfFormula::new(), effort, budget }
     }
 
+    pub fn clauses(&self) -> usize {
+        self.formula.len()
+    }
+
     pub fn fresh(&mut self) -> Lit {
         self.formula.new_lit()
     }
 
     pub fn add(&mut self, clause: &[Lit]) -> Result<(), Cutoff> {
         self.formula.add_clause(clause);
-        if self.formula.len() > SEARCH_CLAUSES { Err(Cutoff::Size) } else { Ok(()) }
+        if self.formula.len() > 2 * SEARCH_CLAUSES { Err(Cutoff::Size) } else { Ok(()) }
     }
 
     /// A sequential counter (Sinz, 2005): literal `n` of the result is true if more than `n` inputs are, up to `most`.
