@@ -12,8 +12,7 @@ use crate::budget::{Budget, Stop};
 
 const MOST_CLAUSES: usize = 1_000_000;
 const MOST_LITERALS: usize = 16_000_000;
-const PAST_THE_LIMIT: Stop =
-    Stop::TooLarge("the SAT encoding would have over 1,000,000 clauses or 16,000,000 literals");
+const PAST_THE_LIMIT: Stop = Stop::Beyond("the SAT encoding would have over 1,000,000 clauses or 16,000,000 literals");
 const CLAUSES_BETWEEN_POLLS: usize = 4096;
 
 pub(super) fn confirm(claimed: ClaimedRelation, budget: &Budget) -> Result<(), Unconfirmed> {

@@ -59,7 +59,7 @@ struct View<'a> {
 impl View<'_> {
     fn list_rounds(&mut self, rounds: &mut Vec<Vec<Entry>>) -> Result<(), Stop> {
         if self.pairing.want.states.len().max(self.pairing.have.states.len()) > MATRIX_STATES {
-            return Err(Stop::TooLarge("the matrix is listed only for protocols of up to 100 states"));
+            return Err(Stop::Beyond("the matrix is listed only for protocols of up to 100 states"));
         }
         let last = self.relation.last_round();
         let changing = if last == 0 || self.loses_words_after(last) { last + 1 } else { last };
@@ -124,7 +124,7 @@ impl View<'_> {
     fn grow(&mut self, by: usize) -> Result<(), Stop> {
         self.size += by;
         if self.size > MATRIX_SIZE {
-            return Err(Stop::TooLarge("the matrix would list over a million pairs, words and operations"));
+            return Err(Stop::Beyond("the matrix would list over a million pairs, words and operations"));
         }
         self.budget.poll()
     }

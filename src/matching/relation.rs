@@ -88,7 +88,7 @@ impl<'a> Refinement<'a> {
         let width = pairing.have.states.len();
         let pairs = pairing.want.states.len().saturating_mul(width);
         if pairs >= NEVER as usize {
-            return Err(Stop::TooLarge("the protocols have 2^32 pairs of states or more"));
+            return Err(Stop::Beyond("the protocols have 2^32 pairs of states or more"));
         }
         budget.reserve(pairs * (size_of::<Fall>() + size_of::<(u32, u32)>()))?;
         let initial = (pairing.want.initial, pairing.have.initial);

@@ -32,7 +32,7 @@ fn past_its_size_a_match_says_that_it_is_not_cross_checked() {
     assert!(decided.holds() && confirmed_by(&decided.cross_checks).is_empty());
     assert!(claim_lines(&decided).iter().any(|line| line.starts_with("not cross-checked by SAT (varisat): the SAT")));
     let matrix = best_match(&want, &have, NO_SOLVERS, true).matrix.unwrap();
-    assert!(matrix.rounds.is_empty() && matches!(matrix.cut_short, Some(Stop::TooLarge(_))));
+    assert!(matrix.rounds.is_empty() && matches!(matrix.cut_short, Some(Stop::Beyond(_))));
 }
 
 #[test]

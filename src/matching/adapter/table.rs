@@ -30,7 +30,7 @@ pub(super) fn table(pairing: &Pairing, relation: &Relation, budget: &Budget) -> 
     let mut rows = match fill(pairing, relation, Style::Faithful, FAITHFUL_ROWS, budget)? {
         Some(rows) => rows,
         None => fill(pairing, relation, Style::Compact, TABLE_ROWS, budget)?
-            .ok_or(Stop::TooLarge("its table would have over 100,000 rows or 4,000,000 operations"))?,
+            .ok_or(Stop::Beyond("its table would have over 100,000 rows or 4,000,000 operations"))?,
     };
     rows.sort_by_key(|row| (row.want, row.have, row.operation));
     replay(pairing.want, pairing.have, &Mapping::Table(rows.clone()), budget)?;
