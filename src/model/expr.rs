@@ -137,7 +137,7 @@ impl Default for Exprs {
 
 impl Exprs {
     pub fn node(&self, id: ExprId) -> &Node {
-        &self.nodes.as_slice().get_index(id.index()).expect("an id of this graph").0
+        self.nodes.as_slice().get_index(id.index()).expect("an id of this graph").0
     }
 
     pub fn ids(&self) -> impl ExactSizeIterator<Item = ExprId> + use<> {

@@ -184,7 +184,7 @@ impl<'a> Expander<'a> {
 /// Expanders for the threads to borrow, since each has memory in proportion to the model.
 pub struct Pool<'a> {
     pub compiled: &'a Compiled<'a>,
-    idle: Mutex<Vec<Box<Expander<'a>>>>,
+    idle: Mutex<Vec<Expander<'a>>>,
 }
 
 impl<'a> Pool<'a> {
@@ -194,7 +194,7 @@ impl<'a> Pool<'a> {
 
     pub fn with<T>(&self, work: impl FnOnce(&mut Expander<'a>) -> T) -> T {
         let borrowed = self.idle.lock().expect("no holder panics").pop();
-        let mut expander = borrowed.unwrap_or_else(|| Box::new(Expander::new(self.compiled)));
+        let mut expander = borrowed.unwrap_or_else(|| Expander::new(self.compiled));
         let done = work(&mut expander);
         self.idle.lock().expect("no holder panics").push(expander);
         done

@@ -149,7 +149,8 @@ impl<'a> Search<'a> {
     fn harvest(&self, expander: &mut Expander<'a>, block: Range<usize>, watches: &Watches) -> Result<Harvest, Stop> {
         let width = self.pool.compiled.packing.width;
         let (mut harvest, mut unsorted) = (Harvest::default(), Vec::new());
-        let mut recent = Recent::new(self.table.state(block.start as StateId), block.len() * self.moves_per_state(block.start));
+        let mut recent =
+            Recent::new(self.table.state(block.start as StateId), block.len() * self.moves_per_state(block.start));
         let mut sort = |unsorted: &mut Vec<u64>, fresh: &mut Vec<u64>| {
             recent.drop_repeats(unsorted);
             self.table.find_each(unsorted, |state, id| {

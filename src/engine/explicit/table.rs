@@ -57,7 +57,13 @@ macro_rules! with_width {
 impl Table {
     pub fn new(packing: &Packing) -> Result<Self, Stop> {
         let buckets = zeroed(FIRST_SLOT_BITS)?;
-        Ok(Table { states: Vec::new(), width: packing.width, state_bits: packing.bits, buckets, slot_bits: FIRST_SLOT_BITS })
+        Ok(Table {
+            states: Vec::new(),
+            width: packing.width,
+            state_bits: packing.bits,
+            buckets,
+            slot_bits: FIRST_SLOT_BITS,
+        })
     }
 
     pub fn len(&self) -> usize {
@@ -87,7 +93,10 @@ impl Table {
     #[inline(always)]
     fn address(&self, state: &[u64]) -> (usize, u64) {
         let hash = hash(state);
-        ((hash >> (67 - self.slot_bits)) as usize, if self.tags_are_states() { state[0] } else { hash } << self.slot_bits)
+        (
+            (hash >> (67 - self.slot_bits)) as usize,
+            if self.tags_are_states() { state[0] } else { hash } << self.slot_bits,
+        )
     }
 
     /// Pulls the states' buckets into the cache.
@@ -108,8 +117,14 @@ impl Table {
             let bucket = &buckets[place];
             let least = bucket.iter().map(number).fold(u64::MAX, u64::min);
             if least < numbers - 1 {
-                let is_state = |&id: &u64| id < numbers - 1 && self.states[id as usize * state.len()..][..state.len()].iter().eq(state);
-                let found = if self.tags_are_states() || is_state(&least) { Some(least) } else { bucket.iter().map(number).find(is_state) };
+                let is_state = |&id: &u64| {
+                    id < numbers - 1 && self.states[id as usize * state.len()..][..state.len()].iter().eq(state)
+                };
+                let found = if self.tags_are_states() || is_state(&least) {
+                    Some(least)
+                } else {
+                    bucket.iter().map(number).find(is_state)
+                };
                 if let Some(id) = found {
                     return Ok(id as StateId);
                 }
@@ -124,12 +139,15 @@ impl Table {
     /// Tells each of the packed states' numbers, in order.
     #[inline]
     pub fn find_each<'s>(&self, states: &'s [u64], mut found: impl FnMut(&'s [u64], Option<StateId>)) {
-        with_width!(width = self.width, for group in states.chunks(AHEAD * width) {
-            self.warm(group, width);
-            for state in group.chunks_exact(width) {
-                found(state, self.probe(state).ok());
+        with_width!(
+            width = self.width,
+            for group in states.chunks(AHEAD * width) {
+                self.warm(group, width);
+                for state in group.chunks_exact(width) {
+                    found(state, self.probe(state).ok());
+                }
             }
-        })
+        )
     }
 
     pub fn find(&self, state: &[u64]) -> Option<StateId> {
@@ -138,16 +156,19 @@ impl Table {
 
     /// Adds those of the packed states that are new, in order. After an error, only [`Self::states`] may be used.
     pub fn insert_each(&mut self, states: &[u64], budget: &Budget) -> Result<(), Stop> {
-        with_width!(width = self.width, for group in states.chunks(AHEAD * width) {
-            self.make_room(budget)?;
-            self.warm(group, width);
-            for state in group.chunks_exact(width) {
-                if let Err(place) = self.probe(state) {
-                    self.put(place, self.address(state).1, self.states.len() / width);
-                    self.states.extend(state.iter().copied());
+        with_width!(
+            width = self.width,
+            for group in states.chunks(AHEAD * width) {
+                self.make_room(budget)?;
+                self.warm(group, width);
+                for state in group.chunks_exact(width) {
+                    if let Err(place) = self.probe(state) {
+                        self.put(place, self.address(state).1, self.states.len() / width);
+                        self.states.extend(state.iter().copied());
+                    }
                 }
             }
-        });
+        );
         Ok(())
     }
 
@@ -172,20 +193,23 @@ impl Table {
         budget.reserve(self.buckets.len())?;
         (self.buckets, self.slot_bits) = (zeroed(self.slot_bits + 1)?, self.slot_bits + 1);
         let (len, last_bucket) = (self.len(), self.buckets().len() - 1);
-        with_width!(width = self.width, for first in (0..len).step_by(AHEAD) {
-            if first.is_multiple_of(AHEAD << 10) {
-                budget.poll()?;
-            }
-            let group = first..len.min(first + AHEAD);
-            self.warm(self.states(group.clone()), width);
-            for id in group {
-                let (mut place, tag) = self.address(&self.states[id * width..][..width]);
-                while self.buckets()[place][7] != 0 {
-                    place = (place + 1) & last_bucket;
+        with_width!(
+            width = self.width,
+            for first in (0..len).step_by(AHEAD) {
+                if first.is_multiple_of(AHEAD << 10) {
+                    budget.poll()?;
                 }
-                self.put(place, tag, id);
+                let group = first..len.min(first + AHEAD);
+                self.warm(self.states(group.clone()), width);
+                for id in group {
+                    let (mut place, tag) = self.address(&self.states[id * width..][..width]);
+                    while self.buckets()[place][7] != 0 {
+                        place = (place + 1) & last_bucket;
+                    }
+                    self.put(place, tag, id);
+                }
             }
-        });
+        );
         Ok(())
     }
 }
@@ -207,14 +231,17 @@ impl Recent {
 
     pub fn drop_repeats(&mut self, states: &mut Vec<u64>) {
         let mut kept = 0;
-        with_width!(width = self.width, for start in (0..states.len()).step_by(width) {
-            let state = &states[start..][..width];
-            let entry = &mut self.states[(hash(state) >> (64 - self.bits)) as usize * width..][..width];
-            let is_new = entry.iter().ne(state);
-            entry.copy_from_slice(state);
-            states[kept..][..width].copy_from_slice(entry);
-            kept += width * usize::from(is_new);
-        });
+        with_width!(
+            width = self.width,
+            for start in (0..states.len()).step_by(width) {
+                let state = &states[start..][..width];
+                let entry = &mut self.states[(hash(state) >> (64 - self.bits)) as usize * width..][..width];
+                let is_new = entry.iter().ne(state);
+                entry.copy_from_slice(state);
+                states[kept..][..width].copy_from_slice(entry);
+                kept += width * usize::from(is_new);
+            }
+        );
         states.truncate(kept);
     }
 }

@@ -13,7 +13,7 @@ const DEFINITIONS_OPENED: usize = 2;
 impl Lowerer<'_> {
     /// The source on one line, without comments.
     pub(super) fn text(&self, span: Span) -> String {
-        let lines = self.sources.slice(span).lines().map(|line| line.split("//").next().unwrap_or(line));
+        let lines = self.sources.slice(span).split(['\n', '\r']).map(|line| line.split("//").next().unwrap_or(line));
         lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
     }
 

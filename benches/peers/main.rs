@@ -1,0 +1,98 @@
+//! Runs other model checkers beside downbeat on twins of `specs/services.orch`:
+//! `cargo bench --bench peers -- --spin spin --nusmv PATH --mcmas PATH`. Each peer's answers are compared with ours.
+
+#[path = "../support/measure.rs"]
+mod measure;
+mod twins;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use measure::Measured;
+use twins::Services;
+
+/// The verdicts of the four claims, which `downbeat check` expects too.
+const VERDICTS: [bool; 4] = [true, true, true, false];
+
+#[derive(Parser)]
+struct Peers {
+    /// SPIN, which needs gcc
+    #[arg(long, value_name = "PROGRAM")]
+    spin: Option<PathBuf>,
+    #[arg(long, value_name = "PROGRAM")]
+    nusmv: Option<PathBuf>,
+    #[arg(long, value_name = "PROGRAM")]
+    mcmas: Option<PathBuf>,
+    /// Cargo passes it.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+fn main() -> Result<()> {
+    let (peers, folder) = (Peers::parse(), tempfile::tempdir()?);
+    let (tree, chain) = (|size| Services { size, fan_out: 2 }, |size| Services { size, fan_out: 1 });
+    println!("| Model | Checker | Claims | Seconds | Peak MB | Times faster |\n|---|---|---|--:|--:|--:|");
+    if let Some(program) = &peers.spin {
+        spin(program, tree(10), folder.path())?;
+    }
+    if let Some(program) = &peers.nusmv {
+        [tree(21), chain(25)].into_iter().try_for_each(|services| nusmv(program, services, folder.path()))?;
+    }
+    if let Some(program) = &peers.mcmas {
+        [tree(13), chain(25)].into_iter().try_for_each(|services| mcmas(program, services, folder.path()))?;
+    }
+    Ok(())
+}
+
+fn row(services: Services, checker: &str, claims: &str, run: &Measured, peer: Option<&Measured>) {
+    let shape = if services.fan_out == 1 { "chain" } else { "tree" };
+    let ratio = peer.map_or(String::new(), |peer| format!("{:.1}", peer.seconds / run.seconds));
+    let (size, seconds, megabytes) = (services.size, run.seconds, run.megabytes());
+    println!("| {shape} of {size} | {checker} | {claims} | {seconds:.3} | {megabytes} | {ratio} |");
+}
+
+fn ours(services: Services, options: &str) -> Result<Measured> {
+    measure::check(&format!(
+        "specs/services.orch --set N={} --set FAN_OUT={} {options}",
+        services.size, services.fan_out
+    ))
+}
+
+/// Only the search is timed, and not the compilation of SPIN's verifier.
+fn spin(program: &Path, services: Services, folder: &Path) -> Result<()> {
+    std::fs::write(folder.join("twin.pml"), services.promela())?;
+    measure::once(Command::new(program).args(["-a", "twin.pml"]).current_dir(folder))?;
+    measure::once(Command::new("gcc").args(["-O2", "-DSAFETY", "-DBFS", "-o", "pan", "pan.c"]).current_dir(folder))?;
+    let peer = measure::once(Command::new(folder.join("pan")).current_dir(folder))?;
+    row(services, "SPIN", "first", &peer, None);
+    for (claims, only) in [("first", "--only stops_in_order"), ("all four", "")] {
+        let run = ours(services, &format!("--engine explicit {only}"))?;
+        let stored = format!(" {} states, stored", measure::states(&run)?);
+        ensure!(peer.output.contains("errors: 0") && peer.output.contains(&stored), "SPIN differs:\n{}", peer.output);
+        row(services, "downbeat, explicit", claims, &run, Some(&peer));
+    }
+    Ok(())
+}
+
+fn nusmv(program: &Path, services: Services, folder: &Path) -> Result<()> {
+    std::fs::write(folder.join("twin.smv"), services.smv())?;
+    let peer = measure::once(Command::new(program).args(["-df", "-dcx"]).arg(folder.join("twin.smv")))?;
+    compare(services, "NuSMV", &peer, ["-- specification", "is true"])
+}
+
+fn mcmas(program: &Path, services: Services, folder: &Path) -> Result<()> {
+    std::fs::write(folder.join("twin.ispl"), services.ispl())?;
+    let peer = measure::once(Command::new(program).arg(folder.join("twin.ispl")))?;
+    compare(services, "MCMAS", &peer, ["Formula number", "is TRUE"])
+}
+
+/// The peer prints a line with `verdict` for each claim, and `truth` in it if the claim holds.
+fn compare(services: Services, name: &str, peer: &Measured, [verdict, truth]: [&str; 2]) -> Result<()> {
+    let verdicts = peer.output.lines().filter(|line| line.contains(verdict)).map(|line| line.contains(truth));
+    ensure!(verdicts.eq(VERDICTS), "{name} differs:\n{}", peer.output);
+    row(services, name, "all four", peer, None);
+    row(services, "downbeat", "all four", &ours(services, "")?, Some(peer));
+    Ok(())
+}

@@ -1,0 +1,55 @@
+use crate::{run, run_among};
+
+const SPEC: &str =
+    "// Größe\nsystem S {\n\tvar größe: 0..1 = 0\n\taction grow { größe := 1 }\n\tinvariant small: größe == 0\n}\n";
+
+#[test]
+fn a_file_as_editors_save_it_gives_the_same_report() {
+    let report = |bytes: &[u8]| run_among(&[("s.orch", bytes)], "check s.orch").out;
+    let clean = report(SPEC.as_bytes());
+    assert!(clean.contains("`größe == 0` is false: größe = 1"));
+    let marked = format!("\u{feff}{SPEC}");
+    for bytes in [
+        marked.clone().into_bytes(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        SPEC.replace('\n', "\r\n").into_bytes(),
+        SPEC.replace('\n', "\r").into_bytes(),
+        SPEC.replace(' ', "\u{a0}").into_bytes(),
+    ] {
+        assert_eq!(report(&bytes), clean);
+    }
+    let latin1: Vec<u8> = SPEC.chars().map(|c| c as u8).collect();
+    run_among(&[("s.orch", &latin1)], "check s.orch").refuses("save the file as UTF-8");
+}
+
+#[test]
+fn an_import_brings_declarations_once_and_no_claims() {
+    let files: &[(&str, &[u8])] = &[
+        (
+            "main.orch",
+            b"import \"lib/a.orch\"  import \"lib/b.orch\"  system S { final when true  invariant p: twice(N) == 6 }",
+        ),
+        ("lib/a.orch", b"import \"b.orch\"  def twice(n: int) = 2 * n  system Stuck { }"),
+        ("lib/b.orch", b"const N = 3  protocol P { initial state A }  expect fail exact match m: P for P"),
+    ];
+    assert_eq!(
+        run_among(files, "check main.orch --format json").verdicts(),
+        ["in_range holds", "no_deadlock holds", "p holds"]
+    );
+    assert_eq!(run_among(files, "check main.orch --set N=4").code, 1);
+}
+
+#[test]
+fn a_bad_import_is_shown_at_its_line() {
+    run_among(&[("a.orch", b"import \"b.orch\""), ("b.orch", b"\nimport \"a.orch\"")], "check a.orch")
+        .refuses("b.orch:2:8");
+    run_among(&[("a.orch", b"import \"gone.orch\"")], "check a.orch").refuses("cannot read `gone.orch`");
+}
+
+#[test]
+fn finding_nothing_to_check_is_an_error() {
+    run("check gone.orch").refuses("cannot read `gone.orch`");
+    run_among(&[("d/notes.txt", b"")], "check d").refuses("there is no `.orch` file in `d`");
+    run_among(&[("d/a.orch", b"const N = 1")], "check d").refuses("there is nothing to check");
+}

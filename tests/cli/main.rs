@@ -1,0 +1,64 @@
+//! The program, as a user runs it.
+
+mod check;
+mod files;
+mod matches;
+
+use std::process::Command;
+
+struct Ran {
+    code: i32,
+    out: String,
+    err: String,
+}
+
+fn command<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_downbeat"));
+    command.args(arguments).current_dir(env!("CARGO_MANIFEST_DIR")).env_remove("CLICOLOR_FORCE");
+    command
+}
+
+fn finish(command: &mut Command) -> Ran {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+}
+
+fn run(line: &str) -> Ran {
+    finish(&mut command(line.split(' ')))
+}
+
+/// Runs in a folder that holds these files.
+fn run_among(files: &[(&str, &[u8])], line: &str) -> Ran {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+    finish(command(line.split(' ')).current_dir(folder.path()))
+}
+
+impl Ran {
+    fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.out).unwrap()
+    }
+
+    /// `claim verdict` for each result.
+    fn verdicts(&self) -> Vec<String> {
+        let line = |result: &serde_json::Value| {
+            format!("{} {}", result["claim"].as_str().unwrap(), result["verdict"].as_str().unwrap())
+        };
+        self.json()["results"].as_array().unwrap().iter().map(line).collect()
+    }
+
+    #[track_caller]
+    fn refuses(&self, because: &str) {
+        assert!(self.code == 2 && self.err.contains(because), "exit {}: {}", self.code, self.err);
+    }
+}
+
+#[test]
+fn the_manuals_commands_give_what_it_shows() {
+    trycmd::TestCases::new().case("README.md").case("docs/*.md");
+}

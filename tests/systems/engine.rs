@@ -1,0 +1,112 @@
+//! What random systems are too small for, and the parts of the model that the language does not use.
+
+use downbeat::budget::Budget;
+use downbeat::check::{self, Options, Verdict};
+use downbeat::model::{DeadEnds, StepKind};
+
+use crate::{checked, result, spec, trace};
+
+#[test]
+fn the_results_are_the_same_on_any_number_of_threads() {
+    let services = include_str!("../../specs/services.orch").replace("N = 5", "N = 7");
+    let migration = include_str!("../../specs/migration.orch")
+        .replace("N = 3", "N = 4")
+        .replace("CLEANS_UP = true", "CLEANS_UP = false");
+    let migration = migration.replace("  settles", "  property rests: AG AF at_rest\n  settles");
+    for text in [services, migration] {
+        let on =
+            |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| checked(&text));
+        let alone = on(1);
+        assert!(alone.states > Some(20_000u32.into()) && alone.results.iter().any(|result| trace(result).is_some()));
+        for threads in [2, 5] {
+            assert_eq!(format!("{:?}", on(threads)), format!("{alone:?}"));
+        }
+    }
+}
+
+#[test]
+fn wide_states_are_counted_exactly() {
+    let checked = checked(
+        "system S {
+          var digit[0..4]: 0..4000000000 = 3999999990
+          event up(i: 0..4) when digit[i] < 3999999999 { digit[i] := digit[i] + 1 }
+          reachable top: all(i in 0..4: digit[i] == 3999999999)
+        }",
+    );
+    assert_eq!(checked.states, Some(100_000u32.into()));
+    assert_eq!(trace(result(&checked, "top")).unwrap().steps.len(), 45);
+}
+
+#[test]
+fn moves_keep_their_steps_when_state_and_step_do_not_share_a_word() {
+    let checked = checked(
+        "system S {
+          var x: 0..69999 = any
+          event unused(i: 0..39999) when false { }
+          event up when x < 69999 { x := x + 1 }
+          action down when x > 0 { x := x / 2 }
+          recoverable to_zero: x == 0
+          recoverable to_one: x == 1
+          settles calm: x == 0
+          settles restless: x == 0 despite up
+        }",
+    );
+    let verdicts: Vec<Verdict> = checked.results[2..].iter().map(|result| result.verdict).collect();
+    assert_eq!(verdicts, [Verdict::Holds, Verdict::Fails, Verdict::Holds, Verdict::Fails]);
+}
+
+#[test]
+fn a_limit_keeps_what_has_a_trace_and_never_says_holds() {
+    let text = "system S {
+      var bit[0..39]: bool = false
+      event set(i: 0..39) { bit[i] := true }
+      invariant few: count(i in 0..39: bit[i]) < 2
+      reachable first: bit[0]
+      invariant trivial: bit[0] or not bit[0]
+      property live: AG EF bit[0]
+    }";
+    let budget = Budget::default();
+    let interrupter = budget.clone();
+    let options = Options { budget: budget.observed(move |_| interrupter.interrupt()), ..Options::default() };
+    let checked = check::system(&spec(text).models[0], &options).unwrap();
+    let verdicts: Vec<Verdict> = checked.results.iter().map(|result| result.verdict).collect();
+    assert_eq!(
+        verdicts,
+        [Verdict::Unknown, Verdict::Unknown, Verdict::Fails, Verdict::Holds, Verdict::Unknown, Verdict::Unknown]
+    );
+    assert_eq!(result(&checked, "live").remark.as_deref(), Some("the run was interrupted"));
+    assert!(checked.states.is_none() && checked.notes.is_empty() && !checked.notes_complete);
+}
+
+#[test]
+fn a_state_with_no_step_stutters_is_ignored_or_ends_the_path() {
+    let text = "system S {
+      var x: 0..2 = 0
+      action spin when x != 2 { choose y in 1..2 where x == 0 or y == 1  x := y }
+      property seen: EF x == 2
+      property goes_on: AG EX true
+      property lasts: EF EG x == 2
+    }";
+    for (dead_ends, expected) in [
+        (DeadEnds::Stutter, [true; 3]),
+        (DeadEnds::Ignored, [false, true, false]),
+        (DeadEnds::EndPath, [true, false, false]),
+    ] {
+        let mut model = spec(text).models.remove(0);
+        model.dead_ends = dead_ends;
+        model.steps.retain(|step| step.kind != StepKind::Idle || dead_ends == DeadEnds::Stutter);
+        let checked = check::system(&model, &Options::default()).unwrap();
+        assert_eq!(
+            ["seen", "goes_on", "lasts"].map(|name| result(&checked, name).verdict),
+            expected.map(Verdict::from),
+            "{dead_ends:?}"
+        );
+    }
+}
+
+#[test]
+fn auxiliary_variables_are_left_out_of_the_count() {
+    let mut model = spec("system S { var x: 0..2 = any  var y: 0..4 = any  initially y <= x }").models.remove(0);
+    model.variables[1].auxiliary = true;
+    assert_eq!(check::system(&model, &Options::default()).unwrap().states, Some(3u8.into()));
+}

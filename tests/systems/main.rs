@@ -1,0 +1,42 @@
+//! Systems, through the library.
+
+mod diagnostics;
+mod engine;
+mod language;
+mod layers;
+mod random;
+mod replay;
+
+use downbeat::check::{self, Checked, ClaimResult, Evidence, Options, ShownTrace};
+use downbeat::load::{self, Settings, Spec};
+use downbeat::report::diagnostics::render;
+use downbeat::source::Sources;
+
+fn plain(styled: &str) -> String {
+    anstream::adapter::strip_str(styled).to_string()
+}
+
+fn compile(text: &str) -> Result<Spec, String> {
+    let mut sources = Sources::default();
+    let loaded = load::load_text("spec.orch".as_ref(), text.into(), &Settings::default(), &mut sources);
+    loaded.map_err(|errors| errors.iter().map(|error| plain(&render(error, &sources)) + "\n").collect())
+}
+
+fn spec(text: &str) -> Spec {
+    compile(text).unwrap_or_else(|errors| panic!("{errors}\n{text}"))
+}
+
+fn checked(text: &str) -> Checked {
+    check::system(&spec(text).models[0], &Options::default()).unwrap()
+}
+
+fn result<'a>(checked: &'a Checked, claim: &str) -> &'a ClaimResult {
+    checked.results.iter().find(|result| result.claim == claim).unwrap()
+}
+
+fn trace(result: &ClaimResult) -> Option<&ShownTrace> {
+    match &result.evidence {
+        Some(Evidence::Trace(trace)) => Some(trace),
+        _ => None,
+    }
+}
