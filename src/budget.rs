@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// Asking the system for the process's size is too slow to do at every poll.
 const MEMORY_POLL_MILLIS: u64 = 4;
 const ANNOUNCE_MILLIS: u64 = 200;
+const TRACE_STEPS_PER_POLL: usize = 8192;
 
 type Observer = Arc<dyn Fn(String) + Send + Sync>;
 
@@ -17,6 +18,8 @@ pub enum Stop {
     Time,
     Memory,
     Interrupted,
+    /// The work that the caller allowed is used up. The caller goes on in some way, so no report has this.
+    Paused,
     /// Something that the method cannot do, in words.
     Beyond(&'static str),
 }
@@ -27,6 +30,7 @@ impl fmt::Display for Stop {
             Stop::Time => "the time limit was reached",
             Stop::Memory => "the memory limit was reached",
             Stop::Interrupted => "the run was interrupted",
+            Stop::Paused => "the search was paused",
             Stop::Beyond(what) => what,
         })
     }
@@ -42,6 +46,7 @@ pub struct Budget {
     memory: Option<usize>,
     interrupted: Arc<AtomicBool>,
     next_memory_poll: Arc<AtomicU64>,
+    peak_memory: Arc<AtomicUsize>,
     observer: Option<Observer>,
     next_announcement: Arc<AtomicU64>,
 }
@@ -61,9 +66,26 @@ impl Budget {
             memory,
             interrupted: Arc::default(),
             next_memory_poll: Arc::default(),
+            peak_memory: Arc::default(),
             observer: None,
             next_announcement: Arc::new(ANNOUNCE_MILLIS.into()),
         }
+    }
+
+    /// The same limits and interrupt, with a clock that starts now.
+    pub fn restarted(&self) -> Self {
+        let (interrupted, observer) = (self.interrupted.clone(), self.observer.clone());
+        Budget { interrupted, observer, ..Budget::new(self.time, self.memory) }
+    }
+
+    /// The limit, in bytes.
+    pub fn memory(&self) -> usize {
+        self.memory.unwrap_or(usize::MAX)
+    }
+
+    /// The most bytes that the process was seen to hold since the last call.
+    pub fn take_peak_memory(&self) -> usize {
+        self.peak_memory.swap(0, Relaxed).max(resident_bytes())
     }
 
     /// `observer` is told, a few times a second, what a long run is doing.
@@ -85,9 +107,13 @@ impl Budget {
         self.interrupted.store(true, Relaxed);
     }
 
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.load(Relaxed)
+    }
+
     /// Costs one reading of the clock: call it every few thousand operations.
     pub fn poll(&self) -> Result<(), Stop> {
-        if self.interrupted.load(Relaxed) {
+        if self.is_interrupted() {
             return Err(Stop::Interrupted);
         }
         let elapsed = self.started.elapsed();
@@ -104,10 +130,18 @@ impl Budget {
 
     /// Call it before a large allocation: fails if `bytes` more would pass the limit.
     pub fn reserve(&self, bytes: usize) -> Result<(), Stop> {
-        match self.memory {
-            Some(limit) if resident_bytes().saturating_add(bytes) > limit => Err(Stop::Memory),
-            _ => Ok(()),
+        let resident = resident_bytes();
+        self.peak_memory.fetch_max(resident, Relaxed);
+        if resident.saturating_add(bytes) > self.memory() { Err(Stop::Memory) } else { Ok(()) }
+    }
+
+    /// For work on a trace, at this step of it and with this much to store for each. A trace that was found is worth
+    /// finishing even after a limit was reached, unless it is very long.
+    pub fn poll_trace(&self, step: usize, bytes_per_step: usize) -> Result<(), Stop> {
+        if step == 0 || !step.is_multiple_of(TRACE_STEPS_PER_POLL) {
+            return Ok(());
         }
+        self.poll().and_then(|()| self.reserve(TRACE_STEPS_PER_POLL * bytes_per_step))
     }
 }
 

@@ -2,15 +2,28 @@
 
 use super::reasons;
 use super::results::{ShownStep, ShownTrace};
-use crate::model::{Answer, Claim, Clause, Evaluator, Model, Trace, Value};
+use crate::budget::{Budget, Stop};
+use crate::model::{Argument, Claim, Clause, Evaluator, Model, Trace, Value};
 
-pub fn show(model: &Model, claim: &Claim, answer: &Answer) -> Option<ShownTrace> {
-    let trace = answer.trace.as_ref()?;
-    Some(ShownTrace {
+/// About what a step takes in a report.
+const BYTES_PER_STEP: usize = 1024;
+
+pub fn show(
+    model: &Model,
+    claim: &Claim,
+    trace: &Trace,
+    argument: Option<&Argument>,
+    budget: &Budget,
+) -> Result<ShownTrace, Stop> {
+    let step = |position| {
+        budget.poll_trace(position, BYTES_PER_STEP)?;
+        Ok(step(model, trace, position))
+    };
+    Ok(ShownTrace {
         start: model.views.iter().map(|view| (view.name.clone(), view.value(&trace.states[0]))).collect(),
-        steps: (0..trace.steps.len()).map(|position| step(model, trace, position)).collect(),
+        steps: (0..trace.steps.len()).map(step).collect::<Result<_, _>>()?,
         loop_start: trace.loop_start,
-        reasons: reasons::explain(model, claim, trace, answer.argument.as_ref()),
+        reasons: reasons::explain(model, claim, trace, argument),
     })
 }
 

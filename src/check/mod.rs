@@ -2,6 +2,7 @@
 
 mod evidence;
 pub mod matches;
+mod opinions;
 mod reasons;
 mod results;
 mod systems;
@@ -14,10 +15,22 @@ use crate::budget::Budget;
 use crate::protocol::MatchClaim;
 use crate::source::{Code, Diagnostic};
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// Both by turns, until one is through.
+    #[default]
+    Auto,
+    Explicit,
+    Symbolic,
+}
+
 #[derive(Clone, Default)]
 pub struct Options {
     /// Claims by name, or as `Subject.name`; none means all. A system's built-in claims are always checked with them.
     pub only: Vec<String>,
+    pub engine: Engine,
+    /// Have the other engine confirm a system's verdicts.
+    pub both_engines: bool,
     pub solvers: Solvers,
     pub budget: Budget,
 }
@@ -35,7 +48,7 @@ pub fn names(wanted: &str, subject: &str, claim: &str) -> bool {
 
 /// Decides a match. The error is for a solver that was asked for and cannot be run.
 pub fn match_claim(claim: &MatchClaim, options: &Options) -> Result<Checked, Diagnostic> {
-    let mut result = ClaimResult::unknown(&claim.name, claim.span, claim.expect_failure);
+    let mut result = ClaimResult::unknown(&claim.name, claim.span, claim.expect_failure, "matching");
     match matches::decide_claim(claim, options.solvers, &options.budget) {
         Ok(decided) => {
             (result.verdict, result.evidence) = (decided.holds().into(), Some(Evidence::Match(Box::new(decided))))
@@ -48,7 +61,6 @@ pub fn match_claim(claim: &MatchClaim, options: &Options) -> Result<Checked, Dia
         subject: claim.want.name.clone(),
         kind: SubjectKind::Protocol,
         span: claim.span,
-        engine: "matching",
         states: None,
         results: vec![result],
         notes: Vec::new(),

@@ -6,8 +6,8 @@ use indexmap::IndexSet;
 
 use super::results::Reason;
 use crate::model::{
-    Argument, Claim, Constraint, Ctl, Evaluator, ExprId, Formula, Frame, Goal, Model, Node, Shape, StepKind, StepSet,
-    Trace,
+    Argument, Claim, Constraint, Ctl, Evaluator, ExprId, Formula, Frame, Goal, Lasso, Ltl, Model, Node, Shape,
+    StepKind, StepSet, Trace,
 };
 
 /// Where every part of a formula matters, this many are shown.
@@ -88,6 +88,11 @@ impl<'a> Explainer<'a> {
                 self.condition(target, &mut self.frame(end), 1, String::new());
             }
             (Goal::Settles { restless: Some(restless), .. }, _) => self.restless(restless, wording),
+            (Goal::Ltl(formula), _) => {
+                if let Some(mut lasso) = Lasso::new(self.plain, self.trace) {
+                    self.argument(&lasso.argue(formula, 0, &mut { MOST_LINES }), 0, None);
+                }
+            }
             _ => {}
         }
     }
@@ -231,16 +236,29 @@ impl<'a> Explainer<'a> {
         let skipped = because.len().saturating_sub(PARTS_SHOWN);
         because[skipped..].iter().for_each(|part| self.argument(part, depth + 1, Some(*at)));
         self.say_rest(depth + 1, because.len());
+        // Inside a loop, a part gets no path of its own, but the loop may show it all the same.
+        if let (Shape::Ctl(operator @ (Ctl::AG | Ctl::EF), operands), []) = (&formula.shape, &because[..])
+            && let Some(condition) = operands[0].state.filter(|_| operator.is_existential() == *truth)
+            && let Some(end) = (*at..=self.trace.steps.len()).find(|&end| self.frame(end).holds(condition) == *truth)
+        {
+            self.condition(&operands[0], &mut self.frame(end), depth + 1, format!("{}, ", moment(end)));
+        }
     }
 }
 
 /// What a temporal operator's truth value says about paths.
 fn path_remark(argument: &Argument) -> Option<String> {
-    let Shape::Ctl(operator, operands) = &argument.formula.shape else { return None };
+    let (Shape::Ctl(_, operands) | Shape::Ltl(_, operands)) = &argument.formula.shape else { return None };
     let last = quoted(&operands[operands.len() - 1]);
+    let operator = match argument.formula.shape {
+        Shape::Ctl(Ctl::EG, _) | Shape::Ltl(Ltl::Always, _) if argument.forever => {
+            return Some(format!("from there on, the trace keeps {last} true forever"));
+        }
+        _ if argument.forever => return Some(format!("from there on, the trace never makes {last} true")),
+        Shape::Ctl(operator, _) => operator,
+        _ => return None,
+    };
     Some(match (operator, argument.truth) {
-        (Ctl::EG, true) if argument.forever => format!("from there on, the trace keeps {last} true forever"),
-        (Ctl::AF | Ctl::AU, false) if argument.forever => format!("from there on, the trace never makes {last} true"),
         (Ctl::EF, false) => format!("no path from there leads to {last}"),
         (Ctl::EU, false) => format!("no path from there keeps {} until {last}", quoted(&operands[0])),
         (Ctl::EX, false) => format!("no step from there makes {last} true"),

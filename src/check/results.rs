@@ -13,7 +13,6 @@ pub struct Checked {
     pub subject: String,
     pub kind: SubjectKind,
     pub span: Span,
-    pub engine: &'static str,
     /// None unless all were explored.
     pub states: Option<BigUint>,
     pub results: Vec<ClaimResult>,
@@ -76,6 +75,9 @@ pub struct ClaimResult {
     pub span: Span,
     pub verdict: Verdict,
     pub expected: Verdict,
+    pub engine: &'static str,
+    /// Where a second engine was asked: whether it reached the verdict too.
+    pub is_confirmed: Option<bool>,
     /// Why the verdict is unknown, or what it rests on.
     pub remark: Option<String>,
     pub evidence: Option<Evidence>,
@@ -83,17 +85,23 @@ pub struct ClaimResult {
 }
 
 impl ClaimResult {
-    pub(super) fn unknown(claim: &str, span: Span, expect_failure: bool) -> Self {
+    pub(super) fn unknown(claim: &str, span: Span, expect_failure: bool, engine: &'static str) -> Self {
         let (verdict, expected) = (Verdict::Unknown, Verdict::from(!expect_failure));
         ClaimResult {
             claim: claim.to_owned(),
             span,
             verdict,
             expected,
+            engine,
+            is_confirmed: None,
             remark: None,
             evidence: None,
             is_disputed: false,
         }
+    }
+
+    pub(super) fn add_remark(&mut self, remark: &str) {
+        self.remark = Some(self.remark.take().map_or(remark.to_owned(), |earlier| format!("{earlier}; {remark}")));
     }
 
     /// Takes the verdict back.

@@ -2,10 +2,11 @@
 
 use super::Options;
 use super::evidence::show;
+use super::opinions::{Opinion, Opinions};
 use super::results::{Checked, ClaimResult, Evidence, Note, SubjectKind, Verdict};
 use crate::budget::Stop;
-use crate::engine::{BadStart, explicit};
-use crate::model::{Answer, Claim, Evaluator, Goal, Model, Role, replay};
+use crate::engine::BadStart;
+use crate::model::{Answer, Claim, Evaluator, Goal, Model, Rejection, Role, replay};
 use crate::source::{Code, Diagnostic};
 
 /// Decides a model's claims, on the current rayon thread pool. The error is for a model that cannot start.
@@ -16,25 +17,24 @@ pub fn system(model: &Model, options: &Options) -> Result<Checked, Diagnostic> {
         Role::Probe { about: Some(name), .. } => options.selects(&model.name, name),
     };
     let claims: Vec<&Claim> = model.claims.iter().filter(is_selected).collect();
-    let findings = explicit::decide(model, &claims, &options.budget).map_err(|why| bad_start(model, why))?;
+    let opinions = Opinions::gather(model, &claims, options).map_err(|why| bad_start(model, why))?;
     let mut checked = Checked {
         subject: model.name.clone(),
         kind: SubjectKind::System,
         span: model.span,
-        engine: "explicit",
-        states: findings.states,
+        states: opinions.states(),
         results: Vec::new(),
         notes: Vec::new(),
         notes_complete: true,
     };
     let mut doubt = None;
     for (position, claim) in claims.into_iter().enumerate() {
-        let answer = findings.answers.get(position);
+        let opinion = opinions.on(position);
         if let Role::Probe { note, about } = &claim.role {
-            checked.note(claim, note, about, answer.filter(|_| doubt.is_none()));
+            checked.note(claim, note, about, opinion.answer.filter(|_| doubt.is_none() && opinion.dispute.is_none()));
             continue;
         }
-        let result = judge(model, claim, answer, doubt.as_ref());
+        let result = judge(model, claim, &opinion, doubt.as_ref(), options);
         if claim.role == Role::Premise
             && result.verdict != Verdict::Holds
             && doubt.as_ref().is_none_or(|doubt: &Doubt| !doubt.is_refuted)
@@ -64,21 +64,22 @@ impl Doubt {
     }
 }
 
-fn judge(model: &Model, claim: &Claim, answer: Option<&Result<Answer, Stop>>, doubt: Option<&Doubt>) -> ClaimResult {
-    let mut result = ClaimResult::unknown(&claim.name, claim.span, claim.expect_failure);
-    match (answer, doubt) {
+fn judge(model: &Model, claim: &Claim, opinion: &Opinion, doubt: Option<&Doubt>, options: &Options) -> ClaimResult {
+    let mut result = ClaimResult::unknown(&claim.name, claim.span, claim.expect_failure, opinion.method.name());
+    if let Some(how) = &opinion.dispute {
+        result.disagree(how);
+        return result;
+    }
+    match (opinion.answer, doubt) {
         // Under an undecided premise only a trace still proves something.
         (Some(Ok(answer)), _) if doubt.is_none_or(|doubt| !doubt.is_refuted && answer.trace.is_some()) => {
-            match replay(model, claim, answer) {
+            match replay(model, claim, answer, &options.budget) {
                 Ok(()) => {
-                    result.verdict = answer.holds.into();
-                    result.evidence = show(model, claim, answer).map(Evidence::Trace);
-                    result.remark = match claim.goal {
-                        Goal::Reachable(_) if !answer.holds => Some("no reachable state makes it true".into()),
-                        _ => claim.proviso.clone().filter(|_| answer.holds),
-                    };
+                    result.accept(model, claim, answer, options);
+                    result.is_confirmed = options.both_engines.then_some(opinion.is_confirmed);
                 }
-                Err(how) => result.disagree(&how),
+                Err(Rejection::Stopped(stop)) => result.remark = Some(stop.to_string()),
+                Err(Rejection::Wrong(how)) => result.disagree(&how),
             }
         }
         (Some(Err(stop)), None) => result.remark = Some(stop.to_string()),
@@ -86,6 +87,24 @@ fn judge(model: &Model, claim: &Claim, answer: Option<&Result<Answer, Stop>>, do
         (_, None) => result.disagree("the engine gave no answer"),
     }
     result
+}
+
+impl ClaimResult {
+    fn accept(&mut self, model: &Model, claim: &Claim, answer: &Answer, options: &Options) {
+        self.verdict = answer.holds.into();
+        self.remark = match claim.goal {
+            Goal::Reachable(_) if !answer.holds => Some("no reachable state makes it true".into()),
+            _ => claim.proviso.clone().filter(|_| answer.holds),
+        };
+        let Some(trace) = &answer.trace else { return };
+        match show(model, claim, trace, answer.argument.as_ref(), &options.budget) {
+            Ok(shown) => self.evidence = Some(Evidence::Trace(shown)),
+            Err(stop) => self.add_remark(&format!("its trace of {} steps is left out: {stop}", trace.steps.len())),
+        }
+        if trace.may_be_long && self.evidence.is_some() {
+            self.add_remark("the trace may not be a shortest one");
+        }
+    }
 }
 
 impl Checked {

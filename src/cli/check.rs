@@ -47,6 +47,7 @@ pub struct Arguments {
 enum Engine {
     Auto,
     Explicit,
+    Symbolic,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -155,7 +156,17 @@ impl Run<'_> {
 
 pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
     let budget = arguments.limits.start(&output.progress);
-    let options = Options { only: arguments.only.clone(), solvers: arguments.cross_check.solvers(), budget };
+    let options = Options {
+        only: arguments.only.clone(),
+        engine: match arguments.engine {
+            Engine::Auto => check::Engine::Auto,
+            Engine::Explicit => check::Engine::Explicit,
+            Engine::Symbolic => check::Engine::Symbolic,
+        },
+        both_engines: arguments.cross_check == CrossCheck::All,
+        solvers: arguments.cross_check.solvers(),
+        budget,
+    };
     let settings = Settings::new(arguments.set.iter().cloned());
     let mut specs = output.load(&arguments.paths, &settings);
     let detail = match arguments.evidence {

@@ -17,9 +17,6 @@ pub fn decide<S: Space>(
     formula: &Arc<Formula>,
 ) -> Result<Answer, Stop> {
     let start = space.and(&space.initial(), &seen)?;
-    if space.is_empty(&start) {
-        return Err(Stop::Beyond("no fair path starts in an initial state"));
-    }
     let mut checker = Checker {
         space,
         steps: model.all_steps(),

@@ -1,8 +1,11 @@
 //! The engines: a model and claims in, answers out. They know no format, and nobody takes their traces on trust.
 
+pub mod auto;
 mod ctl;
 pub mod explicit;
+mod ltl;
 mod space;
+pub mod symbolic;
 mod temporal;
 
 use num_bigint::BigUint;
@@ -10,12 +13,40 @@ use num_bigint::BigUint;
 use crate::budget::Stop;
 use crate::model::{Answer, ExprId};
 
+const AFTER_FAULT: Stop = Stop::Beyond("the search ended at a fault");
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Method {
+    Explicit,
+    Symbolic,
+}
+
+impl Method {
+    pub fn name(self) -> &'static str {
+        match self {
+            Method::Explicit => "explicit",
+            Method::Symbolic => "symbolic",
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Findings {
+    pub method: Method,
     /// None unless all were explored.
     pub states: Option<BigUint>,
     /// In the order of the claims, up to the first premise that fails.
     pub answers: Vec<Result<Answer, Stop>>,
+}
+
+impl Findings {
+    fn stopped(method: Method, claims: usize, stop: &Stop) -> Self {
+        Findings { method, states: None, answers: vec![Err(stop.clone()); claims] }
+    }
+
+    fn is_complete(&self) -> bool {
+        self.answers.iter().all(Result::is_ok)
+    }
 }
 
 /// Why a model cannot start.

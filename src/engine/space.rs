@@ -1,12 +1,25 @@
 //! What the temporal algorithms need of an engine.
 
-use crate::budget::Stop;
+use fixedbitset::FixedBitSet;
+
+use crate::budget::{Budget, Stop};
 use crate::model::{Constraint, ExprId, State, StepSet, Trace};
+
+/// An automaton that runs beside the system. Its states are called phases.
+pub struct Acceptor<Set> {
+    /// By phase: the states that the system can be in.
+    pub labels: Vec<Set>,
+    pub initial: FixedBitSet,
+    pub successors: Vec<Vec<usize>>,
+    /// For each of these, an accepted path is again and again in one of the phases and one of the states.
+    pub recurring: Vec<(FixedBitSet, Set)>,
+}
 
 /// The reachable states of a model, and the moves between them. Every set is a set of reachable states.
 pub trait Space {
     type Set: Clone;
 
+    fn budget(&self) -> Budget;
     fn everything(&self) -> Self::Set;
     fn initial(&self) -> Self::Set;
     fn satisfying(&mut self, condition: ExprId) -> Result<Self::Set, Stop>;
@@ -39,6 +52,10 @@ pub trait Space {
         using: &StepSet,
         fairness: &[Constraint],
     ) -> Result<Trace, Stop>;
+
+    /// A fair path from an initial state that the automaton accepts, if there is one.
+    fn accepted_path(&mut self, acceptor: &Acceptor<Self::Set>, fairness: &[Constraint])
+    -> Result<Option<Trace>, Stop>;
 
     fn not(&mut self, set: &Self::Set) -> Result<Self::Set, Stop> {
         self.minus(&self.everything(), set)

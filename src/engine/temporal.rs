@@ -1,7 +1,7 @@
 //! The claims that speak of paths, for any engine.
 
-use super::ctl;
 use super::space::Space;
+use super::{ctl, ltl};
 use crate::budget::Stop;
 use crate::model::{Answer, Claim, Constraint, DeadEnds, Goal, Model};
 
@@ -63,16 +63,27 @@ impl<'a, S: Space> Temporal<'a, S> {
                 } else {
                     self.fair(space, &claim.fairness)?
                 };
+                some_start_in(space, &seen)?;
                 ctl::decide(space, self.model, &claim.fairness, seen, formula)
             }
-            Goal::Ltl(_) => Err(Stop::Beyond("LTL is not supported")),
+            Goal::Ltl(formula) => {
+                let fair = self.fair(space, &claim.fairness)?;
+                some_start_in(space, &fair)?;
+                ltl::decide(space, &claim.fairness, formula)
+            }
             _ => unreachable!("each engine decides safety claims by itself"),
         }
     }
 }
 
+/// Of no path at all, any formula would be true.
+fn some_start_in<S: Space>(space: &mut S, fair: &S::Set) -> Result<(), Stop> {
+    let starts = space.and(&space.initial(), fair)?;
+    if space.is_empty(&starts) { Err(Stop::Beyond("no fair path starts in an initial state")) } else { Ok(()) }
+}
+
 /// Whether every reachable state is good, and if not, the way to one that is not.
-pub fn all_are<S: Space>(space: &mut S, good: &S::Set) -> Result<Answer, Stop> {
+fn all_are<S: Space>(space: &mut S, good: &S::Set) -> Result<Answer, Stop> {
     let bad = space.not(good)?;
     if space.is_empty(&bad) {
         return Ok(Answer::bare(true));

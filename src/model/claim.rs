@@ -69,6 +69,38 @@ pub enum Goal {
     Ltl(Arc<Formula>),
 }
 
+impl Goal {
+    /// The others are about single states and moves.
+    pub fn is_about_paths(&self) -> bool {
+        matches!(
+            self,
+            Goal::FairPathsExist | Goal::Recoverable { .. } | Goal::Settles { .. } | Goal::Ctl(_) | Goal::Ltl(_)
+        )
+    }
+
+    pub(super) fn conditions(&self) -> Vec<ExprId> {
+        match self {
+            Goal::NoFault | Goal::FairPathsExist => Vec::new(),
+            Goal::NoDeadlock { resting: condition }
+            | Goal::Invariant(condition)
+            | Goal::StepInvariant { condition, .. }
+            | Goal::Reachable(condition)
+            | Goal::Recoverable { target: condition, .. } => vec![*condition],
+            Goal::Settles { restless, .. } => restless.iter().flat_map(Constraint::conditions).copied().collect(),
+            Goal::Ctl(formula) | Goal::Ltl(formula) => {
+                let (mut open, mut conditions) = (vec![formula], Vec::new());
+                while let Some(formula) = open.pop() {
+                    match formula.state {
+                        Some(condition) => conditions.push(condition),
+                        None => open.extend(formula.parts()),
+                    }
+                }
+                conditions
+            }
+        }
+    }
+}
+
 /// An infinite path is fair when it meets every constraint.
 pub type Fairness = Vec<Constraint>;
 
@@ -84,6 +116,16 @@ pub enum Constraint {
     Taken(StepSet),
     /// One of the values changes again and again.
     Changes(Vec<ExprId>),
+}
+
+impl Constraint {
+    pub(super) fn conditions(&self) -> &[ExprId] {
+        match self {
+            Constraint::Often(condition) => std::slice::from_ref(condition),
+            Constraint::Changes(values) => values,
+            Constraint::Weak(_) | Constraint::Strong(_) | Constraint::Taken(_) => &[],
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

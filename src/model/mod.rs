@@ -8,7 +8,9 @@ mod claim;
 mod evaluate;
 mod expr;
 mod formula;
+mod lasso;
 mod replay;
+mod substitute;
 mod trace;
 mod value;
 
@@ -18,7 +20,9 @@ pub use claim::{Claim, Constraint, Fairness, FaultCheck, Goal, Role, Scope};
 pub use evaluate::{Branch, Evaluator, Frame};
 pub use expr::{Domain, ExprId, Exprs, FaultId, Node, VarId, floor_div, floor_mod};
 pub use formula::{Ctl, Formula, Ltl, Shape};
-pub use replay::{ReachedFault, replay};
+pub use lasso::Lasso;
+pub use replay::{ReachedFault, Rejection, replay};
+pub use substitute::Substitution;
 pub use trace::{Answer, Argument, State, Trace};
 pub use value::{Phrase, Piece, Sort, Value, View, ViewKind};
 
@@ -120,6 +124,13 @@ impl Model {
         let mut set = StepSet::with_capacity(self.steps.len());
         set.extend((0..self.steps.len()).filter(|&id| wanted(id, &self.steps[id])));
         set
+    }
+
+    /// Every expression that a claim asks about.
+    pub fn conditions(&self) -> impl Iterator<Item = ExprId> {
+        let shared = self.claims.chunk_by(|a, b| std::sync::Arc::ptr_eq(&a.fairness, &b.fairness));
+        let assumed = shared.flat_map(|claims| claims[0].fairness.iter()).flat_map(Constraint::conditions);
+        self.claims.iter().flat_map(|claim| claim.goal.conditions()).chain(assumed.copied())
     }
 
     pub fn all_steps(&self) -> StepSet {

@@ -5,17 +5,26 @@ use std::collections::VecDeque;
 use hashbrown::HashSet;
 
 use super::{
-    Answer, Argument, Branch, Claim, Constraint, Ctl, Evaluator, ExprId, Formula, Goal, Model, Scope, Shape, State,
-    StepId, StepSet, Trace,
+    Answer, Argument, Branch, Claim, Constraint, Ctl, Evaluator, ExprId, Formula, Goal, Lasso, Model, Scope, Shape,
+    State, StepId, StepSet, Trace,
 };
+use crate::budget::{Budget, Stop};
 
 /// A trace cannot show that there is no way back, so the evaluator looks for one among this many states.
 const WAY_BACK_STATES: usize = 200;
 
-type Replayed = Result<(), String>;
+#[derive(Debug, PartialEq, Eq)]
+pub enum Rejection {
+    /// How the answer differs from the model's meaning, which is a bug in an engine.
+    Wrong(String),
+    /// The trace is too long for what is left of the budget.
+    Stopped(Stop),
+}
+
+type Replayed = Result<(), Rejection>;
 
 fn ensure(condition: bool, otherwise: &str) -> Replayed {
-    if condition { Ok(()) } else { Err(otherwise.to_owned()) }
+    if condition { Ok(()) } else { Err(Rejection::Wrong(otherwise.to_owned())) }
 }
 
 /// A fault that a trace runs into at its end.
@@ -26,15 +35,14 @@ pub struct ReachedFault {
     pub what: String,
 }
 
-/// An error says how the answer differs from the model's meaning, which is a bug in an engine.
-pub fn replay(model: &Model, claim: &Claim, answer: &Answer) -> Replayed {
+pub fn replay(model: &Model, claim: &Claim, answer: &Answer, budget: &Budget) -> Replayed {
     let needs_trace = answer.holds == matches!(claim.goal, Goal::Reachable(_));
     let Some(trace) = &answer.trace else {
         return ensure(!needs_trace, "the verdict has no trace");
     };
     ensure(needs_trace, "the trace contradicts the verdict")?;
     let plain = Evaluator::new(model);
-    plain.follows(trace)?;
+    plain.follows(trace, budget)?;
     if trace.loop_start.is_some() {
         ensure(claim.fairness.iter().all(|constraint| plain.loop_meets(trace, constraint)), "the loop is not fair")?;
     }
@@ -61,18 +69,19 @@ pub fn replay(model: &Model, claim: &Claim, answer: &Answer) -> Replayed {
                 && argument.at == 0
                 && plain.accepts(trace, argument)
         }),
-        Goal::Ltl(_) => false,
+        Goal::Ltl(formula) => Lasso::new(plain, trace).is_some_and(|mut lasso| !lasso.holds(formula, 0)),
     };
     ensure(shown, "the trace does not show the verdict")
 }
 
 impl<'a> Evaluator<'a> {
-    fn follows(&self, trace: &Trace) -> Replayed {
+    fn follows(&self, trace: &Trace, budget: &Budget) -> Replayed {
         ensure(trace.states.len() == trace.steps.len() + 1, "the trace is malformed")?;
         ensure(self.is_initial(&trace.states[0]), "the trace does not start in an initial state")?;
         for (position, &step) in trace.steps.iter().enumerate() {
+            budget.poll_trace(position, 0).map_err(Rejection::Stopped)?;
             if self.inputs_of_move(step, &trace.states[position], &trace.states[position + 1]).is_none() {
-                return Err(format!("step {} of the trace is not possible", position + 1));
+                return Err(Rejection::Wrong(format!("step {} of the trace is not possible", position + 1)));
             }
         }
         let closes = |start: usize| start < trace.steps.len() && trace.states[start] == *trace.last();

@@ -15,11 +15,13 @@ pub struct Trace {
     pub steps: Vec<StepId>,
     /// The steps from this one on repeat forever: the last state is the state at this position.
     pub loop_start: Option<usize>,
+    /// The search for a shortest one was given up.
+    pub may_be_long: bool,
 }
 
 impl Trace {
     pub fn at(start: State) -> Self {
-        Trace { states: vec![start], steps: Vec::new(), loop_start: None }
+        Trace { states: vec![start], steps: Vec::new(), loop_start: None, may_be_long: false }
     }
 
     pub fn last(&self) -> &State {
@@ -36,6 +38,23 @@ impl Trace {
         self.loop_start = rest.loop_start.map(|start| start + self.steps.len());
         self.states.extend(rest.states.into_iter().skip(1));
         self.steps.extend(rest.steps);
+        self.may_be_long |= rest.may_be_long;
+    }
+
+    /// The same infinite path, with its loop as short and as early as can be.
+    pub fn rolled_up(mut self) -> Self {
+        let Some(mut start) = self.loop_start else { return self };
+        let (moves, length) = (|at: usize| (&self.states[at], self.steps[at]), self.steps.len() - start);
+        let repeats = |&period: &usize| {
+            length.is_multiple_of(period) && (start + period..start + length).all(|at| moves(at) == moves(at - period))
+        };
+        let period = (1..length).find(repeats).unwrap_or(length);
+        while start > 0 && moves(start - 1) == moves(start - 1 + period) {
+            start -= 1;
+        }
+        self.steps.truncate(start + period);
+        self.states.truncate(start + period + 1);
+        Trace { loop_start: Some(start), ..self }
     }
 }
 

@@ -39,12 +39,15 @@ fn claim(checked: &Checked, result: &ClaimResult, sources: &Sources) -> Json {
         "claim": result.claim,
         "verdict": result.verdict.to_string(),
         "expected": result.expected.to_string(),
-        "engine": checked.engine,
+        "engine": result.engine,
         "states": checked.states.as_ref().map(ToString::to_string),
         "remark": result.remark,
         "trace": null,
         "notes": notes_of(checked, result),
     });
+    if let Some(is_confirmed) = result.is_confirmed {
+        json["confirmed"] = is_confirmed.into();
+    }
     match &result.evidence {
         Some(Evidence::Trace(shown)) => {
             json["trace"] = trace(shown);

@@ -80,7 +80,10 @@ fn verdict_line(result: &ClaimResult) -> String {
         (Verdict::Fails, _) => "fails",
     };
     let style = color.on_default().bold();
-    let remark = result.remark.as_ref().map_or(String::new(), |remark| format!(" {DIM}({remark}){DIM:#}"));
+    let second_opinion =
+        result.is_confirmed.map(|is_confirmed| if is_confirmed { "by both engines" } else { "by one engine only" });
+    let remarks: Vec<&str> = result.remark.as_deref().into_iter().chain(second_opinion).collect();
+    let remark = if remarks.is_empty() { String::new() } else { format!(" {DIM}({}){DIM:#}", remarks.join("; ")) };
     format!("  {style}{mark:4}{style:#}  {} {verdict}{remark}\n", result.claim)
 }
 

@@ -1,10 +1,10 @@
 //! What random systems are too small for, and the parts of the model that the language does not use.
 
 use downbeat::budget::Budget;
-use downbeat::check::{self, Options, Verdict};
+use downbeat::check::{self, Engine, Options, Verdict};
 use downbeat::model::{DeadEnds, StepKind};
 
-use crate::{checked, result, spec, trace};
+use crate::{both_engines, checked, result, spec, trace};
 
 #[test]
 fn the_results_are_the_same_on_any_number_of_threads() {
@@ -67,7 +67,11 @@ fn a_limit_keeps_what_has_a_trace_and_never_says_holds() {
     }";
     let budget = Budget::default();
     let interrupter = budget.clone();
-    let options = Options { budget: budget.observed(move |_| interrupter.interrupt()), ..Options::default() };
+    let options = Options {
+        budget: budget.observed(move |_| interrupter.interrupt()),
+        engine: Engine::Explicit,
+        ..Options::default()
+    };
     let checked = check::system(&spec(text).models[0], &options).unwrap();
     let verdicts: Vec<Verdict> = checked.results.iter().map(|result| result.verdict).collect();
     assert_eq!(
@@ -95,7 +99,7 @@ fn a_state_with_no_step_stutters_is_ignored_or_ends_the_path() {
         let mut model = spec(text).models.remove(0);
         model.dead_ends = dead_ends;
         model.steps.retain(|step| step.kind != StepKind::Idle || dead_ends == DeadEnds::Stutter);
-        let checked = check::system(&model, &Options::default()).unwrap();
+        let checked = check::system(&model, &both_engines()).unwrap();
         assert_eq!(
             ["seen", "goes_on", "lasts"].map(|name| result(&checked, name).verdict),
             expected.map(Verdict::from),
@@ -108,5 +112,5 @@ fn a_state_with_no_step_stutters_is_ignored_or_ends_the_path() {
 fn auxiliary_variables_are_left_out_of_the_count() {
     let mut model = spec("system S { var x: 0..2 = any  var y: 0..4 = any  initially y <= x }").models.remove(0);
     model.variables[1].auxiliary = true;
-    assert_eq!(check::system(&model, &Options::default()).unwrap().states, Some(3u8.into()));
+    assert_eq!(check::system(&model, &both_engines()).unwrap().states, Some(3u8.into()));
 }

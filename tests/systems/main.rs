@@ -7,7 +7,7 @@ mod layers;
 mod random;
 mod replay;
 
-use downbeat::check::{self, Checked, ClaimResult, Evidence, Options, ShownTrace};
+use downbeat::check::{self, Checked, ClaimResult, Engine, Evidence, Options, ShownTrace};
 use downbeat::load::{self, Settings, Spec};
 use downbeat::report::diagnostics::render;
 use downbeat::source::Sources;
@@ -26,8 +26,13 @@ fn spec(text: &str) -> Spec {
     compile(text).unwrap_or_else(|errors| panic!("{errors}\n{text}"))
 }
 
+/// By the explicit engine, with the symbolic one to dispute it.
+fn both_engines() -> Options {
+    Options { engine: Engine::Explicit, both_engines: true, ..Options::default() }
+}
+
 fn checked(text: &str) -> Checked {
-    check::system(&spec(text).models[0], &Options::default()).unwrap()
+    check::system(&spec(text).models[0], &both_engines()).unwrap()
 }
 
 fn result<'a>(checked: &'a Checked, claim: &str) -> &'a ClaimResult {

@@ -2,7 +2,7 @@
 
 use downbeat::budget::Budget;
 use downbeat::engine::explicit;
-use downbeat::model::{Answer, Claim, Model, Trace, replay};
+use downbeat::model::{Answer, Claim, Model, Rejection, Trace, replay};
 
 use crate::spec;
 
@@ -20,6 +20,7 @@ const SPEC: &str = "system S {
   settles heals: not broken
   settles rests: unchanged(passed)
   property passes: AG (not passed -> AF passed)
+  property opens: always eventually open
 }";
 
 const TOGGLE: usize = 0;
@@ -41,7 +42,10 @@ fn walk(steps: &[(usize, [i64; 3])], loop_start: Option<usize>) -> Trace {
 #[track_caller]
 fn rejects(name: &str, answer: Answer, because: &str) {
     let model = &spec(SPEC).models[0];
-    assert_eq!(replay(model, claim(model, name), &answer), Err(because.to_owned()));
+    assert_eq!(
+        replay(model, claim(model, name), &answer, &Budget::default()),
+        Err(Rejection::Wrong(because.to_owned()))
+    );
 }
 
 #[test]
@@ -82,7 +86,7 @@ fn a_formulas_argument_has_to_fit_its_trace() {
     let model = &spec(SPEC).models[0];
     let passes = claim(model, "passes");
     let answer = explicit::decide(model, &[passes], &Budget::default()).unwrap().answers.remove(0).unwrap();
-    assert_eq!(replay(model, passes, &answer), Ok(()));
+    assert_eq!(replay(model, passes, &answer, &Budget::default()), Ok(()));
     let damages: [fn(&mut Answer); 4] = [
         |answer| answer.trace.as_mut().unwrap().loop_start = None,
         |answer| answer.argument.as_mut().unwrap().because.clear(),
@@ -95,6 +99,21 @@ fn a_formulas_argument_has_to_fit_its_trace() {
     for damage in damages {
         let mut damaged = answer.clone();
         damage(&mut damaged);
-        assert_eq!(replay(model, passes, &damaged), Err("the trace does not show the verdict".into()));
+        assert_eq!(
+            replay(model, passes, &damaged, &Budget::default()),
+            Err(Rejection::Wrong("the trace does not show the verdict".into()))
+        );
     }
+}
+
+#[test]
+fn a_loop_has_to_break_its_ltl_formula() {
+    let toggling = || walk(&[(TOGGLE, [1, 0, 0]), (TOGGLE, [0, 0, 0])], Some(0));
+    rejects("opens", Answer::shown(false, toggling()), "the trace does not show the verdict");
+    rejects("opens", Answer::shown(false, walk(&[], None)), "the trace does not show the verdict");
+    rejects(
+        "opens",
+        Answer::shown(false, walk(&[(WRECK, [0, 0, 1]), (WRECK, [0, 0, 1])], Some(1))),
+        "the loop is not fair",
+    );
 }

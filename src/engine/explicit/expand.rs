@@ -8,7 +8,7 @@ use crate::budget::{Budget, Stop};
 use crate::model::{Clause, Command, ExprId, Model, StepId, StepKind};
 
 /// How many branches are tried between two polls of the budget.
-const BRANCHES_PER_POLL: u32 = 4096;
+const BRANCHES_PER_POLL: u64 = 4096;
 
 /// A command's updates, with the constant ones folded into masks.
 struct Effect {
@@ -71,7 +71,9 @@ pub struct Expander<'a> {
     compiled: &'a Compiled<'a>,
     pub lanes: Lanes<'a>,
     next: Vec<u64>,
-    branches: u32,
+    /// Of the last expansion, which is paused if it has more than are allowed.
+    pub branches: u64,
+    allowed_branches: u64,
     is_limited: bool,
 }
 
@@ -82,6 +84,7 @@ impl<'a> Expander<'a> {
             lanes: Lanes::new(&compiled.model.exprs, &compiled.packing),
             next: Vec::new(),
             branches: 0,
+            allowed_branches: u64::MAX,
             is_limited: true,
         }
     }
@@ -93,14 +96,23 @@ impl<'a> Expander<'a> {
         done
     }
 
+    pub fn allowing<T>(&mut self, branches: u64, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.allowed_branches = branches;
+        let done = work(self);
+        self.allowed_branches = u64::MAX;
+        done
+    }
+
     pub fn start(&mut self, mut visit: impl Visitor<'a>) -> Result<(), Stop> {
         let model = self.compiled.model;
+        self.branches = 0;
         self.lanes.load(&vec![0; self.compiled.packing.width]);
         self.run(&model.initial, model.steps.len(), (0, 0), 1, &mut visit).map(drop)
     }
 
     /// Always in the same order: by step, then by inputs, then by lane.
     pub fn expand(&mut self, states: &[u64], mut visit: impl Visitor<'a>) -> Result<(), Stop> {
+        self.branches = 0;
         self.lanes.load(states);
         let mut urgent = 0;
         for &id in &self.compiled.order {
@@ -137,7 +149,10 @@ impl<'a> Expander<'a> {
                 Clause::Choose(choice) => {
                     let (choosing, mut moved) = (live & self.lanes.mask(choice.active), 0);
                     for value in choice.domain.values() {
-                        self.branches = self.branches.wrapping_add(1);
+                        self.branches += 1;
+                        if self.branches > self.allowed_branches {
+                            return Err(Stop::Paused);
+                        }
                         if self.is_limited && self.branches.is_multiple_of(BRANCHES_PER_POLL) {
                             self.compiled.budget.poll()?;
                         }

@@ -22,7 +22,7 @@ pub struct Graph {
     state_bits: u32,
 }
 
-fn zeroed<T: Clone + Default>(len: usize, budget: &Budget) -> Result<Vec<T>, Stop> {
+pub fn zeroed<T: Clone + Default>(len: usize, budget: &Budget) -> Result<Vec<T>, Stop> {
     budget.reserve(len * size_of::<T>())?;
     Ok(vec![T::default(); len])
 }
@@ -40,6 +40,20 @@ impl Graph {
             steps: vec![0; apart],
             state_bits: if fits { bits(states) } else { u32::BITS },
         })
+    }
+
+    /// One whose states are added in turn, each as its moves and then its end.
+    pub fn growing() -> Self {
+        Graph { starts: vec![0], ends: Vec::new(), steps: Vec::new(), state_bits: u32::BITS }
+    }
+
+    pub fn push(&mut self, step: StepId, to: StateId) {
+        self.ends.push(to);
+        self.steps.push(step as u32);
+    }
+
+    pub fn end_state(&mut self) {
+        self.starts.push(self.ends.len());
     }
 
     fn set(&mut self, position: usize, step: StepId, state: StateId) {

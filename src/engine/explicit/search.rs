@@ -12,7 +12,7 @@ use super::table::{Recent, Table};
 use super::watch::{FAULTS, Sighting, Watches};
 use crate::budget::Stop;
 use crate::engine::BadStart;
-use crate::model::{StepId, Trace};
+use crate::model::StepId;
 
 /// The most states that one thread takes at a time.
 const BLOCK: usize = 64 * LANES;
@@ -22,6 +22,11 @@ const BLOCKS_PER_THREAD: usize = 4;
 /// Next states are looked up once there are this many words of them.
 const LOOKUP_WORDS: usize = 1024;
 
+/// Work, in moves of a state of one word: of trying one value of a choice, of storing a word, and of a batch itself.
+const BRANCH_WORK: u64 = 4;
+const STORED_WORD_WORK: u64 = 2;
+const BATCH_WORK: u64 = 16;
+
 pub struct Search<'a> {
     pub pool: &'a Pool<'a>,
     pub table: Table,
@@ -29,7 +34,11 @@ pub struct Search<'a> {
     pub initial: usize,
     pub moves: usize,
     /// For each batch that found new states: its first state, and the first new one. That is all that a trace needs.
-    origins: Vec<(StateId, StateId)>,
+    pub origins: Vec<(StateId, StateId)>,
+    /// What is left of the level being expanded.
+    level: Range<usize>,
+    depth: usize,
+    pub work: u64,
 }
 
 /// What expanding one block gave.
@@ -37,10 +46,18 @@ pub struct Search<'a> {
 struct Harvest {
     /// Packed next states that were not in the table; some are there twice.
     fresh: Vec<u64>,
-    /// For each batch, where its part of `fresh` ends.
-    ends: Vec<usize>,
+    batches: Vec<Batch>,
     sightings: Vec<(usize, Sighting)>,
+    /// Why the block's other batches are missing.
+    stop: Option<Stop>,
+}
+
+struct Batch {
+    states: Range<usize>,
+    /// Its part of the harvest.
+    fresh: Range<usize>,
     moves: usize,
+    branches: u64,
 }
 
 impl Harvest {
@@ -58,24 +75,37 @@ pub fn pieces(states: Range<usize>, size: usize) -> impl Iterator<Item = Range<u
 }
 
 impl<'a> Search<'a> {
-    /// Finds the initial states.
-    pub fn start(pool: &'a Pool<'a>) -> Result<Result<Self, BadStart>, Stop> {
-        let (mut table, mut fault) = (Table::new(&pool.compiled.packing)?, None);
-        let ended = pool.with(|expander| {
-            expander.start(|lanes: &mut Lanes, _, outcome: Outcome| match outcome {
-                Outcome::Moves(_, state) => table.insert_each(state, pool.compiled.budget),
-                Outcome::Faults(_, condition) => {
-                    fault = Some(BadStart::Fault { inputs: lanes.inputs().to_vec(), condition });
-                    Err(Stop::Interrupted)
+    /// Finds the initial states, unless that is more work than is allowed.
+    pub fn start(pool: &'a Pool<'a>, allowance: u64) -> Result<Result<Self, BadStart>, Stop> {
+        let (compiled, mut fault) = (pool.compiled, None);
+        let mut table = Table::new(&compiled.packing)?;
+        let visit = |lanes: &mut Lanes, _, outcome: Outcome| match outcome {
+            Outcome::Moves(_, state) => {
+                if table.len().is_multiple_of(BLOCK) {
+                    compiled.budget.announce(|| format!("{}: {} initial states", compiled.model.name, table.len()));
                 }
-            })
-        });
+                table.insert_each(state, compiled.budget)
+            }
+            Outcome::Faults(_, condition) => {
+                fault = Some(BadStart::Fault { inputs: lanes.inputs().to_vec(), condition });
+                Err(Stop::Interrupted)
+            }
+        };
+        let branch_work = BRANCH_WORK + compiled.model.variables.len() as u64;
+        let ended = pool.with(|expander| expander.allowing(allowance / branch_work, |expander| expander.start(visit)));
         match (fault, ended, table.len()) {
             (Some(fault), ..) => Ok(Err(fault)),
             (_, Err(stop), _) => Err(stop),
             (_, _, 0) => Ok(Err(BadStart::NoState)),
-            (_, _, initial) => Ok(Ok(Search { pool, table, initial, moves: 0, origins: Vec::new() })),
+            (_, _, initial) => {
+                let (origins, level) = (Vec::new(), 0..initial);
+                Ok(Ok(Search { pool, table, initial, moves: 0, origins, level, depth: 0, work: 0 }))
+            }
         }
+    }
+
+    pub fn work_per_state(&self) -> u64 {
+        self.work / self.level.start.max(1) as u64 + 1
     }
 
     fn moves_per_state(&self, expanded: usize) -> usize {
@@ -107,46 +137,53 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Ends early at a fault.
-    pub fn run(&mut self, watches: &mut Watches) -> Result<(), Stop> {
-        let (compiled, mut level, mut depth) = (self.pool.compiled, 0..self.initial, 0);
-        while !level.is_empty() {
-            while !level.is_empty() {
-                let (mut first, size) = (level.start, self.block_size(level.start));
-                for harvest in self.round(&mut level, size, |expander, block| self.harvest(expander, block, watches)) {
-                    let harvest = harvest?;
-                    for (slot, sighting) in harvest.sightings {
-                        watches.sightings[slot].get_or_insert(sighting);
+    /// Ends early at a fault. It pauses between two batches, so where it does depends on no thread.
+    pub fn run(&mut self, watches: &mut Watches, allowance: u64) -> Result<(), Stop> {
+        let (compiled, branches) = (self.pool.compiled, allowance.saturating_sub(self.work) / BRANCH_WORK);
+        while !self.level.is_empty() {
+            let (mut left, size) = (self.level.clone(), self.block_size(self.level.start));
+            let harvests = self.round(&mut left, size, |expander, block| {
+                Ok(expander.allowing(branches, |expander| self.harvest(expander, block, watches)))
+            });
+            for harvest in harvests {
+                let harvest = harvest?;
+                for batch in &harvest.batches {
+                    if self.work > allowance {
+                        return Err(Stop::Paused);
                     }
+                    watches.record(&harvest.sightings, &batch.states);
                     if watches.has_fault() {
                         return Ok(());
                     }
-                    self.moves += harvest.moves;
-                    let mut start = 0;
-                    for end in harvest.ends {
-                        self.add(first, &harvest.fresh[start..end])?;
-                        (first, start) = (first + LANES, end);
-                    }
+                    self.add(batch, &harvest.fresh[batch.fresh.clone()])?;
                 }
-                compiled
-                    .budget
-                    .announce(|| format!("{}: {} states, {depth} steps deep", compiled.model.name, self.table.len()));
+                harvest.stop.map_or(Ok(()), Err)?;
             }
-            (level, depth) = (level.end..self.table.len(), depth + 1);
+            let (name, states) = (&compiled.model.name, self.table.len());
+            compiled.budget.announce(|| format!("{name}: {states} states, {} steps deep", self.depth));
+            if self.level.is_empty() {
+                (self.level, self.depth) = (self.level.end..states, self.depth + 1);
+            }
         }
         Ok(())
     }
 
-    fn add(&mut self, batch: usize, states: &[u64]) -> Result<(), Stop> {
-        let known = self.table.len();
-        self.table.insert_each(states, self.pool.compiled.budget)?;
+    fn add(&mut self, batch: &Batch, states: &[u64]) -> Result<(), Stop> {
+        let (compiled, known) = (self.pool.compiled, self.table.len());
+        self.table.insert_each(states, compiled.budget)?;
         if self.table.len() > known {
-            self.origins.push((batch as StateId, known as StateId));
+            self.origins.push((batch.states.start as StateId, known as StateId));
         }
+        (self.moves, self.level.start) = (self.moves + batch.moves, batch.states.end);
+        let (model, width) = (compiled.model, compiled.packing.width);
+        self.work += BATCH_WORK
+            + (model.steps.len() + model.variables.len() + batch.moves * width.div_ceil(2)) as u64
+            + BRANCH_WORK * batch.branches
+            + STORED_WORD_WORK * ((self.table.len() - known) * width) as u64;
         Ok(())
     }
 
-    fn harvest(&self, expander: &mut Expander<'a>, block: Range<usize>, watches: &Watches) -> Result<Harvest, Stop> {
+    fn harvest(&self, expander: &mut Expander<'a>, block: Range<usize>, watches: &Watches) -> Harvest {
         let width = self.pool.compiled.packing.width;
         let (mut harvest, mut unsorted) = (Harvest::default(), Vec::new());
         let mut recent =
@@ -162,41 +199,50 @@ impl<'a> Search<'a> {
         };
         for batch in pieces(block, LANES) {
             let (first, mut changing): (usize, Mask) = (batch.start, 0);
-            expander.expand(self.table.states(batch), |lanes: &mut Lanes, step: StepId, outcome: Outcome| {
-                let (moving, next) = match outcome {
-                    Outcome::Moves(moving, next) => (moving, next),
-                    Outcome::Faults(faulty, _) => {
-                        harvest.note(FAULTS, first, faulty, |_| None);
+            let (known, mut moves) = (harvest.fresh.len(), 0);
+            let expanded = expander.expand(
+                self.table.states(batch.clone()),
+                |lanes: &mut Lanes, step: StepId, outcome: Outcome| {
+                    let (moving, next) = match outcome {
+                        Outcome::Moves(moving, next) => (moving, next),
+                        Outcome::Faults(faulty, _) => {
+                            harvest.note(FAULTS, first, faulty, |_| None);
+                            return Ok(());
+                        }
+                    };
+                    let next_of =
+                        |lane: u32| &next[(moving & !(Mask::MAX << lane)).count_ones() as usize * width..][..width];
+                    watches.look_at_moves(lanes, step, moving, |slot, seen| {
+                        harvest.note(slot, first, seen, |lane| Some((step, next_of(lane).to_vec())))
+                    });
+                    moves += moving.count_ones() as usize;
+                    if self.pool.compiled.model.steps[step].command.updates.is_empty() {
                         return Ok(());
                     }
-                };
-                let next_of =
-                    |lane: u32| &next[(moving & !(Mask::MAX << lane)).count_ones() as usize * width..][..width];
-                watches.look_at_moves(lanes, step, moving, |slot, seen| {
-                    harvest.note(slot, first, seen, |lane| Some((step, next_of(lane).to_vec())))
-                });
-                harvest.moves += moving.count_ones() as usize;
-                if self.pool.compiled.model.steps[step].command.updates.is_empty() {
-                    return Ok(());
-                }
-                for lane in lanes_of(moving & !changing) {
-                    changing |=
-                        Mask::from(next_of(lane as u32).iter().ne(&lanes.states()[lane * width..][..width])) << lane;
-                }
-                unsorted.extend_from_slice(next);
-                if unsorted.len() >= LOOKUP_WORDS {
-                    sort(&mut unsorted, &mut harvest.fresh);
-                }
-                Ok(())
-            })?;
+                    for lane in lanes_of(moving & !changing) {
+                        changing |=
+                            Mask::from(next_of(lane as u32).iter().ne(&lanes.states()[lane * width..][..width]))
+                                << lane;
+                    }
+                    unsorted.extend_from_slice(next);
+                    if unsorted.len() >= LOOKUP_WORDS {
+                        sort(&mut unsorted, &mut harvest.fresh);
+                    }
+                    Ok(())
+                },
+            );
+            if expanded.is_err() {
+                return Harvest { stop: expanded.err(), ..harvest };
+            }
             sort(&mut unsorted, &mut harvest.fresh);
-            harvest.ends.push(harvest.fresh.len());
+            let (fresh, branches) = (known..harvest.fresh.len(), expander.branches);
+            harvest.batches.push(Batch { states: batch, fresh, moves, branches });
             let stuck = expander.lanes.all() & !changing;
             watches.look_at_states(&mut expander.lanes, first < self.initial, stuck, |slot, seen| {
                 harvest.note(slot, first, seen, |_| None)
             });
         }
-        Ok(harvest)
+        harvest
     }
 
     /// The number of states that differ in more than auxiliary variables.
@@ -213,51 +259,5 @@ impl<'a> Search<'a> {
         }
         let project = |state: &[u64]| state.iter().zip(&kept).map(|(word, kept)| word & kept).collect::<Vec<u64>>();
         self.table.states(0..self.table.len()).chunks(kept.len()).map(project).collect::<hashbrown::HashSet<_>>().len()
-    }
-
-    /// A shortest path from an initial state. It is found even after a limit was reached.
-    pub fn path_to(&self, state: StateId) -> (StateId, Vec<(StepId, StateId)>) {
-        self.pool.with(|expander| expander.without_limits(|expander| self.walk_back(expander, state)))
-    }
-
-    fn walk_back(&self, expander: &mut Expander<'a>, mut state: StateId) -> (StateId, Vec<(StepId, StateId)>) {
-        let (width, mut path) = (self.pool.compiled.packing.width, Vec::new());
-        while state as usize >= self.initial {
-            let first = self.origins[self.origins.partition_point(|&(_, found)| found <= state) - 1].0;
-            // This may reach into the next level, whose states come after the parent.
-            let batch = first as usize..(state as usize).min(first as usize + LANES);
-            let mut parent = (LANES, 0);
-            let search = expander.expand(self.table.states(batch), |_: &mut Lanes, step: StepId, outcome: Outcome| {
-                if let Outcome::Moves(moving, next) = outcome
-                    && let Some((lane, _)) = lanes_of(moving)
-                        .zip(next.chunks_exact(width))
-                        .find(|(_, next)| *next == self.table.state(state))
-                {
-                    parent = parent.min((lane, step));
-                }
-                Ok(())
-            });
-            assert!(search.is_ok() && parent.0 < LANES, "a state has a parent in the batch that found it");
-            path.push((parent.1, state));
-            state = first + parent.0 as StateId;
-        }
-        path.reverse();
-        (state, path)
-    }
-
-    pub fn trace(&self, start: StateId, moves: &[(StepId, StateId)]) -> Trace {
-        let unpacked = |state: StateId| self.pool.compiled.packing.unpack(self.table.state(state));
-        let mut trace = Trace::at(unpacked(start));
-        moves.iter().for_each(|&(step, state)| trace.push(step, unpacked(state)));
-        trace
-    }
-
-    pub fn trace_of(&self, sighting: &Sighting) -> Trace {
-        let (start, moves) = self.path_to(sighting.state);
-        let mut trace = self.trace(start, &moves);
-        if let Some((step, next)) = &sighting.by {
-            trace.push(*step, self.pool.compiled.packing.unpack(next));
-        }
-        trace
     }
 }

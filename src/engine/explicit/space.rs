@@ -9,24 +9,25 @@ use super::StateId;
 use super::cycles::{Demands, Recurring, Subgraph};
 use super::graph::{Graph, POLL_EVERY};
 use super::lanes::{LANES, Lanes, lanes_of};
+use super::product::Product;
 use super::search::{Search, pieces};
 use crate::budget::{Budget, Stop};
-use crate::engine::space::Space;
+use crate::engine::space::{Acceptor, Space};
 use crate::model::{Constraint, ExprId, Model, State, StepSet, Trace};
 
 /// How many states one thread evaluates a condition on at a time.
 const BLOCK: usize = 256 * LANES;
 
-pub struct Explored<'a> {
-    search: &'a Search<'a>,
+pub struct Explored<'s, 'a> {
+    search: &'s Search<'a>,
     model: &'a Model,
     budget: &'a Budget,
     forward: OnceCell<Result<Graph, Stop>>,
     backward: OnceCell<Result<Graph, Stop>>,
 }
 
-impl<'a> Explored<'a> {
-    pub fn new(search: &'a Search<'a>) -> Self {
+impl<'s, 'a> Explored<'s, 'a> {
+    pub fn new(search: &'s Search<'a>) -> Self {
         let compiled = search.pool.compiled;
         Explored {
             search,
@@ -45,7 +46,7 @@ impl<'a> Explored<'a> {
         self.backward.get_or_init(|| self.forward()?.reversed(self.search)).as_ref().map_err(Stop::clone)
     }
 
-    fn subgraph<'s>(&'s self, within: &'s FixedBitSet, using: &'s StepSet) -> Result<Subgraph<'s>, Stop> {
+    fn subgraph<'g>(&'g self, within: &'g FixedBitSet, using: &'g StepSet) -> Result<Subgraph<'g>, Stop> {
         Ok(Subgraph { graph: self.forward()?, within, using, budget: self.budget })
     }
 
@@ -121,12 +122,12 @@ impl<'a> Explored<'a> {
     }
 
     /// The search's own path to the first state of `to`, if it will do. It is a shortest one, and needs no graph.
-    fn known_path(&self, from: &FixedBitSet, through: &FixedBitSet, to: &FixedBitSet) -> Option<Trace> {
-        from.maximum().filter(|&last| last < self.search.initial)?;
-        let (start, moves) = self.search.path_to(to.minimum()? as StateId);
-        let passed = [start].into_iter().chain(moves.iter().map(|&(_, state)| state)).take(moves.len());
-        (from[start as usize] && passed.into_iter().all(|state| through[state as usize]))
-            .then(|| self.search.trace(start, &moves))
+    fn known_path(&self, from: &FixedBitSet, through: &FixedBitSet, to: &FixedBitSet) -> Result<Option<Trace>, Stop> {
+        let (Some(end), true) = (to.minimum(), from.maximum() < Some(self.search.initial)) else { return Ok(None) };
+        let (start, moves) = self.search.path_to(end as StateId)?;
+        let mut passed = [start].into_iter().chain(moves.iter().map(|&(_, state)| state)).take(moves.len());
+        let will_do = from[start as usize] && passed.all(|state| through[state as usize]);
+        will_do.then(|| self.search.trace(start, &moves)).transpose()
     }
 
     fn shortest(&self, from: &FixedBitSet, through: &FixedBitSet, to: &FixedBitSet) -> Result<Trace, Stop> {
@@ -134,12 +135,16 @@ impl<'a> Explored<'a> {
         let (start, moves) = self
             .subgraph(through, &steps)?
             .shortest(from.ones().map(|state| state as StateId), |_, state| to[state as usize])?;
-        Ok(self.search.trace(start, &moves))
+        self.search.trace(start, &moves)
     }
 }
 
-impl Space for Explored<'_> {
+impl Space for Explored<'_, '_> {
     type Set = FixedBitSet;
+
+    fn budget(&self) -> Budget {
+        self.budget.clone()
+    }
 
     fn everything(&self) -> FixedBitSet {
         let mut set = self.set_of([]);
@@ -240,7 +245,7 @@ impl Space for Explored<'_> {
         if !from.is_disjoint(to) {
             return Ok(Trace::at(self.member(&(from & to))));
         }
-        self.known_path(from, through, to).map_or_else(|| self.shortest(&(from & through), through, to), Ok)
+        self.known_path(from, through, to)?.map_or_else(|| self.shortest(&(from & through), through, to), Ok)
     }
 
     fn one_move(&mut self, from: &FixedBitSet, to: &FixedBitSet) -> Result<Trace, Stop> {
@@ -257,6 +262,17 @@ impl Space for Explored<'_> {
         let (start, demands) = (self.id(start), self.demands(fairness)?);
         let component = self.subgraph(core, using)?.component_of(start)?;
         let moves = self.subgraph(&component, using)?.tour(start, &demands)?;
-        Ok(Trace { loop_start: Some(0), ..self.search.trace(start, &moves) })
+        Ok(Trace { loop_start: Some(0), ..self.search.trace(start, &moves)? })
+    }
+
+    fn accepted_path(
+        &mut self,
+        acceptor: &Acceptor<FixedBitSet>,
+        fairness: &[Constraint],
+    ) -> Result<Option<Trace>, Stop> {
+        let demands = self.demands(fairness)?;
+        let product = Product::new(self.forward()?, self.search.initial, acceptor, self.budget)?;
+        let Some(lasso) = product.accepted(demands, &self.model.all_steps())? else { return Ok(None) };
+        Ok(Some(Trace { loop_start: Some(lasso.loop_start), ..self.search.trace(lasso.start, &lasso.moves)? }))
     }
 }

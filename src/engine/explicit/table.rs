@@ -182,7 +182,7 @@ impl Table {
     fn make_room(&mut self, budget: &Budget) -> Result<(), Stop> {
         let needed = self.len() + AHEAD;
         if needed > MOST_STATES {
-            return Err(Stop::Beyond("there are more than four billion states"));
+            return Err(super::TOO_MANY_STATES);
         }
         self.states.try_reserve(AHEAD * self.width).map_err(|_| Stop::Memory)?;
         if needed * 4 > 3 << self.slot_bits { self.grow(budget) } else { Ok(()) }

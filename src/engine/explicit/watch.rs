@@ -43,7 +43,7 @@ pub struct Watches {
     on_moves: Vec<Vec<Watch>>,
     /// By claim; none for one that cannot be watched.
     slots: Vec<Option<usize>>,
-    pub sightings: Vec<Option<Sighting>>,
+    sightings: Vec<Option<Sighting>>,
 }
 
 impl Watches {
@@ -87,6 +87,13 @@ impl Watches {
 
     pub fn sighting(&self, claim: usize) -> Option<&Sighting> {
         self.sightings[self.slots[claim]?].as_ref()
+    }
+
+    /// Takes those of the sightings that are in these states, and are the first of their kind.
+    pub fn record(&mut self, sightings: &[(usize, Sighting)], states: &std::ops::Range<usize>) {
+        for (slot, sighting) in sightings.iter().filter(|(_, sighting)| states.contains(&(sighting.state as usize))) {
+            self.sightings[*slot].get_or_insert_with(|| sighting.clone());
+        }
     }
 
     pub fn has_fault(&self) -> bool {

@@ -2,10 +2,11 @@
 
 use fastrand::Rng;
 
+use super::tableau::temporal_parts;
 use super::tree::{Claim, Expr, MACHINE_STATES, Range, SMALL, Statement, Step, System, Variable};
 
-pub const CLAIM_KINDS: [&str; 8] =
-    ["invariant", "after", "reachable", "recoverable", "settles", "unchanged", "never", "ctl"];
+pub const CLAIM_KINDS: [&str; 9] =
+    ["invariant", "after", "reachable", "recoverable", "settles", "unchanged", "never", "ctl", "ltl"];
 
 struct Generator {
     rng: Rng,
@@ -219,19 +220,34 @@ impl Generator {
         }
     }
 
+    fn ltl(&mut self, depth: usize) -> Expr {
+        let below = depth.saturating_sub(1);
+        match self.rng.u32(..12) {
+            _ if depth == 0 => self.bool(0),
+            0 | 1 => self.bool(0),
+            2 => Expr::Unary("not", self.ltl(below).into()),
+            3..=5 => binary(self.pick(["and", "or", "->", "<->"]), self.ltl(below), self.ltl(below)),
+            6 => Expr::Temporal("until", vec![self.ltl(below), self.ltl(below)]),
+            _ => Expr::Temporal(
+                self.pick(["always", "always", "eventually", "eventually", "next"]),
+                vec![self.ltl(below)],
+            ),
+        }
+    }
+
     fn claims(&mut self) {
         self.system.initially = self.maybe(12, |this| this.bool(1));
         self.system.resting = self.maybe(40, |this| this.bool(1));
         self.system.assumptions = (0..2).filter_map(|_| self.maybe(18, |this| this.bool(1))).collect();
         let steps = self.system.steps.len() + usize::from(self.system.channel == Some(true));
-        for (number, kind) in CLAIM_KINDS.into_iter().chain(["ctl"; 4]).enumerate() {
+        for (number, kind) in CLAIM_KINDS.into_iter().chain(["ctl"; 4]).chain(["ltl"; 2]).enumerate() {
             let is_event =
                 |this: &Self, step: usize| this.system.steps.get(step).is_none_or(|step| step.strength == "event");
             let despite = (0..steps).filter(|&step| is_event(self, step) && self.chance(40)).collect();
             self.allows_before = kind == "after";
             // Where a formula's atoms count as reached has tests of its own.
             self.is_reckless &= kind != "ctl";
-            let defs = if kind == "ctl" { std::mem::take(&mut self.system.defs) } else { Vec::new() };
+            let defs = if matches!(kind, "ctl" | "ltl") { std::mem::take(&mut self.system.defs) } else { Vec::new() };
             let claim = match kind {
                 "invariant" => Claim::Invariant(self.bool(2)),
                 "after" => Claim::After(self.rng.usize(..steps), self.bool(2)),
@@ -240,6 +256,10 @@ impl Generator {
                 "settles" => Claim::Settles(self.bool(1), despite),
                 "unchanged" => Claim::Unchanged(self.int(1), despite),
                 "never" => Claim::Never(self.rng.usize(..steps), despite),
+                "ltl" => {
+                    let mut formulas = std::iter::repeat_with(|| self.ltl(3));
+                    Claim::Ltl(formulas.find(|formula| (1..=4).contains(&temporal_parts(formula))).unwrap())
+                }
                 _ => Claim::Property(self.formula(1 + number % 3)),
             };
             self.system.defs.extend(defs);

@@ -23,22 +23,22 @@ pub struct ExpectedClaim {
 }
 
 #[derive(Clone, Copy)]
-struct Edge {
-    from: usize,
-    to: usize,
+pub struct Edge {
+    pub from: usize,
+    pub to: usize,
     /// The step and its argument; none for standing still.
-    by: Option<(usize, i64)>,
+    pub by: Option<(usize, i64)>,
 }
 
-struct Graph<'a> {
+pub struct Graph<'a> {
     system: &'a System,
-    states: IndexSet<State>,
-    depths: Vec<usize>,
-    edges: Vec<Edge>,
+    pub states: IndexSet<State>,
+    pub depths: Vec<usize>,
+    pub edges: Vec<Edge>,
     instances: Vec<(usize, i64)>,
 }
 
-type Set = Vec<bool>;
+pub type Set = Vec<bool>;
 
 fn not(set: &Set) -> Set {
     set.iter().map(|member| !member).collect()
@@ -46,6 +46,12 @@ fn not(set: &Set) -> Set {
 
 fn zip(a: &Set, b: &Set, join: fn(bool, bool) -> bool) -> Set {
     a.iter().zip(b).map(|(&a, &b)| join(a, b)).collect()
+}
+
+fn sources<'e>(nodes: usize, edges: impl IntoIterator<Item = &'e Edge>) -> Set {
+    let mut sources = vec![false; nodes];
+    edges.into_iter().for_each(|edge| sources[edge.from] = true);
+    sources
 }
 
 /// None for a system that is too large, and an error for one that cannot start.
@@ -120,7 +126,7 @@ impl Graph<'_> {
         vec![truth; self.states.len()]
     }
 
-    fn truth(&self, condition: &Expr, locals: &[i64]) -> Result<Set, Fault> {
+    pub fn truth(&self, condition: &Expr, locals: &[i64]) -> Result<Set, Fault> {
         self.states
             .iter()
             .map(|state| Run { locals: locals.to_vec(), ..self.system.at(state) }.holds(condition))
@@ -128,18 +134,14 @@ impl Graph<'_> {
     }
 
     fn sources<'e>(&self, edges: impl IntoIterator<Item = &'e Edge>) -> Set {
-        let mut sources = self.all(false);
-        edges.into_iter().for_each(|edge| sources[edge.from] = true);
-        sources
+        sources(self.states.len(), edges)
     }
 
     fn reaching(&self, mut goal: Set, edges: &[Edge]) -> Set {
-        loop {
-            let wider = zip(&goal, &self.sources(edges.iter().filter(|edge| goal[edge.to])), |a, b| a || b);
-            if wider == std::mem::replace(&mut goal, wider.clone()) {
-                return goal;
-            }
-        }
+        while edges.iter().rev().filter(|edge| goal[edge.to] && !std::mem::replace(&mut goal[edge.from], true)).count()
+            > 0
+        {}
+        goal
     }
 
     fn edges_where(&self, keep: impl Fn(&Edge) -> bool) -> Vec<Edge> {
@@ -149,27 +151,40 @@ impl Graph<'_> {
     /// The states with an infinite fair path along `edges` that takes a `wanted` edge again and again. It drops edges
     /// after which some duty can no longer be met (Kesten, Pnueli, Raviv, 1998).
     fn fair_paths(&self, edges: &[Edge], wanted: &dyn Fn(&Edge) -> bool) -> Set {
+        self.fair_paths_among(self.states.len(), edges, wanted, &[])
+    }
+
+    /// The same for nodes that stand for the states in turn, where a path also visits each of `recurring`.
+    pub fn fair_paths_among(
+        &self,
+        nodes: usize,
+        edges: &[Edge],
+        wanted: &dyn Fn(&Edge) -> bool,
+        recurring: &[Set],
+    ) -> Set {
+        let state = |edge: &Edge| edge.from % self.states.len();
         let often: Vec<Set> =
             self.system.assumptions.iter().map(|condition| self.truth(condition, &[]).unwrap()).collect();
         let mut kept = edges.to_vec();
         loop {
             let count = kept.len();
             let mut demand = |applies: &dyn Fn(&Edge) -> bool, meets: &dyn Fn(&Edge) -> bool| {
-                let able = self.reaching(self.sources(kept.iter().filter(|edge| meets(edge))), &kept);
+                let able = self.reaching(sources(nodes, kept.iter().filter(|edge| meets(edge))), &kept);
                 kept.retain(|edge| !applies(edge) || able[edge.to]);
             };
             demand(&|_| true, wanted);
-            often.iter().for_each(|set| demand(&|_| true, &|edge| set[edge.from]));
+            often.iter().for_each(|set| demand(&|_| true, &|edge| set[state(edge)]));
+            recurring.iter().for_each(|set| demand(&|_| true, &|edge| set[edge.from]));
             for &instance in &self.instances {
                 let enabled = self.sources(self.edges.iter().filter(|edge| edge.by == Some(instance)));
                 match self.strength(instance.0) {
-                    "action" => demand(&|_| true, &|edge| edge.by == Some(instance) || !enabled[edge.from]),
-                    "strong action" => demand(&|edge| enabled[edge.from], &|edge| edge.by == Some(instance)),
+                    "action" => demand(&|_| true, &|edge| edge.by == Some(instance) || !enabled[state(edge)]),
+                    "strong action" => demand(&|edge| enabled[state(edge)], &|edge| edge.by == Some(instance)),
                     _ => {}
                 }
             }
             if kept.len() == count {
-                return self.reaching(self.sources(&kept), edges);
+                return self.reaching(sources(nodes, &kept), edges);
             }
         }
     }
@@ -281,6 +296,7 @@ impl Graph<'_> {
                 settles(despite, &|edge| values[edge.from] != values[edge.to])
             }
             Claim::Never(step, despite) => settles(despite, &|edge| is_by(edge, step)),
+            Claim::Ltl(formula) => (super::tableau::holds(self, formula), None),
             Claim::Property(formula) => {
                 (self.ctl(formula, &[]).iter().zip(&self.depths).all(|(&holds, &depth)| holds || depth > 0), None)
             }

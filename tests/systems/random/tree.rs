@@ -60,6 +60,7 @@ pub enum Claim {
     Unchanged(Expr, Vec<usize>),
     Never(usize, Vec<usize>),
     Property(Expr),
+    Ltl(Expr),
 }
 
 pub const MACHINE_STATES: i64 = 3;
@@ -214,7 +215,7 @@ impl Display for System {
                 Claim::Never(step, events) => {
                     writeln!(f, "  settles {name}: never {}{}", self.step_name(*step), self.despite(events))
                 }
-                Claim::Property(formula) => writeln!(f, "  property {name}: {formula}"),
+                Claim::Property(formula) | Claim::Ltl(formula) => writeln!(f, "  property {name}: {formula}"),
             }?;
         }
         writeln!(f, "}}")

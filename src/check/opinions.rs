@@ -1,0 +1,102 @@
+//! Runs the engines, and sets their answers side by side.
+
+use num_bigint::BigUint;
+
+use super::{Engine, Options};
+use crate::budget::Stop;
+use crate::engine::{BadStart, Findings, Method, auto, explicit, symbolic};
+use crate::model::{Answer, Claim, Model};
+
+/// The first is the one to go by, where it has an answer.
+pub struct Opinions {
+    findings: Vec<Findings>,
+    /// Of the model as a whole.
+    dispute: Option<String>,
+}
+
+/// What the engines say of one claim.
+pub struct Opinion<'a> {
+    pub method: Method,
+    /// None where a premise failed.
+    pub answer: Option<&'a Result<Answer, Stop>>,
+    pub is_confirmed: bool,
+    pub dispute: Option<String>,
+}
+
+impl Opinions {
+    pub fn gather(model: &Model, claims: &[&Claim], options: &Options) -> Result<Self, BadStart> {
+        let (budget, mut dispute) = (&options.budget, None);
+        let mut findings = match options.engine {
+            Engine::Auto => auto::decide(model, claims, budget)?,
+            Engine::Explicit => vec![explicit::decide(model, claims, budget)?],
+            Engine::Symbolic => vec![symbolic::decide(model, claims, budget)?],
+        };
+        if options.both_engines {
+            match auto::second_opinion(model, claims, budget, &findings[0]) {
+                Ok(second) => findings.push(second),
+                Err(bad) if findings[0].answers.iter().all(Result::is_err) => return Err(bad),
+                Err(_) => dispute = Some("only one engine can start the system".into()),
+            }
+        }
+        Ok(Opinions::new(findings, dispute))
+    }
+
+    fn new(findings: Vec<Findings>, dispute: Option<String>) -> Self {
+        let mut counts = findings.iter().filter_map(|findings| findings.states.as_ref());
+        let counted_apart = counts.next().and_then(|first| {
+            counts.find(|&other| other != first).map(|other| format!("the engines count {first} and {other} states"))
+        });
+        Opinions { dispute: dispute.or(counted_apart), findings }
+    }
+
+    pub fn states(&self) -> Option<BigUint> {
+        self.findings.iter().find_map(|findings| findings.states.clone()).filter(|_| self.dispute.is_none())
+    }
+
+    pub fn on(&self, claim: usize) -> Opinion<'_> {
+        let decided = self.findings.iter().filter_map(|found| Some((found, found.answers.get(claim)?.as_ref().ok()?)));
+        let may_be_long = |answer: &Answer| answer.trace.as_ref().is_some_and(|trace| trace.may_be_long);
+        let Some((best, answer)) = decided.clone().min_by_key(|(_, answer)| may_be_long(answer)) else {
+            let Findings { method, answers, .. } = &self.findings[0];
+            return Opinion { method: *method, answer: answers.get(claim), is_confirmed: false, dispute: None };
+        };
+        let differing = decided.clone().find(|(_, other)| other.holds != answer.holds).map(|(other, _)| {
+            let [holds, fails] =
+                if answer.holds { [best, other] } else { [other, best] }.map(|found| found.method.name());
+            format!("it holds by the {holds} engine, and fails by the {fails} one")
+        });
+        Opinion {
+            method: best.method,
+            answer: best.answers.get(claim),
+            is_confirmed: decided.clone().any(|(other, _)| other.method != best.method),
+            dispute: differing.or(self.dispute.clone()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(method: Method, states: u8, verdicts: [Option<bool>; 3]) -> Findings {
+        let answers = verdicts.map(|holds| holds.map(Answer::bare).ok_or(Stop::Time)).into();
+        Findings { method, states: Some(states.into()), answers }
+    }
+
+    #[test]
+    fn engines_that_differ_in_a_verdict_or_a_count_are_in_dispute() {
+        let beside = |states| {
+            let explicit = found(Method::Explicit, 7, [Some(true), Some(true), None]);
+            let opinions = Opinions::new(
+                vec![explicit, found(Method::Symbolic, states, [Some(true), Some(false), Some(true)])],
+                None,
+            );
+            [0, 1, 2].map(|claim| opinions.on(claim)).map(|on| (on.method, on.is_confirmed, on.dispute.is_some()))
+        };
+        assert_eq!(
+            beside(7),
+            [(Method::Explicit, true, false), (Method::Explicit, true, true), (Method::Symbolic, false, false)]
+        );
+        assert!(beside(8).iter().all(|&(.., is_disputed)| is_disputed));
+    }
+}

@@ -1,0 +1,63 @@
+//! Traces from the search, which keeps no parents: each is found again in the batch that came upon its child.
+
+use super::StateId;
+use super::expand::{Expander, Outcome};
+use super::lanes::{LANES, Lanes, lanes_of};
+use super::search::Search;
+use super::tour::Moves;
+use super::watch::Sighting;
+use crate::budget::Stop;
+use crate::model::{StepId, Trace};
+
+impl<'a> Search<'a> {
+    /// A shortest path from an initial state. It is found even after a limit was reached.
+    pub fn path_to(&self, state: StateId) -> Result<(StateId, Moves), Stop> {
+        self.pool.with(|expander| expander.without_limits(|expander| self.walk_back(expander, state)))
+    }
+
+    fn walk_back(&self, expander: &mut Expander<'a>, mut state: StateId) -> Result<(StateId, Moves), Stop> {
+        let (width, mut path) = (self.pool.compiled.packing.width, Vec::new());
+        while state as usize >= self.initial {
+            self.pool.compiled.budget.poll_trace(path.len(), 0)?;
+            let first = self.origins[self.origins.partition_point(|&(_, found)| found <= state) - 1].0;
+            // This may reach into the next level, whose states come after the parent.
+            let batch = first as usize..(state as usize).min(first as usize + LANES);
+            let mut parent = (LANES, 0);
+            let search = expander.expand(self.table.states(batch), |_: &mut Lanes, step: StepId, outcome: Outcome| {
+                if let Outcome::Moves(moving, next) = outcome
+                    && let Some((lane, _)) = lanes_of(moving)
+                        .zip(next.chunks_exact(width))
+                        .find(|(_, next)| *next == self.table.state(state))
+                {
+                    parent = parent.min((lane, step));
+                }
+                Ok(())
+            });
+            assert!(search.is_ok() && parent.0 < LANES, "a state has a parent in the batch that found it");
+            path.push((parent.1, state));
+            state = first + parent.0 as StateId;
+        }
+        path.reverse();
+        Ok((state, path))
+    }
+
+    pub fn trace(&self, start: StateId, moves: &[(StepId, StateId)]) -> Result<Trace, Stop> {
+        let compiled = self.pool.compiled;
+        let unpacked = |state: StateId| compiled.packing.unpack(self.table.state(state));
+        let mut trace = Trace::at(unpacked(start));
+        for &(step, state) in moves {
+            compiled.budget.poll_trace(trace.steps.len(), size_of_val(&trace.last()[..]))?;
+            trace.push(step, unpacked(state));
+        }
+        Ok(trace)
+    }
+
+    pub fn trace_of(&self, sighting: &Sighting) -> Result<Trace, Stop> {
+        let (start, moves) = self.path_to(sighting.state)?;
+        let mut trace = self.trace(start, &moves)?;
+        if let Some((step, next)) = &sighting.by {
+            trace.push(*step, self.pool.compiled.packing.unpack(next));
+        }
+        Ok(trace)
+    }
+}

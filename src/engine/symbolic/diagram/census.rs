@@ -1,0 +1,91 @@
+//! What is in a set: its members, their number, and the values that they have.
+
+use hashbrown::{HashMap, HashSet};
+use num_bigint::BigUint;
+
+use super::forest::{FALSE, Forest, Halt, NodeId, Set, TRUE};
+use super::{Digit, Point};
+use crate::budget::Stop;
+
+impl Forest<'_> {
+    pub fn contains(&self, set: &Set, point: &[u8]) -> bool {
+        let mut node = set.id();
+        while node > TRUE {
+            node = self.children(node)[usize::from(point[self.digit(node)])];
+        }
+        node == TRUE
+    }
+
+    /// Moves the point into a set of states that is not empty. From the top down, a digit keeps its value if it can.
+    pub fn move_into(&self, set: &Set, point: &mut Point) {
+        let mut node = set.id();
+        while node > TRUE {
+            let (children, value) = (self.children(node), &mut point[self.digit(node)]);
+            if children[usize::from(*value)] == FALSE {
+                *value = children.iter().take_while(|&&child| child == FALSE).count() as u8;
+            }
+            node = children[usize::from(*value)];
+        }
+    }
+
+    /// The least member of a set that has one: its digits now, and next.
+    pub fn least(&self, set: &Set) -> [Point; 2] {
+        let (mut node, mut points) = (set.id(), [vec![0; self.digits()], vec![0; self.digits()]]);
+        while node > TRUE {
+            let value = self.children(node).iter().take_while(|&&child| child == FALSE).count();
+            points[self.level(node) as usize % 2][self.digit(node)] = value as u8;
+            node = self.children(node)[value];
+        }
+        points
+    }
+
+    /// The members of a set of states that tests only these digits.
+    pub fn count(&mut self, set: &Set, digits: impl Iterator<Item = Digit>) -> Result<BigUint, Stop> {
+        let all = digits.map(|digit| BigUint::from(self.arity(digit))).product();
+        let mut known = [(FALSE, BigUint::ZERO), (TRUE, all)].into_iter().collect();
+        self.run(|forest| forest.count_below(set.id(), &mut known))?;
+        Ok(known.remove(&set.id()).unwrap_or_default())
+    }
+
+    /// A node's count is over all digits, and so is the mean of its children's.
+    fn count_below(&mut self, node: NodeId, known: &mut HashMap<NodeId, BigUint>) -> Result<(), Halt> {
+        if !known.contains_key(&node) {
+            self.tick()?;
+            let arity = self.children(node).len();
+            (0..arity).try_for_each(|value| self.count_below(self.children(node)[value], known))?;
+            let total: BigUint = self.children(node).iter().map(|child| &known[child]).sum();
+            known.insert(node, total / arity);
+        }
+        Ok(())
+    }
+
+    /// For each digit, a bit for each value that it has in some member of one of these sets of states.
+    pub(super) fn occurring(&mut self, sets: &[Set]) -> Result<Vec<u32>, Halt> {
+        let digits = self.digits();
+        // From each digit on, where the longest run of skipped digits ends.
+        let (mut values, mut skipped_until) = (vec![0u32; digits], vec![0; digits + 1]);
+        let mut open: Vec<(Digit, NodeId)> = sets.iter().map(|set| (0, set.id())).collect();
+        let mut seen = HashSet::new();
+        while let Some((from, node)) = open.pop() {
+            let digit = self.digit(node).min(digits);
+            if node != FALSE {
+                skipped_until[from] = skipped_until[from].max(digit);
+            }
+            if node > TRUE && seen.insert(node) {
+                self.tick()?;
+                for (value, &child) in self.children(node).iter().enumerate().filter(|(_, child)| **child != FALSE) {
+                    values[digit] |= 1 << value;
+                    open.push((digit + 1, child));
+                }
+            }
+        }
+        let mut until = 0;
+        for digit in 0..digits {
+            until = skipped_until[digit].max(until);
+            if digit < until {
+                values[digit] = u32::MAX >> (32 - self.arity(digit));
+            }
+        }
+        Ok(values)
+    }
+}

@@ -1,0 +1,58 @@
+//! Unions of relations, kept as lists from the top digit down. Lists share their tails, and so their cached results.
+
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+
+use super::forest::{Forest, NO_DIGIT};
+use super::{Digit, Relation};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Events(pub(super) u32);
+
+impl Events {
+    pub const NONE: Events = Events(0);
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Cell {
+    pub digit: Digit,
+    /// Those whose top is this digit.
+    pub relations: Rc<[Relation]>,
+    pub below: Events,
+}
+
+pub(super) struct EventLists(IndexSet<Cell, hashbrown::DefaultHashBuilder>);
+
+impl Default for EventLists {
+    fn default() -> Self {
+        EventLists([Cell { digit: NO_DIGIT, relations: [].into(), below: Events::NONE }].into_iter().collect())
+    }
+}
+
+impl EventLists {
+    #[inline(always)]
+    pub fn first(&self, events: Events) -> &Cell {
+        &self.0[events.0 as usize]
+    }
+
+    /// The events below a digit that is not below the first.
+    #[inline(always)]
+    pub fn below(&self, events: Events, digit: Digit) -> Events {
+        let first = self.first(events);
+        if first.digit == digit { first.below } else { events }
+    }
+}
+
+impl Forest<'_> {
+    pub fn events(&mut self, relations: impl IntoIterator<Item = Relation>) -> Events {
+        let distinct: IndexSet<Relation, hashbrown::DefaultHashBuilder> = relations.into_iter().collect();
+        let mut sorted: Vec<Relation> = distinct.into_iter().filter(|&relation| relation != Relation::EMPTY).collect();
+        let top = |relation: &Relation| self.relations.digit(*relation);
+        sorted.sort_by_key(top);
+        sorted.chunk_by(|a, b| top(a) == top(b)).rev().fold(Events::NONE, |below, relations| {
+            let cell = Cell { digit: top(&relations[0]), relations: relations.into(), below };
+            Events(self.lists.0.insert_full(cell).0 as u32)
+        })
+    }
+}

@@ -1,0 +1,37 @@
+//! Multi-valued decision diagrams. They know nothing of models.
+//!
+//! A point is a value for each *digit*, with digit 0 on top. A [`Set`] is a fully reduced diagram, in which each digit
+//! has a level for its value now and, below that, one for its next value. Sets of states use only the first. A
+//! [`Relation`] leaves alone the digits that it skips, which is what makes a local step cheap.
+
+mod cache;
+mod census;
+mod descent;
+mod events;
+mod forest;
+mod pruning;
+mod relations;
+mod saturation;
+mod sets;
+#[cfg(test)]
+mod tests;
+
+pub use events::Events;
+pub use forest::{Forest, Set};
+pub use relations::Relation;
+
+/// A position in a point.
+pub type Digit = usize;
+pub type Point = Vec<u8>;
+
+/// The most values that a digit can have, so that a set of them is a `u32`.
+pub const MOST_VALUES: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Moment {
+    Now = 0,
+    Next = 1,
+}
+
+/// The stack that an operation may need for each digit.
+pub const STACK_PER_DIGIT: usize = 2048;

@@ -1,0 +1,150 @@
+//! The algebra of sets.
+
+use hashbrown::HashMap;
+
+use super::forest::{Built, FALSE, Forest, NodeId, Set, TRUE};
+use super::{Digit, Moment};
+use crate::budget::Stop;
+
+pub(super) const AND: u32 = 0;
+pub(super) const OR: u32 = 1;
+const MINUS: u32 = 2;
+const XOR: u32 = 3;
+
+impl Forest<'_> {
+    #[inline(always)]
+    pub(super) fn apply<const OPERATOR: u32>(&mut self, a: NodeId, b: NodeId) -> Built {
+        let (a, b) = if OPERATOR != MINUS && b < a { (b, a) } else { (a, b) };
+        match (OPERATOR, a, b) {
+            (AND | MINUS, FALSE, _) | (MINUS, _, TRUE) => Ok(FALSE),
+            (OR, TRUE, _) | (MINUS, _, FALSE) => Ok(a),
+            (AND, TRUE, _) | (OR | XOR, FALSE, _) => Ok(b),
+            (AND | OR, ..) if a == b => Ok(a),
+            _ if a == b => Ok(FALSE),
+            _ => self.apply_to_children::<OPERATOR>(a, b),
+        }
+    }
+
+    fn apply_to_children<const OPERATOR: u32>(&mut self, a: NodeId, b: NodeId) -> Built {
+        if let Some(known) = self.set_results.get([a, b, OPERATOR]) {
+            return Ok(known);
+        }
+        self.tick()?;
+        let (level, base) = (self.level(a).min(self.level(b)), self.stack.len());
+        let (mut operands, mut child) = ((FALSE, FALSE), FALSE);
+        for value in 0..self.arity(level as Digit / 2) {
+            let next = (self.child(a, level, value), self.child(b, level, value));
+            if next != operands {
+                (operands, child) = (next, self.apply::<OPERATOR>(next.0, next.1)?);
+            }
+            self.stack.push(child);
+        }
+        let node = self.make(level, base);
+        self.set_results.put([a, b, OPERATOR], node);
+        Ok(node)
+    }
+
+    pub fn and(&mut self, a: &Set, b: &Set) -> Result<Set, Stop> {
+        self.build(|forest| forest.apply::<AND>(a.id(), b.id()))
+    }
+
+    pub fn or(&mut self, a: &Set, b: &Set) -> Result<Set, Stop> {
+        self.build(|forest| forest.apply::<OR>(a.id(), b.id()))
+    }
+
+    pub fn minus(&mut self, a: &Set, b: &Set) -> Result<Set, Stop> {
+        self.build(|forest| forest.apply::<MINUS>(a.id(), b.id()))
+    }
+
+    pub fn xor(&mut self, a: &Set, b: &Set) -> Result<Set, Stop> {
+        self.build(|forest| forest.apply::<XOR>(a.id(), b.id()))
+    }
+
+    pub fn not(&mut self, set: &Set) -> Result<Set, Stop> {
+        self.build(|forest| forest.apply::<MINUS>(TRUE, set.id()))
+    }
+
+    pub fn ite(&mut self, condition: &Set, then: &Set, otherwise: &Set) -> Result<Set, Stop> {
+        if then == otherwise {
+            return Ok(then.clone());
+        }
+        self.build(|forest| {
+            let then = forest.apply::<AND>(condition.id(), then.id())?;
+            let otherwise = forest.apply::<MINUS>(otherwise.id(), condition.id())?;
+            forest.apply::<OR>(then, otherwise)
+        })
+    }
+
+    pub fn all(&mut self, sets: Vec<Set>) -> Result<Set, Stop> {
+        Ok(self.join(sets, Self::top, |forest, a, b| forest.and(a, b))?.unwrap_or(self.constant(true)))
+    }
+
+    pub fn any(&mut self, sets: Vec<Set>) -> Result<Set, Stop> {
+        Ok(self.join(sets, Self::top, |forest, a, b| forest.or(a, b))?.unwrap_or(self.constant(false)))
+    }
+
+    /// Joins neighbours in the order first, in rounds, so that most operands stay small.
+    pub fn join<T: Clone>(
+        &mut self,
+        mut items: Vec<T>,
+        top: impl Fn(&Self, &T) -> Digit,
+        mut join: impl FnMut(&mut Self, &T, &T) -> Result<T, Stop>,
+    ) -> Result<Option<T>, Stop> {
+        items.sort_by_key(|item| top(self, item));
+        while items.len() > 1 {
+            let pair = |pair: &[T]| if let [a, b] = pair { join(self, a, b) } else { Ok(pair[0].clone()) };
+            items = items.chunks(2).map(pair).collect::<Result<_, _>>()?;
+        }
+        Ok(items.pop())
+    }
+
+    /// The points at which the digit has an accepted value.
+    pub fn literal(&mut self, digit: Digit, moment: Moment, accepts: impl Fn(usize) -> bool) -> Set {
+        let base = self.stack.len();
+        self.stack.extend((0..self.arity(digit)).map(|value| NodeId::from(accepts(value))));
+        let node = self.make(2 * digit as u32 + moment as u32, base);
+        self.hold(node)
+    }
+
+    /// The points with these values, which are listed from the top down.
+    pub fn cube(&mut self, values: impl DoubleEndedIterator<Item = (Digit, u8)>) -> Result<Set, Stop> {
+        self.build(|forest| {
+            values.rev().try_fold(TRUE, |below, (digit, value)| {
+                forest.tick()?;
+                let base = forest.stack.len();
+                forest.stack.resize(base + forest.arity(digit), FALSE);
+                forest.stack[base + usize::from(value)] = below;
+                Ok(forest.make(2 * digit as u32, base))
+            })
+        })
+    }
+
+    /// The set, whatever values the chosen levels have.
+    pub fn forget(&mut self, set: &Set, chosen: &dyn Fn(Digit, Moment) -> bool) -> Result<Set, Stop> {
+        self.build(|forest| forest.forget_below(set.id(), chosen, &mut HashMap::new()))
+    }
+
+    fn forget_below(
+        &mut self,
+        node: NodeId,
+        chosen: &dyn Fn(Digit, Moment) -> bool,
+        known: &mut HashMap<NodeId, NodeId>,
+    ) -> Built {
+        if let Some(&found) = known.get(&node).or((node <= TRUE).then_some(&node)) {
+            return Ok(found);
+        }
+        self.tick()?;
+        let (level, digit, base) = (self.level(node), self.digit(node), self.stack.len());
+        for value in 0..self.arity(digit) {
+            let child = self.forget_below(self.child(node, level, value), chosen, known)?;
+            self.stack.push(child);
+        }
+        let found = if chosen(digit, if level.is_multiple_of(2) { Moment::Now } else { Moment::Next }) {
+            self.stack.split_off(base).into_iter().try_fold(FALSE, |union, child| self.apply::<OR>(union, child))?
+        } else {
+            self.make(level, base)
+        };
+        known.insert(node, found);
+        Ok(found)
+    }
+}

@@ -1,0 +1,238 @@
+//! Every operation against a list of points, and larger sets against OxiDD.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+use oxidd::bdd::BDDFunction;
+use oxidd::{BooleanFunction, Function, Manager, ManagerRef};
+
+use super::forest::TRUE;
+use super::{Forest, Moment, Point, Relation, Set};
+use crate::budget::Budget;
+use crate::engine::symbolic::Tuning;
+use crate::engine::symbolic::meter::Meter;
+
+type Table = BTreeSet<Point>;
+type Pairs = BTreeSet<(Point, Point)>;
+
+fn with_forest(arities: &[u8], test: impl FnOnce(&mut Forest)) {
+    let budget = Budget::default();
+    test(&mut Forest::new(arities.to_vec(), &Meter::new(&budget, Tuning::RESTLESS, &|_| Ok(()))));
+}
+
+fn points(arities: &[u8]) -> Vec<Point> {
+    arities.iter().fold(vec![Vec::new()], |points, &arity| {
+        points.iter().flat_map(|point| (0..arity).map(|value| [&point[..], &[value]].concat())).collect()
+    })
+}
+
+fn set_of(forest: &mut Forest, table: &Table) -> Set {
+    let cubes = table.iter().map(|point| forest.cube(point.iter().copied().enumerate()).unwrap()).collect();
+    forest.any(cubes).unwrap()
+}
+
+/// Each seed gets a forest of a few digits, and all of its points.
+fn for_seeds(seeds: u64, test: impl Fn(&mut Forest, &mut Rng, &[Point])) {
+    for mut rng in (0..seeds).map(Rng::with_seed) {
+        let arities: Vec<u8> = (0..rng.usize(1..=5)).map(|_| rng.u8(2..=4)).collect();
+        with_forest(&arities, |forest| test(forest, &mut rng, &points(&arities)));
+    }
+}
+
+/// It ignores some digits, so that diagrams skip them.
+fn random_table(rng: &mut Rng, all: &[Point]) -> Table {
+    let (seed, ignored, percent) = (rng.u64(..), rng.u32(..), [3, 30, 70, 97][rng.usize(..4)]);
+    let code = |point: &Point| {
+        (0..point.len()).fold(seed, |code, d| code.wrapping_mul(5) ^ u64::from(point[d] * (ignored >> d & 1) as u8))
+    };
+    all.iter().filter(|point| Rng::with_seed(code(point)).u32(..100) < percent).cloned().collect()
+}
+
+fn random_relation(forest: &mut Forest, rng: &mut Rng, all: &[Point]) -> (Relation, Pairs) {
+    let written: Vec<usize> = (0..forest.digits()).filter(|_| rng.u32(..3) == 0).collect();
+    let mut literal = |rng: &mut Rng| {
+        let (digit, is_next, values) = (rng.usize(..forest.digits()), rng.bool(), rng.u8(..));
+        let moment = if is_next { Moment::Next } else { Moment::Now };
+        ((digit, is_next, values), forest.literal(digit, moment, |value| values >> value & 1 == 1))
+    };
+    let terms: Vec<(Vec<_>, Vec<_>)> =
+        (0..rng.usize(1..=3)).map(|_| (0..rng.usize(..=4)).map(|_| literal(rng)).unzip()).collect();
+    let conjunctions = terms.iter().map(|(_, sets)| forest.all(sets.clone()).unwrap()).collect();
+    let (condition, any) = (forest.any(conjunctions).unwrap(), forest.havoc(written.clone()));
+    let is_related = |(from, to): &(Point, Point)| {
+        let holds =
+            |&(digit, is_next, values): &(usize, bool, u8)| values >> if is_next { to } else { from }[digit] & 1 == 1;
+        (0..from.len()).all(|digit| from[digit] == to[digit] || written.contains(&digit))
+            && terms.iter().any(|(literals, _)| literals.iter().all(holds))
+    };
+    let pairs = all.iter().flat_map(|from| all.iter().map(|to| (from.clone(), to.clone())));
+    (forest.restrict(any, &condition).unwrap(), pairs.filter(is_related).collect())
+}
+
+fn random_relations(forest: &mut Forest, rng: &mut Rng, all: &[Point]) -> (Vec<Relation>, Pairs) {
+    let (relations, pairs): (Vec<_>, Vec<_>) = (0..rng.usize(1..=5)).map(|_| random_relation(forest, rng, all)).unzip();
+    (relations, pairs.into_iter().flatten().collect())
+}
+
+fn pairs_of(forest: &Forest, relations: &[Relation], all: &[Point]) -> Pairs {
+    let pairs = all.iter().flat_map(|from| all.iter().map(move |to| (from, to)));
+    let is_related = |&(from, to): &(&Point, &Point)| {
+        let changed = from.iter().zip(to).filter(|(a, b)| a != b).count();
+        relations.iter().any(|&relation| forest.relates(relation, from, to, changed))
+    };
+    pairs.filter(is_related).map(|(from, to)| (from.clone(), to.clone())).collect()
+}
+
+fn image(from: &Table, pairs: &Pairs, within: &Table) -> Table {
+    pairs.iter().filter(|(a, b)| from.contains(a) && within.contains(b)).map(|(_, b)| b.clone()).collect()
+}
+
+fn closure(mut found: Table, pairs: &Pairs, within: &Table) -> Table {
+    loop {
+        let wider = &found | &image(&found, pairs, within);
+        if wider == std::mem::replace(&mut found, wider.clone()) {
+            return found;
+        }
+    }
+}
+
+#[test]
+fn every_pair_of_sets_over_two_digits_combines_as_its_truth_table() {
+    with_forest(&[2, 3], |forest| {
+        let all = points(&[2, 3]);
+        let table = |rows: usize| (0..6).filter(|row| rows >> row & 1 == 1).map(|row| all[row].clone()).collect();
+        let sets: Vec<Set> = (0..64).map(|rows| set_of(forest, &table(rows))).collect();
+        for (a, b) in (0..64).flat_map(|a| (0..64).map(move |b| (a, b))) {
+            assert_eq!(sets[a] == sets[b], a == b);
+            let found =
+                [Forest::and, Forest::or, Forest::minus, Forest::xor].map(|join| join(forest, &sets[a], &sets[b]));
+            assert_eq!(found, [a & b, a | b, a & !b, a ^ b].map(|rows| Ok(sets[rows].clone())));
+        }
+        for (rows, set) in sets.iter().enumerate() {
+            assert!((0..6).all(|row| forest.contains(set, &all[row]) == (rows >> row & 1 == 1)));
+            assert_eq!(forest.not(set), Ok(sets[!rows & 63].clone()));
+        }
+    });
+}
+
+#[test]
+fn members_counts_and_projections_are_those_of_the_table() {
+    for_seeds(500, |forest, rng, all| {
+        let (table, forgotten) = (random_table(rng, all), rng.usize(..forest.digits()));
+        let set = set_of(forest, &table);
+        assert_eq!(forest.count(&set, 0..forest.digits()), Ok(table.len().into()));
+        let values = |digit: usize| table.iter().fold(0, |values, point| values | 1 << point[digit]);
+        assert_eq!(forest.occurring(std::slice::from_ref(&set)).ok(), Some((0..forest.digits()).map(values).collect()));
+        let rest = |point: &Point| [&point[..forgotten], &point[forgotten + 1..]].concat();
+        let rests: Table = table.iter().map(rest).collect();
+        let wider = set_of(forest, &all.iter().filter(|point| rests.contains(&rest(point))).cloned().collect());
+        assert_eq!(forest.forget(&set, &|digit, _| digit == forgotten), Ok(wider));
+        let Some(least) = table.first() else { return };
+        assert_eq!(forest.least(&set)[0], *least);
+        for point in all {
+            let mut moved = point.clone();
+            forest.move_into(&set, &mut moved);
+            assert!(table.contains(&moved) && (moved == *point || !table.contains(point)));
+        }
+    });
+}
+
+#[test]
+fn relations_hold_the_pairs_of_their_definitions() {
+    for_seeds(200, |forest, rng, all| {
+        let (relation, pairs) = random_relation(forest, rng, all);
+        let (reversed, changing) = (forest.reversed(relation).unwrap(), forest.changing(relation).unwrap());
+        assert_eq!(pairs_of(forest, &[relation], all), pairs);
+        assert_eq!(pairs_of(forest, &[reversed], all), pairs.iter().cloned().map(|(a, b)| (b, a)).collect());
+        assert_eq!(pairs_of(forest, &[changing], all), pairs.into_iter().filter(|(a, b)| a != b).collect());
+    });
+}
+
+#[test]
+fn images_closures_and_descents_are_those_of_a_plain_search() {
+    for_seeds(400, |forest, rng, all| {
+        let (relations, pairs) = random_relations(forest, rng, all);
+        let events = forest.events(relations);
+        for _ in 0..3 {
+            let (from, within) = (random_table(rng, all), random_table(rng, all));
+            let reached = closure(&from & &within, &pairs, &within);
+            let [from_set, within_set, seed, image_set, reached_set] =
+                [&from, &within, &(&from & &within), &image(&from, &pairs, &within), &reached]
+                    .map(|table| set_of(forest, table));
+            assert_eq!(forest.image(&from_set, events, &within_set), Ok(image_set));
+            forest.collect_at_next_chance();
+            assert_eq!(forest.closure(&from_set, events, &within_set), Ok(reached_set));
+            for end in reached.iter().rev().take(8) {
+                let (mut point, mut path) = (end.clone(), vec![end.clone()]);
+                forest.descend(&seed, events, &within_set, &mut point, &mut path).unwrap();
+                assert!(
+                    from.contains(&point)
+                        && path.last() == Some(&point)
+                        && path.iter().all(|point| within.contains(point))
+                );
+                assert!(path.windows(2).all(|pair| pairs.contains(&(pair[1].clone(), pair[0].clone()))));
+            }
+        }
+    });
+}
+
+#[test]
+fn pruning_keeps_every_move_on_a_cycle_and_drops_some_others() {
+    let dropped = std::cell::Cell::new(0);
+    for_seeds(300, |forest, rng, all| {
+        let all = &all[..all.len().min(64)];
+        let ((mut relations, pairs), within) = (random_relations(forest, rng, all), random_table(rng, all));
+        let within_set = set_of(forest, &within);
+        forest.prune(&mut relations, &[within_set]).unwrap();
+        let kept = pairs_of(forest, &relations, all);
+        assert!(kept.is_subset(&pairs));
+        for (from, to) in (&pairs - &kept).into_iter().filter(|(from, to)| within.contains(from) && within.contains(to))
+        {
+            assert!(!closure([to].into(), &pairs, &within).contains(&from));
+            dropped.set(dropped.get() + 1);
+        }
+    });
+    assert!(dropped.get() > 100);
+}
+
+/// Both are reduced and ordered alike, so they are equal only if they are the same graph.
+#[test]
+fn random_circuits_give_the_diagrams_of_oxidd() {
+    const DIGITS: usize = 22;
+    for mut rng in (0..20).map(Rng::with_seed) {
+        let manager = oxidd::bdd::new_manager(1 << 20, 1 << 14, 1);
+        let variables: Vec<BDDFunction> = manager.with_manager_exclusive(|manager| {
+            manager.add_vars(DIGITS as u32).map(|var| BDDFunction::var(manager, var).unwrap()).collect()
+        });
+        with_forest(&[2; DIGITS], |forest| {
+            let literal = |digit| forest.literal(digit, Moment::Now, |value| value == 1);
+            let mut gates: Vec<(Set, BDDFunction)> = (0..DIGITS).map(literal).zip(variables).collect();
+            for _ in 0..120 {
+                let [(a, x), (b, y), (c, z)] = [(); 3].map(|()| gates[rng.usize(..gates.len())].clone());
+                let (ours, theirs) = match rng.u32(..6) {
+                    0 => (forest.and(&a, &b), x.and(&y)),
+                    1 => (forest.or(&a, &b), x.or(&y)),
+                    2 => (forest.minus(&a, &b), y.imp_strict(&x)),
+                    3 => (forest.xor(&a, &b), x.xor(&y)),
+                    _ => (forest.ite(&a, &b, &c), x.ite(&y, &z)),
+                };
+                gates.push((ours.unwrap(), theirs.unwrap()));
+            }
+            let mut open: Vec<_> = gates.iter().map(|(ours, theirs)| (ours.id(), theirs.clone())).collect();
+            let (mut twins, mut seen) = (std::collections::HashMap::new(), std::collections::HashSet::new());
+            while let Some((node, theirs)) = open.pop() {
+                assert!(*twins.entry(node).or_insert(theirs.clone()) == theirs);
+                match theirs.cofactors() {
+                    None => assert_eq!(node, u32::from(theirs.valid())),
+                    Some((then, otherwise)) if seen.insert(theirs.clone()) => {
+                        let level = theirs.with_manager_shared(|manager, edge| manager.get_node(edge).level());
+                        assert!(node > TRUE && forest.digit(node) == level as usize);
+                        open.extend(forest.children(node).iter().copied().zip([otherwise, then]));
+                    }
+                    Some(_) => {}
+                }
+            }
+            assert!(twins.len() > 500 && twins.len() == seen.len() + 2);
+        });
+    }
+}

@@ -1,0 +1,212 @@
+//! Expressions as diagrams, operator by operator. No state is ever enumerated.
+//!
+//! A wide variable's digits can spell values outside its domain. What an expression gives there means nothing.
+
+use hashbrown::HashMap;
+
+use super::diagram::{Forest, Moment, Set};
+use super::layout::Layout;
+use super::meter::Meter;
+use super::words::{Arithmetic, Bits, Word, width_for};
+use crate::budget::Stop;
+use crate::model::{ExprId, Exprs, Node, VarId};
+
+pub struct Encoder<'a> {
+    pub forest: Forest<'a>,
+    pub layout: Layout,
+    exprs: &'a Exprs,
+    /// Each has the lower bound of its expression, and the width of the bounds.
+    known: HashMap<ExprId, Word>,
+}
+
+impl<'a> Encoder<'a> {
+    pub fn new(exprs: &'a Exprs, layout: Layout, meter: &'a Meter<'a>) -> Self {
+        Encoder { forest: Forest::new(layout.arities.clone(), meter), layout, exprs, known: HashMap::new() }
+    }
+
+    /// Lets go of the diagrams of the expressions so far.
+    pub fn forget(&mut self) {
+        self.known = HashMap::new();
+    }
+
+    fn math(&mut self) -> Arithmetic<'_, 'a> {
+        Arithmetic(&mut self.forest)
+    }
+
+    fn range(&self, id: ExprId) -> (i128, i128) {
+        let bounds = self.exprs.bounds(id);
+        (bounds.low.into(), bounds.high.into())
+    }
+
+    pub fn truth(&mut self, id: ExprId) -> Result<Set, Stop> {
+        Ok(self.above(id, 0, 1)?.remove(0))
+    }
+
+    /// Equal in two states exactly if the value is.
+    pub fn bits(&mut self, id: ExprId) -> Result<Bits, Stop> {
+        Ok(self.word(id)?.bits.to_vec())
+    }
+
+    /// That the variable's digits spell a value of its domain.
+    pub fn is_valid(&mut self, var: VarId, moment: Moment) -> Result<Set, Stop> {
+        if self.layout.digits[var].len() <= 1 {
+            return Ok(self.forest.constant(true));
+        }
+        let bits = self.variable(var, moment);
+        let most = Arithmetic(&mut self.forest).constant((self.layout.domains[var].size() - 1).into(), bits.len());
+        self.math().at_most(&bits, &most)
+    }
+
+    fn variable(&mut self, var: VarId, moment: Moment) -> Bits {
+        let mut bits = Vec::new();
+        for &(digit, _) in self.layout.digits[var].iter().rev() {
+            let width = width_for(self.forest.arity(digit) as i128 - 1);
+            bits.extend((0..width).map(|bit| self.forest.literal(digit, moment, |value| value >> bit & 1 == 1)));
+        }
+        bits
+    }
+
+    /// The value less `low`.
+    fn above(&mut self, id: ExprId, low: i128, width: usize) -> Result<Bits, Stop> {
+        let word = self.word(id)?;
+        self.math().above(&word, low, width)
+    }
+
+    fn word(&mut self, id: ExprId) -> Result<Word, Stop> {
+        if let Some(word) = self.known.get(&id) {
+            return Ok(word.clone());
+        }
+        let (low, high) = self.range(id);
+        let width = width_for(high - low);
+        let word = crate::stack::grow(|| self.compute(id, low, width))?;
+        let word = Word::new(low, self.math().above(&word, low, width)?);
+        self.known.insert(id, word.clone());
+        Ok(word)
+    }
+
+    fn each<T>(&mut self, ids: &[ExprId], of: impl Fn(&mut Self, ExprId) -> Result<T, Stop>) -> Result<Vec<T>, Stop> {
+        ids.iter().map(|&id| of(self, id)).collect()
+    }
+
+    /// Right in the lowest `width` bits of its distance from `low`.
+    fn compute(&mut self, id: ExprId, low: i128, width: usize) -> Result<Word, Stop> {
+        let truth = |set: Set| Word::new(0, vec![set]);
+        Ok(match *self.exprs.node(id) {
+            Node::Const(_) => Word::new(low, Vec::new()),
+            Node::Var(var, _) => Word::new(low, self.variable(var, Moment::Now)),
+            Node::Next(var, _) => Word::new(low, self.variable(var, Moment::Next)),
+            Node::Input(..) => unreachable!("rules have no inputs"),
+            Node::Fault(_) => truth(self.forest.constant(true)),
+            Node::Not(a) => self.truth(a).and_then(|a| self.forest.not(&a)).map(truth)?,
+            Node::And(ref list) => self.each(list, Self::truth).and_then(|all| self.forest.all(all)).map(truth)?,
+            Node::Or(ref list) => self.each(list, Self::truth).and_then(|any| self.forest.any(any)).map(truth)?,
+            Node::Eq(a, b) => self.sides(a, b).and_then(|[a, b]| self.math().equal(&a, &b)).map(truth)?,
+            Node::Le(a, b) => self.sides(a, b).and_then(|[a, b]| self.math().at_most(&a, &b)).map(truth)?,
+            Node::Sum(ref list) => {
+                let terms = self.each(list, |this, term| this.above(term, this.range(term).0, width))?;
+                let sum = self.forest.join(terms, Arithmetic::top, |forest, a, b| Arithmetic(forest).add(a, b))?;
+                Word::new(list.iter().map(|&term| self.range(term).0).sum(), sum.unwrap_or_default())
+            }
+            Node::Min(ref list) => self.extreme(list, true)?,
+            Node::Max(ref list) => self.extreme(list, false)?,
+            Node::Mul(a, b) => {
+                let (a, b) = if self.exprs.as_constant(a).is_some() { (b, a) } else { (a, b) };
+                let (a, b) = (self.above(a, 0, width)?, self.above(b, 0, width)?);
+                Word::new(0, self.math().multiply(&a, &b)?)
+            }
+            Node::Div(a, b) => Word::new(0, self.divide(a, b).map(|[quotient, _]| quotient)?),
+            Node::Mod(a, b) => Word::new(0, self.divide(a, b).map(|[_, rest]| rest)?),
+            Node::If(condition, then, otherwise) => {
+                let condition = self.truth(condition)?;
+                let (then, otherwise) = (self.above(then, low, width)?, self.above(otherwise, low, width)?);
+                Word::new(low, self.math().choose(&condition, &then, &otherwise)?)
+            }
+            Node::Select { index, ref options, .. } => {
+                let mut options = self.each(options, |this, option| this.above(option, low, width))?;
+                for bit in self.bits(index)? {
+                    let pick = |pair: &[Bits]| self.math().choose(&bit, &pair[pair.len() - 1], &pair[0]);
+                    options = options.chunks(2).map(pick).collect::<Result<_, _>>()?;
+                }
+                Word::new(low, options.remove(0))
+            }
+        })
+    }
+
+    fn divide(&mut self, a: ExprId, b: ExprId) -> Result<[Bits; 2], Stop> {
+        let [(a_low, a_high), (b_low, b_high)] = [self.range(a), self.range(b)];
+        let width = width_for(a_high.max(b_high).max(-a_low).max(-b_low)) + 2;
+        let (a, b) = (self.above(a, 0, width)?, self.above(b, 0, width)?);
+        self.math().divide(&a, &b)
+    }
+
+    fn extreme(&mut self, list: &[ExprId], is_least: bool) -> Result<Word, Stop> {
+        let (low, high) = list.iter().map(|&id| self.range(id)).fold((i128::MAX, i128::MIN), hull);
+        let operands = self.each(list, |this, id| this.above(id, low, width_for(high - low)))?;
+        let best = self.forest.join(operands, Arithmetic::top, |forest, a, b| {
+            let (mut math, (then, otherwise)) = (Arithmetic(forest), if is_least { (a, b) } else { (b, a) });
+            math.at_most(a, b).and_then(|a_is_less| math.choose(&a_is_less, then, otherwise))
+        })?;
+        Ok(Word::new(low, best.unwrap_or_default()))
+    }
+
+    /// Two numbers of one width that compare as `a` and `b` do.
+    fn sides(&mut self, a: ExprId, b: ExprId) -> Result<[Bits; 2], Stop> {
+        let (a, b) = (self.as_compared_with(a, b)?, self.as_compared_with(b, a)?);
+        let (low, high) = hull((a.low, a.high()), (b.low, b.high()));
+        let width = width_for(high - low);
+        Ok([self.math().above(&a, low, width)?, self.math().above(&b, low, width)?])
+    }
+
+    /// `count(…) <= 1` over a thousand elements need only count to 2, and `count(…) == 1000` need only count one that
+    /// is missing.
+    fn as_compared_with(&mut self, id: ExprId, other: ExprId) -> Result<Word, Stop> {
+        let ((low, high), (other_low, other_high)) = (self.range(id), self.range(other));
+        let (from_below, from_above) = (other_high - low + 1, high - other_low + 1);
+        let (cap, is_from_above) = (from_below.min(from_above).max(1), from_above < from_below);
+        if !matches!(self.exprs.node(id), Node::Sum(_)) || width_for(cap) + 1 >= width_for(high - low) {
+            return self.word(id);
+        }
+        let distance = self.distance(id, cap, is_from_above, &mut HashMap::new())?;
+        if is_from_above { self.taken_from(high, &distance) } else { Ok(Word::new(low, distance)) }
+    }
+
+    fn taken_from(&mut self, whole: i128, part: &[Set]) -> Result<Word, Stop> {
+        Ok(Word::new(whole - ((1 << part.len()) - 1), self.math().inverted(part)?))
+    }
+
+    /// How far the value is from one of its bounds, but no more than `cap`.
+    fn distance(
+        &mut self,
+        id: ExprId,
+        cap: i128,
+        is_from_above: bool,
+        known: &mut HashMap<ExprId, Bits>,
+    ) -> Result<Bits, Stop> {
+        if let Some(distance) = known.get(&id) {
+            return Ok(distance.clone());
+        }
+        let distance = if let Node::Sum(list) = self.exprs.node(id) {
+            let terms = list.iter().map(|&term| crate::stack::grow(|| self.distance(term, cap, is_from_above, known)));
+            let terms = terms.collect::<Result<_, _>>()?;
+            let sum = self.forest.join(terms, Arithmetic::top, |forest, a: &Bits, b| {
+                let mut math = Arithmetic(forest);
+                let sum = math.add(&math.resized(a, a.len() + 1), &math.resized(b, a.len() + 1))?;
+                math.capped(&sum, cap)
+            })?;
+            sum.unwrap_or_default()
+        } else {
+            let ((low, high), mut bits) = (self.range(id), self.bits(id)?);
+            if is_from_above {
+                let word = self.taken_from(high - low, &bits)?;
+                bits = self.math().above(&word, 0, bits.len())?;
+            }
+            self.math().capped(&bits, cap)?
+        };
+        known.insert(id, distance.clone());
+        Ok(distance)
+    }
+}
+
+fn hull(a: (i128, i128), b: (i128, i128)) -> (i128, i128) {
+    (a.0.min(b.0), a.1.max(b.1))
+}

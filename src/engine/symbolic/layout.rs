@@ -1,0 +1,66 @@
+//! Where each variable's value is among a diagram's digits.
+
+use super::diagram::{Digit, MOST_VALUES, Point};
+use super::order::Order;
+use crate::model::{Domain, State, VarId};
+
+/// Of each digit of a variable that does not fit in one.
+const DIGIT_BITS: u32 = 2;
+
+/// The value of a variable is its domain's lowest, plus each of its digits shifted left.
+pub struct Layout {
+    pub arities: Vec<u8>,
+    /// By digit.
+    pub owners: Vec<VarId>,
+    /// By variable: its digits and their shifts, from the top down.
+    pub digits: Vec<Vec<(Digit, u32)>>,
+    pub domains: Vec<Domain>,
+}
+
+/// The shift and arity of each digit that a domain needs.
+pub fn split(domain: Domain) -> Vec<(u32, u8)> {
+    let most = domain.size() - 1;
+    match most {
+        0 => Vec::new(),
+        _ if most < MOST_VALUES as u64 => vec![(0, most as u8 + 1)],
+        _ => {
+            let shifts = (0..=most.ilog2() / DIGIT_BITS).rev().map(|place| place * DIGIT_BITS);
+            shifts.map(|shift| (shift, (most >> shift).min((1 << DIGIT_BITS) - 1) as u8 + 1)).collect()
+        }
+    }
+}
+
+impl Layout {
+    pub fn new(domains: &[Domain], order: &Order) -> Self {
+        let digits = vec![Vec::new(); domains.len()];
+        let mut layout = Layout { arities: Vec::new(), owners: Vec::new(), digits, domains: domains.to_vec() };
+        for group in order {
+            let parts = group.iter().flat_map(|&var| split(domains[var]).into_iter().map(move |part| (var, part)));
+            let mut parts: Vec<_> = parts.collect();
+            parts.sort_by_key(|&(_, (shift, _))| std::cmp::Reverse(shift));
+            for (var, (shift, arity)) in parts {
+                layout.digits[var].push((layout.arities.len(), shift));
+                layout.arities.push(arity);
+                layout.owners.push(var);
+            }
+        }
+        layout
+    }
+
+    pub fn value(&self, var: VarId, point: &[u8]) -> i64 {
+        let offset = self.digits[var].iter().map(|&(digit, shift)| u64::from(point[digit]) << shift).sum();
+        self.domains[var].low.wrapping_add_unsigned(offset)
+    }
+
+    pub fn point(&self, state: &State) -> Point {
+        let mut point = vec![0; self.arities.len()];
+        for (var, &value) in state.iter().enumerate() {
+            let mut offset = value.abs_diff(self.domains[var].low);
+            for &(digit, shift) in &self.digits[var] {
+                point[digit] = (offset >> shift) as u8;
+                offset &= (1 << shift) - 1;
+            }
+        }
+        point
+    }
+}

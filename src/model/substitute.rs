@@ -1,0 +1,59 @@
+//! Puts expressions in place of a command's inputs, and folds what that decides.
+
+use hashbrown::HashMap;
+
+use super::expr::{Domain, ExprId, Exprs, Node};
+
+pub struct Substitution<'a> {
+    /// By input. Each is within that input's domain.
+    inputs: &'a [ExprId],
+    known: HashMap<ExprId, ExprId>,
+}
+
+impl<'a> Substitution<'a> {
+    pub fn new(inputs: &'a [ExprId]) -> Self {
+        Substitution { inputs, known: HashMap::new() }
+    }
+
+    pub fn apply(&mut self, exprs: &mut Exprs, id: ExprId) -> ExprId {
+        if self.inputs.is_empty() {
+            return id;
+        }
+        if let Some(&known) = self.known.get(&id) {
+            return known;
+        }
+        let node = exprs.node(id).clone();
+        let new: Vec<ExprId> = node.operands().map(|old| crate::stack::grow(|| self.apply(exprs, old))).collect();
+        let result = match node {
+            Node::Input(input, _) => self.inputs[input],
+            _ if node.operands().eq(new.iter().copied()) => id,
+            _ => rebuild(exprs, &node, &new),
+        };
+        self.known.insert(id, result);
+        result
+    }
+}
+
+fn rebuild(exprs: &mut Exprs, node: &Node, operands: &[ExprId]) -> ExprId {
+    let all = operands.iter().copied();
+    match (node, operands) {
+        (Node::And(_), _) => exprs.and(all),
+        (Node::Or(_), _) => exprs.or(all),
+        (Node::Sum(_), _) => exprs.sum(all),
+        (Node::Min(_), _) => exprs.min(operands),
+        (Node::Max(_), _) => exprs.max(operands),
+        (Node::Not(_), &[a]) => exprs.not(a),
+        (Node::Eq(..), &[a, b]) => exprs.eq(a, b),
+        (Node::Le(..), &[a, b]) => exprs.le(a, b),
+        (Node::Mul(..), &[a, b]) => exprs.mul(a, b),
+        (Node::Div(..), &[a, b]) => exprs.div(a, b),
+        (Node::Mod(..), &[a, b]) => exprs.modulo(a, b),
+        (Node::If(..), &[condition, then, otherwise]) => exprs.ite(condition, then, otherwise),
+        (&Node::Select { low, .. }, [index, options @ ..]) => {
+            let index = exprs.clamp(*index, Domain { low, high: low + (options.len() - 1) as i64 });
+            let bounds = exprs.bounds(index);
+            exprs.select(index, &options[(bounds.low - low) as usize..=(bounds.high - low) as usize])
+        }
+        _ => unreachable!("a leaf has no operands to change"),
+    }
+}

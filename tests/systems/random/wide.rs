@@ -1,0 +1,82 @@
+//! Systems with wide ranges and long arrays, whose variables take several digits and whose sums are capped. They are
+//! too large for the interpreter, so the symbolic engine is held against the explicit one.
+
+use downbeat::budget::Budget;
+use downbeat::engine::{explicit, symbolic};
+use fastrand::Rng;
+
+use crate::spec;
+
+fn int(rng: &mut Rng, depth: usize) -> String {
+    let part = |rng: &mut Rng| int(rng, depth.saturating_sub(1));
+    match rng.u32(..if depth == 0 { 6 } else { 14 }) {
+        0 => rng.i64(-40..=70).to_string(),
+        1 | 2 => "a".into(),
+        3 => "b".into(),
+        4 => "at".into(),
+        5 => format!(
+            "{}(i in 0..9: if on[i] then {} else 0)",
+            ["sum", "max"][rng.usize(..2)],
+            ["1", "i", "-2"][rng.usize(..3)]
+        ),
+        6..=8 => format!("({} {} {})", part(rng), ["+", "-", "*"][rng.usize(..3)], part(rng)),
+        9 | 10 => format!("({} {} (2 * {} + 1))", part(rng), ["/", "%"][rng.usize(..2)], part(rng)),
+        11 => format!("{}({}, {})", ["min", "max"][rng.usize(..2)], part(rng), part(rng)),
+        12 => format!("ROW[{} % 10]", part(rng)),
+        _ => format!("(if {} then {} else {})", condition(rng, depth - 1), part(rng), part(rng)),
+    }
+}
+
+fn condition(rng: &mut Rng, depth: usize) -> String {
+    let comparison = ["==", "!=", "<", "<=", ">", ">="][rng.usize(..6)];
+    match rng.u32(..6) {
+        0 => format!("on[{} % 10]", int(rng, depth)),
+        1 => {
+            format!("count(i in 0..9: on[i]) + count(i in 0..5: on[i] == on[i + 1]) {comparison} {}", rng.i64(-1..=17))
+        }
+        2 => format!("sum(i in 0..9: if on[i] then i else 0) - b {comparison} at / 4 + {}", rng.i64(-30..=50)),
+        _ => format!("{} {comparison} {}", int(rng, depth), int(rng, depth)),
+    }
+}
+
+fn system(rng: &mut Rng) -> String {
+    let (low, size) = (rng.i64(-200..=20), [33, 37, 64, 65, 300][rng.usize(..5)]);
+    let (b_size, row): (i64, Vec<i64>) = (rng.i64(2..=40), (0..10).map(|_| rng.i64(-9..=50)).collect());
+    let [start, guard, pick, target, after] = [(); 5].map(|()| condition(rng, 2));
+    let [first, second, third] = [(); 3].map(|()| int(rng, 2));
+    format!(
+        "system Wide {{
+          const ROW[0..9] = {row:?}
+          var on[0..9]: bool = any
+          var a: {low}..{low} + {size} - 1 = any
+          var b: -1..{b_size} - 2 = 0
+          var at: 0..9 = 3
+          initially count(i in 0..9: on[i]) in {{0, 10}} and (a == {low} or {start})
+          action mix when {guard} {{ a := {low} + {first} % {size} }}
+          event pick {{ choose v in 0..1100 where v == {second} + 30 and {pick}  b := v % {b_size} - 1 }}
+          action flip when count(i in 0..9: on[i]) in {{0, 1, 9, 10}} {{ on[at] := not on[at]  at := {third} % 10 }}
+          reachable target: {target}
+          invariant after on mix, flip: {after} or a >= before(a)
+          recoverable back: {target}
+          settles rests: unchanged({first})
+        }}"
+    )
+}
+
+#[test]
+fn both_engines_agree_on_wide_ranges_and_long_arrays() {
+    let (budget, mut large) = (Budget::default(), 0);
+    for seed in super::seeds().step_by(50) {
+        let text = system(&mut Rng::with_seed(seed));
+        let model = &spec(&text).models[0];
+        let claims: Vec<_> = model.claims.iter().collect();
+        let [by_states, by_diagrams] = [explicit::decide, symbolic::decide].map(|decide| {
+            let found = decide(model, &claims, &budget).unwrap();
+            let verdicts: Vec<bool> = found.answers.into_iter().map(|answer| answer.unwrap().holds).collect();
+            (found.states, verdicts)
+        });
+        assert_eq!(by_states, by_diagrams, "seed {seed}\n{text}");
+        large += usize::from(by_states.0 > Some(200u32.into()));
+    }
+    assert!(large >= 10);
+}
