@@ -177,7 +177,8 @@ pub fn strongest(
     })
 }
 
-/// Best first: by kind, and then by adapter. The undecided come next, and mismatches last. Ties keep their order.
+/// Best first: by kind, by the operations for which the adapter does nothing, and then by adapter. The undecided come
+/// next, and mismatches last. Ties keep their order.
 pub fn rank(
     want: &Arc<Protocol>,
     offers: &[Arc<Protocol>],
@@ -192,7 +193,11 @@ pub fn rank(
     };
     let mut ranking: Vec<Offer> = offers.iter().map(offer).collect();
     ranking.sort_by_cached_key(|offer| match &offer.outcome {
-        Ok(found @ StrongestMatch { kind: Some(kind), .. }) => Standing::Matches(*kind, adapter_quality(found)),
+        Ok(found @ StrongestMatch { kind: Some(kind), .. }) => {
+            let adapter = found.adapter.as_ref().and_then(|adapter| adapter.as_ref().ok());
+            let skipped = adapter.map_or(usize::MAX, |adapter| adapter.skipped.len());
+            Standing::Matches(*kind, skipped, adapter_quality(found))
+        }
         Ok(_) => Standing::Mismatch,
         Err(_) => Standing::Undecided,
     });
@@ -201,7 +206,7 @@ pub fn rank(
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Standing {
-    Matches(MatchKind, Quality),
+    Matches(MatchKind, usize, Quality),
     Undecided,
     Mismatch,
 }

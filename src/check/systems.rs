@@ -108,15 +108,21 @@ impl ClaimResult {
 }
 
 impl Checked {
-    fn note(&mut self, probe: &Claim, note: &str, about: &Option<String>, answer: Option<&Result<Answer, Stop>>) {
+    fn note(
+        &mut self,
+        probe: &Claim,
+        note: &Option<String>,
+        about: &Option<String>,
+        answer: Option<&Result<Answer, Stop>>,
+    ) {
         let passes =
             |name: &String| self.results.iter().any(|result| result.claim == *name && result.verdict == Verdict::Holds);
-        match answer {
+        match (answer, note) {
             _ if !about.as_ref().is_none_or(passes) => {}
-            Some(Ok(answer)) if answer.holds => {
-                self.notes.push(Note { text: note.to_owned(), span: probe.span, claim: about.clone() })
+            (Some(Ok(answer)), _) if !answer.holds => {}
+            (Some(Ok(_)), Some(note)) => {
+                self.notes.push(Note { text: note.clone(), span: probe.span, claim: about.clone() })
             }
-            Some(Ok(_)) => {}
             _ => self.notes_complete = false,
         }
     }

@@ -2,17 +2,21 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::time::Instant;
 
 use clap::ValueEnum;
+use downbeat::budget::Budget;
 use downbeat::check::{self, Checked, Options};
 use downbeat::load::{Settings, Spec};
-use downbeat::model::Role;
+use downbeat::model::{Model, Role};
+use downbeat::report::csv::{self, Cost};
 use downbeat::report::json;
 use downbeat::report::text::{self, Detail, Summary};
 use downbeat::source::{Code, Diagnostic};
 
 use super::limits::Limits;
 use super::output::Output;
+use super::sweep::{Setting, Sweep};
 use super::{CrossCheck, Status};
 
 #[derive(clap::Args)]
@@ -20,15 +24,16 @@ pub struct Arguments {
     /// Specs, or folders to search for `.orch` files
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Give a constant another value
-    #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
-    set: Vec<(String, String)>,
+    /// Give a constant another value, or with NAME=2..10 each of a range in turn
+    #[arg(long, value_name = "NAME=VALUE", value_parser = Setting::parse)]
+    set: Vec<Setting>,
     /// Check this claim (or SYSTEM.CLAIM), and of the others only the built-in ones
     #[arg(long, value_name = "CLAIM")]
     only: Vec<String>,
+    /// How to explore a system
     #[arg(long, value_enum, default_value = "auto")]
     engine: Engine,
-    /// Who confirms each match
+    /// Who confirms each verdict
     #[arg(long, value_enum, default_value = "sat")]
     cross_check: CrossCheck,
     /// Fail on notes too
@@ -45,8 +50,11 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Engine {
+    /// Both by turns, until one is through
     Auto,
+    /// Store every state
     Explicit,
+    /// Keep sets of states as decision diagrams
     Symbolic,
 }
 
@@ -54,6 +62,7 @@ enum Engine {
 enum Format {
     Text,
     Json,
+    Csv,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -61,11 +70,6 @@ enum Evidence {
     All,
     Unexpected,
     None,
-}
-
-fn setting(text: &str) -> Result<(String, String), String> {
-    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE, such as N=5")?;
-    Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
 /// Each claim's subject and name.
@@ -96,10 +100,41 @@ fn usage_errors(arguments: &Arguments, specs: &[Spec], settings: &Settings) -> V
     errors
 }
 
-struct Run<'a> {
+impl Arguments {
+    fn options(&self, budget: Budget) -> Options {
+        let engine = match self.engine {
+            Engine::Auto => check::Engine::Auto,
+            Engine::Explicit => check::Engine::Explicit,
+            Engine::Symbolic => check::Engine::Symbolic,
+        };
+        let (both_engines, solvers) = (self.cross_check == CrossCheck::All, self.cross_check.solvers());
+        Options { only: self.only.clone(), engine, both_engines, solvers, budget }
+    }
+
+    fn detail(&self, is_single: bool) -> Detail {
+        match self.evidence {
+            Some(Evidence::All) => Detail::All,
+            None if is_single => Detail::All,
+            Some(Evidence::Unexpected) | None => Detail::Unexpected,
+            Some(Evidence::None) => Detail::None,
+        }
+    }
+
+    fn status(&self, checked: &Checked) -> Status {
+        let of_notes = match (checked.notes.is_empty(), checked.notes_complete) {
+            (false, _) if self.strict => Status::Unexpected,
+            (_, false) if self.strict => Status::Undecided,
+            _ => Status::Success,
+        };
+        checked.results.iter().map(|result| Status::from(result.outcome())).fold(of_notes, Status::max)
+    }
+}
+
+/// The whole command.
+struct Report<'a> {
     arguments: &'a Arguments,
+    sweep: &'a Sweep,
     output: &'a mut Output,
-    detail: Detail,
     summary: Summary,
     status: Status,
     json: Vec<serde_json::Value>,
@@ -107,37 +142,68 @@ struct Run<'a> {
     heading: String,
 }
 
-impl Run<'_> {
-    fn report(&mut self, checked: Result<Checked, Diagnostic>) -> io::Result<()> {
-        let checked = match checked {
+/// One combination of the constants' values.
+struct Run<'a> {
+    values: &'a [(String, String)],
+    options: Options,
+    detail: Detail,
+}
+
+impl Report<'_> {
+    /// False if the options cannot be meant, whatever the values.
+    fn run(&mut self, values: &[(String, String)], budget: Budget) -> io::Result<bool> {
+        let (settings, errors) = (Settings::new(values.iter().cloned()), self.output.errors.len());
+        self.output.context = self.sweep.label(values);
+        let (specs, is_whole) = self.output.load_all(&self.arguments.paths, &settings);
+        // What a file with errors declares is not known.
+        if is_whole {
+            self.output.several_errors(usage_errors(self.arguments, &specs, &settings));
+            if self.output.errors.len() > errors {
+                return Ok(false);
+            }
+        }
+        let detail = self.arguments.detail(specs.len() == 1 && self.sweep.swept.is_empty());
+        let run = Run { values, options: self.arguments.options(budget), detail };
+        let options = &run.options;
+        for spec in &specs {
+            for claim in spec.matches.iter().filter(|claim| options.selects(&claim.want.name, &claim.name)) {
+                self.add(&run, || check::match_claim(claim, options))?;
+            }
+            let is_wanted = |model: &&Model| model.claims.iter().any(|claim| options.selects(&model.name, &claim.name));
+            for model in spec.models.iter().filter(is_wanted) {
+                // On a pool thread, which takes part in each round instead of waiting for it.
+                self.add(&run, || rayon::scope(|_| check::system(model, options)))?;
+            }
+        }
+        Ok(true)
+    }
+
+    fn add(&mut self, run: &Run, check: impl FnOnce() -> Result<Checked, Diagnostic>) -> io::Result<()> {
+        let started = Instant::now();
+        let checked = match check() {
             Ok(checked) => checked,
             Err(error) => {
                 self.output.error(error);
                 return Ok(());
             }
         };
+        let cost = Cost { time: started.elapsed(), peak_bytes: run.options.budget.take_peak_memory() };
         self.summary.add(&checked);
-        let of_notes = match (checked.notes.is_empty(), checked.notes_complete) {
-            (false, _) if self.arguments.strict => Status::Unexpected,
-            (_, false) if self.arguments.strict => Status::Undecided,
-            _ => Status::Success,
-        };
-        self.status = checked
-            .results
-            .iter()
-            .map(|result| Status::from(result.outcome()))
-            .fold(self.status.max(of_notes), Status::max);
+        self.status = self.status.max(self.arguments.status(&checked));
         let sources = &self.output.sources;
-        if self.arguments.format == Format::Json {
-            self.json.extend(json::results(&checked, sources));
-            return Ok(());
+        match self.arguments.format {
+            Format::Json => self.json.extend(json::results(&checked, sources, run.values)),
+            Format::Csv => self.output.print(&csv::rows(&checked, sources, run.values, cost))?,
+            Format::Text => {
+                let heading = text::heading(&checked, sources, &self.sweep.label(run.values));
+                if heading != self.heading {
+                    self.output.print(&format!("{}{heading}", if self.heading.is_empty() { "" } else { "\n" }))?;
+                    self.heading = heading;
+                }
+                self.output.print(&text::verdicts(&checked, sources, run.detail))?;
+            }
         }
-        let heading = text::heading(&checked, sources);
-        if heading != self.heading {
-            self.output.print(&format!("{}{heading}", if self.heading.is_empty() { "" } else { "\n" }))?;
-            self.heading = heading;
-        }
-        self.output.print(&text::verdicts(&checked, sources, self.detail))
+        Ok(())
     }
 
     fn finish(mut self) -> io::Result<Status> {
@@ -147,60 +213,38 @@ impl Run<'_> {
                 let errors = self.output.errors.iter().map(|error| json::error(error, &self.output.sources)).collect();
                 self.output.print_json(&json::document(self.json, errors))?;
             }
-            Format::Text if self.summary.outcomes.is_empty() => {}
-            Format::Text => self.output.print(&format!("\n{}", self.summary.line(self.arguments.strict)))?,
+            Format::Text if !self.summary.outcomes.is_empty() => {
+                self.output.print(&format!("\n{}", self.summary.line(self.arguments.strict)))?
+            }
+            Format::Text | Format::Csv => {}
         }
         Ok(self.status)
     }
 }
 
 pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
-    let budget = arguments.limits.start(&output.progress);
-    let options = Options {
-        only: arguments.only.clone(),
-        engine: match arguments.engine {
-            Engine::Auto => check::Engine::Auto,
-            Engine::Explicit => check::Engine::Explicit,
-            Engine::Symbolic => check::Engine::Symbolic,
-        },
-        both_engines: arguments.cross_check == CrossCheck::All,
-        solvers: arguments.cross_check.solvers(),
-        budget,
-    };
-    let settings = Settings::new(arguments.set.iter().cloned());
-    let mut specs = output.load(&arguments.paths, &settings);
-    let detail = match arguments.evidence {
-        Some(Evidence::All) => Detail::All,
-        None if specs.len() == 1 => Detail::All,
-        Some(Evidence::Unexpected) | None => Detail::Unexpected,
-        Some(Evidence::None) => Detail::None,
-    };
-    // What a file with errors declares is not known.
-    if output.errors.is_empty() {
-        output.several_errors(usage_errors(arguments, &specs, &settings));
-        specs.retain(|_| output.errors.is_empty());
-    }
-    let mut run = Run {
-        arguments,
-        output,
-        detail,
-        summary: Summary::default(),
-        status: Status::Success,
-        json: Vec::new(),
-        heading: String::new(),
-    };
-    for spec in &specs {
-        for claim in spec.matches.iter().filter(|claim| options.selects(&claim.want.name, &claim.name)) {
-            run.report(check::match_claim(claim, &options))?;
+    let sweep = match Sweep::new(&arguments.set) {
+        Ok(sweep) => sweep,
+        Err(message) => {
+            output.usage_error(message);
+            return Ok(Status::BadInput);
         }
-        for model in spec
-            .models
-            .iter()
-            .filter(|model| model.claims.iter().any(|claim| options.selects(&model.name, &claim.name)))
-        {
-            // On a pool thread, which takes part in each round instead of waiting for it.
-            run.report(rayon::scope(|_| check::system(model, &options)))?;
+    };
+    if arguments.format == Format::Csv {
+        output.print(&csv::header(&sweep.runs[0]))?;
+    }
+    let (budget, summary) = (arguments.limits.start(&output.progress), Summary::default());
+    let (status, json, heading) = (Status::Success, Vec::new(), String::new());
+    let mut report = Report { arguments, sweep: &sweep, output, summary, status, json, heading };
+    for (position, values) in sweep.runs.iter().enumerate() {
+        if position > 0 && budget.is_interrupted() {
+            report.output.warn(&format!("interrupted before {}\n", sweep.label(values)));
+            report.status = report.status.max(Status::Undecided);
+            break;
+        }
+        if !report.run(values, budget.restarted())? {
+            break;
         }
     }
-    run.finish()
+    report.finish()
 }

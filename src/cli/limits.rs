@@ -13,7 +13,7 @@ const MOST_THREADS: u64 = 1024;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct Limits {
-    /// Stop the whole run after this long; what is undecided by then is unknown
+    /// Stop after this long, or in a sweep go on to the next values; what is undecided by then is unknown
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,
     /// Give up on what needs more memory than this [default: 80% of what is available]

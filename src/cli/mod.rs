@@ -5,6 +5,7 @@ mod export;
 mod limits;
 mod matches;
 mod output;
+mod sweep;
 
 use std::process::ExitCode;
 
@@ -32,7 +33,9 @@ const EXIT_CODES: &str = "Exit codes:
 #[derive(Subcommand)]
 enum Command {
     /// Decide every claim in specs
-    #[command(after_help = "Example:\n  downbeat check specs/autoscaler.orch --set LOW=50")]
+    #[command(
+        after_help = "Example:\n  downbeat check specs/autoscaler.orch --set LOW=50\n  downbeat check specs/fleet.orch --set N=2..30 --format csv"
+    )]
     Check(check::Arguments),
     /// Find how one protocol can stand in for another, or why it cannot
     #[command(after_help = "Example:\n  downbeat match specs/server.orch --want Server --have StrictTomcat")]
@@ -72,7 +75,7 @@ enum CrossCheck {
     Sat,
     /// Z3
     Smt,
-    /// Both
+    /// Both, and for a system both engines
     All,
     Off,
 }

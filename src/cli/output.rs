@@ -14,13 +14,20 @@ const MOST_ERRORS_SHOWN: usize = 50;
 pub struct Output {
     pub sources: Sources,
     pub errors: Vec<Diagnostic>,
+    /// The values of a sweep's constants, with which errors are reported.
+    pub context: String,
     /// It draws only on a terminal, and only once it has been given a message.
     pub progress: ProgressBar,
 }
 
 impl Output {
     pub fn new() -> Self {
-        Output { sources: Sources::default(), errors: Vec::new(), progress: ProgressBar::new_spinner() }
+        Output {
+            sources: Sources::default(),
+            errors: Vec::new(),
+            context: String::new(),
+            progress: ProgressBar::new_spinner(),
+        }
     }
 
     fn clear_progress(&self) {
@@ -62,7 +69,8 @@ impl Output {
         let unshown = fresh.len().saturating_sub(MOST_ERRORS_SHOWN);
         fresh.truncate(MOST_ERRORS_SHOWN);
         for error in &fresh {
-            self.warn(&(diagnostics::render(error, sources) + "\n"));
+            let context = if self.context.is_empty() { String::new() } else { format!("with {}:\n", self.context) };
+            self.warn(&format!("{context}{}\n", diagnostics::render(error, sources)));
         }
         if unshown > 0 {
             self.warn(&format!("and {unshown} more errors in this file\n"));
@@ -76,21 +84,27 @@ impl Output {
 
     /// The specs that could be read; the others' errors are reported.
     pub fn load(&mut self, paths: &[PathBuf], settings: &Settings) -> Vec<Spec> {
-        let mut files = indexmap::IndexSet::new();
+        self.load_all(paths, settings).0
+    }
+
+    /// As [`Self::load`], and whether that was all of them.
+    pub fn load_all(&mut self, paths: &[PathBuf], settings: &Settings) -> (Vec<Spec>, bool) {
+        let (mut files, mut errors) = (indexmap::IndexSet::new(), Vec::new());
         for path in paths {
             match load::spec_files(path) {
-                Ok(found) if found.is_empty() => {
-                    self.usage_error(format!("there is no `.orch` file in `{}`", path.display()))
-                }
+                Ok(found) if found.is_empty() => errors
+                    .push(Diagnostic::new(Code::Usage, format!("there is no `.orch` file in `{}`", path.display()))),
                 Ok(found) => files.extend(found),
-                Err(error) => self.error(error),
+                Err(error) => errors.push(error),
             }
         }
-        files
-            .iter()
-            .filter_map(|file| {
-                load::load(file, settings, &mut self.sources).map_err(|errors| self.several_errors(errors)).ok()
-            })
-            .collect()
+        let has_all_files = errors.is_empty();
+        self.several_errors(errors);
+        let load = |file: &PathBuf| {
+            load::load(file, settings, &mut self.sources).map_err(|errors| self.several_errors(errors)).ok()
+        };
+        let specs: Vec<Spec> = files.iter().filter_map(load).collect();
+        let is_whole = has_all_files && specs.len() == files.len();
+        (specs, is_whole)
     }
 }

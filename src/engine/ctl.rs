@@ -27,6 +27,7 @@ pub fn decide<S: Space>(
         here: start,
         trace: None,
     };
+    checker.evaluate(formula, &checker.here.clone())?;
     if !checker.narrow(formula, false)? {
         return Ok(Answer::bare(true));
     }
@@ -40,7 +41,8 @@ struct Checker<'a, S: Space> {
     steps: StepSet,
     fairness: &'a [Constraint],
     seen: S::Set,
-    truths: HashMap<*const Formula, S::Set>,
+    /// Where each part is false, and where it is true, of the states in which that matters.
+    truths: HashMap<*const Formula, [S::Set; 2]>,
     /// For an operator that speaks of staying in a set forever: that set's fair core.
     cores: HashMap<*const Formula, S::Set>,
     /// The state being argued about. Until the first path is found, any of several initial states will do.
@@ -59,41 +61,60 @@ struct Search<Set> {
 }
 
 impl<S: Space> Checker<'_, S> {
-    fn where_it_is(&mut self, formula: &Formula, truth: bool) -> Result<S::Set, Stop> {
-        let key = std::ptr::from_ref(formula);
-        if !self.truths.contains_key(&key) {
-            let set = crate::stack::grow(|| self.evaluate(formula))?;
-            self.truths.insert(key, set);
-        }
-        if truth { Ok(self.truths[&key].clone()) } else { self.space.not(&self.truths[&key]) }
+    fn where_it_is(&self, formula: &Formula, truth: bool) -> S::Set {
+        self.truths[&std::ptr::from_ref(formula)][usize::from(truth)].clone()
     }
 
-    fn evaluate(&mut self, formula: &Formula) -> Result<S::Set, Stop> {
-        if let Some(condition) = formula.state {
-            return self.space.satisfying(condition);
+    /// `asked` are the states in which the answer matters. In `AG (p -> AF q)`, that spares the search for fair cycles
+    /// every state that `p` does not lead to.
+    fn evaluate(&mut self, formula: &Formula, asked: &S::Set) -> Result<(), Stop> {
+        let (set, asked) = match formula.state {
+            Some(condition) => (self.space.satisfying(condition)?, &self.space.everything()),
+            None => (crate::stack::grow(|| self.where_true(formula, asked))?, asked),
+        };
+        let mut truths = [self.space.minus(asked, &set)?, self.space.and(asked, &set)?];
+        // A part that stands in two places is asked about twice.
+        if let Some([no, yes]) = self.truths.get(&std::ptr::from_ref(formula)) {
+            truths = [self.space.or(no, &truths[0])?, self.space.or(yes, &truths[1])?];
         }
+        self.truths.insert(formula, truths);
+        Ok(())
+    }
+
+    /// Right in the states that are asked about.
+    fn where_true(&mut self, formula: &Formula, asked: &S::Set) -> Result<S::Set, Stop> {
         match &formula.shape {
-            Shape::Not(inner) => self.where_it_is(inner, false),
-            Shape::And(parts) => self.where_all(parts.iter().map(|part| (&**part, true))),
+            Shape::Not(inner) => self.where_all(vec![(inner, false)], asked),
+            Shape::And(parts) => self.where_all(parts.iter().map(|part| (&**part, true)).collect(), asked),
             Shape::Or(parts) => {
-                self.where_all(parts.iter().map(|part| (&**part, false))).and_then(|none| self.space.not(&none))
+                let none = self.where_all(parts.iter().map(|part| (&**part, false)).collect(), asked)?;
+                self.space.not(&none)
             }
             Shape::Implies(left, right) => {
-                self.where_all([(&**left, true), (right, false)]).and_then(|broken| self.space.not(&broken))
+                let broken = self.where_all(vec![(left, true), (right, false)], asked)?;
+                self.space.not(&broken)
             }
             Shape::Iff(left, right) => {
-                let both = self.where_all([(&**left, true), (right, true)])?;
-                let neither = self.where_all([(&**left, false), (right, false)])?;
+                let both = self.where_all(vec![(left, true)], asked)?;
+                self.evaluate(right, asked)?;
+                let both = self.space.and(&both, &self.where_it_is(right, true))?;
+                let neither = self.space.and(&self.where_it_is(left, false), &self.where_it_is(right, false))?;
                 self.space.or(&both, &neither)
             }
             Shape::Ctl(operator, operands) => {
+                operands.iter().try_for_each(|operand| self.evaluate(operand, &self.space.everything()))?;
                 let Search { through, goal, forever } = self.search(*operator, operands)?;
                 let found = match (goal, forever) {
                     (Some(goal), _) if matches!(operator, Ctl::EX | Ctl::AX) => self.space.before(&goal)?,
                     (Some(goal), false) => self.space.reaching(&through, &goal, &self.steps)?,
                     (goal, _) => {
-                        let core = self.space.fair_core(&through, &self.steps, self.fairness)?;
+                        let starts = self.space.and(asked, &through)?;
+                        let through = self.space.reached(&starts, &through)?;
+                        let mut core = self.space.fair_core(&through, &self.steps, self.fairness)?;
                         let ends = goal.map_or(Ok(core.clone()), |goal| self.space.or(&goal, &core))?;
+                        if let Some(known) = self.cores.get(&std::ptr::from_ref(formula)) {
+                            core = self.space.or(&core, known)?;
+                        }
                         self.cores.insert(formula, core);
                         self.space.reaching(&through, &ends, &self.steps)?
                     }
@@ -104,21 +125,28 @@ impl<S: Space> Checker<'_, S> {
         }
     }
 
-    fn where_all<'f>(&mut self, parts: impl IntoIterator<Item = (&'f Formula, bool)>) -> Result<S::Set, Stop> {
-        parts.into_iter().try_fold(self.space.everything(), |all, (part, truth)| {
-            let part = self.where_it_is(part, truth)?;
-            self.space.and(&all, &part)
-        })
+    /// The conditions on states come first, and narrow what is asked of the other parts.
+    fn where_all(&mut self, mut parts: Vec<(&Formula, bool)>, asked: &S::Set) -> Result<S::Set, Stop> {
+        parts.sort_by_key(|(part, _)| part.state.is_none());
+        let (mut all, mut asked) = (asked.clone(), asked.clone());
+        for (part, truth) in parts {
+            self.evaluate(part, &asked)?;
+            all = self.space.and(&all, &self.where_it_is(part, truth))?;
+            if part.state.is_some() {
+                asked = all.clone();
+            }
+        }
+        Ok(all)
     }
 
     fn search(&mut self, operator: Ctl, operands: &[Arc<Formula>]) -> Result<Search<S::Set>, Stop> {
-        let last = self.where_it_is(&operands[operands.len() - 1], operator.is_existential())?;
+        let last = self.where_it_is(&operands[operands.len() - 1], operator.is_existential());
         let (through, goal, forever) = match operator {
             Ctl::EX | Ctl::AX | Ctl::EF | Ctl::AG => (self.space.everything(), Some(last), false),
             Ctl::EG | Ctl::AF => (last, None, true),
-            Ctl::EU => (self.where_it_is(&operands[0], true)?, Some(last), false),
+            Ctl::EU => (self.where_it_is(&operands[0], true), Some(last), false),
             Ctl::AU => {
-                let left_broken = self.where_it_is(&operands[0], false)?;
+                let left_broken = self.where_it_is(&operands[0], false);
                 (last.clone(), Some(self.space.and(&left_broken, &last)?), true)
             }
         };
@@ -127,8 +155,7 @@ impl<S: Space> Checker<'_, S> {
 
     /// Keeps those of the states at hand where the formula has this truth value, if there are any.
     fn narrow(&mut self, formula: &Formula, truth: bool) -> Result<bool, Stop> {
-        let set = self.where_it_is(formula, truth)?;
-        self.narrow_to(&set)
+        self.narrow_to(&self.where_it_is(formula, truth))
     }
 
     fn narrow_to(&mut self, set: &S::Set) -> Result<bool, Stop> {

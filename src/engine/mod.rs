@@ -4,6 +4,7 @@ pub mod auto;
 mod ctl;
 pub mod explicit;
 mod ltl;
+mod pages;
 mod space;
 pub mod symbolic;
 mod temporal;

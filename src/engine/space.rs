@@ -36,6 +36,8 @@ pub trait Space {
     fn before(&mut self, set: &Self::Set) -> Result<Self::Set, Stop>;
     /// `goal`, and the states of `through` from which these steps lead to it without leaving `through`.
     fn reaching(&mut self, through: &Self::Set, goal: &Self::Set, using: &StepSet) -> Result<Self::Set, Stop>;
+    /// `from`, and the states of `through` that it leads to without leaving `through`.
+    fn reached(&mut self, from: &Self::Set, through: &Self::Set) -> Result<Self::Set, Stop>;
     /// A part of `within` that holds all of its fair cycles of these steps, and from each of whose states these steps
     /// lead to one without leaving it.
     fn fair_core(&mut self, within: &Self::Set, using: &StepSet, fairness: &[Constraint]) -> Result<Self::Set, Stop>;

@@ -29,9 +29,10 @@ pub enum Role {
     /// Always checked.
     BuiltIn,
     Stated,
-    /// Not reported itself. If it holds, a pass may be empty, and `note` says why.
+    /// Not reported itself. If it holds, a pass may be empty, and `note` says why. With no note, it only
+    /// means that a note cannot be ruled out.
     Probe {
-        note: String,
+        note: Option<String>,
         about: Option<String>,
     },
 }

@@ -133,6 +133,15 @@ impl Model {
         self.claims.iter().flat_map(|claim| claim.goal.conditions()).chain(assumed.copied())
     }
 
+    /// The variables of each queue.
+    pub fn queues(&self) -> Vec<std::ops::Range<VarId>> {
+        let variables = |view: &View| {
+            let ViewKind::Queue { length, fields } = &view.kind else { return None };
+            Some(*length..length + 1 + fields.len() * self.variables[*length].domain.high as usize)
+        };
+        self.views.iter().filter_map(variables).collect()
+    }
+
     pub fn all_steps(&self) -> StepSet {
         self.steps_where(|_, _| true)
     }

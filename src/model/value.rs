@@ -143,7 +143,7 @@ impl Phrase {
                 if shown.len() > MEMBERS_SHOWN {
                     shown.splice(MEMBERS_SHOWN.., ["…".to_owned()]);
                 }
-                if shown.is_empty() { String::new() } else { format!(" ({name} = {})", shown.join(", ")) }
+                if shown.is_empty() { String::new() } else { format!(" (counting {name} = {})", shown.join(", ")) }
             }
         };
         self.0.iter().map(&mut fill).collect()

@@ -15,8 +15,16 @@ pub fn document(results: Vec<Json>, errors: Vec<Json>) -> Json {
     document
 }
 
-pub fn results(checked: &Checked, sources: &Sources) -> Vec<Json> {
-    checked.results.iter().map(|result| claim(checked, result, sources)).collect()
+/// `settings` are the constants that were set, and their values.
+pub fn results(checked: &Checked, sources: &Sources, settings: &[(String, String)]) -> Vec<Json> {
+    let result = |result| {
+        let mut json = claim(checked, result, sources);
+        if !settings.is_empty() {
+            json["set"] = settings.iter().cloned().collect();
+        }
+        json
+    };
+    checked.results.iter().map(result).collect()
 }
 
 pub fn error(error: &Diagnostic, sources: &Sources) -> Json {

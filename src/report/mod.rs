@@ -1,5 +1,6 @@
 //! Results as text and as JSON. Text carries ANSI styles, which whoever prints it may strip.
 
+pub mod csv;
 pub mod diagnostics;
 pub mod json;
 pub mod matches;

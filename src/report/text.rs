@@ -20,9 +20,10 @@ pub enum Detail {
     None,
 }
 
-/// The line above a system's verdicts, or above a file's matches.
-pub fn heading(checked: &Checked, sources: &Sources) -> String {
+/// The line above a system's verdicts, or above a file's matches. `label` tells it from others in a sweep.
+pub fn heading(checked: &Checked, sources: &Sources, label: &str) -> String {
     let file = sources.path(checked.span.file).display();
+    let file = if label.is_empty() { file.to_string() } else { format!("{file} with {label}") };
     let states = checked
         .states
         .as_ref()
@@ -61,6 +62,9 @@ pub fn verdicts(checked: &Checked, sources: &Sources, detail: Detail) -> String 
             note.text,
             sources.locate(note.span).line
         );
+    }
+    if !checked.notes_complete && checked.results.iter().all(|result| result.verdict != Verdict::Unknown) {
+        _ = writeln!(text, "  {DIM}a limit cut the search for notes short{DIM:#}");
     }
     text
 }

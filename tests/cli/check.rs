@@ -12,7 +12,7 @@ fn every_shipped_spec_comes_out_as_expected_fixed_or_not() {
 
 #[test]
 fn reports_are_as_their_snapshots() {
-    for (name, code) in [("semantics", 0), ("undecided", 1), ("matching_rules", 0), ("evidence", 0)] {
+    for (name, code) in [("semantics", 0), ("undecided", 1), ("matching_rules", 0), ("evidence", 0), ("ltl", 0)] {
         let ran = run(&format!("check tests/specs/{name}.orch"));
         insta::assert_snapshot!(name, ran.out);
         assert_eq!(ran.code, code);
@@ -123,4 +123,39 @@ fn a_closed_pipe_ends_quietly_and_is_no_success() {
     drop(reader);
     let ran = crate::finish(command(["check", "specs"]).stdout(writer));
     assert_eq!((ran.code, ran.err.as_str()), (141, ""));
+}
+
+#[test]
+fn both_engines_confirm_every_system_that_they_can_finish() {
+    let ran = run(
+        "check specs/incidents specs/monitor.orch specs/migration.orch tests/specs/ltl.orch --cross-check all --format json",
+    );
+    assert!(
+        ran.code == 0 && ran.json()["results"].as_array().unwrap().iter().all(|result| result["confirmed"] == true)
+    );
+    let ran = run("check specs/fleet.orch --set N=31 --only recovers --cross-check all");
+    assert!(ran.code == 0 && ran.out.contains("no_deadlock holds (by one engine only)"), "{}", ran.out);
+}
+
+#[test]
+fn the_symbolic_engine_keeps_to_the_limits() {
+    let spec = b"system S { var x[0..1]: 0..999999999 = any  initially x[0] * x[1] % 1000003 == 5 }";
+    for (limit, why) in
+        [("--time-limit 0.3", "the time limit was reached"), ("--memory-limit 40", "the memory limit was reached")]
+    {
+        let ran = run_among(&[("s.orch", spec)], &format!("check s.orch --engine symbolic --format json {limit}"));
+        assert_eq!(ran.verdicts(), ["in_range unknown", "no_deadlock unknown"]);
+        assert_eq!(ran.json()["results"][0]["remark"], why);
+    }
+}
+
+#[test]
+fn a_very_long_trace_keeps_to_the_memory_limit() {
+    let spec = b"system S { var x: 0..2000000 = 0  action a { x := x + 1 } }";
+    let ran = run_among(&[("s.orch", spec)], "check s.orch --engine explicit --memory-limit 400");
+    assert!(
+        ran.out.contains("in_range fails (its trace of 2000000 steps is left out: the memory limit was reached)"),
+        "{}",
+        ran.out
+    );
 }

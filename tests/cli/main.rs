@@ -3,6 +3,7 @@
 mod check;
 mod files;
 mod matches;
+mod sweeps;
 
 use std::process::Command;
 

@@ -61,3 +61,12 @@ fn an_exported_match_is_satisfiable_when_it_holds() {
     assert!(run("export specs/server.orch --to smt2 --only tomcat").out.contains("(check-sat)"));
     run("export specs/server.orch --to smt2").refuses("pick one with `--only`");
 }
+
+#[test]
+fn an_offer_that_does_nothing_ranks_below_one_that_works() {
+    let spec = b"protocol Db { initial state Off  state On  start: Off -> On  stop: On -> Off }
+      protocol Inert { initial state Only }
+      protocol Real { initial state Off  state On  start: Off -> On  halt: On -> Off }";
+    let ran = crate::run_among(&[("s.orch", spec)], "match s.orch --want Db --format json");
+    assert_eq!(ran.json()["matches"][0]["have"], "Real");
+}

@@ -13,9 +13,11 @@ fn the_results_are_the_same_on_any_number_of_threads() {
         .replace("N = 3", "N = 4")
         .replace("CLEANS_UP = true", "CLEANS_UP = false");
     let migration = migration.replace("  settles", "  property rests: AG AF at_rest\n  settles");
-    for text in [services, migration] {
-        let on =
-            |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| checked(&text));
+    for (text, engine) in
+        [&services, &migration].into_iter().flat_map(|text| [(text, Engine::Explicit), (text, Engine::Auto)])
+    {
+        let check = || check::system(&spec(text).models[0], &Options { engine, ..Options::default() }).unwrap();
+        let on = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(check);
         let alone = on(1);
         assert!(alone.states > Some(20_000u32.into()) && alone.results.iter().any(|result| trace(result).is_some()));
         for threads in [2, 5] {

@@ -181,3 +181,38 @@ fn a_transition_needs_and_keeps_what_its_ends_say() {
         .collect();
     assert_eq!(sets, [(vec![0, 1], vec![1]), (vec![0, 1], vec![0, 1]), (vec![0], vec![])]);
 }
+
+fn notes(claims: &str) -> (Vec<String>, bool) {
+    let checked = checked(&format!(
+        "system S {{ var asked: bool = false  var never: 0..1 = 0  var a[0..299]: bool = false
+          event ask {{ asked := true }}  final when true  {claims} }}"
+    ));
+    (checked.notes.into_iter().map(|note| note.text).collect(), checked.notes_complete)
+}
+
+#[test]
+fn a_response_claimed_of_the_start_alone_gets_a_note() {
+    let note =
+        |always| vec![format!("`asked` is false at the start, and without `{always} (…)` no other state is checked")];
+    assert_eq!(notes("property p: asked -> AF never == 1").0, note("AG"));
+    assert_eq!(notes("property p: asked -> eventually never == 1").0, note("always"));
+    assert!(notes("property p: not asked -> EF asked  property q: EX (asked -> AF asked)").0.is_empty());
+}
+
+#[test]
+fn a_large_claim_keeps_its_notes_or_says_that_it_cannot() {
+    let large = |inside| format!("all(i in 0..299: all(j in 0..299: {inside}))");
+    let note = vec!["`never == 1` is never true, so what it implies is never checked".to_owned()];
+    assert_eq!(notes(&format!("invariant p: never == 1 -> {}", large("a[i] == a[j]"))), (note, true));
+    assert_eq!(notes(&format!("invariant p: {}", large("a[i] -> a[j]"))), (Vec::new(), false));
+    assert_eq!(notes(&format!("invariant p: {}", large("not a[i] -> not a[j]"))), (Vec::new(), true));
+}
+
+#[test]
+fn an_unchanged_machine_says_that_its_variables_are_not_watched() {
+    let checked = checked(
+        "system S { machine Ctl { var n: 1..2 = 1  initial state Run  scale: Run -> Run { n := 3 - n } }
+          settles calm: unchanged(Ctl) }",
+    );
+    assert_eq!(result(&checked, "calm").remark.as_deref(), Some("of the state of `Ctl`, not of its variables"));
+}

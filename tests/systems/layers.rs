@@ -8,7 +8,7 @@ const ALLOWED: [(&str, &[&str]); 13] = [
     ("stack", &[]),
     ("source", &[]),
     ("model", &["source"]),
-    ("protocol", &["source", "model"]),
+    ("protocol", &["source"]),
     ("formats", &["source", "model", "protocol"]),
     ("load", &["source", "model", "protocol", "formats"]),
     ("engine", &["model"]),

@@ -6,6 +6,7 @@ mod language;
 mod layers;
 mod random;
 mod replay;
+mod scale;
 
 use downbeat::check::{self, Checked, ClaimResult, Engine, Evidence, Options, ShownTrace};
 use downbeat::load::{self, Settings, Spec};

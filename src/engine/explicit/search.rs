@@ -78,7 +78,7 @@ impl<'a> Search<'a> {
     /// Finds the initial states, unless that is more work than is allowed.
     pub fn start(pool: &'a Pool<'a>, allowance: u64) -> Result<Result<Self, BadStart>, Stop> {
         let (compiled, mut fault) = (pool.compiled, None);
-        let mut table = Table::new(&compiled.packing)?;
+        let mut table = Table::new(&compiled.packing);
         let visit = |lanes: &mut Lanes, _, outcome: Outcome| match outcome {
             Outcome::Moves(_, state) => {
                 if table.len().is_multiple_of(BLOCK) {

@@ -121,6 +121,35 @@ impl<'s, 'a> Explored<'s, 'a> {
         Ok(demands)
     }
 
+    fn closure(
+        &mut self,
+        graph: fn(&Self) -> Result<&Graph, Stop>,
+        through: &FixedBitSet,
+        seed: &FixedBitSet,
+        using: &StepSet,
+    ) -> Result<FixedBitSet, Stop> {
+        let mut unreached = self.minus(through, seed)?;
+        if seed.is_clear() || unreached.is_clear() {
+            return Ok(seed.clone());
+        }
+        let (graph, mut expanded) = (graph(self)?, 0usize);
+        let mut queue: std::collections::VecDeque<StateId> = seed.ones().map(|state| state as StateId).collect();
+        while let Some(state) = queue.pop_front() {
+            for (step, other) in graph.moves(state) {
+                if unreached[other as usize] && using[step] {
+                    unreached.remove(other as usize);
+                    queue.push_back(other);
+                }
+            }
+            expanded += 1;
+            if expanded.is_multiple_of(POLL_EVERY) {
+                self.budget.poll()?;
+                self.budget.announce(|| format!("{}: following paths, {expanded} states", self.model.name));
+            }
+        }
+        self.minus(&(through | seed), &unreached)
+    }
+
     /// The search's own path to the first state of `to`, if it will do. It is a shortest one, and needs no graph.
     fn known_path(&self, from: &FixedBitSet, through: &FixedBitSet, to: &FixedBitSet) -> Result<Option<Trace>, Stop> {
         let (Some(end), true) = (to.minimum(), from.maximum() < Some(self.search.initial)) else { return Ok(None) };
@@ -205,26 +234,11 @@ impl Space for Explored<'_, '_> {
     }
 
     fn reaching(&mut self, through: &FixedBitSet, goal: &FixedBitSet, using: &StepSet) -> Result<FixedBitSet, Stop> {
-        let mut unreached = self.minus(through, goal)?;
-        if goal.is_clear() || unreached.is_clear() {
-            return Ok(goal.clone());
-        }
-        let (graph, mut expanded) = (self.backward()?, 0usize);
-        let mut queue: std::collections::VecDeque<StateId> = goal.ones().map(|state| state as StateId).collect();
-        while let Some(state) = queue.pop_front() {
-            for (step, from) in graph.moves(state) {
-                if unreached[from as usize] && using[step] {
-                    unreached.remove(from as usize);
-                    queue.push_back(from);
-                }
-            }
-            expanded += 1;
-            if expanded.is_multiple_of(POLL_EVERY) {
-                self.budget.poll()?;
-                self.budget.announce(|| format!("{}: searching backwards, {expanded} states", self.model.name));
-            }
-        }
-        self.minus(&(through | goal), &unreached)
+        self.closure(Self::backward, through, goal, using)
+    }
+
+    fn reached(&mut self, from: &FixedBitSet, through: &FixedBitSet) -> Result<FixedBitSet, Stop> {
+        self.closure(Self::forward, through, from, &self.model.all_steps())
     }
 
     fn fair_core(

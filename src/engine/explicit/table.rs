@@ -1,10 +1,9 @@
 //! The states found so far, in order, with an index. Lookups are exact: a tag only spares a comparison.
 
-use memmap2::MmapMut;
-
 use super::StateId;
 use super::packing::Packing;
 use crate::budget::{Budget, Stop};
+use crate::engine::pages::Pages;
 
 /// The last two numbers are markers in the search for cycles.
 const MOST_STATES: usize = StateId::MAX as usize - 2;
@@ -21,16 +20,12 @@ pub struct Table {
     states: Vec<u64>,
     width: usize,
     state_bits: usize,
-    /// Mapped directly, to ask for huge pages: probes are random, and would miss the TLB each time.
-    buckets: MmapMut,
+    buckets: Pages<Bucket>,
     slot_bits: u32,
 }
 
-fn zeroed(slot_bits: u32) -> Result<MmapMut, Stop> {
-    let buckets = MmapMut::map_anon(8 << slot_bits).map_err(|_| Stop::Memory)?;
-    #[cfg(target_os = "linux")]
-    let _only_advice = buckets.advise(memmap2::Advice::HugePage);
-    Ok(buckets)
+fn zeroed(slot_bits: u32) -> Pages<Bucket> {
+    Pages::zeroed(1 << (slot_bits - 3))
 }
 
 #[inline(always)]
@@ -55,15 +50,9 @@ macro_rules! with_width {
 }
 
 impl Table {
-    pub fn new(packing: &Packing) -> Result<Self, Stop> {
-        let buckets = zeroed(FIRST_SLOT_BITS)?;
-        Ok(Table {
-            states: Vec::new(),
-            width: packing.width,
-            state_bits: packing.bits,
-            buckets,
-            slot_bits: FIRST_SLOT_BITS,
-        })
+    pub fn new(packing: &Packing) -> Self {
+        let (buckets, slot_bits) = (zeroed(FIRST_SLOT_BITS), FIRST_SLOT_BITS);
+        Table { states: Vec::new(), width: packing.width, state_bits: packing.bits, buckets, slot_bits }
     }
 
     pub fn len(&self) -> usize {
@@ -77,11 +66,6 @@ impl Table {
 
     pub fn state(&self, id: StateId) -> &[u64] {
         self.states(id as usize..id as usize + 1)
-    }
-
-    #[inline(always)]
-    fn buckets(&self) -> &[Bucket] {
-        bytemuck::cast_slice(&self.buckets)
     }
 
     #[inline(always)]
@@ -102,14 +86,14 @@ impl Table {
     /// Pulls the states' buckets into the cache.
     #[inline(always)]
     fn warm(&self, states: &[u64], width: usize) {
-        let buckets = self.buckets();
+        let buckets = &self.buckets[..];
         std::hint::black_box(states.chunks_exact(width).fold(0, |sum, state| sum ^ buckets[self.address(state).0][0]));
     }
 
     /// A state's number, or the bucket that has room for it.
     #[inline(always)]
     fn probe(&self, state: &[u64]) -> Result<StateId, usize> {
-        let (buckets, (mut place, tag)) = (self.buckets(), self.address(state));
+        let (buckets, (mut place, tag)) = (&self.buckets[..], self.address(state));
         let numbers = 1 << self.slot_bits;
         // Below `numbers` exactly where the slot is in use and has this tag.
         let number = |slot: &u64| (slot ^ tag).wrapping_sub(1);
@@ -174,7 +158,7 @@ impl Table {
 
     #[inline(always)]
     fn put(&mut self, place: usize, tag: u64, id: usize) {
-        let bucket = &mut bytemuck::cast_slice_mut::<u8, Bucket>(&mut self.buckets)[place];
+        let bucket = &mut self.buckets[place];
         bucket[bucket.iter().filter(|&&slot| slot != 0).count()] = tag | (id as u64 + 1);
     }
 
@@ -190,9 +174,9 @@ impl Table {
 
     /// Builds the index anew from the states, so that the old one and the new one never take memory together.
     fn grow(&mut self, budget: &Budget) -> Result<(), Stop> {
-        budget.reserve(self.buckets.len())?;
-        (self.buckets, self.slot_bits) = (zeroed(self.slot_bits + 1)?, self.slot_bits + 1);
-        let (len, last_bucket) = (self.len(), self.buckets().len() - 1);
+        budget.reserve(size_of_val(&self.buckets[..]))?;
+        (self.buckets, self.slot_bits) = (zeroed(self.slot_bits + 1), self.slot_bits + 1);
+        let (len, last_bucket) = (self.len(), self.buckets.len() - 1);
         with_width!(
             width = self.width,
             for first in (0..len).step_by(AHEAD) {
@@ -203,7 +187,7 @@ impl Table {
                 self.warm(self.states(group.clone()), width);
                 for id in group {
                     let (mut place, tag) = self.address(&self.states[id * width..][..width]);
-                    while self.buckets()[place][7] != 0 {
+                    while self.buckets[place][7] != 0 {
                         place = (place + 1) & last_bucket;
                     }
                     self.put(place, tag, id);

@@ -19,23 +19,32 @@ impl Product<'_, '_> {
     ) -> Result<Region, Stop> {
         let mut layers = 1usize;
         loop {
-            let before = core.clone();
             self.forest().prune(&mut relations, &core)?;
             let moves = Moves::new(self.forest(), &relations)?;
-            for direction in [Direction::Forward, Direction::Backward] {
-                for duty in duties {
-                    core = self.narrow(direction, &core, moves, duty)?;
-                    if is_empty(&core) {
-                        return Ok(core);
-                    }
-                }
-            }
+            let before = self.narrow_to_all(Direction::Forward, core, moves, duties)?;
+            core = self.narrow_to_all(Direction::Backward, before.clone(), moves, duties)?;
             core = self.trim(core, moves, layers)?;
             if core == before || is_empty(&core) {
                 return Ok(core);
             }
             layers = layers.saturating_mul(2);
         }
+    }
+
+    fn narrow_to_all(
+        &mut self,
+        direction: Direction,
+        mut core: Region,
+        moves: Moves,
+        duties: &[Duty],
+    ) -> Result<Region, Stop> {
+        for duty in duties {
+            if is_empty(&core) {
+                break;
+            }
+            core = self.narrow(direction, &core, moves, duty)?;
+        }
+        Ok(core)
     }
 
     fn narrow(&mut self, direction: Direction, core: &Region, moves: Moves, duty: &Duty) -> Result<Region, Stop> {

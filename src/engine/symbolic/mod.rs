@@ -31,6 +31,8 @@ use crate::model::{Answer, Claim, Goal, Model, Role};
 
 /// How much more work the orders get from one round to the next.
 const TRIAL_GROWTH: u64 = 3;
+/// The favourite gets this many times the work of the runner-up.
+const FAVOURITES_SHARE: u64 = 4;
 
 pub fn decide(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findings, BadStart> {
     decide_with(model, claims, budget, Tuning::default(), &|_| Ok(()))
@@ -55,19 +57,19 @@ pub fn decide_with(
 }
 
 /// No rule of thumb orders every model well, and a poor order costs orders of magnitude. So while the favourite
-/// works, the others get half as much between them, and the first to finish is kept.
+/// works, the others get a part as much, and the first to finish is kept.
 fn explore<'a>(model: &'a Model, rules: &'a Rules, meter: &'a Meter<'a>) -> Result<Result<System<'a>, BadStart>, Stop> {
     meter.now_doing(format!("{}: finding the reachable states", model.name));
-    let orders = order::candidates(rules, model.conditions(), meter.budget)?;
+    let orders = order::candidates(model, rules, meter.budget)?;
     let mut favourite = System::new(model, rules, &orders[0], meter);
     let mut allowance = meter.tuning.first_trial;
     loop {
         if let Some(explored) = meter.within(allowance, || favourite.explore())? {
             return Ok(explored.map(|()| favourite));
         }
-        for order in &orders[1..] {
+        for (rank, order) in (1..).zip(&orders[1..]) {
             let mut rival = System::new(model, rules, order, meter);
-            if let Some(explored) = meter.within(allowance / 2 / (orders.len() as u64 - 1), || rival.explore())? {
+            if let Some(explored) = meter.within(allowance / FAVOURITES_SHARE / rank, || rival.explore())? {
                 return Ok(explored.map(|()| rival));
             }
         }

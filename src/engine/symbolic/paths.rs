@@ -4,6 +4,8 @@ use super::product::{Direction, Growth, Moves, Place, Product, Region, is_empty}
 use crate::budget::Stop;
 use crate::model::{StepId, StepSet, Trace};
 
+const TURN_GROWTH: u64 = 4;
+
 pub struct Walk {
     /// One more than there are steps.
     pub places: Vec<Place>,
@@ -50,18 +52,27 @@ impl Product<'_, '_> {
 
     /// `from` and `to` are parts of the route's region. None if there is no path.
     pub fn path(&mut self, from: &Region, to: &Region, route: Route) -> Result<Option<Walk>, Stop> {
-        self.short_path(from, to, route)?.map_or_else(|| self.long_path(from, to, route), Ok)
+        self.path_by_either(from, (to, route), (to, route))
     }
 
-    /// As [`Self::path`], unless that takes more than the allowance.
-    pub fn short_path(&mut self, from: &Region, to: &Region, route: Route) -> Result<Option<Option<Walk>>, Stop> {
-        let found = self.system.meter().within(route.allowance, || self.breadth_first(from, to, route))?;
-        found.map(|places| self.walk(places, route, false)).transpose()
-    }
-
-    pub fn long_path(&mut self, from: &Region, to: &Region, route: Route) -> Result<Option<Walk>, Stop> {
-        let places = self.through_closure(from, to, route)?;
-        self.walk(places, route, true)
+    /// Each method has its own goal and route, for the same paths. Past the allowance they take turns, since either
+    /// may be the one that never ends.
+    pub fn path_by_either(
+        &mut self,
+        from: &Region,
+        (to, route): (&Region, Route),
+        (long_to, long_route): (&Region, Route),
+    ) -> Result<Option<Walk>, Stop> {
+        let (meter, mut allowance) = (self.system.meter(), route.allowance);
+        loop {
+            if let Some(places) = meter.within(allowance, || self.breadth_first(from, to, route))? {
+                return self.walk(places, route, false);
+            }
+            allowance = allowance.max(meter.tuning.first_trial).saturating_mul(TURN_GROWTH);
+            if let Some(places) = meter.within(allowance, || self.through_closure(from, long_to, long_route))? {
+                return self.walk(places, route, true);
+            }
+        }
     }
 
     fn walk(&self, places: Option<Vec<Place>>, route: Route, may_be_long: bool) -> Result<Option<Walk>, Stop> {

@@ -37,7 +37,7 @@ impl Moves {
         let mut both_ways = |relations: &[Relation]| -> Result<[Events; 2], Stop> {
             let reversed =
                 relations.iter().map(|&relation| forest.reversed(relation)).collect::<Result<Vec<_>, _>>()?;
-            Ok([forest.events(relations.iter().copied()), forest.events(reversed)])
+            Ok([forest.events(relations.iter().copied())?, forest.events(reversed)?])
         };
         Ok(Moves { all: both_ways(relations)?, changing: both_ways(&changing)? })
     }

@@ -33,11 +33,12 @@ impl System<'_> {
             _ => return Ok(None),
         };
         let (seeks_witness, mut traces) = (matches!(claim.goal, Goal::Reachable(_)), Vec::new());
+        if matches!(claim.role, Role::Probe { .. }) {
+            return Ok(Some(Answer::bare(self.finds_any(sought)? == seeks_witness)));
+        }
         for sought in sought {
             let found = self.reachable_part(&sought)?;
-            if !found.is_empty() && matches!(claim.role, Role::Probe { .. }) {
-                return Ok(Some(Answer::bare(seeks_witness)));
-            } else if !found.is_empty() {
+            if !found.is_empty() {
                 traces.push(self.show(&sought, &found)?);
             }
         }
@@ -49,7 +50,18 @@ impl System<'_> {
     }
 
     pub fn has_fault(&mut self) -> Result<bool, Stop> {
-        for sought in self.faulty()? {
+        self.faulty().and_then(|sought| self.finds_any(sought))
+    }
+
+    fn finds_any(&mut self, sought: Vec<Sought>) -> Result<bool, Stop> {
+        for sought in sought {
+            // Of a thousand instances of a step, the first is usually taken.
+            if let Sought::Moves(relations, steps) = &sought
+                && let [first, _, ..] = relations[..]
+                && !self.reachable_part(&Sought::Moves(vec![first], steps.clone()))?.is_empty()
+            {
+                return Ok(true);
+            }
             if !self.reachable_part(&sought)?.is_empty() {
                 return Ok(true);
             }

@@ -37,10 +37,7 @@ impl System<'_> {
             product.route(&steps, &anywhere, product.system.meter().tuning.shortest_trace)?,
             product.route(&steps, &reachable, 0)?,
         );
-        let walk = match product.short_path(&from, &vec![to.clone()], free)? {
-            Some(walk) => walk,
-            None => product.long_path(&from, &vec![found.clone()], confined)?,
-        };
+        let walk = product.path_by_either(&from, (&vec![to.clone()], free), (&vec![found.clone()], confined))?;
         product.trace(&walk.expect("the sets promise a path"))
     }
 
@@ -100,6 +97,10 @@ impl Space for System<'_> {
 
     fn reaching(&mut self, through: &Set, goal: &Set, using: &StepSet) -> Result<Set, Stop> {
         self.closure(Direction::Backward, through, goal, using)
+    }
+
+    fn reached(&mut self, from: &Set, through: &Set) -> Result<Set, Stop> {
+        self.closure(Direction::Forward, through, from, &self.model.all_steps())
     }
 
     fn fair_core(&mut self, within: &Set, using: &StepSet, fairness: &[Constraint]) -> Result<Set, Stop> {

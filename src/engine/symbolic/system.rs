@@ -70,7 +70,7 @@ impl<'a> System<'a> {
         let forest = &mut self.encoder.forest;
         let changing =
             relations.into_iter().map(|relation| forest.changing(relation)).collect::<Result<Vec<_>, _>>()?;
-        let events = forest.events(changing);
+        let events = forest.events(changing)?;
         self.reachable = forest.closure(&self.initial, events, &anywhere)?;
         self.confine_idling(&self.reachable.clone()).map(Ok)
     }
@@ -94,7 +94,7 @@ impl<'a> System<'a> {
         let relation = self.relation(rule, &allowed)?;
         let (forest, layout) = (&mut self.encoder.forest, &self.encoder.layout);
         let own = (0..forest.digits()).filter(|&digit| layout.owners[digit] < self.model.variables.len());
-        let (origin, events) = (forest.cube(own.map(|digit| (digit, 0)))?, forest.events([relation]));
+        let (origin, events) = (forest.cube(own.map(|digit| (digit, 0)))?, forest.events([relation])?);
         self.initial = forest.image(&origin, events, &forest.constant(true))?;
         Ok(if self.initial.is_empty() { Err(BadStart::NoState) } else { Ok(()) })
     }
@@ -177,7 +177,7 @@ impl<'a> System<'a> {
         let forest = self.forest();
         let reversed =
             relations.into_iter().map(|relation| forest.reversed(relation)).collect::<Result<Vec<_>, _>>()?;
-        let events = forest.events(reversed);
+        let events = forest.events(reversed)?;
         forest.image(&forest.constant(true), events, among)
     }
 

@@ -4,6 +4,8 @@
 pub struct Tuning {
     /// What the most promising order of the variables gets before the others are tried.
     pub first_trial: u64,
+    /// What the first method gets of a closure before the second is tried.
+    pub first_closure: u64,
     /// What a shortest trace is worth, before any will do.
     pub shortest_trace: u64,
     /// The same, for each leg of a loop.
@@ -18,7 +20,8 @@ impl Default for Tuning {
     fn default() -> Self {
         Tuning {
             first_trial: 400_000,
-            shortest_trace: 8_000_000,
+            first_closure: 30_000,
+            shortest_trace: 6_000_000,
             shortest_leg: 300_000,
             poll: 2048,
             first_collection: 24 << 20,
@@ -29,5 +32,5 @@ impl Default for Tuning {
 impl Tuning {
     /// Makes a small model take the turns that otherwise only a large one does.
     pub const RESTLESS: Tuning =
-        Tuning { first_trial: 8, shortest_trace: 0, shortest_leg: 0, poll: 1, first_collection: 0 };
+        Tuning { first_trial: 8, first_closure: 4, shortest_trace: 0, shortest_leg: 0, poll: 1, first_collection: 0 };
 }

@@ -2,6 +2,7 @@
 
 use super::forest::NodeId;
 use crate::budget::Budget;
+use crate::engine::pages::Pages;
 
 const FIRST_BITS: u32 = 10;
 const MOST_BITS: u32 = 24;
@@ -14,60 +15,65 @@ pub fn hash(words: &[u32]) -> u64 {
     words.iter().fold(1, mix)
 }
 
-/// No key starts with 0, which marks an empty entry.
-pub struct Cache<const KEY: usize> {
-    entries: Vec<([u32; KEY], NodeId)>,
+/// An entry is a key and then its result. No key starts with 0, which marks an empty entry.
+pub struct Cache<const WORDS: usize> {
+    entries: Pages<[u32; WORDS]>,
     bits: u32,
     /// Since it last grew.
     writes: usize,
 }
 
-impl<const KEY: usize> Default for Cache<KEY> {
+impl<const WORDS: usize> Default for Cache<WORDS> {
     fn default() -> Self {
         Self::with_bits(FIRST_BITS)
     }
 }
 
-impl<const KEY: usize> Cache<KEY> {
+impl<const WORDS: usize> Cache<WORDS> {
     fn with_bits(bits: u32) -> Self {
-        Cache { entries: vec![([0; KEY], 0); 1 << bits], bits, writes: 0 }
+        Cache { entries: Pages::zeroed(1 << bits), bits, writes: 0 }
     }
 
     #[inline(always)]
-    fn place(&self, key: &[u32; KEY]) -> usize {
+    fn place(&self, key: &[u32]) -> usize {
         (hash(key) >> (64 - self.bits)) as usize
     }
 
     #[inline(always)]
-    pub fn get(&self, key: [u32; KEY]) -> Option<NodeId> {
-        let (found, result) = self.entries[self.place(&key)];
-        (found == key).then_some(result)
+    pub fn get(&self, key: &[u32]) -> Option<NodeId> {
+        let entry = &self.entries[self.place(key)];
+        (entry[..WORDS - 1] == *key).then_some(entry[WORDS - 1])
     }
 
     #[inline(always)]
-    pub fn put(&mut self, key: [u32; KEY], result: NodeId) {
-        let place = self.place(&key);
-        self.entries[place] = (key, result);
+    pub fn put(&mut self, key: &[u32], result: NodeId) {
+        let place = self.place(key);
+        let entry = &mut self.entries[place];
+        entry[..WORDS - 1].copy_from_slice(key);
+        entry[WORDS - 1] = result;
         self.writes += 1;
     }
 
     pub fn grow_if_full(&mut self, budget: &Budget) {
         let bytes = 2 * size_of_val(&self.entries[..]);
-        if self.writes < self.entries.len() / 2 || self.bits == MOST_BITS || bytes > budget.memory() / MEMORY_SHARE {
+        if self.writes < self.entries.len() || self.bits == MOST_BITS || bytes > budget.memory() / MEMORY_SHARE {
             return;
         }
         if budget.reserve(bytes).is_ok() {
             let old = std::mem::replace(self, Self::with_bits(self.bits + 1));
-            old.entries.into_iter().filter(|(key, _)| key[0] != 0).for_each(|(key, result)| self.put(key, result));
+            old.entries
+                .iter()
+                .filter(|entry| entry[0] != 0)
+                .for_each(|entry| self.put(&entry[..WORDS - 1], entry[WORDS - 1]));
         }
         self.writes = 0;
     }
 
     /// Forgets what speaks of a dead node. The first two words of a key are nodes.
     pub fn retain(&mut self, is_live: impl Fn(NodeId) -> bool) {
-        for (key, result) in &mut self.entries {
-            if !(is_live(key[0]) && is_live(key[1]) && is_live(*result)) {
-                key[0] = 0;
+        for entry in self.entries.iter_mut() {
+            if !(is_live(entry[0]) && is_live(entry[1]) && is_live(entry[WORDS - 1])) {
+                entry[0] = 0;
             }
         }
     }

@@ -53,7 +53,7 @@ impl Forest<'_> {
         let mut children = Vec::new();
         for (value, room) in (0..).zip(&rooms) {
             let part = self.part(seed, digit, value);
-            children.push(self.closure(&part, below, room)?);
+            children.push(self.saturated(&part, Relation::IDENTITY, below, room)?);
         }
         let (mut firings, mut futile) = (Vec::new(), 0);
         for &edge in edges.iter().cycle() {
@@ -61,7 +61,7 @@ impl Forest<'_> {
                 break;
             }
             let (source, to) = (children[usize::from(edge.from)].clone(), usize::from(edge.to));
-            let found = self.closure_after(&source, edge.rest, below, &rooms[to])?;
+            let found = self.saturated(&source, edge.rest, below, &rooms[to])?;
             let added = self.minus(&found, &children[to])?;
             futile = if added.is_empty() { futile + 1 } else { 0 };
             assert!(futile < edges.len(), "the point is in the closure");
@@ -88,12 +88,12 @@ impl Forest<'_> {
                 continue;
             }
             let room = self.part(within, digit, edge.to);
-            let landed = self.closure_after(source, edge.rest, Events::NONE, &room)?;
+            let landed = self.saturated(source, edge.rest, Events::NONE, &room)?;
             self.descend(&landed, below, &room, point, path)?;
             if edge.rest != Relation::IDENTITY {
                 let here = self.cube((digit + 1..point.len()).map(|digit| (digit, point[digit])))?;
                 let back = self.reversed(edge.rest)?;
-                let origins = self.closure_after(&here, back, Events::NONE, source)?;
+                let origins = self.saturated(&here, back, Events::NONE, source)?;
                 self.move_into(&origins, point);
             }
             point[digit] = edge.from;

@@ -6,6 +6,7 @@ use indexmap::IndexSet;
 
 use super::forest::{Forest, NO_DIGIT};
 use super::{Digit, Relation};
+use crate::budget::Stop;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Events(pub(super) u32);
@@ -45,14 +46,23 @@ impl EventLists {
 }
 
 impl Forest<'_> {
-    pub fn events(&mut self, relations: impl IntoIterator<Item = Relation>) -> Events {
+    pub fn events(&mut self, relations: impl IntoIterator<Item = Relation>) -> Result<Events, Stop> {
+        let mut merged = Vec::new();
+        for alike in self.by_top(relations) {
+            merged.extend(self.run(|forest| forest.merged(alike))?);
+        }
+        // A union may have a lower top than its parts.
+        Ok(self.by_top(merged).into_iter().rev().fold(Events::NONE, |below, relations| {
+            let cell = Cell { digit: self.relations.digit(relations[0]), relations: relations.into(), below };
+            Events(self.lists.0.insert_full(cell).0 as u32)
+        }))
+    }
+
+    fn by_top(&self, relations: impl IntoIterator<Item = Relation>) -> Vec<Vec<Relation>> {
         let distinct: IndexSet<Relation, hashbrown::DefaultHashBuilder> = relations.into_iter().collect();
         let mut sorted: Vec<Relation> = distinct.into_iter().filter(|&relation| relation != Relation::EMPTY).collect();
         let top = |relation: &Relation| self.relations.digit(*relation);
         sorted.sort_by_key(top);
-        sorted.chunk_by(|a, b| top(a) == top(b)).rev().fold(Events::NONE, |below, relations| {
-            let cell = Cell { digit: top(&relations[0]), relations: relations.into(), below };
-            Events(self.lists.0.insert_full(cell).0 as u32)
-        })
+        sorted.chunk_by(|a, b| top(a) == top(b)).map(<[Relation]>::to_vec).collect()
     }
 }

@@ -6,9 +6,12 @@
 
 mod cache;
 mod census;
+mod closure;
 mod descent;
 mod events;
 mod forest;
+mod merging;
+mod nodes;
 mod pruning;
 mod relations;
 mod saturation;

@@ -39,6 +39,8 @@ pub(super) struct Relations {
     hasher: DefaultHashBuilder,
     reversed: HashMap<Relation, Relation>,
     changing: HashMap<Relation, Relation>,
+    /// None where the union is too large.
+    pub unions: HashMap<(Relation, Relation), Option<Relation>>,
 }
 
 impl Default for Relations {
@@ -51,6 +53,7 @@ impl Default for Relations {
             hasher: DefaultHashBuilder::default(),
             reversed: [(empty, empty), (identity, identity)].into_iter().collect(),
             changing: [(empty, empty), (identity, empty)].into_iter().collect(),
+            unions: HashMap::new(),
         }
     }
 }
@@ -77,7 +80,7 @@ impl Forest<'_> {
         (0..self.arity(digit) as u8).map(|value| Edge { from: value, to: value, rest: relation }).collect()
     }
 
-    fn relation(&mut self, digit: Digit, mut wanted: Vec<Edge>) -> Relation {
+    pub(super) fn relation(&mut self, digit: Digit, mut wanted: Vec<Edge>) -> Relation {
         wanted.retain(|edge| edge.rest != Relation::EMPTY);
         wanted.sort_by_key(|edge| (edge.from, edge.to));
         let Some(&Edge { rest, .. }) = wanted.first() else { return Relation::EMPTY };

@@ -18,13 +18,14 @@ impl Forest<'_> {
         self.build(|forest| forest.step(set.id(), events, within.id()))
     }
 
-    /// The states that the events lead to from those of `set`, in any number of moves, all in `within`.
-    pub fn closure(&mut self, set: &Set, events: Events, within: &Set) -> Result<Set, Stop> {
-        self.closure_after(set, Relation::IDENTITY, events, within)
-    }
-
-    /// As [`Self::closure`], after one move by `relation`.
-    pub fn closure_after(&mut self, set: &Set, relation: Relation, events: Events, within: &Set) -> Result<Set, Stop> {
+    /// The closure under the events, in `within`, of what one move by `relation` leads to.
+    pub(super) fn saturated(
+        &mut self,
+        set: &Set,
+        relation: Relation,
+        events: Events,
+        within: &Set,
+    ) -> Result<Set, Stop> {
         self.build(|forest| forest.fire(set.id(), relation, events, within.id()))
     }
 
@@ -54,7 +55,7 @@ impl Forest<'_> {
 
     fn fire_and_saturate(&mut self, set: NodeId, relation: Relation, events: Events, within: NodeId) -> Built {
         let key = [set, within, relation.0, events.0];
-        if let Some(known) = self.move_results.get(key) {
+        if let Some(known) = self.move_results.get(&key) {
             return Ok(known);
         }
         self.tick()?;
@@ -86,9 +87,9 @@ impl Forest<'_> {
             self.close(base, events, within)?;
         }
         let node = self.make(2 * digit as u32, base);
-        self.move_results.put(key, node);
+        self.move_results.put(&key, node);
         if events != Events::NONE && node != FALSE {
-            self.move_results.put([node, within, Relation::IDENTITY.0, events.0], node);
+            self.move_results.put(&[node, within, Relation::IDENTITY.0, events.0], node);
         }
         Ok(node)
     }
@@ -144,7 +145,7 @@ impl Forest<'_> {
             return self.apply::<AND>(set, within);
         }
         let key = [set, within, ANY_EVENT, events.0];
-        if let Some(known) = self.move_results.get(key) {
+        if let Some(known) = self.move_results.get(&key) {
             return Ok(known);
         }
         self.tick()?;
@@ -163,7 +164,7 @@ impl Forest<'_> {
             }
         }
         let node = self.make(2 * digit as u32, base);
-        self.move_results.put(key, node);
+        self.move_results.put(&key, node);
         Ok(node)
     }
 }

@@ -26,7 +26,7 @@ impl Forest<'_> {
     }
 
     fn apply_to_children<const OPERATOR: u32>(&mut self, a: NodeId, b: NodeId) -> Built {
-        if let Some(known) = self.set_results.get([a, b, OPERATOR]) {
+        if let Some(known) = self.set_results.get(&[a, b, OPERATOR]) {
             return Ok(known);
         }
         self.tick()?;
@@ -40,7 +40,7 @@ impl Forest<'_> {
             self.stack.push(child);
         }
         let node = self.make(level, base);
-        self.set_results.put([a, b, OPERATOR], node);
+        self.set_results.put(&[a, b, OPERATOR], node);
         Ok(node)
     }
 

@@ -152,7 +152,7 @@ fn relations_hold_the_pairs_of_their_definitions() {
 fn images_closures_and_descents_are_those_of_a_plain_search() {
     for_seeds(400, |forest, rng, all| {
         let (relations, pairs) = random_relations(forest, rng, all);
-        let events = forest.events(relations);
+        let events = forest.events(relations).unwrap();
         for _ in 0..3 {
             let (from, within) = (random_table(rng, all), random_table(rng, all));
             let reached = closure(&from & &within, &pairs, &within);
@@ -161,6 +161,8 @@ fn images_closures_and_descents_are_those_of_a_plain_search() {
                     .map(|table| set_of(forest, table));
             assert_eq!(forest.image(&from_set, events, &within_set), Ok(image_set));
             forest.collect_at_next_chance();
+            assert_eq!(forest.saturated(&from_set, Relation::IDENTITY, events, &within_set).as_ref(), Ok(&reached_set));
+            forest.saturation_won = rng.bool();
             assert_eq!(forest.closure(&from_set, events, &within_set), Ok(reached_set));
             for end in reached.iter().rev().take(8) {
                 let (mut point, mut path) = (end.clone(), vec![end.clone()]);

@@ -8,16 +8,17 @@ use petgraph::unionfind::UnionFind;
 use super::ties::Graph;
 use crate::model::VarId;
 
-/// The narrowest of a few lines through `members`, which are all that the graph ties. `bits` is by variable.
-pub fn best(members: &[VarId], graph: &Graph, bits: &[u32]) -> Vec<VarId> {
+/// Coarse, so that rounding does not decide between lines.
+pub const WIDTH_PER_BIT: u64 = 16;
+
+/// The narrowest of a few lines through `members`, which are all that the graph ties, with its width.
+pub fn best(members: &[VarId], graph: &Graph, bits: &[u32]) -> (u64, Vec<VarId>) {
     let lines = [members.to_vec(), tree_walk(members, graph), sweep(members, graph)];
-    let widths = lines.each_ref().map(|line| width(line, graph, bits));
-    let best = (0..lines.len()).min_by_key(|&line| widths[line]).unwrap_or(0);
-    lines[best].clone()
+    lines.map(|line| (width(&line, graph, bits), line)).into_iter().min_by_key(|(width, _)| *width).unwrap_or_default()
 }
 
-/// Estimates the nodes of a diagram, as `(bits at the widest place, nodes in units of that)` scaled into one number.
-/// At each place it has to remember the variables on one side that are tied to the other.
+/// Estimates the logarithm of a diagram's nodes. At each place, it has to remember the variables on one side that are
+/// tied to the other.
 fn width(line: &[VarId], graph: &Graph, bits: &[u32]) -> u64 {
     let mut places = vec![0; graph.len()];
     line.iter().enumerate().for_each(|(place, &var)| places[var] = place);
@@ -38,8 +39,7 @@ fn width(line: &[VarId], graph: &Graph, bits: &[u32]) -> u64 {
     let remembered: Vec<f64> = changes.iter().map(remembered).collect();
     let most = remembered.iter().copied().fold(0.0, f64::max);
     let total = most + remembered.iter().map(|bits| (bits - most).exp2()).sum::<f64>().log2();
-    // Coarse, so that rounding cannot decide between lines.
-    (total * 16.0) as u64
+    (total * WIDTH_PER_BIT as f64) as u64
 }
 
 /// The edges, the strongest first.

@@ -6,20 +6,24 @@
 mod lines;
 mod ties;
 
+use std::ops::Range;
+
 use indexmap::IndexSet;
 use petgraph::unionfind::UnionFind;
 
 use self::ties::{Graph, Ties};
 use super::rules::Rules;
 use crate::budget::{Budget, Stop};
-use crate::model::{ExprId, VarId};
+use crate::model::{Model, VarId};
 
 /// A shared variable is tied to at least this many others, and to this share of all.
 const FEWEST_SHARERS: usize = 4;
 const SHARERS_SHARE: usize = 5;
 /// Shared variables are in this many times more rules than the others, at least.
 const LEAST_CONTRAST: f64 = 1.4;
-const WAYS_TO_SHARE: usize = 3;
+const WAYS_TO_SHARE: usize = 4;
+/// Shared variables mostly follow from the others, so a diagram remembers less than all their bits.
+const WIDTH_PER_SHARED_BIT: u64 = lines::WIDTH_PER_BIT * 2 / 5;
 /// Wider variables that are tied have their digits interleaved, or comparing them would take a node for each value.
 const WIDE_BITS: u32 = 8;
 const MOST_INTERLEAVED: usize = 6;
@@ -27,29 +31,50 @@ const MOST_INTERLEAVED: usize = 6;
 /// From the top down. The variables of one group have their digits interleaved.
 pub type Order = Vec<Vec<VarId>>;
 
-/// `conditions` are those of the claims.
-pub fn candidates(
-    rules: &Rules,
-    conditions: impl Iterator<Item = ExprId>,
-    budget: &Budget,
-) -> Result<Vec<Order>, Stop> {
-    let (ties, all) = (Ties::new(rules, conditions), 0..rules.domains.len());
+pub fn candidates(model: &Model, rules: &Rules, budget: &Budget) -> Result<Vec<Order>, Stop> {
+    let (ties, all) = (Ties::new(rules, model.conditions()), 0..rules.domains.len());
     let bits: Vec<u32> = rules.domains.iter().map(|domain| u64::BITS - (domain.size() - 1).leading_zeros()).collect();
     let graph = ties.among(|_| true);
     let line = |is_in: &dyn Fn(VarId) -> bool| {
         let members: Vec<VarId> = all.clone().filter(|&var| is_in(var)).collect();
         budget.poll().map(|()| lines::best(&members, &ties.among(is_in), &bits))
     };
-    let mut lines = IndexSet::new();
+    let mut splits = Vec::new();
     for is_shared in sharings(&ties, &graph) {
-        let (local, shared) = (line(&|var| !is_shared[var])?, line(&|var| is_shared[var])?);
-        let reversed: Vec<VarId> = local.iter().rev().copied().collect();
-        lines.extend([[&local, &shared], [&reversed, &shared], [&shared, &local]].map(|[a, b]| [&a[..], b].concat()));
+        let ((width, local), (_, shared)) = (line(&|var| !is_shared[var])?, line(&|var| is_shared[var])?);
+        let shared_width: u64 = shared.iter().map(|&var| u64::from(bits[var]) * WIDTH_PER_SHARED_BIT).sum();
+        splits.push((width + shared_width + rules_crossing(&local, &ties), local, shared));
     }
+    splits.sort_by_key(|(width, ..)| *width);
+    let mut ranked = splits.into_iter().map(|(_, local, shared)| {
+        let mut ways = [local.clone(), local.into_iter().rev().collect()];
+        // Saturation does best where rules start low (Siminiceanu, Ciardo, 2006).
+        ways.sort_by_cached_key(|line| std::cmp::Reverse(spans(line, &ties).map(|(top, _)| top).sum::<usize>()));
+        [[&ways[0], &shared], [&ways[1], &shared], [&shared, &ways[0]]].map(|[a, b]| [&a[..], b].concat())
+    });
+    let (best, second) = (ranked.next().unwrap_or_default(), ranked.next());
+    let mut lines: IndexSet<Vec<VarId>> =
+        best[..1].iter().chain(second.iter().map(|lines| &lines[0])).chain(&best).cloned().collect();
     lines.insert(all.collect());
-    let groups = wide_groups(&graph, &bits);
-    let orders: IndexSet<Order> = lines.into_iter().map(|line| grouped(hoisted(line, &ties), &groups)).collect();
+    let (groups, queues) = (wide_groups(&graph, &bits), model.queues());
+    let orders: IndexSet<Order> =
+        lines.into_iter().map(|line| grouped(hoisted(gathered(line, &queues), &ties), &groups)).collect();
     Ok(orders.into_iter().collect())
+}
+
+/// The first and last place of each rule that has a variable on the line.
+fn spans(line: &[VarId], ties: &Ties) -> impl Iterator<Item = (usize, usize)> {
+    let places: hashbrown::HashMap<VarId, usize> = line.iter().copied().zip(0..).collect();
+    ties.rules.iter().filter_map(move |rule| {
+        let places = rule.iter().filter_map(|var| places.get(var).copied());
+        places.clone().min().zip(places.max())
+    })
+}
+
+/// As a width, at one bit for each kind of rule that crosses an average place.
+fn rules_crossing(line: &[VarId], ties: &Ties) -> u64 {
+    let lengths: usize = spans(line, ties).collect::<IndexSet<_>>().iter().map(|(top, bottom)| bottom - top).sum();
+    lines::WIDTH_PER_BIT * lengths as u64 / line.len().max(1) as u64
 }
 
 /// Ways to say, by variable, which are shared. The last takes none to be.
@@ -69,6 +94,19 @@ fn sharings(ties: &Ties, graph: &Graph) -> Vec<Vec<bool>> {
     sharings.truncate(WAYS_TO_SHARE);
     sharings.insert(vec![false; graph.len()]);
     sharings.into_iter().collect()
+}
+
+/// Keeps each queue in one piece, length first, at the place of its middle variable.
+fn gathered(mut line: Vec<VarId>, queues: &[Range<VarId>]) -> Vec<VarId> {
+    let mut places = vec![0; line.len()];
+    line.iter().enumerate().for_each(|(place, &var)| places[var] = place);
+    for queue in queues {
+        let places = &mut places[queue.clone()];
+        let middle = *places.select_nth_unstable(queue.len() / 2).1;
+        places.fill(middle);
+    }
+    line.sort_by_key(|&var| (places[var], var));
+    line
 }
 
 /// Puts each index above its array. Below it, a diagram would have to remember every element.

@@ -9,8 +9,7 @@ use super::{Lowered, Lowerer};
 use crate::formats::orch::syntax::ast::Strength;
 use crate::formats::orch::typing::tree::{self, ClaimKind, Expr, Meaning, Place, Rest, System};
 use crate::model::{
-    Claim, Constraint, Ctl, ExprId, Fairness, Formula, Goal, Ltl, Phrase, Role, Scope, Shape, Step, StepId, StepKind,
-    StepSet,
+    Claim, Constraint, ExprId, Fairness, Formula, Goal, Phrase, Role, Scope, Shape, Step, StepId, StepKind, StepSet,
 };
 use crate::source::Span;
 
@@ -42,8 +41,8 @@ impl Subject<'_> {
         Claim { name: name.to_owned(), span, role, expect_failure: false, goal, fairness, wording: None, proviso: None }
     }
 
-    fn probe(&self, note: String, about: Option<&str>, span: Span, goal: Goal) -> Claim {
-        self.claim("", span, Role::Probe { note, about: about.map(str::to_owned) }, goal)
+    fn probe(&self, note: impl Into<Option<String>>, about: Option<&str>, span: Span, goal: Goal) -> Claim {
+        self.claim("", span, Role::Probe { note: note.into(), about: about.map(str::to_owned) }, goal)
     }
 }
 
@@ -182,14 +181,13 @@ impl Lowerer<'_> {
                 (if *is_ltl { Goal::Ltl(formula) } else { Goal::Ctl(formula) }, None)
             }
         };
-        for (span, lefts) in wording.premises.into_iter().filter(|_| !wording.cut_short) {
-            let note = format!("`{}` is never true, so what it implies is never checked", self.text(span));
-            probes.push(subject.probe(note, Some(name), span, self.never(lefts, &goal)));
+        for (span, note, goal) in self.premise_probes(wording.premises, &goal) {
+            probes.push(subject.probe(note, Some(name), span, goal));
         }
         Ok(Claim { wording: worded, proviso, ..subject.claim(name, span, Role::Stated, goal) })
     }
 
-    /// Adds the probes of a `settles` claim, and says which events it takes to stop.
+    /// Adds the probes of a `settles` claim, and says what it takes for granted.
     fn settling(
         &self,
         claim: &tree::Claim,
@@ -216,24 +214,18 @@ impl Lowerer<'_> {
             }
         }
         let stopped: Vec<String> = (0..steps.len()).filter(stops).map(|step| self.label(&steps[step], &[])).collect();
-        (!stopped.is_empty()).then(|| format!("once these events stop: {}", stopped.join(", ")))
-    }
-
-    /// The goal that none of these is ever true where `goal` looks.
-    fn never(&mut self, formulas: Vec<Arc<Formula>>, goal: &Goal) -> Goal {
-        if let Some(conditions) = formulas.iter().map(|formula| formula.state).collect::<Option<Vec<_>>>() {
-            let some = self.exprs.or(conditions);
-            let condition = self.exprs.not(some);
-            return match goal {
-                Goal::StepInvariant { steps, .. } => Goal::StepInvariant { steps: steps.clone(), condition },
-                _ => Goal::Invariant(condition),
-            };
+        let mut provisos =
+            Vec::from_iter((!stopped.is_empty()).then(|| format!("once these events stop: {}", stopped.join(", "))));
+        if let Rest::Unchanged { places, .. } = rest {
+            let members = subject.system.declarations.iter().map(|&id| self.declaration(id));
+            let variables = members.filter(|member| matches!(member.meaning, Meaning::Var { .. }));
+            let has_variables = |id| variables.clone().any(|variable| variable.machine == Some(id));
+            for machine in places.iter().map(|place| place.declaration).filter(|&id| has_variables(id)) {
+                provisos
+                    .push(format!("of the state of `{}`, not of its variables", self.declaration(machine).name.text));
+            }
         }
-        let none = Formula::unworded(None, Shape::Not(Formula::unworded(None, Shape::Or(formulas))));
-        match goal {
-            Goal::Ltl(_) => Goal::Ltl(Formula::unworded(None, Shape::Ltl(Ltl::Always, vec![none]))),
-            _ => Goal::Ctl(Formula::unworded(None, Shape::Ctl(Ctl::AG, vec![none]))),
-        }
+        (!provisos.is_empty()).then(|| provisos.join("; "))
     }
 
     fn watched_readings(&mut self, values: &[Expr]) -> Lowered<Arc<Formula>> {

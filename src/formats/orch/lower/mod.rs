@@ -6,6 +6,7 @@ mod commands;
 mod constants;
 mod expr;
 mod faults;
+mod premises;
 mod readings;
 mod store;
 mod system;

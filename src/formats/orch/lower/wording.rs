@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use indexmap::IndexMap;
 
 use super::expr::Operands;
+use super::premises::{Premises, Reach};
 use super::{Lowered, Lowerer};
 use crate::formats::orch::syntax::ast::{Operator, Temporal};
 use crate::formats::orch::typing::tree::{Expr, ExprKind, Meaning, Place};
@@ -19,11 +19,8 @@ const TERMS_FOR_EXPLAINING: usize = 500_000;
 /// What is gathered while one claim is worded.
 #[derive(Default)]
 pub struct Wording {
-    /// The left sides of each implication that is claimed of every state, one for each element.
-    pub premises: IndexMap<Span, Vec<Arc<Formula>>>,
-    pub everywhere: bool,
-    /// Some conditions were not taken apart, so that `premises` may lack some.
-    pub cut_short: bool,
+    pub premises: Premises,
+    reach: Reach,
     texts: HashMap<Span, Arc<str>>,
     opened: usize,
     spent: usize,
@@ -31,7 +28,7 @@ pub struct Wording {
 
 impl Wording {
     pub fn new(everywhere: bool) -> Self {
-        Wording { everywhere, ..Wording::default() }
+        Wording { reach: if everywhere { Reach::All } else { Reach::Initial }, ..Wording::default() }
     }
 }
 
@@ -59,9 +56,17 @@ impl Lowerer<'_> {
             .then(|| crate::stack::grow(|| self.shape(expr, wording)).ok())
             .flatten();
         wording.spent += std::mem::replace(&mut self.terms, terms) - terms;
-        wording.cut_short |= shape.is_none();
+        if shape.is_none() {
+            self.leave_whole(expr, wording);
+        }
         self.raised.truncate(raised);
         shape.unwrap_or(Shape::Atom(Vec::new()))
+    }
+
+    fn leave_whole(&self, expr: &Expr, wording: &mut Wording) {
+        if wording.reach == Reach::All {
+            self.skip_premises(expr, &mut wording.premises);
+        }
     }
 
     fn shape(&mut self, expr: &Expr, wording: &mut Wording) -> Lowered<Shape> {
@@ -76,8 +81,10 @@ impl Lowerer<'_> {
             }
             ExprKind::Binary(Operator::Implies, left_side, right) => {
                 let left = self.formula(left_side, Vec::new(), wording)?;
-                if wording.everywhere {
-                    wording.premises.entry(left_side.span).or_default().push(left.clone());
+                // The commonest slip in temporal logic is `p -> AF q` for `AG (p -> AF q)`.
+                let may_lack_always = wording.reach == Reach::Initial && left.state.is_some() && right.is_temporal();
+                if wording.reach == Reach::All || may_lack_always {
+                    wording.premises.add(left_side.span, wording.reach, &left);
                 }
                 let right = match left.state.unwrap_or(ExprId::TRUE) {
                     ExprId::FALSE => Formula::unworded(Some(ExprId::TRUE), Shape::Atom(Vec::new())),
@@ -121,11 +128,12 @@ impl Lowerer<'_> {
     }
 
     fn temporal(&mut self, operator: Temporal, operands: &[Expr], wording: &mut Wording) -> Lowered<Shape> {
-        let outside = wording.everywhere;
-        wording.everywhere |= matches!(operator, Temporal::Ctl(Ctl::AG) | Temporal::Ltl(Ltl::Always));
+        let outside = wording.reach;
+        let is_always = matches!(operator, Temporal::Ctl(Ctl::AG) | Temporal::Ltl(Ltl::Always));
+        wording.reach = if is_always || outside == Reach::All { Reach::All } else { Reach::Some };
         let (operands, fault) =
             self.capture(|this| operands.iter().map(|operand| this.formula(operand, Vec::new(), wording)).collect())?;
-        wording.everywhere = outside;
+        wording.reach = outside;
         self.check_for(fault, Scope::Reachable);
         Ok(match operator {
             Temporal::Ctl(operator) => Shape::Ctl(operator, operands),
@@ -144,7 +152,7 @@ impl Lowerer<'_> {
         let declaration = self.declaration(place.declaration);
         let Meaning::Def { body, .. } = &declaration.meaning else { return Ok(None) };
         if wording.opened == DEFINITIONS_OPENED {
-            wording.cut_short = true;
+            self.leave_whole(body, wording);
             return Ok(None);
         }
         let arguments: Vec<ExprId> = self.indices(place)?.into_iter().map(|(argument, _)| argument).collect();

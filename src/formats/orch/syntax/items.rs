@@ -107,7 +107,13 @@ fn dimensions(input: Tokens) -> Parsed<Vec<Binder>> {
 }
 
 fn item(input: Tokens) -> Parsed<Item> {
-    let (rest, kind) = if starts_transition(input) { step(input, Strength::Action) } else { declaration(input) }?;
+    let (rest, kind) = match starts_transition(input).then(|| step(input, Strength::Action)) {
+        Some(Err(_)) if claims::starts_claim(input) && input.word(1) == ":" => {
+            let error = Diagnostic::at(Code::Syntax, input.span(), "a claim needs a name");
+            input.refuse(error.help(format!("write `{} some_name: …`", input.word(0))))
+        }
+        transition => transition.unwrap_or_else(|| declaration(input)),
+    }?;
     Ok((rest, Item { kind, span: input.span() }))
 }
 
@@ -193,7 +199,7 @@ pub fn arrow(input: Tokens) -> Parsed<Arrow> {
 }
 
 fn step(input: Tokens, strength: Strength) -> Parsed<ItemKind> {
-    let guard = opt(preceded(token("when"), cut(expression)));
+    let guard = opt(preceded(token_not("when", "if", "a guard starts with `when`"), cut(expression)));
     let (rest, (name, parameters, arrow, guard)) = (name, parameters, opt(arrow), guard).parse(input)?;
     let (rest, body) =
         if arrow.is_some() && rest.word(0) != "{" { (rest, Vec::new()) } else { statements::block(rest)? };

@@ -158,7 +158,12 @@ impl Checker<'_> {
         if parsed.is_none() {
             let needed = if is_scalar { self.describe(value.ty) } else { "a table".to_owned() };
             let message = format!("`{}` is {needed}, and cannot be set to `{given}`", name.text);
-            self.error(Diagnostic::at(Code::Usage, name.span, message));
+            let mut error = Diagnostic::at(Code::Usage, name.span, message);
+            if let (Type::Enum(id), true) = (value.ty, is_scalar) {
+                error.help =
+                    self.declaration(id, None).map(|owner| format!("its values are {}", owner.values.join(", ")));
+            }
+            self.error(error);
         }
         Expr { kind: ExprKind::Value(parsed.unwrap_or(0)), ..value }
     }

@@ -148,6 +148,13 @@ impl<'a> Checker<'a> {
 
     fn unchanged(&mut self, watched: &[ast::Expr], context: &mut Context) -> Rest {
         let (mut values, mut places) = (Vec::new(), Vec::new());
+        if let Some(id) = self.lookup(context.scope, "unchanged")
+            && let ast::ItemKind::Def { name, parameters, .. } = self.entries[id].item
+            && !parameters.is_empty()
+        {
+            let message = "in a `settles` claim, `unchanged(…)` could mean this definition or the built-in one";
+            self.error(Diagnostic::at(Code::AmbiguousName, name.span, message).help("rename the definition"));
+        }
         for expr in watched {
             match &expr.kind {
                 ast::ExprKind::Path(path) if self.names_storage(path, context) => {

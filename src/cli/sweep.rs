@@ -1,0 +1,64 @@
+//! `--set`, whose ranges make one run for each combination of values.
+
+use indexmap::IndexMap;
+
+const MOST_RUNS: usize = 10_000;
+
+#[derive(Clone)]
+pub struct Setting {
+    name: String,
+    values: Vec<String>,
+    is_range: bool,
+}
+
+impl Setting {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE, such as N=5 or N=2..10")?;
+        let (name, value) = (name.trim().to_owned(), value.trim());
+        let Some((low, high)) = value.split_once("..") else {
+            return Ok(Setting { name, values: vec![value.to_owned()], is_range: false });
+        };
+        match (low.trim().parse::<i64>(), high.trim().parse::<i64>()) {
+            (Ok(low), Ok(high)) if low > high => Err(format!("the range {low}..{high} is empty")),
+            (Ok(low), Ok(high)) if high.abs_diff(low) >= MOST_RUNS as u64 => Err(too_many()),
+            (Ok(low), Ok(high)) => {
+                Ok(Setting { name, values: (low..=high).map(|value| value.to_string()).collect(), is_range: true })
+            }
+            _ => Err("a range has an integer at each end, as in N=2..10".into()),
+        }
+    }
+}
+
+fn too_many() -> String {
+    format!("a sweep has at most {MOST_RUNS} runs")
+}
+
+pub struct Sweep {
+    /// Each constant's value in each run. The last range changes fastest.
+    pub runs: Vec<Vec<(String, String)>>,
+    /// The constants that were given a range.
+    pub swept: Vec<String>,
+}
+
+impl Sweep {
+    /// Of two settings for one name, the later one counts.
+    pub fn new(settings: &[Setting]) -> Result<Self, String> {
+        let settings: IndexMap<&String, &Setting> = settings.iter().map(|setting| (&setting.name, setting)).collect();
+        let mut sweep = Sweep { runs: vec![Vec::new()], swept: Vec::new() };
+        for Setting { name, values, is_range } in settings.into_values() {
+            if sweep.runs.len() * values.len() > MOST_RUNS {
+                return Err(too_many());
+            }
+            let with = |run: &[(String, String)], value: &String| [run, &[(name.clone(), value.clone())]].concat();
+            sweep.runs = sweep.runs.iter().flat_map(|run| values.iter().map(|value| with(run, value))).collect();
+            sweep.swept.extend(is_range.then(|| name.clone()));
+        }
+        Ok(sweep)
+    }
+
+    /// `N = 3, K = 1`, of the constants that change from run to run.
+    pub fn label(&self, run: &[(String, String)]) -> String {
+        let swept = run.iter().filter(|(name, _)| self.swept.contains(name));
+        swept.map(|(name, value)| format!("{name} = {value}")).collect::<Vec<_>>().join(", ")
+    }
+}

@@ -1,0 +1,37 @@
+//! Large tables that are read at random. Each read would miss the TLB, so they ask for huge pages.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+
+use bytemuck::Pod;
+use memmap2::MmapMut;
+
+pub struct Pages<T>(MmapMut, PhantomData<T>);
+
+impl<T: Pod> Pages<T> {
+    /// A page takes memory only once it is written. Like a `Vec`, it aborts if the address space runs out.
+    pub fn zeroed(len: usize) -> Self {
+        let Ok(map) = MmapMut::map_anon(len * size_of::<T>()) else {
+            std::alloc::handle_alloc_error(std::alloc::Layout::array::<T>(len).expect("a table within the budget"))
+        };
+        #[cfg(target_os = "linux")]
+        let _only_advice = map.advise(memmap2::Advice::HugePage);
+        Pages(map, PhantomData)
+    }
+}
+
+impl<T: Pod> Deref for Pages<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        bytemuck::cast_slice(&self.0)
+    }
+}
+
+impl<T: Pod> DerefMut for Pages<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        bytemuck::cast_slice_mut(&mut self.0)
+    }
+}

@@ -1,0 +1,55 @@
+//! The results of `check` as a table for experiments, with a row for each claim.
+
+use std::time::Duration;
+
+use crate::check::{Checked, Evidence};
+use crate::source::Sources;
+
+const COLUMNS: [&str; 10] =
+    ["subject", "claim", "verdict", "expected", "engine", "states", "trace_steps", "seconds", "peak_mb", "remark"];
+
+/// What checking one system or match took. Its claims share most of the work.
+#[derive(Clone, Copy)]
+pub struct Cost {
+    pub time: Duration,
+    pub peak_bytes: usize,
+}
+
+/// `settings` are the constants that were set, and their values.
+pub fn header(settings: &[(String, String)]) -> String {
+    line(["file"].into_iter().chain(settings.iter().map(|(name, _)| name.as_str())).chain(COLUMNS))
+}
+
+pub fn rows(checked: &Checked, sources: &Sources, settings: &[(String, String)], cost: Cost) -> String {
+    let file = sources.path(checked.span.file).display().to_string();
+    let row = |result: &crate::check::ClaimResult| {
+        let cells: [String; COLUMNS.len()] = [
+            checked.subject.clone(),
+            result.claim.clone(),
+            result.verdict.to_string(),
+            result.expected.to_string(),
+            result.engine.into(),
+            checked.states.as_ref().map(ToString::to_string).unwrap_or_default(),
+            if let Some(Evidence::Trace(trace)) = &result.evidence {
+                trace.steps.len().to_string()
+            } else {
+                String::new()
+            },
+            format!("{:.4}", cost.time.as_secs_f64()),
+            format!("{:.1}", cost.peak_bytes as f64 / f64::from(1 << 20)),
+            result.remark.clone().unwrap_or_default(),
+        ];
+        line([&file].into_iter().chain(settings.iter().map(|(_, value)| value)).chain(&cells).map(String::as_str))
+    };
+    checked.results.iter().map(row).collect()
+}
+
+fn line<'a>(cells: impl Iterator<Item = &'a str>) -> String {
+    // A spreadsheet would run a name such as `=cmd` as a formula.
+    let is_formula = |cell: &str| cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<i64>().is_err();
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let written =
+        writer.write_record(cells.map(|cell| if is_formula(cell) { format!("'{cell}") } else { cell.into() }));
+    let bytes = written.ok().and_then(|()| writer.into_inner().ok()).expect("memory takes any record");
+    String::from_utf8_lossy(&bytes).into_owned()
+}
