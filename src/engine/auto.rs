@@ -11,10 +11,10 @@ use crate::model::{Claim, Model};
 
 /// The explicit engine's work before the other starts: a few milliseconds, in which small models end.
 const HEAD_START: u64 = 100_000;
-/// Its units that take as long as one of the symbolic engine's.
-const EXCHANGE_RATE: u64 = 3;
+/// Its units that take about as long as one of the symbolic engine's.
+const EXCHANGE_RATE: u64 = 16;
 /// Claims about paths make it this many times slower than its search.
-const PATH_COST: u64 = 3;
+const PATH_COST: u64 = 2;
 /// It gets a turn each time that the other's work has grown by this share.
 const TURN_SHARE: u64 = 4;
 

@@ -24,7 +24,7 @@ const LOOKUP_WORDS: usize = 1024;
 
 /// Work, in moves of a state of one word: of trying one value of a choice, of storing a word, and of a batch itself.
 const BRANCH_WORK: u64 = 4;
-const STORED_WORD_WORK: u64 = 2;
+const STORED_WORD_WORK: u64 = 4;
 const BATCH_WORK: u64 = 16;
 
 pub struct Search<'a> {

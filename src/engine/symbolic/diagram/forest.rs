@@ -17,6 +17,9 @@ pub(super) const NO_DIGIT: Digit = BOTTOM as Digit / 2;
 /// The first collection comes no later than at this share of the memory limit.
 const FIRST_COLLECTION_SHARE: usize = 8;
 
+/// Growth that is not worth asking the system about.
+const SMALL_BYTES: usize = 1 << 20;
+
 /// Keeps its nodes alive. Equal sets are equal values.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Set(Rc<NodeId>);
@@ -175,7 +178,7 @@ impl<'a> Forest<'a> {
         let new_nodes = self.until_poll as usize + 4 * self.digits();
         let room = match self.nodes.bytes_to_grow(new_nodes) {
             _ if !self.nodes.can_number(new_nodes) => Err(Stop::Beyond("the decision diagrams outgrew 16 GB")),
-            0 => Ok(()),
+            ..SMALL_BYTES => Ok(()),
             bytes => budget.reserve(bytes),
         };
         room.and_then(|()| self.meter.spend(self.until_poll.into(), self.nodes.count)).map_err(|stop| {
