@@ -22,6 +22,8 @@ pub enum Stop {
     Paused,
     /// Something that the method cannot do, in words.
     Beyond(&'static str),
+    /// Why the question has no answer by any method.
+    Undecidable(&'static str),
 }
 
 impl fmt::Display for Stop {
@@ -31,7 +33,7 @@ impl fmt::Display for Stop {
             Stop::Memory => "the memory limit was reached",
             Stop::Interrupted => "the run was interrupted",
             Stop::Paused => "the search was paused",
-            Stop::Beyond(what) => what,
+            Stop::Beyond(what) | Stop::Undecidable(what) => what,
         })
     }
 }

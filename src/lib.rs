@@ -20,6 +20,7 @@
 //! ```
 
 pub mod budget;
+pub mod catalog;
 pub mod check;
 pub mod crosscheck;
 pub mod engine;

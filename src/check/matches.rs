@@ -316,7 +316,8 @@ mod tests {
         let state = crate::protocol::State { name: "Idle".into(), needs: [].into(), offers: [].into() };
         let (name, states) = ("Inert".into(), vec![state]);
         let (requirements, capabilities, operations, transitions) = Default::default();
-        let inert = Protocol { name, requirements, capabilities, operations, states, initial: 0, transitions };
+        let inert =
+            Protocol { name, requirements, capabilities, operations, states, transitions, ..Protocol::default() };
         let budget = Budget::default();
         let case = Case::new(&inert, &inert, &budget).unwrap();
         let relation = matching::f_simulation(&case.pairing, &budget).unwrap();

@@ -3,12 +3,15 @@
 mod evidence;
 pub mod matches;
 mod opinions;
+pub mod planning;
 mod reasons;
 mod results;
 mod systems;
+mod topologies;
 
 pub use results::{Checked, ClaimResult, Evidence, Note, Outcome, Reason, ShownStep, ShownTrace, SubjectKind, Verdict};
 pub use systems::system;
+pub use topologies::deployment;
 
 use self::matches::{MatchError, Solvers};
 use crate::budget::Budget;
@@ -57,13 +60,5 @@ pub fn match_claim(claim: &MatchClaim, options: &Options) -> Result<Checked, Dia
         Err(MatchError::Disagreement(how)) => result.disagree(&how),
         Err(error @ MatchError::SolverUnavailable(_)) => return Err(Diagnostic::new(Code::Usage, error.to_string())),
     }
-    Ok(Checked {
-        subject: claim.want.name.clone(),
-        kind: SubjectKind::Protocol,
-        span: claim.span,
-        states: None,
-        results: vec![result],
-        notes: Vec::new(),
-        notes_complete: true,
-    })
+    Ok(Checked { results: vec![result], ..Checked::new(&claim.want.name, SubjectKind::Protocol, claim.span) })
 }

@@ -23,11 +23,45 @@ pub struct Opinion<'a> {
     pub dispute: Option<String>,
 }
 
+/// What is known without the engines. It is used only where the user has not picked one.
+#[derive(Default)]
+pub struct Shortcuts {
+    /// By claim.
+    pub answers: hashbrown::HashMap<String, Answer>,
+    /// The states are counted all the same, if that is cheap.
+    pub wants_count: bool,
+}
+
+fn after_shortcuts(
+    model: &Model,
+    claims: &[&Claim],
+    options: &Options,
+    mut shortcuts: Shortcuts,
+) -> Result<Vec<Findings>, BadStart> {
+    let known: Vec<_> = claims.iter().map(|claim| shortcuts.answers.remove(&claim.name).ok_or(Stop::Paused)).collect();
+    let rest: Vec<&Claim> =
+        claims.iter().zip(&known).filter(|(_, known)| known.is_err()).map(|(&claim, _)| claim).collect();
+    let mut findings = Vec::new();
+    if !rest.is_empty() {
+        for found in auto::decide(model, &rest, &options.budget)? {
+            let mut answers = found.answers.into_iter();
+            let answers =
+                known.iter().map(|known| known.is_err().then(|| answers.next()).flatten().unwrap_or(Err(Stop::Paused)));
+            findings.push(Findings { answers: answers.collect(), ..found });
+        }
+    } else if shortcuts.wants_count || options.both_engines {
+        findings.push(auto::glance(model, claims, &options.budget)?);
+    }
+    findings.push(Findings { method: Method::Graph, states: None, answers: known });
+    Ok(findings)
+}
+
 impl Opinions {
-    pub fn gather(model: &Model, claims: &[&Claim], options: &Options) -> Result<Self, BadStart> {
+    pub fn gather(model: &Model, claims: &[&Claim], options: &Options, shortcuts: Shortcuts) -> Result<Self, BadStart> {
         let (budget, mut dispute) = (&options.budget, None);
         let mut findings = match options.engine {
-            Engine::Auto => auto::decide(model, claims, budget)?,
+            Engine::Auto if shortcuts.answers.is_empty() => auto::decide(model, claims, budget)?,
+            Engine::Auto => after_shortcuts(model, claims, options, shortcuts)?,
             Engine::Explicit => vec![explicit::decide(model, claims, budget)?],
             Engine::Symbolic => vec![symbolic::decide(model, claims, budget)?],
         };
@@ -56,19 +90,24 @@ impl Opinions {
     pub fn on(&self, claim: usize) -> Opinion<'_> {
         let decided = self.findings.iter().filter_map(|found| Some((found, found.answers.get(claim)?.as_ref().ok()?)));
         let may_be_long = |answer: &Answer| answer.trace.as_ref().is_some_and(|trace| trace.may_be_long);
-        let Some((best, answer)) = decided.clone().min_by_key(|(_, answer)| may_be_long(answer)) else {
-            let Findings { method, answers, .. } = &self.findings[0];
+        let Some((best, answer)) =
+            decided.clone().min_by_key(|(found, answer)| (may_be_long(answer), found.method != Method::Graph))
+        else {
+            let is_final = |found: &&Findings| matches!(found.answers.get(claim), Some(Err(Stop::Undecidable(_))));
+            let Findings { method, answers, .. } = self.findings.iter().find(is_final).unwrap_or(&self.findings[0]);
             return Opinion { method: *method, answer: answers.get(claim), is_confirmed: false, dispute: None };
         };
         let differing = decided.clone().find(|(_, other)| other.holds != answer.holds).map(|(other, _)| {
             let [holds, fails] =
                 if answer.holds { [best, other] } else { [other, best] }.map(|found| found.method.name());
-            format!("it holds by the {holds} engine, and fails by the {fails} one")
+            format!("it holds by `{holds}`, and fails by `{fails}`")
         });
         Opinion {
             method: best.method,
             answer: best.answers.get(claim),
-            is_confirmed: decided.clone().any(|(other, _)| other.method != best.method),
+            is_confirmed: decided
+                .clone()
+                .any(|(other, _)| other.method != best.method && other.method != Method::Graph),
             dispute: differing.or(self.dispute.clone()),
         }
     }

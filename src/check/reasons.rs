@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use super::results::Reason;
 use crate::model::{
-    Argument, Claim, Constraint, Ctl, Evaluator, ExprId, Formula, Frame, Goal, Lasso, Ltl, Model, Node, Shape,
+    Argument, Cause, Claim, Constraint, Ctl, Evaluator, ExprId, Formula, Frame, Goal, Lasso, Ltl, Model, Node, Shape,
     StepKind, StepSet, Trace,
 };
 
@@ -21,6 +21,7 @@ pub fn explain(model: &Model, claim: &Claim, trace: &Trace, argument: Option<&Ar
     let mut explainer = Explainer { plain: Evaluator::new(model), trace, reasons: Vec::new() };
     match argument {
         Some(argument) => explainer.argument(argument, 0, None),
+        None if !claim.causes.is_empty() => explainer.causes(&claim.causes),
         None => explainer.goal(claim),
     }
     explainer.reasons
@@ -95,6 +96,17 @@ impl<'a> Explainer<'a> {
             }
             _ => {}
         }
+    }
+
+    fn causes(&mut self, causes: &[Cause]) {
+        let mut frame = self.frame(self.trace.steps.len());
+        let present: Vec<&Cause> = causes.iter().filter(|cause| frame.holds(cause.condition)).collect();
+        let lines: IndexSet<_> = present.into_iter().map(|cause| (cause.what.fill(&mut frame), cause.span)).collect();
+        for (number, (what, span)) in lines.iter().take(PARTS_SHOWN).enumerate() {
+            let lead = if number == 0 { format!("{}, ", moment(self.trace.steps.len())) } else { String::new() };
+            self.reasons.push(Reason { depth: 0, text: lead + what, span: *span });
+        }
+        self.say_rest(0, lines.len());
     }
 
     fn fault(&mut self) {

@@ -6,10 +6,10 @@ use super::matches::DecidedClaim;
 use crate::model::Value;
 use crate::source::Span;
 
-/// The results for one system, or for one match.
+/// The results for one system, topology or match.
 #[derive(Clone, Debug)]
 pub struct Checked {
-    /// The system, or the match's wanted protocol.
+    /// The system, the topology, or the match's wanted protocol.
     pub subject: String,
     pub kind: SubjectKind,
     pub span: Span,
@@ -19,11 +19,21 @@ pub struct Checked {
     pub notes: Vec<Note>,
     /// False where a limit cut the search for notes short.
     pub notes_complete: bool,
+    /// A topology's requirements that are taken to hold.
+    pub open: Vec<String>,
+}
+
+impl Checked {
+    pub(super) fn new(subject: &str, kind: SubjectKind, span: Span) -> Self {
+        let (subject, results, notes, open) = (subject.to_owned(), Vec::new(), Vec::new(), Vec::new());
+        Checked { subject, kind, span, states: None, results, notes, notes_complete: true, open }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SubjectKind {
     System,
+    Topology,
     Protocol,
 }
 
@@ -123,6 +133,8 @@ impl ClaimResult {
 #[derive(Clone, Debug)]
 pub enum Evidence {
     Trace(ShownTrace),
+    /// Where there is no trace to show.
+    Reasons(Vec<Reason>),
     Match(Box<DecidedClaim>),
 }
 

@@ -2,48 +2,65 @@
 
 use super::Options;
 use super::evidence::show;
-use super::opinions::{Opinion, Opinions};
-use super::results::{Checked, ClaimResult, Evidence, Note, SubjectKind, Verdict};
+use super::opinions::{Opinion, Opinions, Shortcuts};
+use super::results::{Checked, ClaimResult, Evidence, Note, Outcome, SubjectKind, Verdict};
 use crate::budget::Stop;
 use crate::engine::BadStart;
-use crate::model::{Answer, Claim, Evaluator, Goal, Model, Rejection, Role, replay};
+use crate::model::{Answer, Claim, Evaluator, Goal, Model, Rejection, Role, Trace, replay};
 use crate::source::{Code, Diagnostic};
 
 /// Decides a model's claims, on the current rayon thread pool. The error is for a model that cannot start.
 pub fn system(model: &Model, options: &Options) -> Result<Checked, Diagnostic> {
+    decide(model, options, Shortcuts::default()).map(|(checked, _)| checked)
+}
+
+/// Also gives the witnesses of the `reachable` claims that hold.
+pub(super) fn decide(
+    model: &Model,
+    options: &Options,
+    shortcuts: Shortcuts,
+) -> Result<(Checked, Vec<Trace>), Diagnostic> {
     let is_selected = |claim: &&Claim| match &claim.role {
         Role::Premise | Role::BuiltIn | Role::Probe { about: None, .. } => true,
         Role::Stated => options.selects(&model.name, &claim.name),
         Role::Probe { about: Some(name), .. } => options.selects(&model.name, name),
     };
     let claims: Vec<&Claim> = model.claims.iter().filter(is_selected).collect();
-    let opinions = Opinions::gather(model, &claims, options).map_err(|why| bad_start(model, why))?;
-    let mut checked = Checked {
-        subject: model.name.clone(),
-        kind: SubjectKind::System,
-        span: model.span,
-        states: opinions.states(),
-        results: Vec::new(),
-        notes: Vec::new(),
-        notes_complete: true,
-    };
-    let mut doubt = None;
-    for (position, claim) in claims.into_iter().enumerate() {
-        let opinion = opinions.on(position);
+    let opinions = Opinions::gather(model, &claims, options, shortcuts).map_err(|why| bad_start(model, why))?;
+    let mut checked =
+        Checked { states: opinions.states(), ..Checked::new(&model.name, SubjectKind::System, model.span) };
+    let (mut doubt, mut traces, mut is_meant_to_break) = (None, Vec::new(), false);
+    // The engines know one kind of fault, and answer the first claim that asks about it.
+    let on_faults = claims.iter().position(|claim| matches!(claim.goal, Goal::NoFault));
+    for (position, claim) in claims.iter().enumerate() {
+        let opinion = opinions.on(on_faults.filter(|_| matches!(claim.goal, Goal::NoFault)).unwrap_or(position));
+        let trace = opinion.answer.and_then(|answer| answer.as_ref().ok()?.trace.as_ref());
         if let Role::Probe { note, about } = &claim.role {
             checked.note(claim, note, about, opinion.answer.filter(|_| doubt.is_none() && opinion.dispute.is_none()));
             continue;
         }
-        let result = judge(model, claim, &opinion, doubt.as_ref(), options);
-        if claim.role == Role::Premise
-            && result.verdict != Verdict::Holds
-            && doubt.as_ref().is_none_or(|doubt: &Doubt| !doubt.is_refuted)
-        {
+        let fault = trace
+            .filter(|_| matches!(claim.goal, Goal::NoFault))
+            .and_then(|trace| Evaluator::new(model).fault_at_end(trace));
+        let others_fault = fault.map(|fault| model.faults[fault.fault].claim).filter(|&broken| broken != claim.name);
+        let result =
+            judge(model, claim, &opinion, others_fault.map(Doubt::refuted).as_ref().or(doubt.as_ref()), options);
+        let is_decisive = others_fault.is_none() && doubt.as_ref().is_none_or(|doubt: &Doubt| !doubt.is_refuted);
+        if claim.role == Role::Premise && result.verdict != Verdict::Holds && is_decisive {
             doubt = Some(Doubt::about(&result));
         }
+        is_meant_to_break |= claim.role == Role::Premise && result.verdict == Verdict::Fails && claim.expect_failure;
+        traces.extend(trace.filter(|_| matches!(claim.goal, Goal::Reachable(_))).cloned());
         checked.results.push(result);
     }
-    Ok(checked)
+    // A spec that shows how a system breaks has not asked for the other built-in claims.
+    let is_unasked = |result: &ClaimResult| {
+        claims.iter().any(|claim| claim.name == result.claim && claim.role != Role::Stated && !claim.expect_failure)
+    };
+    checked
+        .results
+        .retain(|result| !is_meant_to_break || result.outcome() != Outcome::Undecided || !is_unasked(result));
+    Ok((checked, traces))
 }
 
 /// A premise that is not known to hold.
@@ -53,12 +70,13 @@ struct Doubt {
 }
 
 impl Doubt {
+    fn refuted(premise: &str) -> Self {
+        Doubt { is_refuted: true, remark: Some(format!("`{premise}` fails, so the model does not mean what it says")) }
+    }
+
     fn about(premise: &ClaimResult) -> Self {
         match premise.verdict {
-            Verdict::Fails => Doubt {
-                is_refuted: true,
-                remark: Some(format!("`{}` fails, so the model does not mean what it says", premise.claim)),
-            },
+            Verdict::Fails => Doubt::refuted(&premise.claim),
             _ => Doubt { is_refuted: false, remark: premise.remark.clone() },
         }
     }

@@ -8,21 +8,22 @@ use clap::ValueEnum;
 use downbeat::budget::Budget;
 use downbeat::check::{self, Checked, Options};
 use downbeat::load::{Settings, Spec};
-use downbeat::model::{Model, Role};
+use downbeat::model::Model;
 use downbeat::report::csv::{self, Cost};
 use downbeat::report::json;
 use downbeat::report::text::{self, Detail, Summary};
 use downbeat::source::{Code, Diagnostic};
 
+use super::inputs::Reading;
 use super::limits::Limits;
 use super::output::Output;
 use super::sweep::{Setting, Sweep};
-use super::{CrossCheck, Status};
+use super::{CrossCheck, Engine, Status};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Specs, or folders to search for `.orch` files
-    #[arg(required = true, value_name = "PATH")]
+    /// Specs, TOSCA or Compose files, or folders to search for them
+    #[arg(required_unless_present = "merged", value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Give a constant another value, or with NAME=2..10 each of a range in turn
     #[arg(long, value_name = "NAME=VALUE", value_parser = Setting::parse)]
@@ -45,17 +46,9 @@ pub struct Arguments {
     #[arg(long, value_enum)]
     evidence: Option<Evidence>,
     #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
     limits: Limits,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Engine {
-    /// Both by turns, until one is through
-    Auto,
-    /// Store every state
-    Explicit,
-    /// Keep sets of states as decision diagrams
-    Symbolic,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -76,18 +69,19 @@ enum Evidence {
 fn claims(specs: &[Spec]) -> Vec<(&str, &str)> {
     let matches =
         specs.iter().flat_map(|spec| &spec.matches).map(|claim| (claim.want.name.as_str(), claim.name.as_str()));
-    let of_systems = specs.iter().flat_map(|spec| &spec.models).flat_map(|model| {
-        let reported = model.claims.iter().filter(|claim| !matches!(claim.role, Role::Probe { .. }));
-        reported.map(|claim| (model.name.as_str(), claim.name.as_str()))
+    let systems = specs.iter().flat_map(|spec| &spec.models);
+    let of_systems = systems.flat_map(|model| model.claim_names().map(|claim| (model.name.as_str(), claim)));
+    let of_topologies = specs.iter().flat_map(|spec| &spec.deployments).flat_map(|deployment| {
+        deployment.claim_names().into_iter().map(|claim| (deployment.topology.name.as_str(), claim))
     });
-    matches.chain(of_systems).collect()
+    matches.chain(of_topologies).chain(of_systems).collect()
 }
 
 /// Options that name something which no spec has.
 fn usage_errors(arguments: &Arguments, specs: &[Spec], settings: &Settings) -> Vec<Diagnostic> {
     let (claims, mut errors) = (claims(specs), settings.unused());
     if claims.is_empty() {
-        return vec![Diagnostic::new(Code::Usage, "there is nothing to check: no system and no match")];
+        return vec![Diagnostic::new(Code::Usage, "there is nothing to check: no system, topology or match")];
     }
     for wanted in arguments
         .only
@@ -102,13 +96,8 @@ fn usage_errors(arguments: &Arguments, specs: &[Spec], settings: &Settings) -> V
 
 impl Arguments {
     fn options(&self, budget: Budget) -> Options {
-        let engine = match self.engine {
-            Engine::Auto => check::Engine::Auto,
-            Engine::Explicit => check::Engine::Explicit,
-            Engine::Symbolic => check::Engine::Symbolic,
-        };
         let (both_engines, solvers) = (self.cross_check == CrossCheck::All, self.cross_check.solvers());
-        Options { only: self.only.clone(), engine, both_engines, solvers, budget }
+        Options { only: self.only.clone(), engine: self.engine.into(), both_engines, solvers, budget }
     }
 
     fn detail(&self, is_single: bool) -> Detail {
@@ -152,9 +141,9 @@ struct Run<'a> {
 impl Report<'_> {
     /// False if the options cannot be meant, whatever the values.
     fn run(&mut self, values: &[(String, String)], budget: Budget) -> io::Result<bool> {
-        let (settings, errors) = (Settings::new(values.iter().cloned()), self.output.errors.len());
+        let (settings, errors) = (self.arguments.reading.settings(values.iter().cloned()), self.output.errors.len());
         self.output.context = self.sweep.label(values);
-        let (specs, is_whole) = self.output.load_all(&self.arguments.paths, &settings);
+        let (specs, is_whole) = self.arguments.reading.load(&self.arguments.paths, &settings, self.output);
         // What a file with errors declares is not known.
         if is_whole {
             self.output.several_errors(usage_errors(self.arguments, &specs, &settings));
@@ -162,12 +151,20 @@ impl Report<'_> {
                 return Ok(false);
             }
         }
-        let detail = self.arguments.detail(specs.len() == 1 && self.sweep.swept.is_empty());
+        let detail = self.arguments.detail(
+            specs.iter().filter(|spec| !claims(std::slice::from_ref(spec)).is_empty()).count() == 1
+                && self.sweep.swept.is_empty(),
+        );
         let run = Run { values, options: self.arguments.options(budget), detail };
         let options = &run.options;
         for spec in &specs {
             for claim in spec.matches.iter().filter(|claim| options.selects(&claim.want.name, &claim.name)) {
                 self.add(&run, || check::match_claim(claim, options))?;
+            }
+            for deployment in &spec.deployments {
+                if deployment.claim_names().iter().any(|claim| options.selects(&deployment.topology.name, claim)) {
+                    self.add(&run, || rayon::scope(|_| check::deployment(deployment, options)))?;
+                }
             }
             let is_wanted = |model: &&Model| model.claims.iter().any(|claim| options.selects(&model.name, &claim.name));
             for model in spec.models.iter().filter(is_wanted) {

@@ -6,11 +6,13 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 use downbeat::crosscheck;
-use downbeat::load::{Settings, Spec};
+use downbeat::load::{Printer, Spec};
 use downbeat::protocol::{MatchKind, Protocol};
-use downbeat::source::{Code, Diagnostic};
+use downbeat::report::topologies;
+use downbeat::source::{Code, Diagnostic, Sources};
 
 use super::Status;
+use super::inputs::Reading;
 use super::matches::Protocols;
 use super::output::Output;
 
@@ -18,8 +20,9 @@ const MOST_BYTES: usize = 1 << 30;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    file: PathBuf,
-    /// The problem is satisfiable exactly when the match holds
+    /// A spec, TOSCA or Compose file, and any that define its types
+    #[arg(required_unless_present = "merged", value_name = "FILE")]
+    paths: Vec<PathBuf>,
     #[arg(long, value_enum, value_name = "FORMAT")]
     to: Format,
     /// The match to write, where the file has several
@@ -34,11 +37,21 @@ pub struct Arguments {
     /// The kind of that match [default: flexible]
     #[arg(long, value_enum, requires = "want")]
     kind: Option<Kind>,
+    #[command(flatten)]
+    reading: Reading,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
+    /// Topologies as a spec
+    Orch,
+    /// Their nodes and relationships
+    Json,
+    /// The same for Graphviz
+    Dot,
+    /// A match as a SAT problem that is satisfiable exactly when it holds
     Dimacs,
+    /// The same for an SMT solver
     Smt2,
 }
 
@@ -87,10 +100,34 @@ fn encoding(arguments: &Arguments, specs: &[Spec]) -> Result<String, Diagnostic>
     }
 }
 
+fn as_spec(specs: &[Spec], sources: &Sources) -> Result<String, Diagnostic> {
+    let (deployments, mut printer) = (specs.iter().flat_map(|spec| &spec.deployments), Printer::default());
+    // A spec's own claims speak of its arrays and constants, so only its own text says the same.
+    if let Some(stated) = deployments.clone().find(|deployment| deployment.stated.is_some()) {
+        return match specs {
+            [_] => Ok(sources.text(stated.topology.span.file).to_owned()),
+            _ => Err(Diagnostic::new(Code::Usage, "a spec with claims on its topology has to be exported alone")),
+        };
+    }
+    deployments.for_each(|deployment| printer.deployment(&deployment.topology.name, deployment));
+    Ok(printer.text)
+}
+
+fn exported(arguments: &Arguments, specs: &[Spec], sources: &Sources) -> Result<String, Diagnostic> {
+    let all = specs.iter().flat_map(|spec| &spec.deployments).map(|deployment| &*deployment.topology);
+    match arguments.to {
+        Format::Dimacs | Format::Smt2 => encoding(arguments, specs),
+        _ if all.clone().next().is_none() => Err(Diagnostic::new(Code::Usage, "there is no topology here")),
+        Format::Orch => as_spec(specs, sources),
+        Format::Json => Ok(format!("{:#}\n", topologies::json(all))),
+        Format::Dot => Ok(all.map(topologies::dot).collect()),
+    }
+}
+
 pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
-    let specs = output.load(std::slice::from_ref(&arguments.file), &Settings::default());
+    let (specs, _) = arguments.reading.load(&arguments.paths, &arguments.reading.settings([]), output);
     if output.errors.is_empty() {
-        match encoding(arguments, &specs) {
+        match exported(arguments, &specs, &output.sources) {
             Ok(text) => output.print(&text)?,
             Err(error) => output.error(error),
         }

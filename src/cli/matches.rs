@@ -4,20 +4,20 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::ValueEnum;
 use downbeat::check::matches::{self, MatchError, Offer};
-use downbeat::load::{Settings, Spec};
+use downbeat::load::Spec;
 use downbeat::protocol::Protocol;
 use downbeat::report::matches::{ranking_json, ranking_text};
 use downbeat::source::{Code, Diagnostic};
 
+use super::inputs::Reading;
 use super::limits::Limits;
 use super::output::Output;
-use super::{CrossCheck, Status};
+use super::{CrossCheck, Format, Status};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Specs that declare the protocols, or folders of them
+    /// Specs that declare the protocols, TOSCA files with node types, or folders of them
     #[arg(required = true, value_name = "FILE")]
     paths: Vec<PathBuf>,
     /// The protocol that is needed
@@ -35,13 +35,9 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
     limits: Limits,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
 }
 
 /// The protocols of some specs. One that several of them import is there once.
@@ -92,7 +88,7 @@ fn sides(arguments: &Arguments, protocols: &Protocols) -> Result<(Arc<Protocol>,
 
 pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
     let budget = arguments.limits.start(&output.progress);
-    let specs = output.load(&arguments.paths, &Settings::default());
+    let (specs, _) = arguments.reading.load(&arguments.paths, &arguments.reading.settings([]), output);
     if !output.errors.is_empty() {
         return Ok(Status::BadInput);
     }

@@ -2,9 +2,11 @@
 
 mod check;
 mod export;
+mod inputs;
 mod limits;
 mod matches;
 mod output;
+mod plan;
 mod sweep;
 
 use std::process::ExitCode;
@@ -32,7 +34,7 @@ const EXIT_CODES: &str = "Exit codes:
 
 #[derive(Subcommand)]
 enum Command {
-    /// Decide every claim in specs
+    /// Decide every claim in specs, TOSCA and Compose files
     #[command(
         after_help = "Example:\n  downbeat check specs/autoscaler.orch --set LOW=50\n  downbeat check specs/fleet.orch --set N=2..30 --format csv"
     )]
@@ -40,7 +42,10 @@ enum Command {
     /// Find how one protocol can stand in for another, or why it cannot
     #[command(after_help = "Example:\n  downbeat match specs/server.orch --want Server --have StrictTomcat")]
     Match(matches::Arguments),
-    /// Write a match as a problem for a SAT or SMT solver
+    /// Find a shortest plan between two states of a topology, or check a given one
+    #[command(after_help = "Example:\n  downbeat plan specs/moodle.orch --remove")]
+    Plan(plan::Arguments),
+    /// Write a topology as a spec, JSON or a drawing, or a match as a problem for a solver
     #[command(after_help = "Example:\n  downbeat export specs/server.orch --only tomcat --to smt2")]
     Export(export::Arguments),
     /// Print a shell's completions
@@ -69,6 +74,32 @@ impl From<Outcome> for Status {
     }
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum Engine {
+    /// Both by turns, until one is through
+    Auto,
+    /// Store every state
+    Explicit,
+    /// Keep sets of states as decision diagrams
+    Symbolic,
+}
+
+impl From<Engine> for downbeat::check::Engine {
+    fn from(engine: Engine) -> Self {
+        match engine {
+            Engine::Auto => Self::Auto,
+            Engine::Explicit => Self::Explicit,
+            Engine::Symbolic => Self::Symbolic,
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum CrossCheck {
     /// The built-in SAT solver
@@ -94,6 +125,7 @@ pub fn run() -> ExitCode {
     let ran = match Arguments::parse().command {
         Command::Check(arguments) => check::run(&arguments, &mut output),
         Command::Match(arguments) => matches::run(&arguments, &mut output),
+        Command::Plan(arguments) => plan::run(&arguments, &mut output),
         Command::Export(arguments) => export::run(&arguments, &mut output),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,9 +1,7 @@
 //! Standard output and standard error, and the files that diagnostics point into.
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
 
-use downbeat::load::{self, Settings, Spec};
 use downbeat::report::diagnostics;
 use downbeat::source::{Code, Diagnostic, Sources};
 use indicatif::ProgressBar;
@@ -80,31 +78,5 @@ impl Output {
 
     pub fn usage_error(&mut self, message: impl Into<String>) {
         self.error(Diagnostic::new(Code::Usage, message));
-    }
-
-    /// The specs that could be read; the others' errors are reported.
-    pub fn load(&mut self, paths: &[PathBuf], settings: &Settings) -> Vec<Spec> {
-        self.load_all(paths, settings).0
-    }
-
-    /// As [`Self::load`], and whether that was all of them.
-    pub fn load_all(&mut self, paths: &[PathBuf], settings: &Settings) -> (Vec<Spec>, bool) {
-        let (mut files, mut errors) = (indexmap::IndexSet::new(), Vec::new());
-        for path in paths {
-            match load::spec_files(path) {
-                Ok(found) if found.is_empty() => errors
-                    .push(Diagnostic::new(Code::Usage, format!("there is no `.orch` file in `{}`", path.display()))),
-                Ok(found) => files.extend(found),
-                Err(error) => errors.push(error),
-            }
-        }
-        let has_all_files = errors.is_empty();
-        self.several_errors(errors);
-        let load = |file: &PathBuf| {
-            load::load(file, settings, &mut self.sources).map_err(|errors| self.several_errors(errors)).ok()
-        };
-        let specs: Vec<Spec> = files.iter().filter_map(load).collect();
-        let is_whole = has_all_files && specs.len() == files.len();
-        (specs, is_whole)
     }
 }

@@ -11,10 +11,14 @@ pub struct Setting {
     is_range: bool,
 }
 
+pub fn constant(text: &str) -> Result<(String, String), String> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE, such as N=5")?;
+    Ok((name.trim().to_owned(), value.trim().to_owned()))
+}
+
 impl Setting {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE, such as N=5 or N=2..10")?;
-        let (name, value) = (name.trim().to_owned(), value.trim());
+        let (name, value) = constant(text)?;
         let Some((low, high)) = value.split_once("..") else {
             return Ok(Setting { name, values: vec![value.to_owned()], is_range: false });
         };

@@ -21,6 +21,7 @@ const TURN_SHARE: u64 = 4;
 /// A second opinion is given up after this much symbolic work, and is not asked of the explicit engine for more states.
 const SECOND_OPINION_WORK: u64 = 300_000_000;
 const SECOND_OPINION_STATES: u32 = 20_000_000;
+const GLANCE_WORK: u64 = 1_500_000;
 
 const OVERTAKEN: Stop = Stop::Beyond("the other engine took over");
 
@@ -39,7 +40,7 @@ pub fn decide(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Vec<F
 
 fn by_turns(model: &Model, claims: &[&Claim], budget: &Budget, mut run: Run) -> Result<Vec<Findings>, BadStart> {
     run.advance(HEAD_START);
-    if run.ended() != &Err(Stop::Paused) {
+    if run.ended() != Err(Stop::Paused) {
         return Ok(vec![run.findings()?]);
     }
     let cost = if claims.iter().any(|claim| claim.goal.is_about_paths()) { PATH_COST } else { 1 };
@@ -56,7 +57,7 @@ fn by_turns(model: &Model, claims: &[&Claim], budget: &Budget, mut run: Run) -> 
         }
         match run.ended() {
             Err(Stop::Paused) => Ok(()),
-            Err(stop) => Err(stop.clone()),
+            Err(stop) => Err(stop),
             Ok(()) => Err(OVERTAKEN),
         }
     };
@@ -72,6 +73,20 @@ fn by_turns(model: &Model, claims: &[&Claim], budget: &Budget, mut run: Run) -> 
     Ok(vec![by_states, by_diagrams])
 }
 
+/// What either engine finds within about half a second.
+pub fn glance(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findings, BadStart> {
+    let by_states = explicit::with_run(model, claims, budget, |mut run| {
+        run.advance(HEAD_START);
+        run.findings()
+    })?;
+    if by_states.is_complete() { Ok(by_states) } else { symbolic_within(GLANCE_WORK, model, claims, budget) }
+}
+
+fn symbolic_within(work: u64, model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findings, BadStart> {
+    let overseer = |progress: Progress| if progress.work > work { Err(OVERTAKEN) } else { Ok(()) };
+    symbolic::decide_with(model, claims, budget, Tuning::default(), &overseer)
+}
+
 /// What the other engine finds, as far as that is affordable.
 pub fn second_opinion(
     model: &Model,
@@ -80,11 +95,7 @@ pub fn second_opinion(
     first: &Findings,
 ) -> Result<Findings, BadStart> {
     match first.method {
-        Method::Explicit => {
-            let overseer =
-                |progress: Progress| if progress.work > SECOND_OPINION_WORK { Err(OVERTAKEN) } else { Ok(()) };
-            symbolic::decide_with(model, claims, budget, Tuning::default(), &overseer)
-        }
+        Method::Explicit | Method::Graph => symbolic_within(SECOND_OPINION_WORK, model, claims, budget),
         Method::Symbolic if first.states.as_ref().is_some_and(|states| *states <= SECOND_OPINION_STATES.into()) => {
             explicit::decide(model, claims, budget)
         }

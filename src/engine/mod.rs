@@ -20,13 +20,16 @@ const AFTER_FAULT: Stop = Stop::Beyond("the search ended at a fault");
 pub enum Method {
     Explicit,
     Symbolic,
+    /// No engine: an argument from the shape of what the model was made of.
+    Graph,
 }
 
 impl Method {
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         match self {
             Method::Explicit => "explicit",
             Method::Symbolic => "symbolic",
+            Method::Graph => "graph",
         }
     }
 }
@@ -45,8 +48,9 @@ impl Findings {
         Findings { method, states: None, answers: vec![Err(stop.clone()); claims] }
     }
 
+    /// No other engine could add to it.
     fn is_complete(&self) -> bool {
-        self.answers.iter().all(Result::is_ok)
+        self.answers.iter().all(|answer| matches!(answer, Ok(_) | Err(Stop::Undecidable(_))))
     }
 }
 

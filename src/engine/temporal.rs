@@ -18,25 +18,27 @@ pub fn fair_states<S: Space>(space: &mut S, model: &Model, fairness: &[Constrain
     space.reaching(&everything, &core, &model.all_steps())
 }
 
-/// `fair` caches [`fair_states`] between the claims of one model.
-pub struct Temporal<'a, S: Space> {
+/// It keeps what the claims of one model share, and what a second attempt at one can use.
+pub struct Temporal<'a, Set> {
     model: &'a Model,
-    fair: Option<(&'a [Constraint], S::Set)>,
+    fair: Option<(&'a [Constraint], Set)>,
+    /// By the claim's address.
+    automata: hashbrown::HashMap<usize, ltl::Automata>,
 }
 
-impl<'a, S: Space> Temporal<'a, S> {
+impl<'a, Set: Clone> Temporal<'a, Set> {
     pub fn new(model: &'a Model) -> Self {
-        Temporal { model, fair: None }
+        Temporal { model, fair: None, automata: Default::default() }
     }
 
-    fn fair(&mut self, space: &mut S, fairness: &'a [Constraint]) -> Result<S::Set, Stop> {
+    fn fair(&mut self, space: &mut impl Space<Set = Set>, fairness: &'a [Constraint]) -> Result<Set, Stop> {
         match &self.fair {
             Some((known, fair)) if std::ptr::eq(*known, fairness) => Ok(fair.clone()),
             _ => Ok(self.fair.insert((fairness, fair_states(space, self.model, fairness)?)).1.clone()),
         }
     }
 
-    pub fn decide(&mut self, space: &mut S, claim: &'a Claim) -> Result<Answer, Stop> {
+    pub fn decide(&mut self, space: &mut impl Space<Set = Set>, claim: &'a Claim) -> Result<Answer, Stop> {
         let everything = space.everything();
         match &claim.goal {
             Goal::FairPathsExist => {
@@ -69,7 +71,8 @@ impl<'a, S: Space> Temporal<'a, S> {
             Goal::Ltl(formula) => {
                 let fair = self.fair(space, &claim.fairness)?;
                 some_start_in(space, &fair)?;
-                ltl::decide(space, &claim.fairness, formula)
+                let automata = self.automata.entry(std::ptr::from_ref(claim).addr()).or_default();
+                ltl::decide(space, &claim.fairness, formula, automata)
             }
             _ => unreachable!("each engine decides safety claims by itself"),
         }
@@ -79,7 +82,7 @@ impl<'a, S: Space> Temporal<'a, S> {
 /// Of no path at all, any formula would be true.
 fn some_start_in<S: Space>(space: &mut S, fair: &S::Set) -> Result<(), Stop> {
     let starts = space.and(&space.initial(), fair)?;
-    if space.is_empty(&starts) { Err(Stop::Beyond("no fair path starts in an initial state")) } else { Ok(()) }
+    if space.is_empty(&starts) { Err(Stop::Undecidable("no fair path starts in an initial state")) } else { Ok(()) }
 }
 
 /// Whether every reachable state is good, and if not, the way to one that is not.

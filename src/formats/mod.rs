@@ -1,3 +1,27 @@
-//! Readers of users' files. Each turns text into core types, and does no I/O.
+//! The formats that users write. They read no file themselves: [`Files`] does that for them.
 
+pub mod compose;
+mod files;
 pub mod orch;
+pub mod plan_file;
+mod settings;
+pub mod tosca;
+pub mod yaml;
+
+use std::sync::Arc;
+
+pub use files::{Files, normalized};
+pub use settings::Settings;
+
+use crate::model::Model;
+use crate::protocol::{Deployment, MatchClaim, Protocol};
+
+/// What a file declares and claims.
+#[derive(Debug, Default)]
+pub struct Spec {
+    /// Imported ones included.
+    pub protocols: Vec<Arc<Protocol>>,
+    pub matches: Vec<MatchClaim>,
+    pub deployments: Vec<Deployment>,
+    pub models: Vec<Model>,
+}

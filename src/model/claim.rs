@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::expr::ExprId;
 use super::formula::Formula;
+use super::value::Phrase;
 use super::{StepId, StepSet};
 use crate::source::Span;
 
@@ -20,6 +21,22 @@ pub struct Claim {
     pub wording: Option<Arc<Formula>>,
     /// Said beside the verdict when the claim holds.
     pub proviso: Option<String>,
+    /// Those that are true at the end of a trace explain it, in place of the wording.
+    pub causes: Vec<Cause>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cause {
+    pub condition: ExprId,
+    pub what: Phrase,
+    pub span: Option<Span>,
+}
+
+impl Claim {
+    pub fn new(name: &str, span: Span, role: Role, goal: Goal, fairness: Arc<Fairness>) -> Self {
+        let (name, causes) = (name.to_owned(), Vec::new());
+        Claim { name, span, role, expect_failure: false, goal, fairness, wording: None, proviso: None, causes }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +56,7 @@ pub enum Role {
 
 #[derive(Clone, Debug)]
 pub enum Goal {
-    /// No reachable branch is a fault, and no fault check is true.
+    /// No reachable branch is a fault, and no fault check is true. Several such claims share the faults by name.
     NoFault,
     /// A fair path starts in every reachable state.
     FairPathsExist,

@@ -16,7 +16,7 @@ mod value;
 
 use fixedbitset::FixedBitSet;
 
-pub use claim::{Claim, Constraint, Fairness, FaultCheck, Goal, Role, Scope};
+pub use claim::{Cause, Claim, Constraint, Fairness, FaultCheck, Goal, Role, Scope};
 pub use evaluate::{Branch, Evaluator, Frame};
 pub use expr::{Domain, ExprId, Exprs, FaultId, Node, VarId, floor_div, floor_mod};
 pub use formula::{Ctl, Formula, Ltl, Shape};
@@ -117,6 +117,8 @@ pub struct Choice {
 pub struct Fault {
     pub span: Span,
     pub what: Phrase,
+    /// The claim that it breaks.
+    pub claim: &'static str,
 }
 
 impl Model {
@@ -124,6 +126,11 @@ impl Model {
         let mut set = StepSet::with_capacity(self.steps.len());
         set.extend((0..self.steps.len()).filter(|&id| wanted(id, &self.steps[id])));
         set
+    }
+
+    /// Of those that are reported.
+    pub fn claim_names(&self) -> impl Iterator<Item = &str> {
+        self.claims.iter().filter(|claim| !matches!(claim.role, Role::Probe { .. })).map(|claim| claim.name.as_str())
     }
 
     /// Every expression that a claim asks about.

@@ -53,6 +53,9 @@ fn claim(checked: &Checked, result: &ClaimResult, sources: &Sources) -> Json {
         "trace": null,
         "notes": notes_of(checked, result),
     });
+    if !checked.open.is_empty() {
+        json["open"] = checked.open.clone().into();
+    }
     if let Some(is_confirmed) = result.is_confirmed {
         json["confirmed"] = is_confirmed.into();
     }
@@ -61,6 +64,9 @@ fn claim(checked: &Checked, result: &ClaimResult, sources: &Sources) -> Json {
             json["trace"] = trace(shown);
             json["explanation"] =
                 shown.reasons.iter().map(|reason| super::trace::reason_line(reason, sources)).collect();
+        }
+        Some(Evidence::Reasons(reasons)) => {
+            json["explanation"] = reasons.iter().map(|reason| super::trace::reason_line(reason, sources)).collect();
         }
         Some(Evidence::Match(decided)) => json["match"] = matches::claim_json(decided),
         None => {}

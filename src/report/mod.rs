@@ -5,6 +5,7 @@ pub mod diagnostics;
 pub mod json;
 pub mod matches;
 pub mod text;
+pub mod topologies;
 mod trace;
 
 use crate::check::{Checked, ClaimResult, Evidence};

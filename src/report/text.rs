@@ -6,6 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use super::{matches, notes_of, readable, trace};
 use crate::check::{Checked, ClaimResult, Evidence, Outcome, SubjectKind, Verdict};
+use crate::protocol::topology::listed;
 use crate::source::Sources;
 
 const BOLD: Style = Style::new().bold();
@@ -30,6 +31,7 @@ pub fn heading(checked: &Checked, sources: &Sources, label: &str) -> String {
         .map_or(String::new(), |count| format!(", {} {}", readable(count), plural(*count != 1u8.into(), "state")));
     match checked.kind {
         SubjectKind::System => format!("{BOLD}{file}: system {}{BOLD:#}{states}\n", checked.subject),
+        SubjectKind::Topology => format!("{BOLD}{file}: topology {}{BOLD:#}{states}\n", checked.subject),
         SubjectKind::Protocol => format!("{BOLD}{file}: matches{BOLD:#}\n"),
     }
 }
@@ -47,21 +49,31 @@ pub fn verdicts(checked: &Checked, sources: &Sources, detail: Detail) -> String 
             detail == Detail::All || (detail == Detail::Unexpected && result.outcome() != Outcome::AsExpected);
         let lines = match &result.evidence {
             Some(Evidence::Trace(shown)) if is_shown => trace::lines(shown, sources),
+            Some(Evidence::Reasons(reasons)) if is_shown => trace::reason_lines(reasons, sources),
             Some(Evidence::Match(decided)) if is_shown => matches::claim_lines(decided),
             Some(Evidence::Match(_)) => notes_of(checked, result),
             _ => Vec::new(),
         };
         lines.iter().for_each(|line| _ = writeln!(text, "{}", format!("          {line}").trim_end()));
     }
+    if !checked.open.is_empty() {
+        _ = writeln!(
+            text,
+            "  {DIM}open  {} {} taken to hold{DIM:#}",
+            listed(&checked.open),
+            if checked.open.len() == 1 { "is" } else { "are" }
+        );
+    }
     let yellow = AnsiColor::Yellow.on_default();
     for note in &checked.notes {
         let claim = note.claim.as_ref().map_or(String::new(), |claim| format!("{claim}: "));
-        _ = writeln!(
-            text,
-            "  {yellow}note{yellow:#}  {claim}{} {DIM}(line {}){DIM:#}",
-            note.text,
-            sources.locate(note.span).line
-        );
+        let place = sources.locate(note.span);
+        let place = if place.path == sources.path(checked.span.file) {
+            format!("line {}", place.line)
+        } else {
+            place.to_string()
+        };
+        _ = writeln!(text, "  {yellow}note{yellow:#}  {claim}{} {DIM}({place}){DIM:#}", note.text,);
     }
     if !checked.notes_complete && checked.results.iter().all(|result| result.verdict != Verdict::Unknown) {
         _ = writeln!(text, "  {DIM}a limit cut the search for notes short{DIM:#}");

@@ -8,6 +8,7 @@ const LINE_WIDTH: usize = 110;
 /// A longer list of values, or a longer trace, is cut short; the JSON has it whole.
 const MOST_VALUES: usize = 80;
 const MOST_STEPS: usize = 400;
+const MOST_REASONS: usize = 40;
 /// Longer labels do not push the other steps' changes to the right.
 const LABEL_WIDTH: usize = 36;
 
@@ -37,6 +38,15 @@ pub fn lines(trace: &ShownTrace, sources: &Sources) -> Vec<String> {
     }
     lines.extend(trace.reasons.iter().map(|reason| reason_line(reason, sources)));
     lines
+}
+
+pub fn reason_lines(reasons: &[Reason], sources: &Sources) -> Vec<String> {
+    let lines = reasons.iter().take(MOST_REASONS).map(|reason| reason_line(reason, sources));
+    let rest = reasons
+        .len()
+        .checked_sub(MOST_REASONS + 1)
+        .map(|rest| format!("… {} more, which `--format json` shows", rest + 1));
+    lines.chain(rest).collect()
 }
 
 pub fn reason_line(reason: &Reason, sources: &Sources) -> String {

@@ -31,6 +31,10 @@ pub enum Code {
 
     NonDeterministic = 501,
     KeepsUnoffered = 502,
+    BadHandler = 503,
+    Unbound = 504,
+
+    Malformed = 601,
 }
 
 impl std::fmt::Display for Code {

@@ -31,14 +31,18 @@ fn the_worst_outcome_picks_the_exit_code() {
     let files: &[(&str, &[u8])] = &[
         ("good.orch", b"system S { final when true }"),
         ("noted.orch", b"system S { action a when false { }  final when true }"),
-        ("undecided.orch", b"system S { var x: 0..1 = 0  action a { x := x + 1 }  expect fail in_range }"),
+        (
+            "undecided.orch",
+            b"system S { var x: 0..1 = 0  action a { x := x + 1 }  expect fail in_range  invariant i: true }",
+        ),
+        ("broken.orch", b"system S { var x: 0..1 = 0  action a { x := x + 1 }  expect fail in_range }"),
         ("fails.orch", b"system S { }"),
         ("surprise.orch", b"system S { final when true  expect fail no_deadlock }"),
         ("bad.orch", b"system S {"),
     ];
     for (paths, code) in [
         ("good.orch --strict", 0),
-        ("noted.orch", 0),
+        ("noted.orch broken.orch", 0),
         ("noted.orch --strict", 1),
         ("surprise.orch", 1),
         ("good.orch undecided.orch", 3),

@@ -4,6 +4,7 @@ mod check;
 mod files;
 mod matches;
 mod sweeps;
+mod topologies;
 
 use std::process::Command;
 

@@ -9,7 +9,15 @@ pub fn protocol(name: &str, requires: &str, provides: &str) -> Builder {
     let names = |list: &str| list.split_whitespace().map(String::from).collect();
     let (operations, states, transitions) = Default::default();
     let (requirements, capabilities) = (names(requires), names(provides));
-    Builder(Protocol { name: name.into(), requirements, capabilities, operations, states, initial: 0, transitions })
+    Builder(Protocol {
+        name: name.into(),
+        requirements,
+        capabilities,
+        operations,
+        states,
+        transitions,
+        ..Protocol::default()
+    })
 }
 
 fn features(declared: &[String], list: &str) -> Features {

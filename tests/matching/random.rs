@@ -49,7 +49,16 @@ fn protocol(rng: &mut Rng, name: &str, most_states: usize, operations: &[&str], 
     }
     rng.shuffle(&mut transitions);
     let initial = rng.usize(..states.len());
-    Protocol { name: name.into(), requirements, capabilities, operations, states, initial, transitions }
+    Protocol {
+        name: name.into(),
+        requirements,
+        capabilities,
+        operations,
+        states,
+        initial,
+        transitions,
+        ..Protocol::default()
+    }
 }
 
 /// A near copy, so that exact and plug-in matches come up.

@@ -82,8 +82,8 @@ fn build(
         capabilities: names("Offer", FEATURES),
         operations: names("op", operations),
         states,
-        initial: 0,
         transitions,
+        ..Protocol::default()
     }
 }
 

@@ -116,3 +116,29 @@ fn auxiliary_variables_are_left_out_of_the_count() {
     model.variables[1].auxiliary = true;
     assert_eq!(check::system(&model, &both_engines()).unwrap().states, Some(3u8.into()));
 }
+
+#[test]
+fn what_no_engine_can_decide_is_said_without_storing_every_state() {
+    let text = "system S {
+      var bit[0..29]: bool = false
+      event flip(i: 0..29) { bit[i] := not bit[i] }
+      property huge: all(i in 1..12: always (bit[i] -> eventually not bit[i])) -> always eventually bit[0]
+    }";
+    let options = Options { budget: Budget::new(None, Some(2 << 30)), ..Options::default() };
+    let checked = check::system(&spec(text).models[0], &options).unwrap();
+    assert_eq!(checked.states, Some((1u32 << 30).into()));
+    assert!(result(&checked, "huge").remark.as_ref().unwrap().contains("automaton is too large"));
+}
+
+#[test]
+fn a_large_product_is_left_to_the_other_engine() {
+    let text = "system S {
+      var bit[0..9]: bool = false
+      action flip(i: 0..9) { bit[i] := not bit[i] }
+      property small: always eventually bit[0]
+      property large: all(i in 1..4: always (bit[i] -> eventually not bit[i])) -> always eventually bit[0]
+    }";
+    let checked = check::system(&spec(text).models[0], &Options::default()).unwrap();
+    let large = result(&checked, "large");
+    assert_eq!((large.verdict, large.engine), (Verdict::Holds, "symbolic"));
+}

@@ -3,14 +3,15 @@
 use std::path::Path;
 
 /// What each part may import besides `budget` and `stack`.
-const ALLOWED: [(&str, &[&str]); 13] = [
+const ALLOWED: [(&str, &[&str]); 14] = [
     ("budget", &[]),
     ("stack", &[]),
     ("source", &[]),
     ("model", &["source"]),
-    ("protocol", &["source"]),
-    ("formats", &["source", "model", "protocol"]),
-    ("load", &["source", "model", "protocol", "formats"]),
+    ("protocol", &["source", "model"]),
+    ("catalog", &["source", "protocol"]),
+    ("formats", &["source", "model", "protocol", "catalog"]),
+    ("load", &["source", "model", "protocol", "catalog", "formats"]),
     ("engine", &["model"]),
     ("matching", &["protocol"]),
     ("crosscheck", &["protocol"]),

@@ -28,6 +28,8 @@ use crate::model::{Answer, Claim, Goal, Model, Role};
 /// A state's place in the order of the search.
 type StateId = u32;
 pub(super) const TOO_MANY_STATES: Stop = Stop::Beyond("there are more than four billion states to store");
+/// The work of a move in a product with an automaton, where it is stored and searched for cycles.
+const PRODUCT_MOVE_COST: u64 = 4;
 
 /// Runs on the current rayon thread pool.
 pub fn decide(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findings, BadStart> {
@@ -40,7 +42,8 @@ pub fn decide(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findi
 pub fn with_run<T>(model: &Model, claims: &[&Claim], budget: &Budget, work: impl FnOnce(Run) -> T) -> T {
     let compiled = Compiled::new(model, budget);
     let (pool, watches) = (Pool::new(&compiled), Watches::new(model, claims));
-    work(Run { pool: &pool, claims, watches, search: None, bad_start: None, ended: Err(Stop::Paused), next_try: 0 })
+    let (searched, answers, temporal) = (Err(Stop::Paused), Vec::new(), Temporal::new(model));
+    work(Run { pool: &pool, claims, watches, search: None, bad_start: None, searched, answers, temporal, next_try: 0 })
 }
 
 /// A search that can be paused. Its work is counted in units of about one move.
@@ -50,20 +53,29 @@ pub struct Run<'a> {
     watches: Watches,
     search: Option<Search<'a>>,
     bad_start: Option<BadStart>,
-    ended: Result<(), Stop>,
-    /// An attempt that got nowhere is repeated only with twice the allowance.
+    searched: Result<(), Stop>,
+    /// Empty until the search has ended. A claim whose products took too long is paused.
+    answers: Vec<Result<Answer, Stop>>,
+    temporal: Temporal<'a, fixedbitset::FixedBitSet>,
+    /// An attempt that got nowhere is repeated only with a larger allowance.
     next_try: u64,
 }
 
 impl Run<'_> {
-    /// Searches until that much work is done in all.
+    /// Goes on until that much work is done in all.
     pub fn advance(&mut self, allowance: u64) {
-        if self.ended != Err(Stop::Paused) || allowance < self.next_try {
+        if self.ended() != Err(Stop::Paused) || allowance < self.next_try {
             return;
         }
-        let done = self.search.as_ref().map(|search| search.work);
-        self.ended = self.search_on(allowance);
-        if self.search.as_ref().map(|search| search.work) == done {
+        if self.searched.is_err() {
+            let done = self.search.as_ref().map(|search| search.work);
+            self.searched = self.search_on(allowance);
+            if self.search.as_ref().map(|search| search.work) == done {
+                self.next_try = allowance.saturating_mul(2);
+            }
+        }
+        if self.searched.is_ok() {
+            self.answer(allowance / PRODUCT_MOVE_COST);
             self.next_try = allowance.saturating_mul(2);
         }
     }
@@ -78,9 +90,10 @@ impl Run<'_> {
         self.search.as_mut().map_or(Ok(()), |search| search.run(&mut self.watches, allowance))
     }
 
-    /// Ok once there is nothing left to search for.
-    pub fn ended(&self) -> &Result<(), Stop> {
-        &self.ended
+    /// Ok once there is nothing left to do.
+    pub fn ended(&self) -> Result<(), Stop> {
+        let is_paused = self.answers.iter().any(|answer| matches!(answer, Err(Stop::Paused)));
+        if is_paused { Err(Stop::Paused) } else { self.searched.clone() }
     }
 
     /// The work that each state has taken so far.
@@ -88,36 +101,38 @@ impl Run<'_> {
         self.search.as_ref().map_or(1, Search::work_per_state)
     }
 
-    /// Decides the claims about paths too, if the search has ended.
-    pub fn findings(mut self) -> Result<Findings, BadStart> {
-        self.bad_start.take().map_or(Ok(()), Err)?;
-        let Run { claims, watches, ended, .. } = &self;
-        let Some(search) = &self.search else {
-            return Ok(Findings::stopped(
-                Method::Explicit,
-                claims.len(),
-                ended.as_ref().expect_err("it did not start"),
-            ));
-        };
-        let states = (ended.is_ok() && !watches.has_fault()).then(|| search.count().into());
-        let (mut space, mut temporal) = (Explored::new(search), Temporal::new(self.pool.compiled.model));
-        let mut answers = Vec::new();
-        for (position, claim) in claims.iter().enumerate() {
+    /// Products with automata may have that many moves in all. Nothing else can be much larger than the search.
+    fn answer(&mut self, product_moves: u64) {
+        let (Some(search), watches) = (&self.search, &self.watches) else { return };
+        let mut space = Explored::new(search, product_moves);
+        let mut earlier = std::mem::take(&mut self.answers).into_iter();
+        for (position, claim) in self.claims.iter().enumerate() {
             let seeks_witness = matches!(claim.goal, Goal::Reachable(_));
-            let answer = match (watches.sighting(position), ended) {
+            let settled = earlier.next().filter(|answer| !matches!(answer, Err(Stop::Paused)));
+            let answer = settled.unwrap_or_else(|| match (watches.sighting(position), &self.searched) {
                 (Some(_), _) if matches!(claim.role, Role::Probe { .. }) => Ok(Answer::bare(seeks_witness)),
                 (Some(sighting), _) => search.trace_of(sighting).map(|trace| Answer::shown(seeks_witness, trace)),
                 (None, _) if watches.has_fault() => Err(super::AFTER_FAULT),
                 (None, Err(stop)) => Err(stop.clone()),
                 (None, Ok(())) if watches.covers(position) => Ok(Answer::bare(!seeks_witness)),
-                (None, Ok(())) => temporal.decide(&mut space, claim),
-            };
+                (None, Ok(())) => self.temporal.decide(&mut space, claim),
+            });
             let ends_run = claim.role == Role::Premise && answer.as_ref().is_ok_and(|answer| !answer.holds);
-            answers.push(answer);
+            self.answers.push(answer);
             if ends_run {
                 break;
             }
         }
-        Ok(Findings { method: Method::Explicit, states, answers })
+    }
+
+    pub fn findings(mut self) -> Result<Findings, BadStart> {
+        self.bad_start.take().map_or(Ok(()), Err)?;
+        if let Err(stop) = self.searched.clone() {
+            self.answers = vec![Err(if self.search.is_some() { Stop::Paused } else { stop }); self.claims.len()];
+            self.answer(0);
+        }
+        let is_counted = self.searched.is_ok() && !self.watches.has_fault();
+        let states = self.search.filter(|_| is_counted).map(|search| search.count().into());
+        Ok(Findings { method: Method::Explicit, states, answers: self.answers })
     }
 }

@@ -12,6 +12,8 @@ use crate::model::StepSet;
 
 /// Where a move leads that the automaton cannot follow. The move has to stay, since fairness asks what is enabled.
 const SINK: StateId = 0;
+/// So many pairs are cleared or ruled out in the time of one move.
+const PAIRS_PER_MOVE: usize = 8;
 
 pub struct Lasso {
     pub start: StateId,
@@ -29,14 +31,20 @@ pub struct Product<'a> {
 }
 
 impl<'a> Product<'a> {
-    /// The first `initial` states of the system are its initial ones.
+    /// The first `initial` states of the system are its initial ones. Each move is taken from the allowance.
     pub fn new(
         system: &Graph,
         initial: usize,
         acceptor: &'a Acceptor<FixedBitSet>,
+        allowance: &mut u64,
         budget: &'a Budget,
     ) -> Result<Self, Stop> {
         let phases = acceptor.labels.len();
+        let mut spend = |moves: usize| {
+            *allowance = allowance.saturating_sub(moves as u64);
+            if *allowance == 0 { Err(Stop::Paused) } else { Ok(()) }
+        };
+        spend(system.states() * phases / PAIRS_PER_MOVE)?;
         let mut numbers: Vec<StateId> = zeroed(system.states() * phases, budget)?;
         let mut number = |pairs: &mut Vec<(StateId, u32)>, state: StateId, phase: usize| {
             let number = &mut numbers[state as usize * phases + phase];
@@ -60,11 +68,13 @@ impl<'a> Product<'a> {
             }
             for (step, to) in system.moves(state) {
                 let successors = acceptor.successors[phase as usize].iter();
+                spend(1 + successors.len() / PAIRS_PER_MOVE)?;
                 let mut fitting = successors.filter(|&&next| acceptor.labels[next][to as usize]).peekable();
                 if fitting.peek().is_none() {
                     graph.push(step, SINK);
                 }
                 for &next in fitting {
+                    spend(1)?;
                     graph.push(step, number(&mut pairs, to, next)?);
                 }
             }

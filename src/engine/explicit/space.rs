@@ -24,10 +24,12 @@ pub struct Explored<'s, 'a> {
     budget: &'a Budget,
     forward: OnceCell<Result<Graph, Stop>>,
     backward: OnceCell<Result<Graph, Stop>>,
+    /// How many more moves products may have.
+    product_moves: u64,
 }
 
 impl<'s, 'a> Explored<'s, 'a> {
-    pub fn new(search: &'s Search<'a>) -> Self {
+    pub fn new(search: &'s Search<'a>, product_moves: u64) -> Self {
         let compiled = search.pool.compiled;
         Explored {
             search,
@@ -35,6 +37,7 @@ impl<'s, 'a> Explored<'s, 'a> {
             budget: compiled.budget,
             forward: OnceCell::new(),
             backward: OnceCell::new(),
+            product_moves,
         }
     }
 
@@ -285,7 +288,10 @@ impl Space for Explored<'_, '_> {
         fairness: &[Constraint],
     ) -> Result<Option<Trace>, Stop> {
         let demands = self.demands(fairness)?;
-        let product = Product::new(self.forward()?, self.search.initial, acceptor, self.budget)?;
+        let mut allowance = self.product_moves;
+        let product = Product::new(self.forward()?, self.search.initial, acceptor, &mut allowance, self.budget);
+        self.product_moves = allowance;
+        let product = product?;
         let Some(lasso) = product.accepted(demands, &self.model.all_steps())? else { return Ok(None) };
         Ok(Some(Trace { loop_start: Some(lasso.loop_start), ..self.search.trace(lasso.start, &lasso.moves)? }))
     }

@@ -12,8 +12,10 @@ use crate::budget::{Budget, Stop};
 const MOST_STATES: usize = 2000;
 /// Branches of the tableau, in all.
 const MOST_BRANCHES: usize = 1 << 20;
-const TOO_LARGE: Stop = Stop::Beyond("the formula needs an automaton of more than 2,000 states");
+const TOO_LARGE: Stop =
+    Stop::Undecidable("the formula's automaton is too large; try fewer temporal premises, or `assume often`");
 
+#[derive(Clone)]
 pub struct Automaton {
     /// What is true of the system's state while the automaton is in each of its own.
     pub labels: Vec<Vec<Literal>>,

@@ -12,7 +12,16 @@ use super::space::{Acceptor, Space};
 use crate::budget::Stop;
 use crate::model::{Answer, Constraint, Formula};
 
-pub fn decide<S: Space>(space: &mut S, fairness: &[Constraint], formula: &Formula) -> Result<Answer, Stop> {
+/// Those of one formula that have been built, by the way to fail.
+#[derive(Default)]
+pub struct Automata(HashMap<TermId, Result<Automaton, Stop>>);
+
+pub fn decide<S: Space>(
+    space: &mut S,
+    fairness: &[Constraint],
+    formula: &Formula,
+    automata: &mut Automata,
+) -> Result<Answer, Stop> {
     let (mut terms, budget) = (Terms::default(), &space.budget());
     let (negation, mut sets, mut too_large) = (terms.of(formula, false), HashMap::new(), None);
     let mut states_of = |space: &mut S, literal: Literal| -> Result<S::Set, Stop> {
@@ -26,8 +35,8 @@ pub fn decide<S: Space>(space: &mut S, fairness: &[Constraint], formula: &Formul
     for way in terms.disjuncts(negation) {
         let (recurring, rest): (Vec<TermId>, Vec<TermId>) =
             terms.conjuncts(way).into_iter().partition(|&term| terms.recurring_literal(term).is_some());
-        let automaton = match Automaton::new(&terms, rest, budget) {
-            Err(stop @ Stop::Beyond(_)) => {
+        let automaton = match automata.0.entry(way).or_insert_with(|| Automaton::new(&terms, rest, budget)).clone() {
+            Err(stop @ Stop::Undecidable(_)) => {
                 too_large = Some(stop);
                 continue;
             }

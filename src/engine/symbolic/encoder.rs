@@ -111,8 +111,13 @@ impl<'a> Encoder<'a> {
             Node::Max(ref list) => self.extreme(list, false)?,
             Node::Mul(a, b) => {
                 let (a, b) = if self.exprs.as_constant(a).is_some() { (b, a) } else { (a, b) };
-                let (a, b) = (self.above(a, 0, width)?, self.above(b, 0, width)?);
-                Word::new(0, self.math().multiply(&a, &b)?)
+                match self.exprs.as_constant(b).map(i128::from) {
+                    Some(factor) => self.scaled(a, factor, width)?,
+                    None => {
+                        let (a, b) = (self.above(a, 0, width)?, self.above(b, 0, width)?);
+                        Word::new(0, self.math().multiply(&a, &b)?)
+                    }
+                }
             }
             Node::Div(a, b) => Word::new(0, self.divide(a, b).map(|[quotient, _]| quotient)?),
             Node::Mod(a, b) => Word::new(0, self.divide(a, b).map(|[_, rest]| rest)?),
@@ -130,6 +135,14 @@ impl<'a> Encoder<'a> {
                 Word::new(low, options.remove(0))
             }
         })
+    }
+
+    /// In two's complement a negative factor is all ones, and each would cost an addition.
+    fn scaled(&mut self, id: ExprId, factor: i128, width: usize) -> Result<Word, Stop> {
+        let low = self.range(id).0;
+        let (bits, size) = (self.above(id, low, width)?, self.math().constant(factor.abs(), width));
+        let product = self.math().multiply(&bits, &size)?;
+        if factor < 0 { self.taken_from(low * factor, &product) } else { Ok(Word::new(low * factor, product)) }
     }
 
     fn divide(&mut self, a: ExprId, b: ExprId) -> Result<[Bits; 2], Stop> {

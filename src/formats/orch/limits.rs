@@ -14,3 +14,5 @@ pub const INSTANCES: usize = 200_000;
 pub const TERMS: usize = 10_000_000;
 /// Operations that each need the one before, after that expansion.
 pub const TERM_DEPTH: usize = 20_000;
+/// Steps of one plan.
+pub const PLAN_STEPS: usize = crate::protocol::topology::MOST_PLAN_STEPS;

@@ -2,28 +2,15 @@
 
 mod limits;
 mod lower;
+pub mod print;
 mod protocols;
-mod settings;
 mod syntax;
 mod typing;
 
-use std::sync::Arc;
-
-pub use settings::Settings;
 pub use syntax::{File, Import, parse};
 
-use crate::model::Model;
-use crate::protocol::{MatchClaim, Protocol};
+use super::{Settings, Spec};
 use crate::source::{Diagnostic, Sources};
-
-/// What a file declares and claims.
-#[derive(Debug, Default)]
-pub struct Spec {
-    /// Imported ones included.
-    pub protocols: Vec<Arc<Protocol>>,
-    pub matches: Vec<MatchClaim>,
-    pub models: Vec<Model>,
-}
 
 /// Adds every error that it finds to `errors`. The result means something only if that is then empty.
 pub fn compile(
@@ -34,5 +21,5 @@ pub fn compile(
     errors: &mut Vec<Diagnostic>,
 ) -> Spec {
     let program = typing::check(main, imported, settings, errors);
-    if errors.is_empty() { lower::lower(&program, sources, errors) } else { Spec::default() }
+    if errors.is_empty() { lower::lower(&program, sources, settings.hard_recovery, errors) } else { Spec::default() }
 }

@@ -80,6 +80,27 @@ impl Resolver<'_> {
         found
     }
 
+    fn handlers(&mut self, members: &[Member], names: &Names, states: &[State]) -> Vec<(usize, usize)> {
+        let mut handlers = IndexSet::new();
+        for member in members {
+            let Member::Handler(arrow) = member else { continue };
+            let (sources, Some(to)) = (self.find_all(names, &arrow.sources), self.find(names, &arrow.target)) else {
+                continue;
+            };
+            for from in sources {
+                let (source, target) = (&states[from], &states[to]);
+                if !source.can_fall_to(target) && self.unread.is_empty() {
+                    let message = format!("a handler cannot lead from `{}` to `{}`", source.name, target.name);
+                    let error = Diagnostic::at(Code::BadHandler, arrow.target.span, message);
+                    self.errors
+                        .push(error.help("its target has to need a part of what its source needs, and not all of it"));
+                }
+                handlers.insert((from, to));
+            }
+        }
+        handlers.into_iter().collect()
+    }
+
     fn find_all(&mut self, names: &Names, wanted: &[Name]) -> Features {
         wanted.iter().filter_map(|name| self.find(names, name)).collect()
     }
@@ -88,14 +109,16 @@ impl Resolver<'_> {
 pub fn build(name: &Name, members: &[Member], unread: &BTreeSet<String>, errors: &mut Vec<Diagnostic>) -> Protocol {
     let (mut requirements, mut capabilities) = (Names::new("requirement"), Names::new("capability"));
     let (mut state_names, mut operations) = (Names::new("state"), IndexSet::<&str>::new());
-    let (mut state_lines, mut marked) = (Vec::new(), Vec::new());
+    let (mut state_lines, mut marked, mut goals) = (Vec::new(), Vec::new(), Vec::new());
     for member in members {
         match member {
             Member::Requires(names) => names.iter().for_each(|name| _ = requirements.declare(name, errors)),
             Member::Provides(names) => names.iter().for_each(|name| _ = capabilities.declare(name, errors)),
             Member::Operations(names) => operations.extend(names.iter().map(|name| name.text.as_str())),
             Member::Transition { operation, .. } => _ = operations.insert(&operation.text),
-            Member::States { names, initial, needs, offers } => {
+            Member::Handler(_) => {}
+            Member::States { names, initial, is_goal, needs, offers } => {
+                goals.extend(names.iter().filter(|_| *is_goal).cloned());
                 let fresh = names.iter().filter(|name| state_names.declare(name, errors));
                 state_lines.extend(fresh.map(|name| (name, needs, offers)));
                 marked.extend(names.iter().filter(|_| *initial));
@@ -139,6 +162,8 @@ pub fn build(name: &Name, members: &[Member], unread: &BTreeSet<String>, errors:
         }
     }
     Protocol {
+        goal_states: resolver.find_all(&state_names, &goals),
+        handlers: resolver.handlers(members, &state_names, &states),
         name: name.text.clone(),
         requirements: requirements.list(),
         capabilities: capabilities.list(),

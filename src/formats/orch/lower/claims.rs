@@ -1,6 +1,5 @@
 //! A system's claims: the built-in ones, the user's, and the probes that tell an empty pass.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::store::Moment;
@@ -18,14 +17,14 @@ struct Subject<'s> {
     system: &'s System,
     steps: &'s [Step],
     /// The steps that each action or event became.
-    instances: &'s [Range<StepId>],
+    instances: &'s [Vec<StepId>],
     fairness: Arc<Fairness>,
 }
 
 impl Subject<'_> {
     fn steps_of(&self, named: &[usize]) -> StepSet {
         let mut set = StepSet::with_capacity(self.steps.len());
-        named.iter().for_each(|&step| set.insert_range(self.instances[step].clone()));
+        named.iter().for_each(|&step| set.extend(self.instances[step].iter().copied()));
         set
     }
 
@@ -37,8 +36,7 @@ impl Subject<'_> {
     }
 
     fn claim(&self, name: &str, span: Span, role: Role, goal: Goal) -> Claim {
-        let fairness = self.fairness.clone();
-        Claim { name: name.to_owned(), span, role, expect_failure: false, goal, fairness, wording: None, proviso: None }
+        Claim::new(name, span, role, goal, self.fairness.clone())
     }
 
     fn probe(&self, note: impl Into<Option<String>>, about: Option<&str>, span: Span, goal: Goal) -> Claim {
@@ -47,13 +45,18 @@ impl Subject<'_> {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn claims(&mut self, system: &System, steps: &[Step], instances: &[Range<StepId>]) -> Vec<Claim> {
-        let fairness = Arc::new(self.attempt(|this| this.fairness(system, instances)).unwrap_or_default());
+    pub(super) fn claims(&mut self, system: &System, steps: &[Step], instances: &[Vec<StepId>]) -> Vec<Claim> {
+        let fairness = Arc::new(self.attempt(|this| this.fairness(system, steps, instances)).unwrap_or_default());
         let subject = Subject { system, steps, instances, fairness };
-        let mut claims = self.attempt(|this| this.built_in(&subject)).unwrap_or_default();
-        let mut probes = self.unreached(&subject);
+        let (mut claims, mut probes) = match system.is_topology() {
+            true => (Vec::new(), Vec::new()),
+            false => (self.attempt(|this| this.built_in(&subject)).unwrap_or_default(), self.unreached(&subject)),
+        };
         for claim in system.claims.iter().filter(|claim| !matches!(claim.kind, ClaimKind::BuiltIn)) {
             claims.extend(self.attempt(|this| this.stated(claim, &subject, &mut probes)));
+        }
+        if system.is_topology() && !self.fault_checks.is_empty() {
+            claims.insert(0, subject.claim("in_range", system.name.span, Role::Premise, Goal::NoFault));
         }
         for written in &system.claims {
             let expect_failure = self.attempt(|this| this.expectation(written.expect.as_ref()));
@@ -72,15 +75,18 @@ impl Lowerer<'_> {
         Ok(done)
     }
 
-    fn fairness(&mut self, system: &System, instances: &[Range<StepId>]) -> Lowered<Fairness> {
+    fn fairness(&mut self, system: &System, steps: &[Step], instances: &[Vec<StepId>]) -> Lowered<Fairness> {
         let mut fairness = Vec::new();
         for (step, instances) in system.steps.iter().zip(instances) {
             match step.strength {
                 Strength::Event => {}
-                Strength::Action => fairness.extend(instances.clone().map(Constraint::Weak)),
-                Strength::Strong => fairness.extend(instances.clone().map(Constraint::Strong)),
+                Strength::Action => fairness.extend(instances.iter().copied().map(Constraint::Weak)),
+                Strength::Strong => fairness.extend(instances.iter().copied().map(Constraint::Strong)),
             }
         }
+        // What nodes do by themselves comes after the steps that the spec names.
+        let reactions = instances.iter().map(Vec::len).sum()..steps.len();
+        fairness.extend(reactions.filter(|&step| steps[step].kind == StepKind::Urgent).map(Constraint::Weak));
         for (each, condition) in &system.assumptions {
             let conditions = self.everywhere(|this| match each {
                 Some(binder) => this.for_each(binder, condition),
@@ -94,6 +100,9 @@ impl Lowerer<'_> {
     fn built_in(&mut self, subject: &Subject) -> Lowered<Vec<Claim>> {
         let (system, span) = (subject.system, subject.system.name.span);
         let mut claims = vec![subject.claim("in_range", span, Role::Premise, Goal::NoFault)];
+        if system.topology.is_some() {
+            claims.push(subject.claim(super::calls::CALLS_ENABLED, span, Role::Premise, Goal::NoFault));
+        }
         if !system.assumptions.is_empty() {
             claims.push(subject.claim("assumptions_possible", span, Role::Premise, Goal::FairPathsExist));
         }
@@ -214,8 +223,16 @@ impl Lowerer<'_> {
             }
         }
         let stopped: Vec<String> = (0..steps.len()).filter(stops).map(|step| self.label(&steps[step], &[])).collect();
-        let mut provisos =
-            Vec::from_iter((!stopped.is_empty()).then(|| format!("once these events stop: {}", stopped.join(", "))));
+        let mut provisos = Vec::from_iter((!stopped.is_empty()).then(|| {
+            format!(
+                "once {}",
+                if subject.system.is_topology() {
+                    "the other operations stop".into()
+                } else {
+                    format!("these events stop: {}", stopped.join(", "))
+                }
+            )
+        }));
         if let Rest::Unchanged { places, .. } = rest {
             let members = subject.system.declarations.iter().map(|&id| self.declaration(id));
             let variables = members.filter(|member| matches!(member.meaning, Meaning::Var { .. }));

@@ -101,6 +101,7 @@ impl Lowerer<'_> {
                 condition.iter().try_for_each(|condition| self.require_that(condition))
             }
             Statement::Send(channel, values) => self.send(channel, values, strength),
+            Statement::Call(operation) => self.call(operation),
             Statement::Receive(channel) => self.receive(channel),
         }
     }

@@ -44,6 +44,9 @@ impl Lowerer<'_> {
                 let indices = self.indices(place)?;
                 self.read_at(place.declaration, &indices, 0)
             }
+            ExprKind::Enabled(operation) => self.is_enabled(operation)?,
+            ExprKind::Up(node) => self.is_up(node.as_ref(), expr.span)?,
+            ExprKind::Faulty(node) => self.is_faulty(node.as_ref(), expr.span)?,
             ExprKind::Before(inner) => self.at_moment(Moment::Now, |this| this.value(inner))?,
             ExprKind::Not(inner) => self.value(inner).map(|inner| self.exprs.not(inner))?,
             ExprKind::Neg(inner) => self.value(inner).map(|inner| self.exprs.neg(inner))?,

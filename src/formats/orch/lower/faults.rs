@@ -6,10 +6,20 @@ use crate::source::Span;
 
 impl Lowerer<'_> {
     pub(super) fn raise(&mut self, condition: ExprId, span: Span, what: impl FnOnce(&mut Self) -> Phrase) {
+        self.raise_for("in_range", condition, span, what);
+    }
+
+    pub(super) fn raise_for(
+        &mut self,
+        claim: &'static str,
+        condition: ExprId,
+        span: Span,
+        what: impl FnOnce(&mut Self) -> Phrase,
+    ) {
         if condition != ExprId::FALSE {
             let what = what(self);
             let marker = self.exprs.fault(self.faults.len());
-            self.faults.push(Fault { span, what });
+            self.faults.push(Fault { span, what, claim });
             self.raise_if(condition, marker);
         }
     }

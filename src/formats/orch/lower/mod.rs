@@ -1,6 +1,7 @@
 //! A typed tree to models, by partial evaluation: parameters, quantifiers, loops and definitions are expanded, and
 //! a body is run once on symbolic values.
 
+mod calls;
 mod claims;
 mod commands;
 mod constants;
@@ -10,6 +11,7 @@ mod premises;
 mod readings;
 mod store;
 mod system;
+mod topologies;
 mod wording;
 
 use std::rc::Rc;
@@ -20,7 +22,7 @@ use self::store::Store;
 use super::typing::tree::{DeclId, Declaration, Program, Type};
 use super::{Spec, limits};
 use crate::model::{Clause, Domain, ExprId, Exprs, Fault, FaultCheck, Sort};
-use crate::protocol::MatchClaim;
+use crate::protocol::{Deployment, MatchClaim};
 use crate::source::{Code, Diagnostic, Sources, Span};
 
 type Lowered<T> = Result<T, Box<Diagnostic>>;
@@ -50,10 +52,12 @@ struct Lowerer<'a> {
     inputs: usize,
     /// The condition under which the current statement runs.
     path: ExprId,
+    hard_recovery: bool,
+    wired: Option<Rc<calls::Wired>>,
     errors: Vec<Diagnostic>,
 }
 
-pub fn lower(program: &Program, sources: &Sources, errors: &mut Vec<Diagnostic>) -> Spec {
+pub fn lower(program: &Program, sources: &Sources, hard_recovery: bool, errors: &mut Vec<Diagnostic>) -> Spec {
     let mut file = Lowerer::new(program, sources);
     let in_systems = program.systems.iter().map(|system| system.declarations.len()).sum::<usize>();
     for id in 0..program.declarations.len() - in_systems {
@@ -71,9 +75,21 @@ pub fn lower(program: &Program, sources: &Sources, errors: &mut Vec<Diagnostic>)
     });
     let matches = matches.collect();
     errors.append(&mut file.errors);
-    let models =
-        program.systems.iter().filter_map(|system| Lowerer::new(program, sources).model(system, errors)).collect();
-    Spec { protocols: program.protocols.clone(), matches, models }
+    let mut spec = Spec { protocols: program.protocols.clone(), matches, ..Spec::default() };
+    for system in &program.systems {
+        let Some((model, topology)) = Lowerer { hard_recovery, ..Lowerer::new(program, sources) }.model(system, errors)
+        else {
+            continue;
+        };
+        match topology.filter(|_| system.is_topology()) {
+            Some(topology) => {
+                let stated = (!model.claims.is_empty()).then_some(model);
+                spec.deployments.push(Deployment { stated, ..Deployment::new(topology) })
+            }
+            None => spec.models.push(model),
+        }
+    }
+    spec
 }
 
 impl<'a> Lowerer<'a> {
@@ -94,6 +110,8 @@ impl<'a> Lowerer<'a> {
             clauses: Vec::new(),
             inputs: 0,
             path: ExprId::TRUE,
+            hard_recovery: false,
+            wired: None,
             errors: Vec::new(),
         }
     }

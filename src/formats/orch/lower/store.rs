@@ -134,7 +134,8 @@ impl Lowerer<'_> {
         self.pick(indices, 0, &mut |this, position| this.read(this.store.elements[&id][position] + offset))
     }
 
-    pub(super) fn write_at(&mut self, id: DeclId, indices: &Indices, offset: usize, value: ExprId) {
+    /// The position of each element that the indices may pick, with the condition that they do.
+    pub(super) fn candidates(&mut self, indices: &Indices) -> Vec<(usize, ExprId)> {
         let mut candidates = vec![(0, ExprId::TRUE)];
         for &(index, domain) in indices {
             let mut narrowed = Vec::new();
@@ -150,7 +151,11 @@ impl Lowerer<'_> {
             candidates = narrowed;
         }
         self.terms += candidates.len();
-        for (position, condition) in candidates {
+        candidates
+    }
+
+    pub(super) fn write_at(&mut self, id: DeclId, indices: &Indices, offset: usize, value: ExprId) {
+        for (position, condition) in self.candidates(indices) {
             let var = self.store.elements[&id][position] + offset;
             let old = self.read(var);
             self.store.write(var, self.exprs.ite(condition, value, old));

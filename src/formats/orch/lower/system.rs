@@ -1,6 +1,6 @@
 //! A system's variables, initial states and steps.
 
-use std::ops::Range;
+use std::sync::Arc;
 
 use super::store::Moment;
 use super::{Lowered, Lowerer, refuse};
@@ -8,6 +8,7 @@ use crate::formats::orch::limits;
 use crate::formats::orch::syntax::ast::Strength;
 use crate::formats::orch::typing::tree::{self, Binder, DeclId, ExprKind, Meaning, System};
 use crate::model::{Command, DeadEnds, Domain, Frame, Model, Step, StepId, StepKind, VarId, Variable, View, ViewKind};
+use crate::protocol::topology::Topology;
 use crate::source::{Code, Diagnostic, Span};
 
 /// The label of the step by which a state with no enabled action stays as it is.
@@ -21,13 +22,21 @@ struct Layout {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn model(mut self, system: &System, errors: &mut Vec<Diagnostic>) -> Option<Model> {
+    pub(super) fn model(
+        mut self,
+        system: &System,
+        errors: &mut Vec<Diagnostic>,
+    ) -> Option<(Model, Option<Arc<Topology>>)> {
         let mut layout = Layout::default();
         for &id in &system.declarations {
             self.attempt(|this| this.check_constants_of(id));
         }
         for &id in system.declarations.iter().filter(|&&id| self.program.declarations[id].machine.is_none()) {
             self.attempt(|this| this.lay_out(id, &[], system, &mut layout));
+        }
+        if let Some(topology) = system.topology.as_ref().filter(|_| self.errors.is_empty()) {
+            let added = self.attempt(|this| this.wire(system, topology, &mut layout.views));
+            layout.fixed.extend(added.into_iter().flatten().map(|var| (var, 0)));
         }
         // Nothing can be lowered without its variables.
         if !self.errors.is_empty() {
@@ -36,15 +45,22 @@ impl Lowerer<'_> {
         }
         let initial = self.attempt(|this| this.initial(system, &layout));
         let mut steps = Vec::new();
-        let instances: Vec<Range<StepId>> = system
-            .steps
-            .iter()
-            .map(|step| self.attempt(|this| this.instances(step, &mut steps)).unwrap_or_default())
-            .collect();
+        let instances: Vec<Vec<StepId>> = if system.is_topology() {
+            self.operations(system, &mut steps)
+        } else {
+            system
+                .steps
+                .iter()
+                .map(|step| self.attempt(|this| this.instances(step, &mut steps)).unwrap_or_default())
+                .collect()
+        };
+        let reactions = self.reactions();
+        steps.extend(reactions);
         steps.push(Step { label: IDLE.into(), kind: StepKind::Idle, command: Command::default() });
         let claims = self.claims(system, &steps, &instances);
         errors.append(&mut self.errors);
-        Some(Model {
+        let topology = self.wired.map(|wired| wired.wiring.topology.clone());
+        let model = Model {
             name: system.name.text.clone(),
             span: system.name.span,
             exprs: self.exprs,
@@ -56,7 +72,8 @@ impl Lowerer<'_> {
             faults: self.faults,
             fault_checks: self.fault_checks,
             claims,
-        })
+        };
+        Some((model, topology))
     }
 
     /// Adds a declaration's variables for one instance of its machine. Each machine's own come right after it.
@@ -152,7 +169,7 @@ impl Lowerer<'_> {
         done.map(|()| command)
     }
 
-    fn instances(&mut self, step: &tree::Step, steps: &mut Vec<Step>) -> Lowered<Range<StepId>> {
+    fn instances(&mut self, step: &tree::Step, steps: &mut Vec<Step>) -> Lowered<Vec<StepId>> {
         let first = steps.len();
         let Some(tuples) = self.tuples(&step.binders, limits::INSTANCES - first)? else {
             let message = format!("a system has at most {} instances of actions and events", limits::INSTANCES);
@@ -162,7 +179,7 @@ impl Lowerer<'_> {
         for tuple in tuples {
             steps.push(Step { label: self.label(step, &tuple), kind, command: self.command(step, &tuple)? });
         }
-        Ok(first..steps.len())
+        Ok((first..steps.len()).collect())
     }
 
     /// `Agent[0].report(1)`; with no values, `Agent.report`.

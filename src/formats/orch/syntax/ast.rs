@@ -25,6 +25,8 @@ impl File {
 #[derive(Debug)]
 pub struct Import {
     pub path: String,
+    /// What to call the topology of a file in another format.
+    pub alias: Option<String>,
     pub span: Span,
 }
 
@@ -52,6 +54,10 @@ pub enum ItemKind {
     Protocol { name: Name, members: Vec<Member> },
     Match { name: Name, expect: Option<Expr>, kind: MatchKind, have: Name, want: Name },
     System { name: Name, items: Vec<Item> },
+    Topology { name: Name, base: Option<Name>, items: Vec<Item> },
+    Drives(Name),
+    Node(Box<Node>),
+    Plan(Plan),
     Var { name: Name, dimensions: Vec<Binder>, domain: Domain, initial: Expr },
     Channel { name: Name, dimensions: Vec<Binder>, fields: Vec<Binder>, size: Expr, lossy: bool },
     Machine { name: Name, dimensions: Vec<Binder>, items: Vec<Item> },
@@ -61,6 +67,44 @@ pub enum ItemKind {
     Final(Expr),
     Assume { each: Option<Binder>, condition: Expr },
     Claim(Claim),
+}
+
+#[derive(Debug)]
+pub struct Node {
+    pub name: Name,
+    pub dimensions: Vec<Binder>,
+    pub protocol: Name,
+    pub host: Option<Segment>,
+    pub links: Vec<Link>,
+}
+
+#[derive(Debug)]
+pub struct Link {
+    pub requirements: Vec<Name>,
+    /// None where they are open.
+    pub targets: Vec<Path>,
+    pub when: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub name: Name,
+    pub expect: Option<Expr>,
+    pub is_from_up: bool,
+    /// The nodes that start in another state.
+    pub states: Vec<(Segment, Name)>,
+    pub body: Vec<Course>,
+}
+
+/// A part of a plan.
+#[derive(Debug)]
+pub enum Course {
+    Call(Path),
+    Sequence(Vec<Course>),
+    Parallel(Vec<Course>),
+    For(Binder, Vec<Course>),
+    /// It also waits for the parts with these labels.
+    Labelled(Name, Vec<Name>, Box<Course>),
 }
 
 /// `p: Pod` or `p in Pod`. An array's dimension may have no name.
@@ -108,6 +152,7 @@ pub enum Statement {
     Choose { binder: Binder, condition: Option<Expr>, cost: Option<Expr> },
     Send(Path, Vec<Expr>),
     Receive(Path, Vec<Name>),
+    Call(Path),
 }
 
 #[derive(Debug)]
@@ -141,7 +186,8 @@ pub enum Member {
     Requires(Vec<Name>),
     Provides(Vec<Name>),
     Operations(Vec<Name>),
-    States { names: Vec<Name>, initial: bool, needs: Vec<Name>, offers: Vec<Name> },
+    Handler(Arrow),
+    States { names: Vec<Name>, initial: bool, is_goal: bool, needs: Vec<Name>, offers: Vec<Name> },
     Transition { operation: Name, arrow: Arrow, needs: Vec<Name>, keeps: Option<Vec<Name>> },
 }
 

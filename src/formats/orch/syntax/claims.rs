@@ -8,14 +8,21 @@ use super::ast::{Claim, ClaimKind, Expr, ExprKind, ItemKind, Path, Rest};
 use super::expr::{expression, formula, path, starts_operand};
 use super::tokens::{Parsed, Prefixes, Tokens, clause, list, name, token};
 use crate::protocol::MatchKind;
+pub use crate::protocol::topology::BUILT_IN as TOPOLOGY_BUILT_IN;
 use crate::source::{Code, Diagnostic};
 
-pub const BUILT_IN: [&str; 3] = ["in_range", "assumptions_possible", "no_deadlock"];
+pub const BUILT_IN: [&str; 4] = ["in_range", "calls_enabled", "assumptions_possible", "no_deadlock"];
 const KEYWORDS: [&str; 8] =
     ["invariant", "reachable", "recoverable", "settles", "property", "exact", "plugin", "flexible"];
 
 pub fn starts_claim(input: Tokens) -> bool {
-    KEYWORDS.contains(&input.word(0)) || BUILT_IN.contains(&input.word(0)) || input.word(0) == "match"
+    KEYWORDS.contains(&input.word(0)) || is_built_in(input) || input.word(0) == "match"
+}
+
+/// `recoverable` opens a claim of the user's where a name and a colon follow.
+fn is_built_in(input: Tokens) -> bool {
+    let is_keyword = input.word(0) == "recoverable" && (input.word(1) == ":" || input.word(2) == ":");
+    BUILT_IN.contains(&input.word(0)) || (TOPOLOGY_BUILT_IN.contains(&input.word(0)) && !is_keyword)
 }
 
 pub fn claim(input: Tokens) -> Parsed<ItemKind> {
@@ -23,6 +30,9 @@ pub fn claim(input: Tokens) -> Parsed<ItemKind> {
         .map(|(span, when)| when.unwrap_or(Expr { kind: ExprKind::Bool(true), span }));
     let (input, expect) = opt(expectation).parse(input)?;
     let (keyword, after) = (input.word(0), input.skip(1));
+    if keyword == "plan" {
+        return super::topology::plan(expect, after);
+    }
     let strength = match keyword {
         "exact" => Some(MatchKind::Exact),
         "plugin" => Some(MatchKind::Plugin),
@@ -35,9 +45,9 @@ pub fn claim(input: Tokens) -> Parsed<ItemKind> {
         return Ok((rest, ItemKind::Match { name, expect, kind, have, want }));
     }
     let refusal = match keyword {
-        _ if KEYWORDS.contains(&keyword) => None,
+        _ if KEYWORDS.contains(&keyword) && !(expect.is_some() && is_built_in(input)) => None,
         "match" => Some("a match is `exact`, `plugin` or `flexible`".to_owned()),
-        _ if !BUILT_IN.contains(&keyword) => Some("expected a claim or a match after `expect fail`".to_owned()),
+        _ if !is_built_in(input) => Some("expected a claim or a match after `expect fail`".to_owned()),
         _ if expect.is_none() => Some(format!("`{keyword}` is always checked; write it only after `expect fail`")),
         _ => {
             return name(input)
@@ -46,7 +56,7 @@ pub fn claim(input: Tokens) -> Parsed<ItemKind> {
     };
     if let Some(message) = refusal {
         let error = Diagnostic::at(Code::Syntax, input.span(), message);
-        return input.refuse(error.suggest(keyword, KEYWORDS.into_iter().chain(BUILT_IN)));
+        return input.refuse(error.suggest(keyword, KEYWORDS.into_iter().chain(BUILT_IN).chain(TOPOLOGY_BUILT_IN)));
     }
     let (rest, name) = name(after)?;
     let (rest, kind) = body(keyword, rest)?;

@@ -8,10 +8,10 @@ use super::ast::{Arrow, Binder, Import, Item, ItemKind, Step, Strength};
 use super::expr::{bound_body, domain, expression, formula, starts_binder};
 use super::lexer::Kind;
 use super::tokens::{Parsed, Prefixes, Run, Tokens, enclosed, list, name, token, token_not};
-use super::{claims, protocol, statements};
+use super::{claims, protocol, statements, topology};
 use crate::source::{Code, Diagnostic};
 
-const KEYWORDS: [&str; 27] = [
+pub const KEYWORDS: [&str; 27] = [
     "import",
     "const",
     "type",
@@ -71,7 +71,7 @@ pub fn starts_declaration(input: Tokens) -> bool {
 }
 
 pub fn starts_item(input: Tokens) -> bool {
-    starts_declaration(input) || starts_transition(input)
+    starts_declaration(input) || starts_transition(input) || topology::starts_item(input)
 }
 
 fn starts_transition(input: Tokens) -> bool {
@@ -80,10 +80,10 @@ fn starts_transition(input: Tokens) -> bool {
 }
 
 pub fn starts_top_item(input: Tokens) -> bool {
-    matches!(input.word(0), "system" | "protocol") && input.is_name(1) && input.word(2) == "{"
+    matches!(input.word(0), "system" | "protocol" | "topology") && input.is_name(1) && input.word(2) == "{"
 }
 
-fn body(input: Tokens) -> Parsed<Vec<Item>> {
+pub fn body(input: Tokens) -> Parsed<Vec<Item>> {
     Run { item, starts_item, is_outside: starts_top_item }.block(input)
 }
 
@@ -96,7 +96,7 @@ fn parameters(input: Tokens) -> Parsed<Vec<Binder>> {
     opt(enclosed("(", parameter)).map(Option::unwrap_or_default).parse(input)
 }
 
-fn dimensions(input: Tokens) -> Parsed<Vec<Binder>> {
+pub fn dimensions(input: Tokens) -> Parsed<Vec<Binder>> {
     fn dimension(input: Tokens) -> Parsed<Binder> {
         match input.word(1) {
             ":" | "in" => parameter(input),
@@ -122,7 +122,11 @@ fn declaration(input: Tokens) -> Parsed<ItemKind> {
     let equals = || token_not("=", ":=", "a declaration gives its value with `=`");
     match input.word(0) {
         "import" if after.peek(0).kind == Kind::String => {
-            Ok((after.skip(1), ItemKind::Import(Import { path: after.peek(0).text.to_owned(), span: after.span() })))
+            let import = |alias: Option<super::ast::Name>| {
+                let (path, alias) = (after.peek(0).text.to_owned(), alias.map(|alias| alias.text));
+                ItemKind::Import(Import { path, alias, span: after.span() })
+            };
+            super::tokens::clause("as", name).map(import).parse(after.skip(1))
         }
         "import" => after.lacks("a path in double quotes"),
         "const" => (name, dimensions, equals(), expression)
@@ -137,6 +141,10 @@ fn declaration(input: Tokens) -> Parsed<ItemKind> {
             (name, protocol::members).map(|(name, members)| ItemKind::Protocol { name, members }).parse(after)
         }
         "system" => (name, body).map(|(name, items)| ItemKind::System { name, items }).parse(after),
+        "topology" => topology::topology(after),
+        "drives" => name.map(ItemKind::Drives).parse(after),
+        "node" => topology::node(after),
+        "plan" => topology::plan(None, after),
         "var" => (name, dimensions, token(":"), domain, equals(), expression)
             .map(|(name, dimensions, _, domain, _, initial)| ItemKind::Var { name, dimensions, domain, initial })
             .parse(after),
@@ -170,7 +178,7 @@ fn declaration(input: Tokens) -> Parsed<ItemKind> {
         word if word == "expect" || claims::starts_claim(input) => claims::claim(input),
         word => {
             let message = format!("expected a declaration or a claim, found `{}`", input.source(input.span()));
-            let keywords = KEYWORDS.into_iter().chain(["flexible"]);
+            let keywords = KEYWORDS.into_iter().chain(["flexible", "topology", "drives", "node", "plan"]);
             input.refuse(Diagnostic::at(Code::Syntax, input.span(), message).suggest(word, keywords))
         }
     }
@@ -193,9 +201,11 @@ pub fn states(input: Tokens) -> Parsed<(bool, Vec<super::ast::Name>)> {
 
 /// `: A, B -> C`.
 pub fn arrow(input: Tokens) -> Parsed<Arrow> {
-    preceded(token(":"), cut((list(name), token("->"), name)))
-        .map(|(sources, _, target)| Arrow { sources, target })
-        .parse(input)
+    preceded(token(":"), bare_arrow).parse(input)
+}
+
+pub fn bare_arrow(input: Tokens) -> Parsed<Arrow> {
+    cut((list(name), token("->"), name)).map(|(sources, _, target)| Arrow { sources, target }).parse(input)
 }
 
 fn step(input: Tokens, strength: Strength) -> Parsed<ItemKind> {

@@ -8,9 +8,10 @@ mod lexer;
 mod protocol;
 mod statements;
 mod tokens;
+mod topology;
 
 pub use ast::{File, Import};
-pub use claims::BUILT_IN;
+pub use claims::{BUILT_IN, TOPOLOGY_BUILT_IN};
 
 use crate::source::{Diagnostic, FileId};
 
@@ -21,4 +22,10 @@ pub fn parse(file: FileId, text: &str, errors: &mut Vec<Diagnostic>) -> File {
     let (found, unread) = shared.finish();
     errors.extend(found);
     File { items, unread }
+}
+
+/// Whether the word opens an item or a formula anywhere.
+pub fn is_keyword(word: &str) -> bool {
+    let temporal = ["A", "E", "U", "AG", "AF", "AX", "EG", "EF", "EX", "always", "eventually", "next", "until"];
+    items::KEYWORDS.contains(&word) || temporal.contains(&word)
 }

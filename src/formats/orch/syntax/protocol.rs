@@ -1,13 +1,15 @@
 //! The lines of a protocol.
 
 use nom::Parser;
+use nom::combinator::opt;
+use nom::sequence::preceded;
 
 use super::ast::{Member, Name};
-use super::items::{arrow, starts_top_item, states};
-use super::tokens::{Parsed, Run, Tokens, clause, list, name};
+use super::items::{arrow, bare_arrow, starts_top_item};
+use super::tokens::{Parsed, Run, Tokens, clause, list, name, token};
 use crate::source::{Code, Diagnostic};
 
-const KEYWORDS: [&str; 5] = ["requires", "provides", "operations", "initial", "state"];
+const KEYWORDS: [&str; 7] = ["requires", "provides", "operations", "initial", "goal", "state", "on"];
 
 pub fn members(input: Tokens) -> Parsed<Vec<Member>> {
     let starts_item = |input: Tokens| KEYWORDS.contains(&input.word(0)) || input.word(1) == ":";
@@ -24,10 +26,14 @@ fn member(input: Tokens) -> Parsed<Member> {
         "requires" => list(name).map(Member::Requires).parse(after),
         "provides" => list(name).map(Member::Provides).parse(after),
         "operations" => list(name).map(Member::Operations).parse(after),
-        "initial" | "state" => {
-            let (rest, ((initial, names), (needs, offers))) = (states, |at| needs_and("offers", at)).parse(input)?;
-            Ok((rest, Member::States { names, initial, needs, offers: offers.unwrap_or_default() }))
+        "initial" | "goal" | "state" => {
+            let kind = (opt(token("initial")), opt(token("goal")), token("state"));
+            let (rest, ((initial, goal, _), names, (needs, offers))) =
+                (kind, list(name), |at| needs_and("offers", at)).parse(input)?;
+            let (initial, is_goal, offers) = (initial.is_some(), goal.is_some(), offers.unwrap_or_default());
+            Ok((rest, Member::States { names, initial, is_goal, needs, offers }))
         }
+        "on" => preceded(token("fault"), bare_arrow).map(Member::Handler).parse(after),
         word => {
             let found = input.source(input.span());
             let error =
@@ -35,7 +41,7 @@ fn member(input: Tokens) -> Parsed<Member> {
             let known = KEYWORDS.into_iter().chain(["needs", "offers", "keeps"]);
             input.refuse(
                 error
-                    .help("a protocol has `requires`, `provides`, `operations`, states and transitions")
+                    .help("a protocol has `requires`, `provides`, `operations`, states, transitions and `on fault`")
                     .suggest(word, known),
             )
         }

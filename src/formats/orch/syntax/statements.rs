@@ -35,6 +35,7 @@ fn statement(input: Tokens) -> Parsed<Statement> {
         "receive" if input.is_name(1) => {
             (channel, enclosed("(", name)).map(|(channel, names)| Statement::Receive(channel, names)).parse(after)
         }
+        "call" if input.is_name(1) => super::topology::member.map(Statement::Call).parse(after),
         _ if input.is_name(0) => assignment(input),
         _ => input.refuse(Diagnostic::at(
             Code::Syntax,

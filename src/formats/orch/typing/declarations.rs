@@ -54,7 +54,7 @@ impl Checker<'_> {
         let (mut context, mut binders) = self.context_in(scope);
         let context = &mut context;
         let every_value = Domain { kind: DomainKind::Whole, ty: Type::Enum(id), span: name.span };
-        let mut values: Vec<&Name> = Vec::new();
+        let (mut values, mut protocol): (Vec<&Name>, _) = (Vec::new(), None);
         let (ty, meaning) = match item {
             ItemKind::Const { dimensions, value, .. } => {
                 binders.extend(self.binders(dimensions, context));
@@ -101,9 +101,24 @@ impl Checker<'_> {
                 let initial = Expr { kind: ExprKind::Value(start), ty: Type::Enum(id), span: name.span };
                 (Type::Enum(id), Meaning::Var { domain: every_value, initial, is_machine: true })
             }
+            ItemKind::Node(node) => {
+                binders.extend(self.binders(&node.dimensions, context));
+                protocol = self.protocol(&node.protocol);
+                let ty = if protocol.is_some() { Type::Enum(id) } else { Type::Unknown };
+                let start = ExprKind::Value(protocol.as_ref().map_or(0, |protocol| protocol.initial as i64));
+                (
+                    ty,
+                    Meaning::Var {
+                        domain: every_value,
+                        initial: Expr { kind: start, ty, span: name.span },
+                        is_machine: false,
+                    },
+                )
+            }
             _ => unreachable!("only declarations are entered"),
         };
-        let values = values.iter().map(|value| value.text.clone()).collect();
+        let states = protocol.iter().flat_map(|protocol| &protocol.states).map(|state| state.name.clone());
+        let values = values.iter().map(|value| value.text.clone()).chain(states).collect();
         Declaration { name: name.clone(), machine: self.scopes[scope].machine, binders, ty, values, meaning }
     }
 

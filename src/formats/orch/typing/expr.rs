@@ -23,7 +23,7 @@ impl Checker<'_> {
 
     pub(super) fn machine_of(&self, ty: Type) -> Option<DeclId> {
         match ty {
-            Type::Enum(id) if matches!(self.entries[id].item, ItemKind::Machine { .. }) => Some(id),
+            Type::Enum(id) if matches!(self.entries[id].item, ItemKind::Machine { .. } | ItemKind::Node(_)) => Some(id),
             _ => None,
         }
     }

@@ -6,6 +6,7 @@ mod paths;
 mod scopes;
 mod statements;
 mod systems;
+mod topologies;
 pub mod tree;
 
 use std::collections::BTreeSet;
@@ -14,7 +15,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use self::scopes::{Entry, FILE_SCOPE, Scope};
+use self::scopes::{Entry, FILE_SCOPE, Level, Scope};
 use self::tree::{Declaration, Match, Program, Type};
 use super::syntax::ast::{self, File, ItemKind, Name};
 use super::{Settings, protocols};
@@ -31,6 +32,9 @@ struct Checker<'a> {
     declarations: Vec<Option<Rc<Declaration>>>,
     /// The declarations being checked, each of which needs the next.
     open: Vec<tree::DeclId>,
+    protocols: Protocols<'a>,
+    /// Each with what it extends, and its items.
+    topologies: IndexMap<&'a str, (Option<&'a Name>, &'a [ast::Item])>,
 }
 
 struct Local {
@@ -69,21 +73,22 @@ pub fn check(main: &File, imported: &[File], settings: &Settings, errors: &mut V
         entries: Vec::new(),
         declarations: Vec::new(),
         open: Vec::new(),
+        protocols: IndexMap::new(),
+        topologies: IndexMap::new(),
     };
-    checker.declare(FILE_SCOPE, files().flat_map(|file| &file.items));
+    checker.gather(files());
+    checker.declare(FILE_SCOPE, files().flat_map(|file| &file.items).map(|item| (item, Level::File)).collect());
     for id in 0..checker.entries.len() {
         checker.declaration(id, None);
     }
-    let protocols = checker.protocols(files());
     let (mut matches, mut systems) = (Vec::new(), Vec::new());
     for item in &main.items {
         match &item.kind {
-            ItemKind::System { name, items } => systems.push(checker.system(name, items)),
+            ItemKind::System { name, items } => systems.push(checker.system(name, items, false)),
+            ItemKind::Topology { name, items, .. } => systems.push(checker.system(name, items, true)),
             ItemKind::Match { name, expect, kind, have, want } => {
                 let expect = checker.expectation(FILE_SCOPE, expect.as_ref());
-                if let (Some(have), Some(want)) =
-                    (checker.protocol(&protocols, have), checker.protocol(&protocols, want))
-                {
+                if let (Some(have), Some(want)) = (checker.protocol(have), checker.protocol(want)) {
                     matches.push(Match { name: name.clone(), expect, kind: *kind, want, have });
                 }
             }
@@ -93,7 +98,7 @@ pub fn check(main: &File, imported: &[File], settings: &Settings, errors: &mut V
     checker.distinct("system", systems.iter().map(|system| &system.name));
     checker.distinct("match", matches.iter().map(|claim| &claim.name));
     let declarations = checker.declarations.into_iter().flatten().filter_map(Rc::into_inner).collect();
-    Program { declarations, protocols: protocols.into_values().collect(), matches, systems }
+    Program { declarations, protocols: checker.protocols.into_values().collect(), matches, systems }
 }
 
 type Protocols<'a> = IndexMap<&'a str, Arc<Protocol>>;
@@ -120,22 +125,26 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn protocols(&mut self, files: impl Iterator<Item = &'a File>) -> Protocols<'a> {
-        let (mut built, mut names) = (IndexMap::new(), Vec::new());
+    fn gather(&mut self, files: impl Iterator<Item = &'a File>) {
+        let (mut protocols, mut topologies) = (Vec::new(), Vec::new());
         for item in files.flat_map(|file| &file.items) {
             if let ItemKind::Protocol { name, members } = &item.kind {
-                built.insert(name.text.as_str(), Arc::new(protocols::build(name, members, &self.unread, self.errors)));
-                names.push(name);
+                self.protocols.insert(&name.text, Arc::new(protocols::build(name, members, &self.unread, self.errors)));
+                protocols.push(name);
+            } else if let ItemKind::Topology { name, base, items } = &item.kind {
+                self.topologies.insert(&name.text, (base.as_ref(), items));
+                topologies.push(name);
             }
         }
-        self.distinct("protocol", names);
-        built
+        self.distinct("protocol", protocols);
+        self.distinct("topology", topologies);
     }
 
-    fn protocol(&mut self, protocols: &Protocols, name: &Name) -> Option<Arc<Protocol>> {
-        let found = protocols.get(name.text.as_str()).cloned();
+    fn protocol(&mut self, name: &Name) -> Option<Arc<Protocol>> {
+        let found = self.protocols.get(name.text.as_str()).cloned();
         if found.is_none() {
-            self.unknown(name, format!("there is no protocol `{}`", name.text), protocols.keys().copied());
+            let known: Vec<&str> = self.protocols.keys().copied().collect();
+            self.unknown(name, format!("there is no protocol `{}`", name.text), known);
         }
         found
     }

@@ -72,7 +72,7 @@ impl Checker<'_> {
         Some(Expr { kind, ty, span })
     }
 
-    fn not_constant(&mut self, name: &Name, context: &Context) -> Expr {
+    pub(super) fn not_constant(&mut self, name: &Name, context: &Context) -> Expr {
         let message = format!("{} must be constant, and `{}` is not", context.constant.unwrap_or("this"), name.text);
         self.error(Diagnostic::at(Code::NotConstant, name.span, message));
         broken(name.span)
@@ -84,8 +84,17 @@ impl Checker<'_> {
         let is_defined = self.lookup(context.scope, name).is_some_and(
             |id| matches!(self.entries[id].item, ItemKind::Def { parameters, .. } if !parameters.is_empty()),
         );
-        if !FUNCTIONS.contains(&name) || is_defined || path.owner.is_some() || !path.last.indices.is_empty() {
+        let is_inquiry = matches!(name, "enabled" | "up" | "faulty") && self.has_topology(context.scope);
+        if !(FUNCTIONS.contains(&name) || is_inquiry)
+            || is_defined
+            || path.owner.is_some()
+            || !path.last.indices.is_empty()
+        {
             return None;
+        }
+        if is_inquiry {
+            let kind = self.inquiry(&path.last.name, arguments, context);
+            return Some(kind.map_or(broken(span), |kind| Expr { kind, ty: Type::Bool, span }));
         }
         let mut integers =
             || arguments.iter().map(|argument| self.typed(argument, Type::Int, context)).collect::<Vec<_>>();
@@ -200,7 +209,7 @@ impl Checker<'_> {
         Some((Place { declaration: id, arguments, span }, declaration))
     }
 
-    fn indices(
+    pub(super) fn indices(
         &mut self,
         name: &Name,
         given: &[ast::Expr],
@@ -233,7 +242,7 @@ impl Checker<'_> {
         given == wanted
     }
 
-    fn declared(&mut self, name: &Name, context: &Context) -> Option<DeclId> {
+    pub(super) fn declared(&mut self, name: &Name, context: &Context) -> Option<DeclId> {
         let found = self.lookup(context.scope, &name.text);
         if found.is_none() {
             let message = match self.machine_with(&name.text, context) {
@@ -264,6 +273,14 @@ impl Checker<'_> {
 
     fn member(&mut self, owner: &Name, name: &Name, context: &Context) -> Option<DeclId> {
         let id = self.declared(owner, context)?;
+        if matches!(self.entries[id].item, ItemKind::Node(_)) {
+            let error = Diagnostic::at(Code::Type, name.span, format!("a node has no members such as `{}`", name.text));
+            let (node, name) = (&owner.text, &name.text);
+            self.error(
+                error.help(format!("write `{node} is State`, `enabled({node}.{name})` or `call {node}.{name}`")),
+            );
+            return None;
+        }
         let Some(inside) = self.entries[id].inside else {
             self.error(Diagnostic::at(
                 Code::Type,

@@ -14,6 +14,8 @@ pub const FILE_SCOPE: usize = 0;
 pub struct Scope<'a> {
     pub parent: Option<usize>,
     pub machine: Option<DeclId>,
+    /// The names of the topology whose nodes are here.
+    pub topologies: Vec<&'a str>,
     pub names: IndexMap<&'a str, DeclId>,
     /// Enums may share a value's name.
     pub values: IndexMap<&'a str, Vec<EnumValue>>,
@@ -37,9 +39,10 @@ pub struct Entry<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Level {
+pub enum Level {
     File,
     System,
+    Topology,
     Machine,
 }
 
@@ -47,15 +50,21 @@ enum Level {
 fn misplaced(item: &ItemKind, level: Level) -> Option<&'static str> {
     let (fits, rule) = match item {
         ItemKind::Def { .. } => return None,
-        ItemKind::Import(_) | ItemKind::Protocol { .. } | ItemKind::Match { .. } | ItemKind::System { .. } => {
-            (level == Level::File, "at the top of a file, outside any system")
-        }
+        ItemKind::Import(_)
+        | ItemKind::Protocol { .. }
+        | ItemKind::Match { .. }
+        | ItemKind::System { .. }
+        | ItemKind::Topology { .. } => (level == Level::File, "at the top of a file, outside any system"),
         ItemKind::Const { .. } | ItemKind::Type { .. } | ItemKind::Enum { .. } => {
             (level != Level::Machine, "in a file or a system, not in a machine")
         }
         ItemKind::States { .. } => (level == Level::Machine, "in a machine"),
         ItemKind::Step(step) if step.arrow.is_some() => (level == Level::Machine, "in a machine"),
-        ItemKind::Var { .. } | ItemKind::Step(_) => (level != Level::File, "in a system or a machine"),
+        ItemKind::Var { .. } | ItemKind::Step(_) => {
+            (matches!(level, Level::System | Level::Machine), "in a system or a machine")
+        }
+        ItemKind::Node(_) | ItemKind::Plan(_) => (level == Level::Topology, "in a topology"),
+        ItemKind::Claim(_) => (matches!(level, Level::System | Level::Topology), "directly in a system or a topology"),
         _ => (level == Level::System, "directly in a system"),
     };
     (!fits).then_some(rule)
@@ -84,14 +93,9 @@ impl<'a> Checker<'a> {
     }
 
     /// Enters the items' names, and those inside their machines.
-    pub(super) fn declare(&mut self, scope: usize, items: impl Iterator<Item = &'a Item>) {
-        let level = match (scope, self.scopes[scope].machine) {
-            (FILE_SCOPE, _) => Level::File,
-            (_, None) => Level::System,
-            _ => Level::Machine,
-        };
+    pub(super) fn declare(&mut self, scope: usize, items: Vec<(&'a Item, Level)>) {
         let first = self.entries.len();
-        for item in items {
+        for (item, level) in items {
             if let Some(rule) = misplaced(&item.kind, level) {
                 self.error(Diagnostic::at(Code::Misplaced, item.span, format!("this belongs {rule}")));
             }
@@ -104,6 +108,8 @@ impl<'a> Checker<'a> {
             | ItemKind::Machine { name, .. } = &item.kind
             {
                 self.enter(Entry { name, item: &item.kind, scope, inside: None });
+            } else if let ItemKind::Node(node) = &item.kind {
+                self.enter(Entry { name: &node.name, item: &item.kind, scope, inside: None });
             }
         }
         for id in first..self.entries.len() {
@@ -111,7 +117,7 @@ impl<'a> Checker<'a> {
             if let ItemKind::Machine { items, .. } = self.entries[id].item {
                 let inside = self.open_scope(scope, Some(id));
                 self.entries[id].inside = Some(inside);
-                self.declare(inside, items.iter());
+                self.declare(inside, items.iter().map(|item| (item, Level::Machine)).collect());
             }
         }
     }

@@ -54,6 +54,7 @@ impl Checker<'_> {
                     self.arguments(&channel.last.name, ["value", "values"], values, &fields, context)?,
                 )
             }
+            ast::Statement::Call(path) => Statement::Call(self.operation(path, context)?),
             ast::Statement::Receive(channel, names) => {
                 let found = self.channel(channel, context);
                 for (position, name) in names.iter().enumerate() {
@@ -70,6 +71,13 @@ impl Checker<'_> {
     fn assignable(&mut self, target: &Path, context: &mut Context) -> Option<(Place, Type)> {
         if self.named_value(target, context).is_none() {
             let (place, declaration) = self.place(target, Indices::All, context)?;
+            if matches!(self.entries[place.declaration].item, ast::ItemKind::Node(_)) {
+                self.error(
+                    Diagnostic::at(Code::Type, target.span, "a node moves only by its protocol")
+                        .help("`call` an operation"),
+                );
+                return None;
+            }
             if let Meaning::Var { .. } = declaration.meaning {
                 return Some((place, declaration.ty));
             }

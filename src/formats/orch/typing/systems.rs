@@ -1,23 +1,38 @@
 //! Systems: their steps and claims.
 
 use super::paths::{Indices, own_indices};
-use super::scopes::FILE_SCOPE;
+use super::scopes::{FILE_SCOPE, Level};
 use super::tree::{Claim, ClaimKind, DeclId, Expr, ExprKind, Meaning, Place, Rest, Statement, Step, System, Type};
 use super::{Checker, Context};
-use crate::formats::orch::syntax::BUILT_IN;
 use crate::formats::orch::syntax::ast::{self, Item, ItemKind, Name, Path, Strength, Temporal};
+use crate::formats::orch::syntax::{BUILT_IN, TOPOLOGY_BUILT_IN};
 use crate::source::{Code, Diagnostic};
 
 impl<'a> Checker<'a> {
-    pub(super) fn system(&mut self, name: &Name, items: &'a [Item]) -> System {
+    pub(super) fn system(&mut self, name: &'a Name, items: &'a [Item], is_topology: bool) -> System {
         let (scope, first) = (self.open_scope(FILE_SCOPE, None), self.entries.len());
-        self.declare(scope, items.iter());
+        let mut driven =
+            items.iter().filter_map(|item| if let ItemKind::Drives(name) = &item.kind { Some(name) } else { None });
+        let topology = if is_topology { Some(name) } else { driven.next() };
+        if let Some(second) = driven.next().filter(|_| !is_topology) {
+            self.error(
+                Diagnostic::at(Code::Duplicate, second.span, "a system drives one topology")
+                    .help("let one extend the other"),
+            );
+        }
+        let nodes =
+            topology.map_or(Vec::new(), |name| self.inherited(name)).into_iter().map(|item| (item, Level::Topology));
+        let own = items.iter().filter(|_| !is_topology).map(|item| (item, Level::System));
+        self.scopes[scope].topologies.extend(topology.map(|name| name.text.as_str()));
+        self.declare(scope, nodes.chain(own).collect());
         let declarations: Vec<DeclId> = (first..self.entries.len()).collect();
         for &id in &declarations {
             self.declaration(id, None);
         }
         let mut steps = Vec::new();
         self.steps(scope, items, &mut steps);
+        let topology =
+            topology.map(|name| self.topology(name, &declarations, items, is_topology.then_some(&mut steps), scope));
         let (mut initially, mut finals, mut assumptions, mut claims) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for item in items {
             let context = &mut Context::new(scope);
@@ -32,31 +47,49 @@ impl<'a> Checker<'a> {
                 _ => {}
             }
         }
-        self.distinct("claim", claims.iter().map(|claim| &claim.name));
-        for Claim { name, kind, .. } in &claims {
-            let error = match kind {
-                ClaimKind::BuiltIn
-                    if name.text == "assumptions_possible"
-                        && assumptions.is_empty()
-                        && !self.unread.contains("assume") =>
-                {
-                    Diagnostic::at(
-                        Code::Misplaced,
-                        name.span,
-                        "this system has no `assume often`, so this claim is not checked",
-                    )
+        let system =
+            System { name: name.clone(), topology, declarations, steps, initially, finals, assumptions, claims };
+        self.check_claim_names(&system);
+        system
+    }
+
+    fn check_claim_names(&mut self, system: &System) {
+        let plans = system.topology.iter().flat_map(|topology| &topology.plans).map(|plan| (&plan.name, false));
+        let names: Vec<(&Name, bool)> = system
+            .claims
+            .iter()
+            .map(|claim| (&claim.name, matches!(claim.kind, ClaimKind::BuiltIn)))
+            .chain(plans)
+            .collect();
+        self.distinct("claim", names.iter().map(|(name, _)| *name));
+        let is_driven = system.topology.as_ref().map(|topology| topology.is_driven);
+        for (name, is_built_in) in names {
+            let text = name.text.as_str();
+            let why_not = match text {
+                _ if TOPOLOGY_BUILT_IN.contains(&text) => (is_driven != Some(false)).then_some("this is no topology"),
+                "calls_enabled" => (is_driven != Some(true)).then_some("nothing here drives a topology"),
+                "in_range" => None,
+                _ if !BUILT_IN.contains(&text) => continue,
+                _ if is_driven == Some(false) => Some("this is no system"),
+                "assumptions_possible" if system.assumptions.is_empty() && !self.unread.contains("assume") => {
+                    Some("this system has no `assume often`")
                 }
-                ClaimKind::BuiltIn => continue,
-                _ if !BUILT_IN.contains(&name.text.as_str()) => continue,
-                _ => Diagnostic::at(
+                _ => None,
+            };
+            match (is_built_in, why_not) {
+                (true, Some(why)) => self.error(Diagnostic::at(
+                    Code::Misplaced,
+                    name.span,
+                    format!("{why}, so this claim is not checked"),
+                )),
+                (false, _) if why_not.is_none() || text == "assumptions_possible" => self.error(Diagnostic::at(
                     Code::Duplicate,
                     name.span,
-                    format!("`{}` is the name of a built-in claim", name.text),
-                ),
-            };
-            self.error(error);
+                    format!("`{text}` is the name of a built-in claim"),
+                )),
+                _ => {}
+            }
         }
-        System { name: name.clone(), declarations, steps, initially, finals, assumptions, claims }
     }
 
     fn steps(&mut self, scope: usize, items: &[Item], steps: &mut Vec<Step>) {

@@ -95,6 +95,10 @@ pub enum ExprKind {
     /// A constant, a variable or a definition.
     Use(Place),
     Len(Place),
+    Enabled(Operation),
+    /// Of a node, or of the whole topology.
+    Up(Option<Place>),
+    Faulty(Option<Place>),
     Before(Box<Expr>),
     Not(Box<Expr>),
     Neg(Box<Expr>),
@@ -125,6 +129,7 @@ pub enum Statement {
     Choose { binder: Binder, condition: Option<Expr>, cost: Option<Expr> },
     Send(Place, Vec<Expr>),
     Receive(Place),
+    Call(Operation),
 }
 
 pub struct Step {
@@ -137,8 +142,55 @@ pub struct Step {
     pub body: Vec<Statement>,
 }
 
+pub struct Operation {
+    pub node: Place,
+    pub operation: usize,
+}
+
+pub struct Topology {
+    pub name: Name,
+    /// By a system. Otherwise its operations are events, and the system's only steps.
+    pub is_driven: bool,
+    pub nodes: Vec<Node>,
+    pub plans: Vec<Plan>,
+}
+
+/// Its indices are the locals of its host and its bindings.
+pub struct Node {
+    pub id: DeclId,
+    pub protocol: Arc<Protocol>,
+    pub host: Option<Place>,
+    pub bindings: Vec<Binding>,
+}
+
+pub struct Binding {
+    pub requirement: usize,
+    /// Nodes and their capability; none for an open requirement.
+    pub targets: Vec<(Place, usize)>,
+    pub when: Option<Expr>,
+    pub span: Span,
+}
+
+pub struct Plan {
+    pub name: Name,
+    pub expect: Option<Expr>,
+    pub is_from_up: bool,
+    pub states: Vec<(Place, usize)>,
+    pub body: Vec<Course>,
+}
+
+pub enum Course {
+    Call(Operation),
+    Sequence(Vec<Course>),
+    Parallel(Vec<Course>),
+    For(Binder, Vec<Course>),
+    Labelled(Name, Vec<Name>, Box<Course>),
+}
+
+/// Also a topology, with its claims.
 pub struct System {
     pub name: Name,
+    pub topology: Option<Topology>,
     /// Its own and its machines', in the order of the text.
     pub declarations: Vec<DeclId>,
     pub steps: Vec<Step>,
@@ -176,6 +228,12 @@ pub struct Match {
     pub kind: MatchKind,
     pub want: Arc<Protocol>,
     pub have: Arc<Protocol>,
+}
+
+impl System {
+    pub fn is_topology(&self) -> bool {
+        self.topology.as_ref().is_some_and(|topology| !topology.is_driven)
+    }
 }
 
 impl Expr {

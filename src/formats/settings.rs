@@ -1,21 +1,28 @@
-//! Values for constants, given from outside a spec.
+//! What is given from outside the files that are read.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use crate::source::{Code, Diagnostic};
 
 /// It remembers the constants that it was asked about, so that a misspelt name cannot go unnoticed.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Settings {
     values: BTreeMap<String, String>,
     asked: Mutex<BTreeSet<String>>,
+    /// See [`crate::protocol::topology::Topology::hard_recovery`].
+    pub hard_recovery: bool,
+    /// For Compose's interpolation. No report shows these values.
+    pub environment: BTreeMap<String, String>,
+    /// TOSCA imports that start with one of these prefixes are looked for in its folder.
+    pub url_folders: Vec<(String, PathBuf)>,
 }
 
 impl Settings {
     /// Of two values for one name, the later one counts.
     pub fn new(values: impl IntoIterator<Item = (String, String)>) -> Self {
-        Settings { values: values.into_iter().collect(), asked: Mutex::default() }
+        Settings { values: values.into_iter().collect(), ..Settings::default() }
     }
 
     pub(super) fn value_for(&self, constant: &str) -> Option<&str> {

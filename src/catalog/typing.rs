@@ -1,0 +1,197 @@
+//! Whether each requirement is assigned as the types allow: the nine rules of Sommelier (Brogi, Di Tommaso, Soldani).
+
+use indexmap::IndexSet;
+
+use super::{
+    Assignment, CapabilityDefinition, Kind, NodeTemplate, RequirementDefinition, Target, Template, TypeName, Types,
+};
+use crate::protocol::topology::listed;
+use crate::protocol::{Finding, Inspection};
+
+/// What an assignment comes to.
+pub struct Link {
+    /// The target's capability that serves best, if it has one.
+    pub capability: Option<String>,
+    pub is_hosting: bool,
+    problems: Vec<String>,
+    undefined: Vec<TypeName>,
+}
+
+pub fn well_typed(types: &Types, template: &Template) -> Inspection {
+    let (mut inspection, mut undefined) = (Inspection::new("well_typed"), IndexSet::new());
+    for node in &template.nodes {
+        for assignment in &node.assignments {
+            let Link { problems, undefined: missing, .. } = link(types, template, node, assignment);
+            let name =
+                assignment.requirement.as_ref().map_or(node.name.clone(), |name| format!("{}.{name}", node.name));
+            let finding = |problem| Finding { text: format!("`{name}`: {problem}"), span: assignment.span };
+            // The later rules mostly break along with the first.
+            inspection.problems.extend(problems.into_iter().next().map(finding));
+            undefined.extend(missing.iter().map(TypeName::to_string));
+        }
+    }
+    inspection.doubt = (!undefined.is_empty()).then(|| format!("no file given defines {}", listed(undefined)));
+    inspection
+}
+
+pub fn link(types: &Types, template: &Template, source: &NodeTemplate, assignment: &Assignment) -> Link {
+    let link = Link { capability: None, is_hosting: false, problems: Vec::new(), undefined: Vec::new() };
+    let mut rules = Rules { types, source, link };
+    let definition = rules.definition(assignment);
+    let relationship = assignment.relationship.as_ref().or(definition.relationship.as_ref());
+    let is_hosted_on =
+        |name: &str| name.rsplit(['.', ':']).next().is_some_and(|last| last.eq_ignore_ascii_case("HostedOn"));
+    rules.link.is_hosting = assignment.requirement.as_deref() == Some("host")
+        || relationship.is_some_and(|name| types.lineage(Kind::Relationship, name).has(is_hosted_on));
+    if let (Some(given), Some(wanted)) = (&assignment.relationship, &definition.relationship) {
+        rules.require(Kind::Relationship, given, std::slice::from_ref(wanted), "the relationship", "1.5");
+    }
+    match &assignment.target {
+        &Target::Node(target) => rules.target(&template.nodes[target], assignment, &definition, relationship),
+        Target::Open(Some(name)) if types.find(Kind::Node, name).is_none() => rules.link.undefined.push(name.clone()),
+        Target::Open(Some(name)) => rules.require(Kind::Node, name, definition.node.as_slice(), "the target", "1.2"),
+        Target::Open(None) => {}
+    }
+    rules.link
+}
+
+struct Rules<'a> {
+    types: &'a Types,
+    source: &'a NodeTemplate,
+    link: Link,
+}
+
+fn either(names: &[TypeName]) -> String {
+    names.iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" or ")
+}
+
+impl Rules<'_> {
+    fn break_rule(&mut self, rule: &str, what: String) {
+        self.link.problems.push(format!("{what} (rule {rule})"));
+    }
+
+    /// Whether the type may derive from one of these. An empty list admits all.
+    fn fits(&mut self, kind: Kind, name: &TypeName, admitted: &[TypeName]) -> bool {
+        let answers: Vec<_> = admitted.iter().map(|ancestor| self.types.derives(kind, name, ancestor)).collect();
+        if admitted.is_empty() || answers.contains(&Ok(true)) {
+            return true;
+        }
+        let known = self.link.undefined.len();
+        self.link.undefined.extend(answers.into_iter().filter_map(Result::err));
+        self.link.undefined.len() > known
+    }
+
+    fn require(&mut self, kind: Kind, name: &TypeName, admitted: &[TypeName], what: &str, rule: &str) {
+        if !self.fits(kind, name, admitted) {
+            self.break_rule(rule, format!("{what} has the type `{name}`, which is no {}", either(admitted)));
+        }
+    }
+
+    fn definition(&mut self, assignment: &Assignment) -> RequirementDefinition {
+        let Some(name) = &assignment.requirement else { return RequirementDefinition::default() };
+        let lineage = self.types.lineage(Kind::Node, &self.source.of_type);
+        let Some(mut found) = lineage.requirements().into_iter().find(|definition| definition.name == *name) else {
+            match lineage.missing {
+                Some(missing) => self.link.undefined.push(missing),
+                None => self.break_rule("1.1", format!("the type `{}` has no such requirement", self.source.of_type)),
+            }
+            return RequirementDefinition::default();
+        };
+        if let Some(lineage) = found.of_type.as_ref().map(|name| self.types.lineage(Kind::Requirement, name)) {
+            found.capability = lineage.inherited(|known| &known.valid_targets).first().cloned();
+            self.link.undefined.extend(lineage.missing.filter(|_| found.capability.is_none()));
+        }
+        found
+    }
+
+    fn target(
+        &mut self,
+        target: &NodeTemplate,
+        assignment: &Assignment,
+        definition: &RequirementDefinition,
+        relationship: Option<&TypeName>,
+    ) {
+        let (types, source, name) = (self.types, &self.source.of_type, &target.name);
+        self.require(Kind::Node, &target.of_type, definition.node.as_slice(), &format!("the target `{name}`"), "1.2");
+        let relationship = relationship.map(|name| types.lineage(Kind::Relationship, name));
+        let of_relationship = |list| relationship.as_ref().map_or(&[][..], |lineage| lineage.inherited(list));
+        self.require(
+            Kind::Node,
+            source,
+            of_relationship(|known| &known.valid_sources),
+            "the relationship's source",
+            "2",
+        );
+        self.require(
+            Kind::Node,
+            &target.of_type,
+            of_relationship(|known| &known.valid_target_nodes),
+            "the relationship's target",
+            "2",
+        );
+        self.link.undefined.extend(relationship.as_ref().and_then(|lineage| lineage.missing.clone()));
+
+        let lineage = types.lineage(Kind::Node, &target.of_type);
+        let (mut fitting, named) = (lineage.capabilities(), assignment.capability.as_ref());
+        let is_name = named.is_some_and(|named| fitting.iter().any(|capability| capability.name == named.text));
+        fitting.retain(|capability| !is_name || named.is_some_and(|named| capability.name == named.text));
+        self.link.capability =
+            named.filter(|named| is_name || types.find(Kind::Capability, named).is_none()).map(ToString::to_string);
+        let wanted: Vec<TypeName> =
+            named.filter(|_| !is_name).into_iter().chain(&definition.capability).cloned().collect();
+        let targets = of_relationship(|known| &known.valid_targets);
+        if wanted.is_empty() && targets.is_empty() && !is_name {
+            return;
+        }
+        let (subject, [of_definition, of_targets]) = match self.link.capability.as_ref().filter(|_| is_name) {
+            Some(capability) => (format!("the capability `{name}.{capability}` does not"), ["1.3", "2.1"]),
+            None => (format!("no capability of `{name}` that fits otherwise can"), ["1.4", "2.2"]),
+        };
+        let has_type = |this: &mut Self, capability: &CapabilityDefinition, admitted: &[TypeName]| {
+            capability.of_type.as_ref().is_none_or(|of_type| this.fits(Kind::Capability, of_type, admitted))
+        };
+        type Test<'t, 'r> = &'t dyn Fn(&mut Rules<'r>, &CapabilityDefinition) -> bool;
+        let tests: [(&str, String, Test); 4] = [
+            (
+                of_definition,
+                format!("serve as {}", either(&wanted).replace("` or `", "` and `")),
+                &|this, capability| wanted.chunks(1).all(|wanted| has_type(this, capability, wanted)),
+            ),
+            (
+                of_targets,
+                format!("serve as {}, which the relationship asks for", either(targets)),
+                &|this, capability| has_type(this, capability, targets),
+            ),
+            ("3.1", format!("admit a `{source}`, by its type's valid_source_types"), &|this, capability| {
+                let lineage = capability.of_type.as_ref().map(|of_type| types.lineage(Kind::Capability, of_type));
+                lineage.is_none_or(|lineage| {
+                    this.fits(Kind::Node, source, lineage.inherited(|known| &known.valid_sources))
+                })
+            }),
+            ("3.2", format!("admit a `{source}`, by its own valid_source_types"), &|this, capability| {
+                this.fits(Kind::Node, source, &capability.valid_sources)
+            }),
+        ];
+        for (rule, what, passes) in tests {
+            self.link.capability =
+                self.best(&fitting, &wanted).filter(|_| rule.starts_with('3')).or(self.link.capability.take());
+            fitting.retain(|capability| passes(self, capability));
+            match (fitting.is_empty(), &lineage.missing) {
+                (false, _) => continue,
+                (true, Some(missing)) if !is_name => self.link.undefined.push(missing.clone()),
+                (true, _) => self.break_rule(rule, format!("{subject} {what}")),
+            }
+            return;
+        }
+        self.link.capability = self.best(&fitting, &wanted);
+    }
+
+    /// One of just the wanted type, before one of a derived type.
+    fn best(&self, fitting: &[CapabilityDefinition], wanted: &[TypeName]) -> Option<String> {
+        let is_exact = |of_type: &TypeName| {
+            wanted.iter().any(|wanted| self.types.derives(Kind::Capability, wanted, of_type) == Ok(true))
+        };
+        let exact = fitting.iter().find(|capability| capability.of_type.as_ref().is_some_and(is_exact));
+        exact.or(fitting.first()).map(|capability| capability.name.clone())
+    }
+}

@@ -1,0 +1,169 @@
+//! A topology's claims. Its graph decides what it can, and the engines the rest.
+
+use std::sync::Arc;
+
+use super::opinions::Shortcuts;
+use super::results::{Checked, ClaimResult, Evidence, Note, Reason, SubjectKind, Verdict};
+use super::{Options, systems};
+use crate::budget::Budget;
+use crate::engine::Method;
+use crate::model::{Answer, Branch, Evaluator, Model, StepId, Trace};
+use crate::protocol::interleavings::{self, Judgement};
+use crate::protocol::lowering::{self, Lowered, Target};
+use crate::protocol::outlook::Outlook;
+use crate::protocol::route::{self, Situation};
+use crate::protocol::topology::{BUILT_IN, Call, Plan, Topology};
+use crate::protocol::{Deployment, Finding, Inspection};
+use crate::source::Diagnostic;
+
+const BY_GRAPH: &str = Method::Graph.name();
+
+fn blank(topology: &Topology) -> Checked {
+    Checked { open: topology.open_requirements(), ..Checked::new(&topology.name, SubjectKind::Topology, topology.span) }
+}
+
+/// On the current rayon thread pool.
+pub fn deployment(deployment: &Deployment, options: &Options) -> Result<Checked, Diagnostic> {
+    let (topology, mut checked) = (&deployment.topology, blank(&deployment.topology));
+    let is_wanted = |claim: &str| options.selects(&topology.name, claim);
+    for inspection in deployment.inspections.iter().filter(|inspection| is_wanted(inspection.claim)) {
+        checked.inspect(inspection);
+    }
+    if deployment.has_built_in_claims && BUILT_IN.into_iter().any(is_wanted) {
+        built_in(topology, options, &mut checked)?;
+    }
+    for planned in topology.plans.iter().filter(|planned| is_wanted(&planned.name)) {
+        checked.results.push(plan(topology, planned, options)?);
+    }
+    if let Some(model) = deployment.stated.as_ref().filter(|model| model.claim_names().any(is_wanted)) {
+        let stated = systems::system(model, options)?;
+        (checked.states, checked.notes_complete) = (checked.states.or(stated.states), stated.notes_complete);
+        checked.results.extend(stated.results);
+        checked.notes.extend(stated.notes);
+    }
+    Ok(checked)
+}
+
+pub fn reasons(findings: Vec<Finding>) -> Evidence {
+    Evidence::Reasons(
+        findings.into_iter().map(|Finding { text, span }| Reason { depth: 0, text, span: Some(span) }).collect(),
+    )
+}
+
+impl Checked {
+    fn inspect(&mut self, Inspection { claim, problems, doubt, notes }: &Inspection) {
+        let mut result =
+            ClaimResult::unknown(claim, problems.first().map_or(self.span, |first| first.span), false, BY_GRAPH);
+        match (&problems[..], doubt) {
+            ([], None) => result.verdict = Verdict::Holds,
+            ([], Some(doubt)) => result.remark = Some(doubt.clone()),
+            _ => (result.verdict, result.evidence) = (Verdict::Fails, Some(reasons(problems.clone()))),
+        }
+        self.results.push(result);
+        self.notes.extend(notes.iter().map(|note| Note {
+            text: note.text.clone(),
+            span: note.span,
+            claim: Some((*claim).into()),
+        }));
+    }
+}
+
+/// The trace of these steps, each of which has to have one outcome. It is replayed like any other.
+fn follow(model: &Model, steps: impl IntoIterator<Item = StepId>, budget: &Budget) -> Option<Trace> {
+    let plain = Evaluator::new(model);
+    let outcome = |branch| if let Branch::Move { to, .. } = branch { Some(to) } else { None };
+    let mut trace = Trace::at(plain.find(&model.initial, &plain.origin(), None, outcome)?);
+    for step in steps {
+        budget.poll().ok()?;
+        trace.push(step, plain.find_in_step(step, trace.last(), None, outcome)?);
+    }
+    Some(trace)
+}
+
+/// Whether the target can be reached, if the graph tells; and if it cannot, why.
+pub fn arrival(
+    topology: &Topology,
+    lowered: &Lowered,
+    start: &[usize],
+    target: &Target,
+    budget: &Budget,
+) -> (Option<Answer>, Option<Vec<Finding>>) {
+    if let Some(findings) = Outlook::new(topology, start).obstruction(target) {
+        return (Some(Answer::bare(false)), Some(findings));
+    }
+    let steps: hashbrown::HashMap<Call, StepId> = lowered.calls.iter().copied().zip(0..).collect();
+    let calls = route::direct(topology, start, target).filter(|_| Situation::new(topology, start).fault().is_none());
+    let trace = calls.and_then(|calls| follow(&lowered.model, calls.iter().map(|call| steps[call]), budget));
+    (trace.map(|trace| Answer::shown(true, trace)), None)
+}
+
+fn built_in(topology: &Arc<Topology>, options: &Options, checked: &mut Checked) -> Result<(), Diagnostic> {
+    let (lowered, start, goals) = (lowering::built_in(topology), topology.initial(), topology.goals());
+    let (model, outlook) = (&lowered.model, Outlook::new(topology, &start));
+    let (deployable, obstruction) =
+        goals.as_ref().map_or((None, None), |goals| arrival(topology, &lowered, &start, goals, &options.budget));
+    let holds = |is_sure: bool| is_sure.then(|| Answer::bare(true));
+    let recoverable = match &goals {
+        _ if obstruction.is_some() => follow(model, [], &options.budget).map(|start| Answer::shown(false, start)),
+        goals => holds(goals.as_ref().is_ok_and(|goals| outlook.always_rises_to(goals))),
+    };
+    let answers = [deployable, holds(topology.is_faultless()), recoverable, holds(outlook.always_comes_down())];
+    let answers =
+        BUILT_IN.into_iter().zip(answers).filter_map(|(claim, answer)| Some((claim.to_owned(), answer?))).collect();
+    let (mut decided, _) = systems::decide(model, options, Shortcuts { answers, wants_count: true })?;
+    for claim in BUILT_IN.into_iter().filter(|claim| options.selects(&topology.name, claim)) {
+        let found =
+            decided.results.iter().position(|result| result.claim == claim).map(|at| decided.results.remove(at));
+        let mut result = found.unwrap_or_else(|| {
+            let mut result =
+                ClaimResult::unknown(claim, topology.span, topology.expected_failures.contains(claim), BY_GRAPH);
+            result.remark = goals.clone().err();
+            result
+        });
+        if claim == "deployable" && result.verdict == Verdict::Fails {
+            result.remark = Some("all nodes are never up at once".into());
+            result.evidence = obstruction.clone().map(reasons);
+        }
+        result.rest_on(&topology.assumption);
+        checked.results.push(result);
+    }
+    checked.states = decided.states;
+    Ok(())
+}
+
+impl ClaimResult {
+    fn rest_on(&mut self, assumption: &Option<String>) {
+        if let Some(assumption) = assumption.as_ref().filter(|_| self.verdict != Verdict::Unknown) {
+            self.add_remark(assumption);
+        }
+    }
+}
+
+/// Whether every interleaving of the plan runs to its end.
+pub fn plan(topology: &Arc<Topology>, plan: &Plan, options: &Options) -> Result<ClaimResult, Diagnostic> {
+    let start = match &plan.start {
+        Ok(start) => start,
+        Err(why) => {
+            let mut result =
+                ClaimResult::unknown(&plan.name, plan.span, topology.expected_failures.contains(&plan.name), BY_GRAPH);
+            result.remark = Some(why.clone());
+            return Ok(result);
+        }
+    };
+    let model = lowering::plan(topology, plan, start).model;
+    let answer = match interleavings::judge(topology, plan, start) {
+        None => None,
+        Some(Judgement::Valid) => Some(Answer::bare(true)),
+        Some(Judgement::Stuck(done)) => {
+            let calls: Vec<usize> = (0..plan.steps.len()).filter(|&step| plan.steps[step].call.is_some()).collect();
+            follow(&model, done.iter().filter_map(|step| calls.binary_search(step).ok()), &options.budget)
+                .map(|trace| Answer::shown(false, trace))
+        }
+    };
+    let answers = answer.map(|answer| (plan.name.clone(), answer)).into_iter().collect();
+    let options = Options { only: Vec::new(), ..options.clone() };
+    let mut result = systems::decide(&model, &options, Shortcuts { answers, wants_count: false })?.0.results.remove(0);
+    result.rest_on(&plan.remark);
+    result.rest_on(&topology.assumption);
+    Ok(result)
+}

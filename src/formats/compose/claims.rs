@@ -1,0 +1,223 @@
+//! Compose's three claims. Each follows from the graph of dependencies, with no profile and with each profile.
+
+use fixedbitset::FixedBitSet;
+use indexmap::{IndexMap, IndexSet};
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::project::Project;
+use super::service::{Condition, Dependency, Health, Restart};
+use crate::protocol::{Finding, Inspection};
+use crate::source::Span;
+
+/// The services that start under one profile, or under none.
+pub struct Selection<'a> {
+    pub project: &'a Project,
+    pub is_active: Vec<bool>,
+}
+
+impl<'a> Selection<'a> {
+    pub fn new(project: &'a Project, profile: Option<&str>) -> Self {
+        let is_active = project.services.values().map(|service| {
+            service.profiles.is_empty()
+                || service.profiles.iter().any(|own| own.text.is_empty() || Some(own.text.as_str()) == profile)
+        });
+        Selection { project, is_active: is_active.collect() }
+    }
+
+    fn name(&self, service: usize) -> &'a str {
+        self.project.services.get_index(service).map_or("", |(name, _)| name)
+    }
+
+    /// Each active service's dependencies, but for optional ones that are not active.
+    pub fn edges(&self) -> impl Iterator<Item = (usize, usize, &'a Dependency)> {
+        let all = self.project.dependencies.iter().enumerate();
+        let all = all.flat_map(|(from, known)| known.iter().map(move |(to, dependency)| (from, *to, dependency)));
+        all.filter(|&(from, to, dependency)| self.is_active[from] && (self.is_active[to] || dependency.is_required))
+    }
+
+    /// Compose does not wait for a service of which it starts no container.
+    pub fn is_waited_for(&self, from: usize, to: usize) -> bool {
+        self.is_active[to] && [from, to].iter().all(|&end| !self.project.services[end].is_scaled_to_zero())
+    }
+
+    /// Dependencies first.
+    fn components(&self) -> Vec<Vec<usize>> {
+        let mut graph = DiGraph::<(), ()>::new();
+        self.is_active.iter().for_each(|_| _ = graph.add_node(()));
+        graph.extend_with_edges(
+            self.edges()
+                .filter(|&(_, to, _)| self.is_active[to])
+                .map(|(from, to, _)| (NodeIndex::new(from), NodeIndex::new(to))),
+        );
+        let components = petgraph::algo::kosaraju_scc(&graph).into_iter();
+        components.map(|component| component.into_iter().map(NodeIndex::index).collect()).collect()
+    }
+
+    fn comes_up(&self) -> (Vec<Finding>, Vec<Finding>) {
+        let (mut problems, mut notes, mut component) = (Vec::new(), Vec::new(), vec![0; self.is_active.len()]);
+        self.components()
+            .iter()
+            .enumerate()
+            .for_each(|(number, members)| members.iter().for_each(|&member| component[member] = number));
+        for (from, to, dependency) in self.edges() {
+            let (user, provider, span) = (self.name(from), self.name(to), dependency.name.span);
+            let mut fail = |text: String, span: Span| problems.push(Finding { text, span });
+            if !self.is_active[to] {
+                let profiles: IndexSet<&str> =
+                    self.project.services[to].profiles.iter().map(|profile| profile.written.as_str()).collect();
+                let profiles = Vec::from_iter(profiles).join("` or `");
+                fail(
+                    format!(
+                        "`{user}` depends on `{provider}`, which starts only with the profile `{profiles}`; give `{user}` that profile too, or set `required: false`"
+                    ),
+                    span,
+                );
+            } else if component[from] == component[to] {
+                fail(
+                    format!(
+                        "`{user}` waits for `{provider}` by `{}`, and `{provider}` in turn for `{user}`",
+                        dependency.key
+                    ),
+                    span,
+                );
+            } else if dependency.condition == Condition::Healthy && self.is_waited_for(from, to) {
+                match self.project.services[to].health() {
+                    Health::Disabled(off) if dependency.is_required => {
+                        fail(
+                            format!(
+                                "`{user}` waits for `{provider}` to be healthy; use `service_started`, or give it a check"
+                            ),
+                            span,
+                        );
+                        fail(format!("`{provider}` has no health check"), off);
+                    }
+                    Health::Unstated => notes.push(Finding {
+                        text: format!(
+                            "`{user}` waits for `{provider}` to be healthy, so its image has to bring a health check"
+                        ),
+                        span,
+                    }),
+                    _ => {}
+                }
+            }
+        }
+        for job in (0..self.is_active.len()).filter(|&job| self.is_active[job] && self.must_complete(job)) {
+            if let (Restart::Always, span) = self.project.services[job].restart() {
+                let text = format!(
+                    "the job `{}` is restarted whenever it ends, so it never completes; use `no` or `on-failure`",
+                    self.name(job)
+                );
+                problems.push(Finding { text, span });
+            }
+        }
+        (problems, notes)
+    }
+
+    /// Even an optional dependency is waited for until it has ended, in whichever way.
+    pub fn must_complete(&self, service: usize) -> bool {
+        let awaits = |(from, to, dependency): (usize, usize, &Dependency)| {
+            to == service && dependency.condition == Condition::Completed && self.is_waited_for(from, to)
+        };
+        let own = &self.project.services[service];
+        self.project.is_job[service] && !own.is_scaled_to_zero() && (own.is_marked("job") || self.edges().any(awaits))
+    }
+
+    /// The dependencies with a health check that nothing makes a service wait for, directly or through others.
+    pub fn races(&self) -> Vec<(usize, usize, &'a Dependency)> {
+        let mut awaited = vec![FixedBitSet::with_capacity(self.is_active.len()); self.is_active.len()];
+        for from in self.components().into_iter().flatten() {
+            for (to, dependency) in self.project.dependencies[from].iter().filter(|(to, _)| self.is_active[*to]) {
+                let mut theirs = awaited[*to].clone();
+                theirs.set(*to, dependency.condition != Condition::Started && self.is_waited_for(from, *to));
+                awaited[from].union_with(&theirs);
+            }
+        }
+        self.checked_edges().filter(|&(from, to, _)| !awaited[from][to]).collect()
+    }
+
+    pub fn checked_edges(&self) -> impl Iterator<Item = (usize, usize, &'a Dependency)> {
+        self.edges().filter(|&(from, to, _)| {
+            self.is_waited_for(from, to) && matches!(self.project.services[to].health(), Health::Checked)
+        })
+    }
+
+    pub fn gets_one_try(&self, service: usize) -> bool {
+        let own = &self.project.services[service];
+        self.project.is_job[service] && own.restart().0 == Restart::No && !own.is_marked("retries")
+    }
+
+    fn no_race(&self) -> (Vec<Finding>, Vec<Finding>) {
+        let (mut problems, mut notes) = (Vec::new(), Vec::new());
+        for (from, to, dependency) in
+            self.races().into_iter().filter(|&(from, ..)| !self.project.services[from].is_marked("retries"))
+        {
+            let (race, span) = (
+                format!("`{}` may start before `{}` is healthy", self.name(from), self.name(to)),
+                dependency.name.span,
+            );
+            if self.gets_one_try(from) {
+                problems.push(Finding {
+                    text: format!("the job {race}, and is not retried; add `condition: service_healthy`"),
+                    span,
+                });
+            } else {
+                notes.push(Finding { text: race, span });
+            }
+        }
+        (problems, notes)
+    }
+
+    /// The required dependencies on services that are no jobs.
+    pub fn lasting_edges(&self) -> impl Iterator<Item = (usize, usize, &'a Dependency)> {
+        self.edges().filter(|&(from, to, dependency)| {
+            dependency.is_required && !self.project.is_job[to] && self.is_waited_for(from, to)
+        })
+    }
+
+    pub fn comes_back(&self, service: usize) -> bool {
+        self.project.services[service].restart().0 == Restart::Always
+    }
+
+    fn survives_reboot(&self) -> (Vec<Finding>, Vec<Finding>) {
+        let lost = self.lasting_edges().filter(|&(from, to, _)| self.comes_back(from) && !self.comes_back(to));
+        let finding = |(from, to, _)| {
+            let (user, provider) = (self.name(from), self.name(to));
+            let text = format!(
+                "after a reboot `{user}` comes back without `{provider}`; give `{provider}` `restart: unless-stopped`"
+            );
+            Finding { text, span: self.project.services[to].restart().1 }
+        };
+        (lost.map(finding).collect(), Vec::new())
+    }
+}
+
+pub fn inspect<'p>(project: &'p Project) -> Vec<Inspection> {
+    let profiles = project.services.values().flat_map(|service| &service.profiles);
+    let profiles: IndexMap<&str, &str> =
+        profiles.map(|profile| (profile.text.as_str(), profile.written.as_str())).collect();
+    let selections: Vec<(Option<&str>, Selection)> = [(None, Selection::new(project, None))]
+        .into_iter()
+        .chain(profiles.into_iter().map(|(name, written)| (Some(written), Selection::new(project, Some(name)))))
+        .collect();
+    type Rule<'p> = fn(&Selection<'p>) -> (Vec<Finding>, Vec<Finding>);
+    let inspection = |(claim, rule): (&'static str, Rule<'p>)| {
+        let mut found = [IndexMap::new(), IndexMap::new()];
+        for (profile, selection) in &selections {
+            for (found, findings) in found.iter_mut().zip(<[_; 2]>::from(rule(selection))) {
+                findings.into_iter().for_each(|finding| _ = found.entry(finding).or_insert(*profile));
+            }
+        }
+        let worded = |(finding, profile): (Finding, Option<&str>)| match profile {
+            Some(profile) => Finding { text: format!("with the profile `{profile}`, {}", finding.text), ..finding },
+            None => finding,
+        };
+        let [problems, notes] = found.map(|found| found.into_iter().map(worded).collect());
+        Inspection { claim, problems, doubt: None, notes }
+    };
+    let rules: [(&str, Rule<'p>); 3] = [
+        ("comes_up", Selection::comes_up),
+        ("no_race", Selection::no_race),
+        ("survives_reboot", Selection::survives_reboot),
+    ];
+    rules.map(inspection).into()
+}

@@ -1,0 +1,138 @@
+//! Interpolation, and `.env` files. Their values may be secrets, so no message quotes one, nor a line of such a file.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::formats::yaml::{Read, Yaml, malformed};
+use crate::source::{Code, Diagnostic, Span};
+
+const MOST_NESTING: usize = 50;
+/// Values that refer to each other can double in length on each line.
+const MOST_BYTES: usize = 1 << 20;
+
+#[derive(Clone)]
+pub struct Environment(pub BTreeMap<String, String>);
+
+/// A scalar after interpolation.
+#[derive(Clone)]
+pub struct Value {
+    pub text: String,
+    /// As it stands in the file, for messages.
+    pub written: String,
+    pub span: Span,
+}
+
+fn is_in_name(next: char) -> bool {
+    next == '_' || next.is_ascii_alphanumeric()
+}
+
+impl Environment {
+    pub fn value(&self, scalar: &Yaml, what: &str) -> Read<Value> {
+        let written = scalar.text(what)?.to_owned();
+        Ok(Value {
+            text: self.expand(&written, 0).map_err(|why| malformed(scalar.span, why))?,
+            written,
+            span: scalar.span,
+        })
+    }
+
+    pub fn value_at(&self, map: &Yaml, key: &str) -> Read<Option<Value>> {
+        map.get(key).map(|scalar| self.value(scalar, &format!("`{key}`"))).transpose()
+    }
+
+    pub fn values_at(&self, map: &Yaml, key: &str) -> Read<Vec<Value>> {
+        map.items_at(key).iter().map(|item| self.value(item, &format!("each item of `{key}`"))).collect()
+    }
+
+    pub fn flag_at(&self, map: &Yaml, key: &str) -> Read<Option<bool>> {
+        let flag = |value: Value| match value.text.to_lowercase().as_str() {
+            "true" | "yes" | "y" | "on" => Ok(true),
+            "false" | "no" | "n" | "off" => Ok(false),
+            _ => Err(malformed(value.span, format!("`{key}` has to be true or false"))),
+        };
+        self.value_at(map, key)?.map(flag).transpose()
+    }
+
+    fn expand(&self, mut text: &str, depth: usize) -> Result<String, String> {
+        let mut expanded = String::new();
+        while let Some((before, after)) = text.split_once('$') {
+            expanded += before;
+            let name_end = after.find(|next| !is_in_name(next)).unwrap_or(after.len());
+            text = match after.chars().next() {
+                Some('{') => {
+                    let mut open = 0;
+                    let is_end = |next: char| {
+                        open += i32::from(next == '{') - i32::from(next == '}');
+                        open == 0
+                    };
+                    let end = after.find(is_end).ok_or("this `${` is never closed")?;
+                    expanded += &self.braced(&after[1..end], depth)?;
+                    &after[end + 1..]
+                }
+                Some(first) if is_in_name(first) && !first.is_ascii_digit() => {
+                    expanded += self.0.get(&after[..name_end]).map_or("", String::as_str);
+                    &after[name_end..]
+                }
+                _ => {
+                    expanded.push('$');
+                    after.strip_prefix('$').unwrap_or(after)
+                }
+            };
+            if expanded.len() > MOST_BYTES {
+                return Err(format!("a value has at most {} MB", MOST_BYTES >> 20));
+            }
+        }
+        Ok(expanded + text)
+    }
+
+    fn braced(&self, inside: &str, depth: usize) -> Result<String, String> {
+        let (name, rest) = inside.split_at(inside.find(|next| !is_in_name(next)).unwrap_or(inside.len()));
+        let (counts_empty, rest) = rest.strip_prefix(':').map_or((true, rest), |rest| (false, rest));
+        let value = self.0.get(name).filter(|value| counts_empty || !value.is_empty());
+        match (rest.split_at_checked(1), value) {
+            _ if name.is_empty() || depth == MOST_NESTING => Err("this interpolation cannot be read".into()),
+            (None, _) if rest.is_empty() && counts_empty => Ok(value.cloned().unwrap_or_default()),
+            (Some(("-" | "?", _)), Some(value)) => Ok(value.clone()),
+            (Some(("-", word)), None) | (Some(("+", word)), Some(_)) => self.expand(word, depth + 1),
+            (Some(("+", _)), None) => Ok(String::new()),
+            (Some(("?", _)), None) => Err(format!("the variable `{name}` is required, and has no value")),
+            _ => Err("this interpolation cannot be read".into()),
+        }
+    }
+
+    /// Adds a file's variables. Those of `outer` stay as they are.
+    pub fn add_file(&mut self, outer: &Environment, shown: &Path, text: &str) -> Read<()> {
+        let mut rest = text.trim_start();
+        while !rest.is_empty() {
+            let line = rest.split('\n').next().unwrap_or(rest);
+            let error = |why: &str| {
+                let number = text[..text.len() - rest.len()].matches('\n').count() + 1;
+                Diagnostic::new(Code::Malformed, format!("{}:{number}: {why}", shown.display()))
+            };
+            let mut length = line.len();
+            if let Some(sign) = line.find(['=', ':']).filter(|_| !line.starts_with('#')) {
+                let (name, after) = (
+                    line[..sign].trim_start_matches("export ").trim(),
+                    rest[sign + 1..].trim_start_matches([' ', '\t']),
+                );
+                let (raw, quote) = match after.chars().next() {
+                    Some(quote @ ('"' | '\'')) => {
+                        let mut is_escaped = false;
+                        let closes = |next: char| !std::mem::replace(&mut is_escaped, next == '\\') && next == quote;
+                        let end = after[1..].find(closes).ok_or_else(|| error("this quote is never closed"))?;
+                        length = rest.len() - after.len() + end + 2;
+                        (&after[1..end + 1], Some(quote))
+                    }
+                    _ => (line[sign + 1..].split(" #").next().unwrap_or_default().trim(), None),
+                };
+                // What cannot be expanded matters only if a service's order depends on it, and then shows as empty.
+                let value = if quote == Some('\'') { raw.to_owned() } else { self.expand(raw, 0).unwrap_or_default() };
+                if !outer.0.contains_key(name) {
+                    self.0.insert(name.to_owned(), value);
+                }
+            }
+            rest = rest[length..].trim_start();
+        }
+        Ok(())
+    }
+}

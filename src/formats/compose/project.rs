@@ -1,0 +1,226 @@
+//! The services of a project: its files merged, with `extends` and `include` followed.
+
+use std::path::{Path, PathBuf};
+
+use hashbrown::HashMap;
+use indexmap::IndexMap;
+
+use super::environment::{Environment, Value};
+use super::service::{Condition, Dependency, Service};
+use crate::formats::yaml::{self, Entry, Read, Yaml, malformed};
+use crate::formats::{Files, Settings};
+use crate::source::{Code, Diagnostic, Span};
+
+const MOST_DEPTH: usize = 100;
+/// Counting a file or a service each time that it is included or extended.
+const MOST_READINGS: usize = 100_000;
+const MOST_DEPENDENCIES: usize = 1_000_000;
+
+pub struct Project {
+    pub name: String,
+    pub span: Span,
+    pub services: IndexMap<String, Service>,
+    /// By service. An optional one on a service that does not exist is left out.
+    pub dependencies: Vec<Vec<(usize, Dependency)>>,
+    pub is_job: Vec<bool>,
+}
+
+/// A file, and what messages call it: a variable's value may be a part of its path.
+#[derive(Clone)]
+struct Place {
+    path: PathBuf,
+    shown: PathBuf,
+    wanted_at: Option<Span>,
+}
+
+impl Place {
+    fn folder(&self) -> Place {
+        let [path, shown] = [&self.path, &self.shown].map(|path| path.parent().unwrap_or(Path::new("")).to_owned());
+        Place { path, shown, wanted_at: None }
+    }
+
+    fn join(&self, name: &Value) -> Place {
+        Place { path: self.path.join(&name.text), shown: self.shown.join(&name.written), wanted_at: Some(name.span) }
+    }
+}
+
+type Services = IndexMap<String, Service>;
+
+struct Reader<'r, 'a> {
+    files: &'r mut Files<'a>,
+    documents: HashMap<PathBuf, Vec<Yaml>>,
+    /// The files being included, each by the one before.
+    including: Vec<PathBuf>,
+    readings: usize,
+}
+
+pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf]) -> Read<Project> {
+    let mut reader = Reader { files, documents: HashMap::new(), including: Vec::new(), readings: 0 };
+    let places: Vec<Place> =
+        paths.iter().map(|path| Place { path: path.clone(), shown: path.clone(), wanted_at: None }).collect();
+    let environment = reader.environment(&Environment(settings.environment.clone()), &places[0].folder(), &[])?;
+    let services = reader.project(&places, &places[0].folder(), &environment)?;
+    let first = reader
+        .documents(&places[0])?
+        .first()
+        .map(|document| document.entry("services").map_or(document.span, |entry| entry.span));
+    let (Some(span), false) = (first, services.is_empty()) else {
+        return Err(Diagnostic {
+            span: first,
+            ..Diagnostic::new(Code::Malformed, format!("`{}` has no service", paths[0].display()))
+        });
+    };
+    let (mut dependencies, mut is_job) =
+        (Vec::new(), services.values().map(|service| service.is_marked("job")).collect::<Vec<_>>());
+    let mut count = 0;
+    for (name, service) in &services {
+        let mut known = Vec::new();
+        for dependency in service.dependencies() {
+            let Value { text, written, span } = &dependency.name;
+            match services.get_index_of(text) {
+                Some(position) => known.push((position, dependency)),
+                None if !dependency.is_required => {}
+                None => {
+                    let error = Diagnostic::at(
+                        Code::UnknownName,
+                        *span,
+                        format!("`{name}` depends on `{written}`, and there is no such service"),
+                    );
+                    return Err(error.suggest(written, services.keys().map(String::as_str)));
+                }
+            }
+        }
+        known
+            .iter()
+            .for_each(|(position, dependency)| is_job[*position] |= dependency.condition == Condition::Completed);
+        count += known.len();
+        if count > MOST_DEPENDENCIES {
+            return Err(Diagnostic::at(
+                Code::Limit,
+                service.span,
+                format!("a project has at most {MOST_DEPENDENCIES} dependencies"),
+            ));
+        }
+        dependencies.push(known);
+    }
+    let name = paths[0].file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(Project { name, span, services, dependencies, is_job })
+}
+
+impl Reader<'_, '_> {
+    fn documents(&mut self, place: &Place) -> Read<Vec<Yaml>> {
+        self.readings += 1;
+        if self.readings > MOST_READINGS {
+            let error =
+                Diagnostic::new(Code::Limit, format!("a project includes and extends at most {MOST_READINGS} times"));
+            return Err(Diagnostic { span: place.wanted_at, ..error });
+        }
+        let identity = self.files.identity(&place.path);
+        if !self.documents.contains_key(&identity) {
+            let text = self.files.read(&place.path, &place.shown, place.wanted_at)?;
+            let file = self.files.sources.add(&place.shown, text);
+            self.documents.insert(identity.clone(), yaml::parse(file, self.files.sources.text(file))?);
+        }
+        Ok(self.documents[&identity].clone())
+    }
+
+    /// With the named files, or else with the folder's `.env`.
+    fn environment(&mut self, outer: &Environment, folder: &Place, named: &[Place]) -> Read<Environment> {
+        let usual = Place { path: folder.path.join(".env"), shown: folder.shown.join(".env"), wanted_at: None };
+        let (mut environment, has_usual) = (outer.clone(), named.is_empty() && self.files.exists(&usual.path));
+        for place in named.iter().chain(has_usual.then_some(&usual)) {
+            environment.add_file(outer, &place.shown, &self.files.read(&place.path, &place.shown, place.wanted_at)?)?;
+        }
+        Ok(environment)
+    }
+
+    /// Paths in the files start at `folder`.
+    fn project(&mut self, places: &[Place], folder: &Place, environment: &Environment) -> Read<Services> {
+        let mut services = Services::new();
+        for place in places {
+            let identity = self.files.identity(&place.path);
+            if self.including.contains(&identity) || self.including.len() == MOST_DEPTH {
+                let error =
+                    Diagnostic::new(Code::Import, format!("`{}` ends up including itself", place.shown.display()));
+                return Err(Diagnostic { span: place.wanted_at, ..error });
+            }
+            self.including.push(identity);
+            for document in self.documents(place)? {
+                document.entries("a Compose file")?;
+                for include in document.items_at("include") {
+                    services.extend(self.included(include, folder, environment)?);
+                }
+                for entry in document.entries_at("services")? {
+                    if matches!(entry.value.tag.as_deref(), Some("reset" | "override")) {
+                        services.shift_remove(&entry.key);
+                    }
+                    if entry.value.tag.as_deref() != Some("reset") {
+                        let service = services.entry(entry.key.clone()).or_insert_with(|| Service::at(entry.span));
+                        self.service(service, entry, &document, folder, environment, 0)?;
+                    }
+                }
+            }
+            self.including.pop();
+        }
+        Ok(services)
+    }
+
+    fn included(&mut self, include: &Yaml, folder: &Place, environment: &Environment) -> Read<Services> {
+        let paths = if include.is_map() {
+            environment.values_at(include, "path")?
+        } else {
+            vec![environment.value(include, "an include")?]
+        };
+        if let Some(remote) = paths.iter().find(|path| path.text.contains("://") || path.text.starts_with("git@")) {
+            return Err(
+                Diagnostic::at(Code::Unreadable, remote.span, "downbeat fetches nothing").help("include a local copy")
+            );
+        }
+        let places: Vec<Place> = paths.iter().map(|path| folder.join(path)).collect();
+        let first = places.first().ok_or_else(|| malformed(include.span, "this include has no `path`"))?;
+        let own_folder =
+            environment.value_at(include, "project_directory")?.map_or(first.folder(), |name| folder.join(&name));
+        let named: Vec<Place> =
+            environment.values_at(include, "env_file")?.iter().map(|name| folder.join(name)).collect();
+        let environment = self.environment(environment, &own_folder, &named)?;
+        self.project(&places, &own_folder, &environment)
+    }
+
+    /// Merges what the service extends, and then what it says itself.
+    fn service(
+        &mut self,
+        service: &mut Service,
+        entry: &Entry,
+        document: &Yaml,
+        folder: &Place,
+        environment: &Environment,
+        depth: usize,
+    ) -> Read<()> {
+        if let Some(extends) = entry.value.get("extends") {
+            if depth == MOST_DEPTH {
+                return Err(Diagnostic::at(
+                    Code::Cycle,
+                    extends.span,
+                    format!("`{}` ends up extending itself", entry.key),
+                ));
+            }
+            let name = environment.value(extends.get("service").unwrap_or(extends), "the service to extend")?;
+            let (documents, folder) = match environment.value_at(extends, "file")?.map(|file| folder.join(&file)) {
+                Some(place) => (self.documents(&place)?, place.folder()),
+                None => (vec![document.clone()], folder.clone()),
+            };
+            let found =
+                documents.iter().find_map(|document| Some((document, document.get("services")?.entry(&name.text)?)));
+            let unknown = || {
+                Diagnostic::at(
+                    Code::UnknownName,
+                    name.span,
+                    format!("there is no service `{}` to extend", name.written),
+                )
+            };
+            let (document, base) = found.ok_or_else(unknown)?;
+            self.service(service, base, document, &folder, environment, depth + 1)?;
+        }
+        service.merge(&entry.value, environment)
+    }
+}

@@ -1,0 +1,250 @@
+//! One service, merged from the files that speak of it.
+
+use indexmap::IndexMap;
+
+use super::environment::{Environment, Value};
+use crate::formats::yaml::{Entry, Read, Yaml, malformed};
+use crate::source::{Diagnostic, Span};
+
+const FACTS: [&str; 3] = ["job", "healthcheck", "retries"];
+/// Each can name a service as `service:name`.
+const SHARED_NAMESPACES: [&str; 5] = ["network_mode", "ipc", "pid", "uts", "cgroup"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Condition {
+    Started,
+    Healthy,
+    Completed,
+}
+
+#[derive(Clone)]
+pub struct Dependency {
+    pub name: Value,
+    pub condition: Condition,
+    pub is_required: bool,
+    /// The key that makes it one.
+    pub key: &'static str,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Restart {
+    No,
+    OnFailure,
+    /// Also after a reboot.
+    Always,
+}
+
+#[derive(Clone, Copy)]
+pub enum Health {
+    Checked,
+    /// The image may bring a check.
+    Unstated,
+    Disabled(Span),
+}
+
+#[derive(Clone, Default)]
+pub struct Service {
+    pub span: Span,
+    depends_on: IndexMap<String, Dependency>,
+    /// What other keys imply, by key.
+    implied: IndexMap<&'static str, Vec<Value>>,
+    pub profiles: Vec<Value>,
+    restart: Option<(Restart, Span)>,
+    restart_policy: Option<(Restart, Span)>,
+    /// Whether the test is `NONE`.
+    test: Option<(bool, Span)>,
+    disable: Option<(bool, Span)>,
+    has_healthcheck: bool,
+    /// By `scale`, and by `deploy.replicas`.
+    is_scaled_to_zero: [bool; 2],
+    facts: IndexMap<String, (bool, Span)>,
+}
+
+fn choice<T: Copy>(value: &Value, key: &str, text: &str, options: &[(&str, T)]) -> Read<T> {
+    options.iter().find(|(name, _)| *name == text).map(|&(_, chosen)| chosen).ok_or_else(|| {
+        let names = options.iter().map(|(name, _)| *name);
+        let error =
+            malformed(value.span, format!("`{key}` has to be one of {}", names.clone().collect::<Vec<_>>().join(", ")));
+        error.suggest(&value.written, names)
+    })
+}
+
+/// `!reset` and `!override` both drop what earlier files said, and the first says nothing more.
+fn part<'y>(owner: &'y Yaml, key: &str, clear: impl FnOnce()) -> Option<&'y Entry> {
+    let entry = owner.entry(key)?;
+    if matches!(entry.value.tag.as_deref(), Some("reset" | "override")) {
+        clear();
+    }
+    Some(entry).filter(|entry| !entry.value.is_null() && entry.value.tag.as_deref() != Some("reset"))
+}
+
+impl Service {
+    pub fn at(span: Span) -> Self {
+        Service { span, ..Service::default() }
+    }
+
+    pub fn merge(&mut self, written: &Yaml, environment: &Environment) -> Read<()> {
+        written.entries("a service")?;
+        if let Some(entry) = part(written, "depends_on", || self.depends_on.clear()) {
+            self.merge_dependencies(&entry.value, environment)?;
+        }
+        for key in ["links", "volumes_from"].into_iter().chain(SHARED_NAMESPACES) {
+            let is_list = !SHARED_NAMESPACES.contains(&key);
+            let known = self.implied.entry(key).or_default();
+            if part(written, key, || known.clear()).is_some() {
+                known.retain(|_| is_list);
+                let service = |value: Value| {
+                    let name = if is_list {
+                        value.text.split(':').next().filter(|_| !value.text.starts_with("container:"))
+                    } else {
+                        value.text.strip_prefix("service:")
+                    };
+                    Some(Value { text: name?.to_owned(), ..value.clone() })
+                };
+                known.extend(environment.values_at(written, key)?.into_iter().filter_map(service));
+            }
+        }
+        if part(written, "profiles", || self.profiles.clear()).is_some() {
+            self.profiles.extend(environment.values_at(written, "profiles")?);
+        }
+        if let Some(entry) = part(written, "restart", || self.restart = None) {
+            let value = environment.value(&entry.value, "`restart`")?;
+            let policy = match value.text.split(':').next().unwrap_or_default() {
+                "" | "false" => "no",
+                policy => policy,
+            };
+            let options = [
+                ("no", Restart::No),
+                ("on-failure", Restart::OnFailure),
+                ("always", Restart::Always),
+                ("unless-stopped", Restart::Always),
+            ];
+            self.restart = Some((choice(&value, "restart", policy, &options)?, entry.span));
+        }
+        if let Some(entry) =
+            part(written, "healthcheck", || (self.test, self.disable, self.has_healthcheck) = (None, None, false))
+        {
+            self.merge_healthcheck(&entry.value, environment)?;
+        }
+        let is_zero = |owner: &Yaml, key| {
+            Ok::<_, Diagnostic>(environment.value_at(owner, key)?.is_some_and(|count| count.text == "0"))
+        };
+        if part(written, "scale", || self.is_scaled_to_zero[0] = false).is_some() {
+            self.is_scaled_to_zero[0] = is_zero(written, "scale")?;
+        }
+        if let Some(deploy) =
+            part(written, "deploy", || (self.restart_policy, self.is_scaled_to_zero[1]) = (None, false))
+        {
+            if part(&deploy.value, "replicas", || self.is_scaled_to_zero[1] = false).is_some() {
+                self.is_scaled_to_zero[1] = is_zero(&deploy.value, "replicas")?;
+            }
+            let policy = part(&deploy.value, "restart_policy", || self.restart_policy = None);
+            if let Some(value) =
+                policy.map(|policy| environment.value_at(&policy.value, "condition")).transpose()?.flatten()
+            {
+                let options = [
+                    ("none", Restart::No),
+                    ("no", Restart::No),
+                    ("on-failure", Restart::OnFailure),
+                    ("any", Restart::Always),
+                    ("always", Restart::Always),
+                    ("unless-stopped", Restart::Always),
+                ];
+                self.restart_policy = Some((choice(&value, "condition", &value.text, &options)?, value.span));
+            }
+        }
+        let Some(facts) = part(written, "x-downbeat", || self.facts.clear()) else { return Ok(()) };
+        for Entry { key, span, .. } in facts.value.entries("`x-downbeat`")? {
+            if !FACTS.contains(&key.as_str()) {
+                return Err(malformed(*span, format!("`x-downbeat` takes {}", FACTS.join(", "))).suggest(key, FACTS));
+            }
+            self.facts.extend(environment.flag_at(&facts.value, key)?.map(|flag| (key.clone(), (flag, *span))));
+        }
+        Ok(())
+    }
+
+    fn merge_dependencies(&mut self, written: &Yaml, environment: &Environment) -> Read<()> {
+        let plain =
+            |name: Value| Dependency { name, condition: Condition::Started, is_required: true, key: "depends_on" };
+        if let Some(items) = written.as_list() {
+            for item in items {
+                let name = environment.value(item, "each item of `depends_on`")?;
+                self.depends_on.insert(name.text.clone(), plain(name));
+            }
+            return Ok(());
+        }
+        for Entry { key, span, value } in written.entries("`depends_on`, unless it is a list,")? {
+            if part(written, key, || _ = self.depends_on.shift_remove(key)).is_none() && value.tag.is_some() {
+                continue;
+            }
+            value.entries("a dependency")?;
+            let name = Value { text: key.clone(), written: key.clone(), span: *span };
+            let dependency = self.depends_on.entry(key.clone()).or_insert_with(|| plain(name));
+            dependency.is_required = environment.flag_at(value, "required")?.unwrap_or(true);
+            if let Some(condition) = environment.value_at(value, "condition")? {
+                let options = [
+                    ("service_started", Condition::Started),
+                    ("service_healthy", Condition::Healthy),
+                    ("service_completed_successfully", Condition::Completed),
+                ];
+                (dependency.condition, dependency.name.span) =
+                    (choice(&condition, "condition", &condition.text, &options)?, *span);
+            }
+        }
+        Ok(())
+    }
+
+    fn merge_healthcheck(&mut self, written: &Yaml, environment: &Environment) -> Read<()> {
+        self.has_healthcheck |= !written.entries("`healthcheck`")?.is_empty();
+        if let Some(test) = part(written, "test", || self.test = None) {
+            // As a string it is a shell command, whatever it says.
+            let first = test
+                .value
+                .as_list()
+                .and_then(<[Yaml]>::first)
+                .map(|first| environment.value(first, "a test"))
+                .transpose()?;
+            self.test = Some((first.is_some_and(|first| first.text == "NONE"), test.span));
+        }
+        if let Some(disable) = part(written, "disable", || self.disable = None) {
+            self.disable = environment.flag_at(written, "disable")?.map(|flag| (flag, disable.span));
+        }
+        Ok(())
+    }
+
+    /// `depends_on` has the last word on a service that another key names too, but what is shared has to be there.
+    pub fn dependencies(&self) -> Vec<Dependency> {
+        let mut all = self.depends_on.clone();
+        for (&key, name) in self.implied.iter().flat_map(|(key, names)| names.iter().map(move |name| (key, name))) {
+            let implied = Dependency { name: name.clone(), condition: Condition::Started, is_required: true, key };
+            all.entry(name.text.clone()).or_insert(implied).is_required |= key != "links";
+        }
+        all.into_values().collect()
+    }
+
+    pub fn restart(&self) -> (Restart, Span) {
+        self.restart_policy.or(self.restart).unwrap_or((Restart::No, self.span))
+    }
+
+    pub fn health(&self) -> Health {
+        let fact = self.facts.get("healthcheck").copied();
+        match [self.disable, self.test].into_iter().flatten().find(|&(is_off, _)| is_off) {
+            Some((_, span)) => Health::Disabled(span),
+            None if self.test.is_some() => Health::Checked,
+            None => match fact {
+                Some((false, span)) => Health::Disabled(span),
+                _ if fact.is_some() || self.has_healthcheck => Health::Checked,
+                _ => Health::Unstated,
+            },
+        }
+    }
+
+    pub fn is_scaled_to_zero(&self) -> bool {
+        self.is_scaled_to_zero.contains(&true)
+    }
+
+    /// Whether `x-downbeat` says so.
+    pub fn is_marked(&self, fact: &str) -> bool {
+        self.facts.get(fact).is_some_and(|&(flag, _)| flag)
+    }
+}

@@ -1,0 +1,98 @@
+//! Topologies, their nodes and their plans.
+
+use nom::Parser;
+use nom::combinator::{cut, opt};
+use nom::sequence::preceded;
+
+use super::ast::{Course, Expr, ItemKind, Link, Name, Node, Path, Plan, Segment};
+use super::expr::{binder, expression, indexed, path};
+use super::items::{body, dimensions, starts_top_item};
+use super::tokens::{Parsed, Run, Tokens, clause, list, name, token};
+use crate::source::{Code, Diagnostic};
+
+/// These words are common names, so they open an item only where the next two tokens fit.
+pub fn starts_item(input: Tokens) -> bool {
+    let follows: &[&str] = match input.word(0) {
+        "topology" => &["{", "extends"],
+        "node" => &[":", "["],
+        "plan" => &["{", "from"],
+        _ => &[],
+    };
+    input.is_name(1) && follows.contains(&input.word(2))
+}
+
+pub fn topology(input: Tokens) -> Parsed<ItemKind> {
+    (name, clause("extends", name), body)
+        .map(|(name, base, items)| ItemKind::Topology { name, base, items })
+        .parse(input)
+}
+
+pub fn node(input: Tokens) -> Parsed<ItemKind> {
+    let (rest, (name, dimensions, _, protocol, host)) =
+        (name, dimensions, token(":"), name, clause("on", indexed)).parse(input)?;
+    let links = Run { item: link, starts_item: |input| input.is_name(0), is_outside: starts_top_item };
+    let (rest, links) = if rest.word(0) == "{" { links.block(rest)? } else { (rest, Vec::new()) };
+    Ok((rest, ItemKind::Node(Box::new(Node { name, dimensions, protocol, host, links }))))
+}
+
+fn link(input: Tokens) -> Parsed<Link> {
+    let when = || clause("when", expression);
+    if input.word(0) == "open" && input.word(1) != "->" {
+        let open = |(requirements, when)| Link { requirements, targets: Vec::new(), when };
+        return (list(name), when()).map(open).parse(input.skip(1));
+    }
+    (name, token("->"), list(member), when())
+        .map(|(requirement, _, targets, when)| Link { requirements: vec![requirement], targets, when })
+        .parse(input)
+}
+
+/// `node.name`.
+pub fn member(input: Tokens) -> Parsed<Path> {
+    let (rest, path) = cut(path).parse(input)?;
+    if path.owner.is_none() || !path.last.indices.is_empty() || path.last.arguments.is_some() {
+        return input.refuse(Diagnostic::at(
+            Code::Syntax,
+            path.span,
+            "expected a node, a dot and a name, as in `db.Start`",
+        ));
+    }
+    Ok((rest, path))
+}
+
+pub fn plan<'a>(expect: Option<Expr>, input: Tokens<'a>) -> Parsed<'a, ItemKind> {
+    let (rest, (name, from, body)) = (name, clause("from", list(start)), courses).parse(input)?;
+    let from = from.unwrap_or_default();
+    let is_from_up = from.iter().any(Option::is_none);
+    Ok((rest, ItemKind::Plan(Plan { name, expect, is_from_up, states: from.into_iter().flatten().collect(), body })))
+}
+
+/// `up`, or `node is State`.
+fn start(input: Tokens) -> Parsed<Option<(Segment, Name)>> {
+    if input.word(0) == "up" && matches!(input.word(1), "," | "{") {
+        return Ok((input.skip(1), None));
+    }
+    (indexed, token("is"), name).map(|(node, _, state)| Some((node, state))).parse(input)
+}
+
+fn courses(input: Tokens) -> Parsed<Vec<Course>> {
+    Run { item: course, starts_item: |input| input.is_name(0), is_outside: starts_top_item }.block(input)
+}
+
+fn course(input: Tokens) -> Parsed<Course> {
+    match input.word(0) {
+        "{" => courses.map(Course::Sequence).parse(input),
+        "parallel" if input.word(1) == "{" => courses.map(Course::Parallel).parse(input.skip(1)),
+        "for" if input.is_name(1) => {
+            (binder, courses).map(|(binder, body)| Course::For(binder, body)).parse(input.skip(1))
+        }
+        _ if input.is_name(0) && matches!(input.word(1), ":" | "after") => {
+            let labelled = |(label, after, _, course): (_, Option<_>, _, _)| {
+                Course::Labelled(label, after.unwrap_or_default(), Box::new(course))
+            };
+            input.deeper(|input| {
+                (name, opt(preceded(token("after"), list(name))), token(":"), course).map(labelled).parse(input)
+            })
+        }
+        _ => member.map(Course::Call).parse(input),
+    }
+}

@@ -1,0 +1,201 @@
+//! Nodes, their bindings and plans, and what a system may do with them.
+
+use std::sync::Arc;
+
+use super::paths::Indices;
+use super::tree::{Binding, Course, DeclId, ExprKind, Node, Operation, Place, Plan, Step, Topology, Type};
+use super::{Checker, Context};
+use crate::formats::orch::syntax::ast::{self, Item, ItemKind, Name, Path, Strength};
+use crate::protocol::Protocol;
+use crate::source::{Code, Diagnostic};
+
+impl<'a> Checker<'a> {
+    /// What a topology declares, after what those that it extends do. Plans and claims stay behind.
+    pub(super) fn inherited(&mut self, name: &Name) -> Vec<&'a Item> {
+        let (mut items, mut chain, mut next): (Vec<&Item>, Vec<&str>, _) = (Vec::new(), Vec::new(), Some(name));
+        while let Some(name) = next {
+            let Some((&known, &(base, own))) = self.topologies.get_key_value(name.text.as_str()) else {
+                let known: Vec<&str> = self.topologies.keys().copied().collect();
+                self.unknown(name, format!("there is no topology `{}`", name.text), known);
+                break;
+            };
+            if chain.contains(&known) {
+                self.error(Diagnostic::at(Code::Cycle, name.span, format!("`{known}` ends up extending itself")));
+                return Vec::new();
+            }
+            chain.push(known);
+            items.splice(..0, own.iter().filter(|item| !matches!(item.kind, ItemKind::Plan(_) | ItemKind::Claim(_))));
+            next = base;
+        }
+        items
+    }
+
+    pub(super) fn protocol_of(&self, id: DeclId) -> Option<Arc<Protocol>> {
+        let ItemKind::Node(node) = self.entries[id].item else { return None };
+        self.protocols.get(node.protocol.text.as_str()).cloned()
+    }
+
+    /// Adds an event for each operation, where claims can name them.
+    pub(super) fn topology(
+        &mut self,
+        name: &Name,
+        declarations: &[DeclId],
+        items: &[Item],
+        mut events: Option<&mut Vec<Step>>,
+        scope: usize,
+    ) -> Topology {
+        let nodes: Vec<Node> = declarations.iter().filter_map(|&id| self.node(id)).collect();
+        for node in &nodes {
+            let (declaration, span) = (self.declaration(node.id, None), self.entries[node.id].name.span);
+            let event = |text: &String| Step {
+                name: Name { text: text.clone(), span },
+                owner: Some(node.id),
+                strength: Strength::Event,
+                binders: declaration.as_ref().map_or(Vec::new(), |declaration| declaration.binders.clone()),
+                guards: Vec::new(),
+                body: Vec::new(),
+            };
+            events.iter_mut().for_each(|events| events.extend(node.protocol.operations.iter().map(event)));
+        }
+        let plan = |item: &Item| {
+            let ItemKind::Plan(ast::Plan { name, expect, is_from_up, states, body }) = &item.kind else { return None };
+            let context = &mut Context { constant: Some("an index in a plan"), ..Context::new(scope) };
+            let in_state = |(node, state): &(ast::Segment, Name)| {
+                let (nodes, protocol) = self.node_place(node, Indices::Some, context)?;
+                let known: Vec<String> = protocol.states.iter().map(|state| state.name.clone()).collect();
+                Some((nodes, self.position(&protocol.name, "state", &known, state)?))
+            };
+            let (states, body) = (states.iter().filter_map(in_state).collect(), self.courses(body, context));
+            Some(Plan {
+                name: name.clone(),
+                expect: self.expectation(scope, expect.as_ref()),
+                is_from_up: *is_from_up,
+                states,
+                body,
+            })
+        };
+        Topology {
+            name: name.clone(),
+            is_driven: events.is_none(),
+            nodes,
+            plans: items.iter().filter_map(plan).collect(),
+        }
+    }
+
+    fn position(&mut self, owner: &str, kind: &str, known: &[String], name: &Name) -> Option<usize> {
+        let found = known.iter().position(|known| *known == name.text);
+        if found.is_none() {
+            self.unknown(name, format!("`{owner}` has no {kind} `{}`", name.text), known.iter().map(String::as_str));
+        }
+        found
+    }
+
+    fn node(&mut self, id: DeclId) -> Option<Node> {
+        let (ItemKind::Node(written), Some(protocol)) = (self.entries[id].item, self.protocol_of(id)) else {
+            return None;
+        };
+        let (mut context, declaration) = (Context::new(self.entries[id].scope), self.declaration(id, None)?);
+        for (dimension, binder) in written.dimensions.iter().zip(&declaration.binders) {
+            context.locals.push(super::Local { name: dimension.name.clone(), ty: binder.domain.ty });
+        }
+        context.constant = Some("a binding");
+        let host = written.host.as_ref().and_then(|host| self.node_place(host, Indices::All, &mut context));
+        let mut bindings = Vec::new();
+        for (link, name) in written.links.iter().flat_map(|link| link.requirements.iter().map(move |name| (link, name)))
+        {
+            let requirement = self.position(&protocol.name, "requirement", &protocol.requirements, name);
+            let when = link.when.as_ref().map(|when| self.typed(when, Type::Bool, &mut context));
+            let target = |path: &Path| {
+                let (place, provider) = self.node_place(path.owner.as_ref()?, Indices::Some, &mut context)?;
+                let capability =
+                    self.position(&provider.name, "capability", &provider.capabilities, &path.last.name)?;
+                Some((Place { span: path.span, ..place }, capability))
+            };
+            let targets = link.targets.iter().filter_map(target).collect();
+            bindings.extend(requirement.map(|requirement| Binding { requirement, targets, when, span: name.span }));
+        }
+        Some(Node { id, protocol, host: host.map(|(place, _)| place), bindings })
+    }
+
+    fn node_place(
+        &mut self,
+        node: &ast::Segment,
+        wanted: Indices,
+        context: &mut Context,
+    ) -> Option<(Place, Arc<Protocol>)> {
+        let (id, span) = (self.declared(&node.name, context)?, node.name.span);
+        if !matches!(self.entries[id].item, ItemKind::Node(_)) {
+            self.error(Diagnostic::at(Code::Type, span, format!("`{}` is not a node of a topology", node.name.text)));
+            return None;
+        }
+        let (protocol, declaration) = (self.protocol_of(id)?, self.declaration(id, Some(span))?);
+        let arguments = self.indices(&node.name, &node.indices, &declaration.binders, wanted, context)?;
+        Some((Place { declaration: id, arguments, span }, protocol))
+    }
+
+    pub(super) fn operation(&mut self, path: &Path, context: &mut Context) -> Option<Operation> {
+        let (node, protocol) = self.node_place(path.owner.as_ref()?, Indices::All, context)?;
+        let operation = self.position(&protocol.name, "operation", &protocol.operations, &path.last.name)?;
+        Some(Operation { node: Place { span: path.span, ..node }, operation })
+    }
+
+    fn courses(&mut self, courses: &[ast::Course], context: &mut Context) -> Vec<Course> {
+        let course = |course: &ast::Course| {
+            crate::stack::grow(|| match course {
+                ast::Course::Call(path) => self.operation(path, context).map(Course::Call),
+                ast::Course::Sequence(parts) => Some(Course::Sequence(self.courses(parts, context))),
+                ast::Course::Parallel(parts) => Some(Course::Parallel(self.courses(parts, context))),
+                ast::Course::Labelled(label, after, course) => {
+                    let course = self.courses(std::slice::from_ref(course), context).pop()?;
+                    Some(Course::Labelled(label.clone(), after.clone(), course.into()))
+                }
+                ast::Course::For(binder, body) => {
+                    let repeated = Course::For(self.binder(binder, context), self.courses(body, context));
+                    context.locals.pop();
+                    Some(repeated)
+                }
+            })
+        };
+        courses.iter().filter_map(course).collect()
+    }
+
+    /// `enabled(node.operation)`, and `up` or `faulty` of a node or of the whole topology.
+    pub(super) fn inquiry(&mut self, name: &Name, arguments: &[ast::Expr], context: &mut Context) -> Option<ExprKind> {
+        let takes =
+            if name.text == "enabled" { "an operation, as in `enabled(db.Start)`" } else { "a node or the topology" };
+        let path = match arguments {
+            [ast::Expr { kind: ast::ExprKind::Path(path), .. }] if path.owner.is_some() == (name.text == "enabled") => {
+                path
+            }
+            _ => {
+                self.error(Diagnostic::at(Code::Arity, name.span, format!("`{}` takes {takes}", name.text)));
+                return None;
+            }
+        };
+        context.reads_state = true;
+        if context.constant.is_some() {
+            self.not_constant(name, context);
+        }
+        if path.owner.is_some() {
+            return self.operation(path, context).map(ExprKind::Enabled);
+        }
+        let is_whole = path.as_name().is_some_and(|name| {
+            self.lookup(context.scope, &name.text).is_none() && self.topologies.contains_key(name.text.as_str())
+        });
+        let node = if is_whole { None } else { Some(self.node_place(&path.last, Indices::All, context)?.0) };
+        if is_whole && self.chain(context.scope).all(|scope| !scope.topologies.contains(&path.last.name.text.as_str()))
+        {
+            self.error(Diagnostic::at(
+                Code::Misplaced,
+                path.span,
+                format!("`{}` is not the topology here", path.last.name.text),
+            ));
+        }
+        Some(if name.text == "up" { ExprKind::Up(node) } else { ExprKind::Faulty(node) })
+    }
+
+    /// Whether there are nodes in reach.
+    pub(super) fn has_topology(&self, scope: usize) -> bool {
+        self.chain(scope).any(|scope| !scope.topologies.is_empty())
+    }
+}

@@ -1,0 +1,51 @@
+//! TosKer's plans: a `node:Interface.operation` or `node,Interface,operation` on each line.
+
+use crate::protocol::topology::{Call, MOST_PLAN_STEPS, PlanStep, Topology};
+use crate::source::{Code, Diagnostic, FileId, Span};
+
+pub fn read(file: FileId, text: &str, topology: &Topology) -> Result<Vec<PlanStep>, Vec<Diagnostic>> {
+    let (mut steps, mut errors, mut offset) = (Vec::new(), Vec::new(), 0);
+    for whole in text.split_inclusive(['\n', '\r']) {
+        let (line, start) = (whole.trim(), offset + whole.len() - whole.trim_start().len());
+        let span = Span { file, start, end: start + line.len() };
+        offset += whole.len();
+        if steps.len() + errors.len() > MOST_PLAN_STEPS {
+            return Err(vec![Diagnostic::at(Code::Limit, span, format!("a plan has at most {MOST_PLAN_STEPS} steps"))]);
+        }
+        if !line.trim_matches([',', ';']).is_empty() && !line.starts_with('#') {
+            match call(line, span, topology) {
+                Ok(call) => {
+                    steps.push(PlanStep { call: Some(call), after: Vec::from_iter(steps.len().checked_sub(1)), span })
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+    }
+    if steps.is_empty() && errors.is_empty() {
+        errors.push(Diagnostic::at(Code::Malformed, Span { file, start: 0, end: 0 }, "this plan has no step"));
+    }
+    if errors.is_empty() { Ok(steps) } else { Err(errors) }
+}
+
+fn call(line: &str, span: Span, topology: &Topology) -> Result<Call, Diagnostic> {
+    let cells: Vec<&str> = line.split([',', ';', '\t']).map(|cell| cell.trim().trim_matches('"')).collect();
+    let (name, operation) = match (line.rsplit_once(':'), &cells[..]) {
+        (Some((node, operation)), _) => (node.trim(), operation.trim().to_owned()),
+        (None, [node, interface, operation]) => (*node, format!("{interface}.{operation}")),
+        _ => return Err(Diagnostic::at(Code::Syntax, span, "expected `node:Interface.operation`")),
+    };
+    let unknown = |message: String, name: &str, known: Vec<&str>| {
+        let help = crate::source::closest(name, known).map(|meant| format!("did you mean `{meant}`?"));
+        Diagnostic { help, ..Diagnostic::at(Code::UnknownName, span, message) }
+    };
+    let names = || topology.nodes.iter().map(|node| node.name.as_str());
+    let node = names()
+        .position(|known| known == name)
+        .ok_or_else(|| unknown(format!("there is no node `{name}`"), name, names().collect()))?;
+    let operations = &topology.nodes[node].protocol.operations;
+    let Some(operation) = operations.iter().position(|known| *known == operation) else {
+        let message = format!("the protocol of `{name}` has no operation `{operation}`");
+        return Err(unknown(message, &operation, operations.iter().map(String::as_str).collect()));
+    };
+    Ok(Call { node, operation })
+}

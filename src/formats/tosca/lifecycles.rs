@@ -1,0 +1,121 @@
+//! The protocols of nodes whose type has none: the Standard lifecycle, and TosKer's.
+
+use std::sync::Arc;
+
+use super::sketch::Sketch;
+use super::yaml_types::operation_name;
+use crate::catalog::{Kind, Lineage, Template, TypeName, Types};
+use crate::formats::yaml::{Entry, Read, Yaml, malformed};
+use crate::protocol::Protocol;
+use crate::source::{Code, Diagnostic, Span};
+
+/// In TosKer, what a node outside its initial state offers, and needs of its host.
+pub const ALIVE: &str = "alive";
+pub const HOST: &str = "host";
+
+/// The last state is the goal.
+fn chain(mut sketch: Sketch, transitions: &[[&str; 3]], needs: &[&str]) -> Protocol {
+    for [from, operation, to] in transitions {
+        let added =
+            sketch.transition([from, &format!("Standard.{operation}"), to], needs.iter().copied(), Span::default());
+        added.expect("a default lifecycle is well formed");
+    }
+    let protocol = sketch.finish(0);
+    Protocol { goal_states: [protocol.states.len() - 1].into(), ..protocol }
+}
+
+fn six_operations([initial, started]: [&str; 2]) -> [[&str; 3]; 6] {
+    [
+        [initial, "create", "created"],
+        ["created", "configure", "configured"],
+        ["configured", "start", started],
+        [started, "stop", "configured"],
+        ["created", "delete", initial],
+        ["configured", "delete", initial],
+    ]
+}
+
+/// `requirements` tell whether each is for a host.
+pub fn standard(name: &str, requirements: &[(String, bool)], capabilities: &[String]) -> Protocol {
+    let (all, offers) = (requirements.iter().map(|(name, _)| name.as_str()), capabilities.iter().map(String::as_str));
+    let hosts = requirements.iter().filter(|(_, is_host)| *is_host).map(|(name, _)| name.as_str());
+    let mut sketch = Sketch::new(name, all.clone(), offers.clone());
+    sketch.state("initial", [], []);
+    ["created", "configured"].into_iter().for_each(|state| sketch.state(state, hosts.clone(), []));
+    sketch.state("started", all, offers);
+    chain(sketch, &six_operations(["initial", "started"]), &[])
+}
+
+pub fn is_tosker(lineage: &Lineage, kind: &str) -> bool {
+    lineage.has(|name| name.rsplit(':').next().and_then(|name| name.strip_prefix("tosker.nodes.")) == Some(kind))
+}
+
+/// Of its usual requirements, it has those that `has` accepts.
+pub fn tosker(name: &str, lineage: &Lineage, has: impl Fn(&str) -> bool) -> Option<Protocol> {
+    let (mut sketch, offers) = (Sketch::new(name, [], []), [ALIVE, HOST, "endpoint", "feature"]);
+    sketch.state("deleted", [], []);
+    let ends = [["deleted", "create", "created"], ["created", "delete", "deleted"]];
+    if is_tosker(lineage, "Volume") {
+        sketch.state("created", [], ["attachment"]);
+        Some(chain(sketch, &ends, &[]))
+    } else if is_tosker(lineage, "Container") {
+        sketch.state("created", [], [ALIVE]);
+        sketch.state("running", ["storage", "connection", "dependency"].into_iter().filter(|name| has(name)), offers);
+        Some(chain(sketch, &[ends[0], ["created", "start", "running"], ["running", "stop", "created"], ends[1]], &[]))
+    } else if is_tosker(lineage, "Software") {
+        ["created", "configured"].into_iter().for_each(|state| sketch.state(state, [ALIVE], [ALIVE]));
+        sketch.state(
+            "running",
+            ["connection", "dependency"].into_iter().filter(|name| has(name)).chain([ALIVE, HOST]),
+            offers,
+        );
+        Some(chain(sketch, &six_operations(["deleted", "running"]), &[HOST]))
+    } else {
+        None
+    }
+}
+
+/// By node, the protocol that a policy gives it.
+pub fn tosker_policies(types: &Types, written: &Yaml, template: &Template) -> Read<Vec<Option<Arc<Protocol>>>> {
+    let mut protocols = vec![None; template.nodes.len()];
+    for policy in written.named_at("policies")? {
+        let lineage = types.lineage(Kind::Policy, &TypeName::plain(policy.value.text_at("type")?.unwrap_or_default()));
+        if !lineage.has(|name| name.ends_with("tosker.policies.Protocol")) {
+            continue;
+        }
+        let protocol = Arc::new(policy_protocol(policy)?);
+        for target in policy.value.items_at("targets") {
+            let (name, names) = (target.text("a target")?, template.nodes.iter().map(|node| node.name.as_str()));
+            let unknown =
+                || Diagnostic::at(Code::UnknownName, target.span, format!("there is no node template `{name}`"));
+            let node = names.clone().position(|known| known == name).ok_or_else(|| unknown().suggest(name, names))?;
+            protocols[node] = Some(protocol.clone());
+        }
+    }
+    Ok(protocols)
+}
+
+fn policy_protocol(policy: &Entry) -> Read<Protocol> {
+    fn field<'y>(map: &'y Yaml, key: &str, span: Span) -> Read<&'y str> {
+        map.text_at(key)?.ok_or_else(|| malformed(span, format!("this needs a `{key}`")))
+    }
+    let properties =
+        policy.value.get("properties").ok_or_else(|| malformed(policy.span, "a protocol needs `properties`"))?;
+    let (initial, mut sketch) = (field(properties, "initial_state", policy.span)?, Sketch::new(&policy.key, [], []));
+    for Entry { key, value, .. } in properties.entries_at("states")? {
+        let alive = (key != initial).then_some(ALIVE);
+        sketch.state(
+            key,
+            value.texts_at("requires")?.into_iter().chain(alive),
+            value.texts_at("offers")?.into_iter().chain(alive),
+        );
+    }
+    for written in properties.items_at("transitions") {
+        let [from, interface, operation, to] =
+            ["source", "interface", "operation", "target"].map(|key| field(written, key, written.span));
+        let needs = written.texts_at("requires")?.into_iter().chain([HOST]);
+        sketch.transition([from?, &operation_name(interface?, operation?), to?], needs, written.span)?;
+    }
+    let initial = sketch.position(initial, policy.span)?;
+    Ok(sketch.finish(initial))
+}

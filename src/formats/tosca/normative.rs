@@ -1,0 +1,182 @@
+//! The types that need no import: the Simple Profile's, its dialects', and TosKer's.
+
+use super::VERSION_KEY;
+use crate::catalog::{CapabilityDefinition, Kind, RequirementDefinition, Type, TypeName, Types};
+use crate::formats::yaml::{Read, Yaml, malformed};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Version {
+    /// 1.0 and 1.1, where a host is any container.
+    Early,
+    Alien,
+    /// 1.2 and 1.3.
+    Late,
+    Two,
+}
+
+impl Version {
+    pub fn of(document: &Yaml) -> Read<Self> {
+        let Some(written) = document.get(VERSION_KEY) else {
+            return Err(malformed(document.span, format!("a TOSCA file starts with `{VERSION_KEY}`")));
+        };
+        let text = written.text("the version")?;
+        let ends = |endings: &[&str]| endings.iter().any(|ending| text.ends_with(ending));
+        Ok(match text {
+            "tosca_2_0" => Version::Two,
+            _ if text.starts_with("alien_dsl_") => Version::Alien,
+            _ if text.contains("simple") && ends(&["1_0", "1_0_0", "1_1", "1_1_0", "/1.0", "/1.1"]) => Version::Early,
+            _ if text.contains("simple") && ends(&["1_2", "1_2_0", "1_3", "1_3_0", "/1.2", "/1.3"]) => Version::Late,
+            _ => return Err(malformed(written.span, format!("`{text}` is no version of TOSCA from 1.0 to 2.0"))),
+        })
+    }
+}
+
+/// Each with its parent.
+const CAPABILITIES: &str = "Root:, Node:Root, Container:Root, Compute:Container, Network:Root, Storage:Root, Endpoint:Root, \
+    Endpoint.Public:Endpoint, Endpoint.Admin:Endpoint, Endpoint.Database:Endpoint, Attachment:Root, OperatingSystem:Root, \
+    Scalable:Root, network.Bindable:Node, network.Linkable:Node";
+
+/// Name, parent, and the capability that it can end in.
+const RELATIONSHIPS: [(&str, &str, &str); 8] = [
+    ("Root", "", ""),
+    ("DependsOn", "Root", "Node"),
+    ("HostedOn", "Root", "Container"),
+    ("ConnectsTo", "Root", "Endpoint"),
+    ("AttachesTo", "Root", "Attachment"),
+    ("RoutesTo", "ConnectsTo", "Endpoint"),
+    ("network.LinksTo", "DependsOn", "network.Linkable"),
+    ("network.BindsTo", "DependsOn", "network.Bindable"),
+];
+
+/// Name, parent, requirements as `name capability node relationship`, and capabilities as `name type sources…`.
+/// `-` is nothing, `?` marks what is optional, and `HOST` is the version's capability for hosting.
+type NodeRow = (&'static str, &'static str, &'static str, &'static str);
+
+const NODES: [NodeRow; 20] = [
+    ("Root", "", "dependency? Node Root DependsOn", "feature Node"),
+    ("Abstract.Compute", "Root", "", "host Compute"),
+    (
+        "Compute",
+        "Abstract.Compute",
+        "local_storage? Attachment Storage.BlockStorage AttachesTo",
+        "host Compute SoftwareComponent, os OperatingSystem, endpoint Endpoint.Admin, scalable Scalable, binding network.Bindable",
+    ),
+    ("SoftwareComponent", "Root", "host HOST Compute HostedOn", ""),
+    (
+        "WebServer",
+        "SoftwareComponent",
+        "",
+        "host Compute WebApplication, data_endpoint Endpoint, admin_endpoint Endpoint.Admin",
+    ),
+    ("WebApplication", "Root", "host HOST WebServer HostedOn", "app_endpoint Endpoint"),
+    ("DBMS", "SoftwareComponent", "", "host Compute Database"),
+    ("Database", "Root", "host HOST DBMS HostedOn", "database_endpoint Endpoint.Database"),
+    ("Abstract.Storage", "Root", "", ""),
+    ("Storage.ObjectStorage", "Abstract.Storage", "", "storage_endpoint Endpoint"),
+    ("Storage.BlockStorage", "Abstract.Storage", "", "attachment Attachment"),
+    ("Container.Runtime", "SoftwareComponent", "", "host Compute Container.Application, scalable Scalable"),
+    (
+        "Container.Application",
+        "Root",
+        "host HOST Container.Runtime HostedOn, storage? Storage - -, network? Endpoint - -",
+        "",
+    ),
+    ("LoadBalancer", "Root", "application? Endpoint - RoutesTo", "client Endpoint.Public"),
+    ("network.Network", "Root", "", "link network.Linkable"),
+    ("network.Port", "Root", "link network.Linkable - network.LinksTo, binding network.Bindable - network.BindsTo", ""),
+    ("tosker.nodes.Root", "Root", "", ""),
+    ("tosker.nodes.Volume", "tosker.nodes.Root", "", "attachment Attachment tosker.nodes.Container"),
+    (
+        "tosker.nodes.Container",
+        "tosker.nodes.Root",
+        "storage? Attachment tosker.nodes.Volume AttachesTo, connection? Endpoint - ConnectsTo",
+        "host Container tosker.nodes.Software, endpoint Endpoint",
+    ),
+    (
+        "tosker.nodes.Software",
+        "tosker.nodes.Root",
+        "host Container - HostedOn, connection? Endpoint - ConnectsTo",
+        "host Container tosker.nodes.Software, endpoint Endpoint",
+    ),
+];
+
+/// What Alien4Cloud adds, or has in another form.
+const ALIEN_NODES: [NodeRow; 3] = [
+    ("Network", "Root", "", "connection Connectivity"),
+    ("BlockStorage", "Root", "attachment? Attachment Compute AttachTo", "attachment Attachment"),
+    (
+        "Compute",
+        "Root",
+        "network? Connectivity - Network, local_storage? Attachment BlockStorage AttachesTo",
+        "host Compute, attachment Attachment, os OperatingSystem, endpoint Endpoint.Admin, scalable Scalable, binding network.Bindable",
+    ),
+];
+
+fn folder(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Node => "nodes",
+        Kind::Capability => "capabilities",
+        _ => "relationships",
+    }
+}
+
+fn full(kind: Kind, short: &str) -> Option<TypeName> {
+    match short {
+        "" | "-" => None,
+        _ if short.starts_with("tosker.") => Some(TypeName::plain(short)),
+        _ => Some(TypeName::plain(&format!("tosca.{}.{short}", folder(kind)))),
+    }
+}
+
+/// Also under its shorthand and its qualified name.
+fn add(types: &mut Types, kind: Kind, short: &str, parent: &str, rest: Type) {
+    let name = full(kind, short).unwrap_or_default().text;
+    let bare = short.trim_start_matches("network.").trim_start_matches("Storage.");
+    let older = format!("tosca.{}.{}", folder(kind), short.trim_start_matches("Storage."));
+    for alias in [short.into(), bare.into(), format!("tosca:{short}"), format!("tosca:{bare}"), older] {
+        types.alias(kind, alias, &name);
+    }
+    types.define(kind, Type { name, parent: full(kind, parent), ..rest });
+}
+
+pub fn define(types: &mut Types, version: Version) {
+    let is_alien = version == Version::Alien;
+    let capabilities = CAPABILITIES.split(", ").chain(is_alien.then_some("Connectivity:Root"));
+    for (name, parent) in capabilities.filter_map(|row| row.split_once(':')) {
+        add(types, Kind::Capability, name, parent, Type::default());
+    }
+    let alien = [("Network", "Root", "Connectivity"), ("AttachTo", "Root", "Attachment")];
+    for (name, parent, target) in RELATIONSHIPS.into_iter().chain(alien.into_iter().filter(|_| is_alien)) {
+        add(
+            types,
+            Kind::Relationship,
+            name,
+            parent,
+            Type { valid_targets: Vec::from_iter(full(Kind::Capability, target)), ..Type::default() },
+        );
+    }
+    let host = if matches!(version, Version::Early | Version::Alien) { "Container" } else { "Compute" };
+    let rows = |list: &'static str| {
+        list.split(", ").filter(|row| !row.is_empty()).map(|row| row.split(' ').collect::<Vec<_>>())
+    };
+    for (name, parent, requirements, capabilities) in
+        NODES.into_iter().chain(ALIEN_NODES.into_iter().filter(|_| is_alien))
+    {
+        let requirement = |row: Vec<&str>| RequirementDefinition {
+            name: row[0].trim_end_matches('?').into(),
+            capability: full(Kind::Capability, if row[1] == "HOST" { host } else { row[1] }),
+            node: full(Kind::Node, row[2]),
+            relationship: full(Kind::Relationship, row[3]),
+            of_type: None,
+            is_optional: row[0].ends_with('?'),
+        };
+        let capability = |row: Vec<&str>| CapabilityDefinition {
+            name: row[0].into(),
+            of_type: full(Kind::Capability, row[1]),
+            valid_sources: row[2..].iter().filter_map(|source| full(Kind::Node, source)).collect(),
+        };
+        let (requirements, capabilities) =
+            (rows(requirements).map(requirement).collect(), rows(capabilities).map(capability).collect());
+        add(types, Kind::Node, name, parent, Type { requirements, capabilities, ..Type::default() });
+    }
+}

@@ -1,0 +1,123 @@
+//! The node templates of a YAML file.
+
+use indexmap::IndexMap;
+
+use super::yaml_types::{Names, implemented};
+use crate::catalog::{Assignment, Kind, NodeTemplate, Target, Template, TypeName, Types};
+use crate::formats::yaml::{Entry, Read, Yaml, malformed};
+use crate::source::{Code, Diagnostic};
+
+const NAMES: Names = Names("");
+const MOST_COPIES: usize = 100;
+/// Aliases and `copy` can repeat a long list many times over.
+const MOST_ASSIGNMENTS: usize = 200_000;
+
+type Named<'a> = IndexMap<&'a str, &'a Entry>;
+
+struct Context<'a> {
+    nodes: Named<'a>,
+    relationships: Named<'a>,
+    types: &'a Types,
+    has_all_types: bool,
+}
+
+pub fn read(name: String, written: &Entry, types: &Types, has_all_types: bool) -> Read<Template> {
+    written.value.entries("a topology template")?;
+    let named = |key| Ok(written.value.entries_at(key)?.into_iter().map(|entry| (entry.key.as_str(), entry)).collect());
+    let context = Context {
+        nodes: named("node_templates")?,
+        relationships: named("relationship_templates")?,
+        types,
+        has_all_types,
+    };
+    let (mut template, mut assignments) = (Template { name, span: written.span, nodes: Vec::new() }, 0);
+    for entry in context.nodes.values() {
+        let node = context.node(entry)?;
+        assignments += node.assignments.len();
+        if assignments > MOST_ASSIGNMENTS {
+            return Err(Diagnostic::at(
+                Code::Limit,
+                entry.span,
+                format!("a template assigns at most {MOST_ASSIGNMENTS} requirements"),
+            ));
+        }
+        template.nodes.push(node);
+    }
+    Ok(template)
+}
+
+/// The template, and then each that it copies.
+fn originals<'a>(entry: &'a Entry, all: &Named<'a>) -> Read<Vec<&'a Yaml>> {
+    let mut chain = vec![&entry.value];
+    while let Some(copied) = chain[chain.len() - 1].get("copy") {
+        let name = copied.text("`copy`")?;
+        let unknown =
+            || Diagnostic::at(Code::UnknownName, copied.span, format!("there is no template `{name}` to copy"));
+        chain.push(&all.get(name).ok_or_else(|| unknown().suggest(name, all.keys().copied()))?.value);
+        if chain.len() > MOST_COPIES {
+            return Err(Diagnostic::at(Code::Cycle, copied.span, format!("`{}` copies in a circle", entry.key)));
+        }
+    }
+    Ok(chain)
+}
+
+fn type_of(entry: &Entry, chain: &[&Yaml]) -> Read<TypeName> {
+    let typed = chain.iter().find(|template| template.get("type").is_some());
+    let name = typed.map(|template| NAMES.at(template, "type")).transpose()?.flatten();
+    name.ok_or_else(|| malformed(entry.span, format!("`{}` has no `type`", entry.key)))
+}
+
+impl Context<'_> {
+    fn node(&self, entry: &Entry) -> Read<NodeTemplate> {
+        entry.value.entries("a node template")?;
+        let chain = originals(entry, &self.nodes)?;
+        let requirements = chain.iter().find(|template| template.get("requirements").is_some());
+        let requirements = requirements.map_or(Ok(Vec::new()), |template| template.named_at("requirements"))?;
+        Ok(NodeTemplate {
+            name: entry.key.clone(),
+            span: entry.span,
+            of_type: type_of(entry, &chain)?,
+            assignments: requirements.into_iter().map(|entry| self.assignment(entry)).collect::<Read<_>>()?,
+            implemented: chain.iter().map(|template| implemented(template)).collect::<Read<Vec<_>>>()?.concat(),
+        })
+    }
+
+    fn assignment(&self, Entry { key, span, value }: &Entry) -> Read<Assignment> {
+        // TOSCA 2.0 may give an index beside the name.
+        let node =
+            if value.is_map() { value.items_at("node").first() } else { Some(value).filter(|value| !value.is_null()) };
+        let relationship = match NAMES.short_or_typed(value.get("relationship"))? {
+            Some(name) if self.relationships.contains_key(name.text.as_str()) => {
+                let template = self.relationships[name.text.as_str()];
+                Some(type_of(template, &originals(template, &self.relationships)?)?)
+            }
+            name => name,
+        };
+        Ok(Assignment {
+            // Alien4Cloud names each assignment, and says apart which requirement it is for.
+            requirement: Some(value.text_at("type_requirement")?.unwrap_or(key).to_owned()),
+            span: *span,
+            target: node.map_or(Ok(Target::Open(None)), |node| self.target(node))?,
+            capability: NAMES.at(value, "capability")?,
+            relationship,
+        })
+    }
+
+    fn target(&self, node: &Yaml) -> Read<Target> {
+        let name = node.text("a requirement's node")?;
+        if let Some(position) = self.nodes.get_index_of(name) {
+            return Ok(Target::Node(position));
+        }
+        // A name with a dot or a colon is that of a type, though no file here has it.
+        let may_be_type = !self.has_all_types || name.contains(['.', ':']);
+        if !may_be_type && self.types.find(Kind::Node, &NAMES.of(name)).is_none() {
+            let error = Diagnostic::at(
+                Code::UnknownName,
+                node.span,
+                format!("there is no node template or node type `{name}`"),
+            );
+            return Err(error.suggest(name, self.nodes.keys().copied()));
+        }
+        Ok(Target::Open(Some(NAMES.of(name))))
+    }
+}

@@ -1,0 +1,147 @@
+//! The type definitions of a YAML file, and of those that it imports.
+
+use std::path::Path;
+
+use super::Reader;
+use super::normative::Version;
+use crate::catalog::{CapabilityDefinition, Kind, RequirementDefinition, Type, TypeName};
+use crate::formats::yaml::{self, Entry, Read, Yaml, malformed};
+
+const SECTIONS: [(&str, Kind); 4] = [
+    ("node_types", Kind::Node),
+    ("capability_types", Kind::Capability),
+    ("relationship_types", Kind::Relationship),
+    ("policy_types", Kind::Policy),
+];
+
+/// The prefix of a file's own names.
+#[derive(Clone, Copy)]
+pub struct Names<'a>(pub &'a str);
+
+impl Names<'_> {
+    pub fn of(self, text: &str) -> TypeName {
+        TypeName { text: text.to_owned(), prefix: self.0.to_owned() }
+    }
+
+    pub fn at(self, map: &Yaml, key: &str) -> Read<Option<TypeName>> {
+        Ok(map.text_at(key)?.map(|text| self.of(text)))
+    }
+
+    /// Under either key, since TOSCA 2.0 renamed some.
+    fn all_at(self, map: &Yaml, keys: &[&str]) -> Read<Vec<TypeName>> {
+        let lists = keys.iter().map(|key| map.texts_at(key)).collect::<Read<Vec<_>>>()?;
+        Ok(lists.concat().into_iter().map(|text| self.of(text)).collect())
+    }
+
+    /// A name, or a map with a `type`.
+    pub fn short_or_typed(self, value: Option<&Yaml>) -> Read<Option<TypeName>> {
+        match value {
+            Some(value) if value.is_map() => self.at(value, "type"),
+            _ => value.map(|value| value.text("a type").map(|text| self.of(text))).transpose(),
+        }
+    }
+}
+
+impl Reader<'_, '_> {
+    pub(super) fn yaml_definitions(
+        &mut self,
+        path: &Path,
+        document: &Yaml,
+        prefix: &str,
+        version: Version,
+        depth: usize,
+    ) -> Read<()> {
+        document.entries("a TOSCA file")?;
+        for (section, kind) in SECTIONS {
+            for entry in document.entries_at(section)? {
+                self.types.define(kind, definition(kind, entry, Names(prefix), version)?);
+            }
+        }
+        for import in document.items_at("imports") {
+            // Up to 1.1, an import may have a name of its own around it.
+            let import = match &import.entries("an import").unwrap_or_default()[..] {
+                [named] if !["file", "url", "profile"].contains(&named.key.as_str()) => &named.value,
+                _ => import,
+            };
+            let location = import.get("file").or(import.get("url")).or(import.get("profile")).unwrap_or(import);
+            let own = import.text_at("namespace_prefix")?.or(import.text_at("namespace")?);
+            let prefix = own.map_or(prefix.to_owned(), |own| format!("{prefix}{own}:"));
+            let repository = import.text_at("repository")?.and_then(|name| document.get("repositories")?.get(name));
+            let base = repository.and_then(|repository| repository.get("url").unwrap_or(repository).as_text());
+            let name = location.text("an import's file")?;
+            let name = base.map_or(name.to_owned(), |base| format!("{}/{name}", base.trim_end_matches('/')));
+            if let Some((path, file)) = self.import(path, &name, &prefix, location.span, depth)? {
+                for document in yaml::parse(file, self.files.sources.text(file))? {
+                    self.yaml_definitions(&path, &document, &prefix, version, depth + 1)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn definition(kind: Kind, Entry { key, span, value }: &Entry, names: Names, version: Version) -> Read<Type> {
+    value.entries("a type")?;
+    let is_rootless = kind != Kind::Node || version == Version::Two || key == "tosca.nodes.Root";
+    let root = (!is_rootless).then(|| TypeName::plain("tosca.nodes.Root"));
+    Ok(Type {
+        name: format!("{}{key}", names.0),
+        span: Some(*span),
+        parent: names.at(value, "derived_from")?.or(root),
+        requirements: value
+            .named_at("requirements")?
+            .into_iter()
+            .map(|entry| requirement(entry, names))
+            .collect::<Read<_>>()?,
+        capabilities: value
+            .named_at("capabilities")?
+            .into_iter()
+            .map(|entry| capability(entry, names))
+            .collect::<Read<_>>()?,
+        implemented: implemented(value)?,
+        protocol: None,
+        valid_sources: names.all_at(value, &["valid_source_types", "valid_source_node_types"])?,
+        valid_target_nodes: names.all_at(value, &["valid_target_node_types"])?,
+        valid_targets: names.all_at(value, &["valid_target_types", "valid_capability_types"])?,
+    })
+}
+
+fn requirement(Entry { key, value, .. }: &Entry, names: Names) -> Read<RequirementDefinition> {
+    let least = value.items_at("occurrences").first().or(value.items_at("count_range").first());
+    Ok(RequirementDefinition {
+        name: key.clone(),
+        capability: value.as_text().map(|text| names.of(text)).or(names.at(value, "capability")?),
+        node: names.at(value, "node")?,
+        relationship: names.short_or_typed(value.get("relationship"))?,
+        of_type: None,
+        is_optional: least.is_some_and(|least| least.as_text() == Some("0")),
+    })
+}
+
+fn capability(Entry { key, value, .. }: &Entry, names: Names) -> Read<CapabilityDefinition> {
+    if value.as_list().is_some() {
+        return Err(malformed(value.span, "a capability is a type's name, or a map"));
+    }
+    Ok(CapabilityDefinition {
+        name: key.clone(),
+        of_type: names.short_or_typed(Some(value).filter(|value| !value.is_null()))?,
+        valid_sources: names.all_at(value, &["valid_source_types", "valid_source_node_types"])?,
+    })
+}
+
+/// `tosca.interfaces.node.lifecycle.Standard` and `standard` are `Standard`.
+pub fn operation_name(interface: &str, operation: &str) -> String {
+    let is_standard = interface.rsplit(['.', ':']).next().is_some_and(|last| last.eq_ignore_ascii_case("Standard"));
+    format!("{}.{operation}", if is_standard { "Standard" } else { interface })
+}
+
+/// Of a type or a node template.
+pub fn implemented(owner: &Yaml) -> Read<Vec<String>> {
+    let mut names = Vec::new();
+    for interface in owner.named_at("interfaces")?.into_iter().filter(|interface| interface.value.is_map()) {
+        let operations = [interface.value.entries("an interface")?, interface.value.entries_at("operations")?].concat();
+        let has_code = |entry: &&Entry| entry.value.as_text().is_some() || entry.value.get("implementation").is_some();
+        names.extend(operations.into_iter().filter(has_code).map(|entry| operation_name(&interface.key, &entry.key)));
+    }
+    Ok(names)
+}

@@ -1,0 +1,199 @@
+//! YAML as a tree with spans. Scalars stay as they were written, and an alias shares its anchor's node, so that no
+//! file can expand into more than it is.
+
+use std::rc::Rc;
+
+use granit_parser::{Event, Marker, Parser, ScalarStyle};
+use hashbrown::HashMap;
+use indexmap::IndexMap;
+
+use crate::source::{Code, Diagnostic, FileId, Span};
+
+const MOST_DEPTH: usize = 200;
+/// Entries that merge keys copy, in one file.
+const MOST_MERGED: usize = 1_000_000;
+
+pub type Read<T> = Result<T, Diagnostic>;
+pub type Yaml = Rc<Node>;
+
+pub struct Node {
+    pub span: Span,
+    /// Without its `!`.
+    pub tag: Option<String>,
+    depth: usize,
+    value: Value,
+}
+
+enum Value {
+    Null,
+    Text(String),
+    List(Vec<Yaml>),
+    /// With a key that stands twice, if there is one.
+    Map(IndexMap<String, Entry>, Option<Box<Diagnostic>>),
+}
+
+#[derive(Clone)]
+pub struct Entry {
+    pub key: String,
+    /// Of the key.
+    pub span: Span,
+    pub value: Yaml,
+}
+
+pub fn malformed(span: Span, message: impl Into<String>) -> Diagnostic {
+    Diagnostic::at(Code::Malformed, span, message)
+}
+
+impl Node {
+    pub fn is_null(&self) -> bool {
+        matches!(self.value, Value::Null)
+    }
+
+    pub fn is_map(&self) -> bool {
+        matches!(self.value, Value::Map(..))
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        if let Value::Text(text) = &self.value { Some(text) } else { None }
+    }
+
+    pub fn as_list(&self) -> Option<&[Yaml]> {
+        if let Value::List(items) = &self.value { Some(items) } else { None }
+    }
+
+    pub fn entry(&self, key: &str) -> Option<&Entry> {
+        if let Value::Map(entries, _) = &self.value { entries.get(key) } else { None }
+    }
+
+    /// None too where the value is null.
+    pub fn get(&self, key: &str) -> Option<&Yaml> {
+        self.entry(key).map(|entry| &entry.value).filter(|value| !value.is_null())
+    }
+
+    fn is_not<T>(&self, what: &str, wanted: &str) -> Read<T> {
+        Err(malformed(self.span, format!("{what} has to be {wanted}")))
+    }
+
+    pub fn text(&self, what: &str) -> Read<&str> {
+        self.as_text().map_or_else(|| self.is_not(what, "a single value"), Ok)
+    }
+
+    pub fn text_at(&self, key: &str) -> Read<Option<&str>> {
+        self.get(key).map(|value| value.text(&format!("`{key}`"))).transpose()
+    }
+
+    /// Null has none.
+    pub fn entries(&self, what: &str) -> Read<Vec<&Entry>> {
+        match &self.value {
+            Value::Null => Ok(Vec::new()),
+            Value::Map(_, Some(twice)) => Err((**twice).clone()),
+            Value::Map(entries, None) => Ok(entries.values().collect()),
+            _ => self.is_not(what, "a map"),
+        }
+    }
+
+    pub fn entries_at(&self, key: &str) -> Read<Vec<&Entry>> {
+        self.get(key).map_or(Ok(Vec::new()), |value| value.entries(&format!("`{key}`")))
+    }
+
+    /// The entries of a map, or of a list of maps.
+    pub fn named_at(&self, key: &str) -> Read<Vec<&Entry>> {
+        let Some(items) = self.get(key).and_then(|value| value.as_list()) else { return self.entries_at(key) };
+        let entries = items.iter().map(|item| item.entries(&format!("each item of `{key}`")));
+        Ok(entries.collect::<Read<Vec<_>>>()?.concat())
+    }
+
+    /// A single value counts as a list of one.
+    pub fn items_at(&self, key: &str) -> &[Yaml] {
+        self.get(key).map_or(&[], |value| value.as_list().unwrap_or(std::slice::from_ref(value)))
+    }
+
+    pub fn texts_at(&self, key: &str) -> Read<Vec<&str>> {
+        self.items_at(key).iter().map(|item| item.text(&format!("each item of `{key}`"))).collect()
+    }
+}
+
+/// A list or map that has not ended yet.
+struct Open {
+    is_map: bool,
+    span: Span,
+    anchor: usize,
+    tag: Option<String>,
+    items: Vec<Yaml>,
+}
+
+/// The documents of a file.
+pub fn parse(file: FileId, text: &str) -> Read<Vec<Yaml>> {
+    let offset = |marker: &Marker| text.floor_char_boundary(marker.byte_offset().unwrap_or(marker.index()));
+    let (mut documents, mut open, mut anchors, mut merged) = (Vec::new(), Vec::<Open>::new(), HashMap::new(), 0);
+    for event in Parser::new_from_str(text) {
+        let (event, place) = event.map_err(|error| {
+            let start = offset(error.marker());
+            Diagnostic::at(
+                Code::Syntax,
+                Span { file, start, end: start },
+                format!("this is not YAML: {}", error.info()),
+            )
+        })?;
+        let span = Span { file, start: offset(&place.start), end: offset(&place.end).max(offset(&place.start)) };
+        let suffix =
+            |tag: &Option<std::borrow::Cow<granit_parser::Tag>>| tag.as_ref().map(|tag| tag.suffix().to_owned());
+        let (node, anchor) = match &event {
+            Event::SequenceStart { anchor_id, tag, .. } | Event::MappingStart { anchor_id, tag, .. } => {
+                let is_map = matches!(event, Event::MappingStart { .. });
+                open.push(Open { is_map, span, anchor: *anchor_id, tag: suffix(tag), items: Vec::new() });
+                continue;
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let Some(Open { is_map, span, anchor, tag, items }) = open.pop() else { continue };
+                let depth = 1 + items.iter().map(|item| item.depth).max().unwrap_or(0);
+                let span = items.first().map_or(span, |first| if span.range().is_empty() { first.span } else { span });
+                let value = if is_map { map(&items, &mut merged)? } else { Value::List(items) };
+                (Rc::new(Node { span, tag, depth, value }), anchor)
+            }
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                let is_null = matches!(style, ScalarStyle::Plain { .. })
+                    && matches!(&**value, "" | "~" | "null" | "Null" | "NULL");
+                let value = if is_null { Value::Null } else { Value::Text(value.to_string()) };
+                (Rc::new(Node { span, tag: suffix(tag), depth: 0, value }), *anchor_id)
+            }
+            Event::Alias { anchor_id, .. } => (
+                anchors
+                    .get(anchor_id)
+                    .cloned()
+                    .ok_or_else(|| malformed(span, "this alias stands inside its own anchor"))?,
+                0,
+            ),
+            _ => continue,
+        };
+        if node.depth.max(open.len()) > MOST_DEPTH {
+            return Err(Diagnostic::at(Code::Limit, span, format!("YAML is nested at most {MOST_DEPTH} deep")));
+        }
+        anchors.extend((anchor != 0).then(|| (anchor, node.clone())));
+        open.last_mut().map_or(&mut documents, |open| &mut open.items).push(node);
+    }
+    Ok(documents)
+}
+
+/// A map's own keys come before what it merges, and an earlier merge before a later one.
+fn map(items: &[Yaml], merged: &mut usize) -> Read<Value> {
+    let (mut entries, mut twice, mut merges) = (IndexMap::new(), None, Vec::new());
+    for pair in items.chunks_exact(2) {
+        let (key, span, value) = (pair[0].as_text().unwrap_or_default().to_owned(), pair[0].span, pair[1].clone());
+        if key == "<<" {
+            merges.extend(pair[1].as_list().unwrap_or(&pair[1..]).iter().map(|source| (span, source)));
+        } else if let Some(first) = entries.insert(key.clone(), Entry { key, span, value }) {
+            let error = Diagnostic::at(Code::Duplicate, span, format!("the key `{}` stands twice", first.key));
+            twice = Some(Box::new(error.related(first.span, "first here")));
+        }
+    }
+    for (span, source) in merges {
+        let Value::Map(others, _) = &source.value else { return Err(malformed(span, "`<<` merges maps only")) };
+        *merged += others.len();
+        if *merged > MOST_MERGED {
+            return Err(Diagnostic::at(Code::Limit, span, format!("merge keys copy at most {MOST_MERGED} entries")));
+        }
+        others.iter().for_each(|(key, entry)| _ = entries.entry(key.clone()).or_insert_with(|| entry.clone()));
+    }
+    Ok(Value::Map(entries, twice))
+}

@@ -1,0 +1,88 @@
+//! A spec and its imports. A file in another format is imported as the spec that `export` would print of it.
+
+use std::path::{Path, PathBuf};
+
+use super::{Loaded, Printer, Settings, Spec};
+use crate::formats::Files;
+use crate::formats::orch::{self, File, Import};
+use crate::source::{Code, Diagnostic, FileId};
+
+const IMPORT_DEPTH: usize = 100;
+
+pub fn load(files: &mut Files, settings: &Settings, path: &Path, file: FileId) -> Loaded<Spec> {
+    let (errors, imported, open, seen, printer) = Default::default();
+    let mut loader = Loader { files, settings, errors, imported, open, seen, printer, is_whole: true };
+    let main = loader.file(path, file);
+    let Loader { mut errors, imported, is_whole, .. } = loader;
+    // Without an import, every name from it would be reported as well.
+    let spec =
+        if is_whole { orch::compile(&main, &imported, files.sources, settings, &mut errors) } else { Spec::default() };
+    errors.sort_by(|a, b| (a.span, a.code, &a.message).cmp(&(b.span, b.code, &b.message)));
+    errors.dedup_by_key(|error| (error.span, error.code));
+    if errors.is_empty() { Ok(spec) } else { Err(errors) }
+}
+
+struct Loader<'l, 'a> {
+    files: &'l mut Files<'a>,
+    settings: &'l Settings,
+    errors: Vec<Diagnostic>,
+    imported: Vec<File>,
+    /// The files being read, each of which imports the next.
+    open: Vec<PathBuf>,
+    seen: Vec<PathBuf>,
+    printer: Printer,
+    is_whole: bool,
+}
+
+impl Loader<'_, '_> {
+    fn file(&mut self, path: &Path, id: FileId) -> File {
+        let file = orch::parse(id, self.files.sources.text(id), &mut self.errors);
+        self.open.push(self.files.identity(path));
+        for import in file.imports() {
+            if let Err(error) = self.import(path, import) {
+                self.errors.push(Diagnostic { span: error.span.or(Some(import.span)), ..error });
+                self.is_whole = false;
+            }
+        }
+        self.seen.extend(self.open.pop());
+        file
+    }
+
+    fn import(&mut self, importer: &Path, import: &Import) -> Result<(), Diagnostic> {
+        let path = importer.parent().unwrap_or(Path::new("")).join(&import.path);
+        let identity = self.files.identity(&path);
+        if self.open.contains(&identity) {
+            return Err(Diagnostic::new(Code::Import, format!("`{}` ends up importing itself", import.path)));
+        }
+        if self.open.len() > IMPORT_DEPTH {
+            return Err(Diagnostic::new(Code::Limit, format!("imports go more than {IMPORT_DEPTH} files deep")));
+        }
+        if !self.seen.contains(&identity) {
+            let id = match import.alias {
+                Some(_) if super::is_spec(&path) => {
+                    return Err(Diagnostic::new(Code::Misplaced, "`as` names the topology of a TOSCA or Compose file"));
+                }
+                None if super::is_spec(&path) => self.files.open(&path, None)?,
+                _ => self.translated(&path, import)?,
+            };
+            let file = self.file(&path, id);
+            self.imported.push(file);
+        }
+        Ok(())
+    }
+
+    fn translated(&mut self, path: &Path, import: &Import) -> Result<FileId, Diagnostic> {
+        let spec = super::foreign(self.files, self.settings, path)?;
+        if import.alias.is_some() && spec.deployments.len() != 1 {
+            return Err(Diagnostic::new(
+                Code::Misplaced,
+                format!("`as` names one topology, and this file has {}", spec.deployments.len()),
+            ));
+        }
+        spec.protocols.iter().for_each(|protocol| _ = self.printer.protocol(protocol));
+        for deployment in &spec.deployments {
+            self.printer.deployment(import.alias.as_ref().unwrap_or(&deployment.topology.name), deployment);
+        }
+        Ok(self.files.sources.add(format!("{} (as a spec)", path.display()), std::mem::take(&mut self.printer.text)))
+    }
+}

@@ -1,0 +1,26 @@
+//! Claims that speak of a file's own terms, such as its types, and that are decided as it is read.
+
+use crate::source::Span;
+
+#[derive(Clone, Debug)]
+pub struct Inspection {
+    pub claim: &'static str,
+    /// It fails if there is one.
+    pub problems: Vec<Finding>,
+    /// Why there may be a problem that cannot be seen.
+    pub doubt: Option<String>,
+    pub notes: Vec<Finding>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Finding {
+    pub text: String,
+    /// The line to change.
+    pub span: Span,
+}
+
+impl Inspection {
+    pub fn new(claim: &'static str) -> Self {
+        Inspection { claim, problems: Vec::new(), doubt: None, notes: Vec::new() }
+    }
+}

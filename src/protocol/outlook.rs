@@ -1,0 +1,130 @@
+//! What a topology's graph alone says of its built-in claims, where states are far too many to visit.
+//!
+//! If capabilities were never taken back, nodes could reach at least what they really can. What is out of reach even
+//! then is out of reach. And where the rest of the graph has no cycle, providers can go up first and down last.
+
+use std::collections::BTreeSet;
+
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::inspection::Finding;
+use super::lowering::Target;
+use super::topology::{Binding, Topology};
+use super::{Features, Transition};
+
+pub struct Outlook<'a> {
+    topology: &'a Topology,
+    /// By node, at least the states that it can reach, and what they offer.
+    reached: Vec<BTreeSet<usize>>,
+    offered: Vec<Features>,
+}
+
+impl<'a> Outlook<'a> {
+    pub fn new(topology: &'a Topology, start: &[usize]) -> Self {
+        let (nodes, users) = (&topology.nodes, topology.users());
+        let (reached, offered) = (vec![BTreeSet::new(); nodes.len()], vec![Features::new(); nodes.len()]);
+        let mut outlook = Outlook { topology, reached, offered };
+        let mut found: Vec<(usize, usize)> = start.iter().copied().enumerate().collect();
+        while let Some((node, state)) = found.pop() {
+            if !outlook.reached[node].insert(state) {
+                continue;
+            }
+            let (protocol, known) = (&nodes[node].protocol, outlook.offered[node].len());
+            outlook.offered[node].extend(&protocol.states[state].offers);
+            found.extend(protocol.handlers.iter().filter(|&&(from, _)| from == state).map(|&(_, to)| (node, to)));
+            found.extend(topology.hard_recovery.then_some((node, protocol.initial)));
+            let has_more = outlook.offered[node].len() > known;
+            for node in users[node].iter().filter(|_| has_more).map(|&(user, _)| user).chain([node]) {
+                found.extend(outlook.usable(node).map(|transition| (node, transition.to)));
+            }
+        }
+        outlook
+    }
+
+    /// A binding that the transition needs, and that never holds.
+    fn lacking(&self, node: usize, transition: &Transition) -> Option<&'a Binding> {
+        let mut needed = self.needed(node, transition);
+        needed.find(|binding| !self.offered[binding.provider].contains(&binding.capability))
+    }
+
+    fn needed(&self, node: usize, transition: &Transition) -> impl Iterator<Item = &'a Binding> {
+        self.topology.nodes[node].bindings.iter().filter(|binding| transition.needs.contains(&binding.requirement))
+    }
+
+    fn usable(&self, node: usize) -> impl Iterator<Item = &'a Transition> {
+        let transitions = self.topology.nodes[node].protocol.transitions.iter();
+        transitions.filter(move |way| self.reached[node].contains(&way.from) && self.lacking(node, way).is_none())
+    }
+
+    /// Why the target is out of reach, if it surely is: from a node that falls short down to the first cause.
+    pub fn obstruction(&self, target: &Target) -> Option<Vec<Finding>> {
+        let nodes = &self.topology.nodes;
+        let mut node = (0..nodes.len()).find(|&node| self.reached[node].is_disjoint(&target[node]))?;
+        let (mut wanted, mut chain, mut findings) = (target[node].clone(), Vec::new(), Vec::new());
+        while !chain.contains(&node) {
+            chain.push(node);
+            let (name, protocol) = (&nodes[node].name, &nodes[node].protocol);
+            let distances = protocol.distances(&wanted, protocol.moves());
+            let onward = protocol.transitions.iter().filter(|way| self.reached[node].contains(&way.from));
+            let blocked = onward.filter_map(|way| Some((distances[way.to]?, way, self.lacking(node, way)?)));
+            let Some((_, way, binding)) = blocked.min_by_key(|&(distance, ..)| distance) else {
+                let text = format!("the protocol of `{name}` has no way to such a state");
+                findings.push(Finding { text, span: nodes[node].span });
+                break;
+            };
+            let (provider, operation) = (&nodes[binding.provider], &protocol.operations[way.operation]);
+            let (needs, capability) =
+                (&protocol.requirements[binding.requirement], &provider.protocol.capabilities[binding.capability]);
+            let circle = if chain.contains(&binding.provider) { ", which closes a cycle" } else { "" };
+            let text = format!(
+                "`{name}.{operation}` waits for `{needs}`, and so for `{}` to offer `{capability}`{circle}",
+                provider.name
+            );
+            findings.push(Finding { text, span: binding.span });
+            let states = provider.protocol.states.iter().enumerate();
+            wanted = states.filter(|(_, state)| state.offers.contains(&binding.capability)).map(|(at, _)| at).collect();
+            node = binding.provider;
+        }
+        Some(findings)
+    }
+
+    /// By node, the capabilities that some usable transition needs of it. None if that makes a cycle.
+    fn demands(&self) -> Option<Vec<Features>> {
+        let nodes = 0..self.topology.nodes.len();
+        let (mut demands, mut edges) = (vec![Features::new(); nodes.len()], Vec::new());
+        for node in nodes {
+            for binding in self.usable(node).flat_map(|transition| self.needed(node, transition)) {
+                demands[binding.provider].insert(binding.capability);
+                edges.push((NodeIndex::new(node), NodeIndex::new(binding.provider)));
+            }
+        }
+        petgraph::algo::toposort(&DiGraph::<(), ()>::from_edges(edges), None).is_ok().then_some(demands)
+    }
+
+    /// Whether the node can get from each of its states to one of `to`, by transitions that `allows` accepts.
+    fn always_gets(&self, node: usize, to: &BTreeSet<usize>, allows: impl Fn(&Transition) -> bool) -> bool {
+        let moves = self.usable(node).filter(|way| allows(way)).map(|way| (way.from, way.to));
+        let distances = self.topology.nodes[node].protocol.distances(to, moves);
+        self.reached[node].iter().all(|&state| distances[state].is_some())
+    }
+
+    /// Providers first, each node goes to a state of the target in which it offers all that is ever asked of it, and
+    /// drops none of that on the way. So no operation causes a fault, and each finds its needs met.
+    pub fn always_rises_to(&self, target: &Target) -> bool {
+        let Some(demands) = self.demands().filter(|_| self.topology.is_faultless()) else { return false };
+        demands.iter().enumerate().all(|(node, demanded)| {
+            let states = &self.topology.nodes[node].protocol.states;
+            let summits = target[node].iter().copied().filter(|&state| demanded.is_subset(&states[state].offers));
+            self.always_gets(node, &summits.collect(), |way| {
+                (demanded & &states[way.from].offers).is_subset(&way.keeps)
+            })
+        })
+    }
+
+    /// All nodes rise as far as they can, and then go down in the opposite order. By then nobody needs them.
+    pub fn always_comes_down(&self) -> bool {
+        let mut initial = self.topology.initial().into_iter().enumerate();
+        self.always_rises_to(&self.reached)
+            && initial.all(|(node, state)| self.always_gets(node, &[state].into(), |_| true))
+    }
+}

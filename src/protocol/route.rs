@@ -1,0 +1,136 @@
+//! Plans found without a search of the states, and the stages in which a plan can run.
+
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use super::Transition;
+use super::lowering::Target;
+use super::topology::{Binding, Call, Topology};
+
+/// The nodes' states, moved only by operations that cause no fault.
+pub struct Situation<'a> {
+    topology: &'a Topology,
+    users: Vec<Vec<(usize, Binding)>>,
+    pub states: Vec<usize>,
+}
+
+impl<'a> Situation<'a> {
+    pub fn new(topology: &'a Topology, states: &[usize]) -> Self {
+        Situation { topology, users: topology.users(), states: states.to_vec() }
+    }
+
+    fn state(&self, node: usize) -> &'a super::State {
+        &self.topology.nodes[node].protocol.states[self.states[node]]
+    }
+
+    fn is_offered(&self, binding: &Binding) -> bool {
+        self.state(binding.provider).offers.contains(&binding.capability)
+    }
+
+    /// A node with a fault, and the binding that does not hold.
+    pub fn fault(&self) -> Option<(usize, &'a Binding)> {
+        let bindings =
+            self.topology.nodes.iter().enumerate().flat_map(|(at, node)| node.bindings.iter().map(move |to| (at, to)));
+        bindings
+            .into_iter()
+            .find(|&(node, binding)| self.state(node).needs.contains(&binding.requirement) && !self.is_offered(binding))
+    }
+
+    pub fn allows(&self, node: usize, way: &Transition) -> bool {
+        let mut needed =
+            self.topology.nodes[node].bindings.iter().filter(|binding| way.needs.contains(&binding.requirement));
+        let is_unharmed = |&(user, binding): &(usize, Binding)| {
+            let needs = if user == node { &way.needs } else { &self.state(user).needs };
+            !needs.contains(&binding.requirement) || way.keeps.contains(&binding.capability)
+        };
+        way.from == self.states[node]
+            && needed.all(|binding| self.is_offered(binding))
+            && self.users[node].iter().all(is_unharmed)
+    }
+
+    /// Whether the operation could be done.
+    pub fn call(&mut self, Call { node, operation }: Call) -> bool {
+        let mut ways = self.topology.nodes[node].protocol.transitions.iter();
+        let way = ways.find(|way| way.operation == operation && self.allows(node, way));
+        way.map(|way| self.states[node] = way.to).is_some()
+    }
+}
+
+/// Providers before their users, as far as cycles allow.
+pub fn providers_first(topology: &Topology) -> Vec<usize> {
+    let mut graph = DiGraph::<(), ()>::new();
+    topology.nodes.iter().for_each(|_| _ = graph.add_node(()));
+    for (user, node) in topology.nodes.iter().enumerate() {
+        graph.extend_with_edges(node.bindings.iter().map(|to| (NodeIndex::new(user), NodeIndex::new(to.provider))));
+    }
+    petgraph::algo::kosaraju_scc(&graph).into_iter().flatten().map(NodeIndex::index).collect()
+}
+
+/// A plan in which each node takes a shortest way through its own protocol, so that none can be shorter. None says
+/// only that this did not work.
+pub fn direct(topology: &Topology, start: &[usize], target: &Target) -> Option<Vec<Call>> {
+    if !topology.is_faultless() {
+        return None;
+    }
+    let distances =
+        topology.nodes.iter().zip(target).map(|(node, to)| node.protocol.distances(to, node.protocol.moves()));
+    let (distances, upwards): (Vec<_>, _) = (distances.collect(), providers_first(topology));
+    let attempt = |mut order: Vec<usize>| {
+        let (mut situation, mut calls) = (Situation::new(topology, start), Vec::new());
+        loop {
+            let made = calls.len();
+            for &node in &order {
+                let (distances, ways) = (&distances[node], &topology.nodes[node].protocol.transitions);
+                let is_progress =
+                    |way: &&Transition| distances[way.to].is_some_and(|left| distances[way.from] == Some(left + 1));
+                while let Some(way) = ways.iter().filter(is_progress).find(|way| situation.allows(node, way)) {
+                    calls.push(Call { node, operation: way.operation });
+                    situation.states[node] = way.to;
+                }
+            }
+            if calls.len() == made {
+                return situation
+                    .states
+                    .iter()
+                    .zip(target)
+                    .all(|(state, wanted)| wanted.contains(state))
+                    .then_some(calls);
+            }
+            order.reverse();
+        }
+    };
+    attempt(upwards.clone()).or_else(|| attempt(upwards.iter().rev().copied().collect()))
+}
+
+/// Puts each call into the earliest stage after those that it has to follow: its own node's, and a neighbour's where
+/// one touches a capability that the other needs. None unless the calls run in turn without a fault.
+pub fn stages(topology: &Topology, start: &[usize], calls: &[Call]) -> Option<Vec<Vec<Call>>> {
+    let (mut situation, mut stages) = (Situation::new(topology, start), Vec::<Vec<Call>>::new());
+    let mut history: Vec<Vec<(&Transition, usize)>> = vec![Vec::new(); start.len()];
+    let depends = |user: &Transition, binding: &Binding, provider: &Transition| {
+        let states = &topology.nodes[binding.provider].protocol.states;
+        let is_touched =
+            [provider.from, provider.to].iter().any(|&end| states[end].offers.contains(&binding.capability));
+        user.needs.contains(&binding.requirement) && is_touched && !provider.keeps.contains(&binding.capability)
+    };
+    for &call in calls {
+        let node = &topology.nodes[call.node];
+        let way = node
+            .protocol
+            .transitions
+            .iter()
+            .find(|way| way.operation == call.operation && situation.allows(call.node, way))?;
+        let providers = node.bindings.iter().flat_map(|binding| {
+            history[binding.provider].iter().filter(move |(earlier, _)| depends(way, binding, earlier))
+        });
+        let users = situation.users[call.node].iter().flat_map(|(user, binding)| {
+            history[*user].iter().filter(move |(earlier, _)| depends(earlier, binding, way))
+        });
+        let stage =
+            history[call.node].iter().chain(providers).chain(users).map(|(_, stage)| stage + 1).max().unwrap_or(0);
+        stages.resize(stages.len().max(stage + 1), Vec::new());
+        stages[stage].push(call);
+        history[call.node].push((way, stage));
+        situation.states[call.node] = way.to;
+    }
+    Some(stages)
+}

@@ -1,0 +1,107 @@
+//! Seeded random topologies: the graph's arguments, both engines and the export against a plain search.
+
+mod generate;
+mod oracle;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use downbeat::check::{Engine, Evidence, Options, Verdict, planning};
+use fastrand::Rng;
+
+use self::generate::{Step, Topology};
+use self::oracle::{World, reach};
+use crate::{checked_by, exported, spec};
+
+fn seeds() -> std::ops::Range<u64> {
+    let given = std::env::var("DOWNBEAT_SEEDS").unwrap_or("0..2500".into());
+    let (first, end) = given.split_once("..").unwrap();
+    first.parse().unwrap()..end.parse().unwrap()
+}
+
+/// A run that works in its own order, with some of that order left out.
+fn plan(rng: &mut Rng, topology: &Topology) -> Vec<Step> {
+    let (mut world, mut steps, looseness) = (topology.start(), Vec::<Step>::new(), rng.u8(..8));
+    for _ in 0..rng.usize(1..9) {
+        let is_wild = rng.u8(..25) == 0;
+        let calls =
+            topology.calls().into_iter().filter(|&(node, op)| is_wild || topology.call(&world, node, op).is_some());
+        let Some((node, operation)) = rng.choice(calls.collect::<Vec<_>>()) else { break };
+        world = topology.call(&world, node, operation).unwrap_or(world);
+        let after = (0..steps.len()).filter(|&at| rng.u8(..if steps[at].node == node { 80 } else { 7 }) >= looseness);
+        steps.push(Step { node, operation, after: after.collect() });
+    }
+    steps
+}
+
+fn always_leads_to(topology: &Topology, worlds: &BTreeMap<World, usize>, is_it: impl Fn(&World) -> bool) -> bool {
+    let moves: Vec<(&World, Vec<World>)> = worlds.keys().map(|world| (world, topology.successors(world))).collect();
+    let mut good: BTreeSet<&World> = worlds.keys().filter(|world| is_it(world)).collect();
+    loop {
+        let more = moves.iter().filter(|(from, next)| !good.contains(from) && next.iter().any(|to| good.contains(to)));
+        match more.map(|(from, _)| *from).collect::<Vec<_>>() {
+            more if more.is_empty() => return good.len() == worlds.len(),
+            more => good.extend(more),
+        }
+    }
+}
+
+#[test]
+fn verdicts_counts_and_plans_are_those_of_a_plain_search() {
+    let mut seen = BTreeMap::<String, usize>::new();
+    for seed in seeds() {
+        let rng = &mut Rng::with_seed(seed);
+        let mut topology = generate::topology(rng);
+        topology.plan = plan(rng, &topology);
+        let worlds = reach(topology.start(), |world| topology.successors(world));
+        let shortest = worlds.iter().filter(|(world, _)| topology.is_up(world)).map(|(_, &steps)| steps).min();
+        let expected = [
+            shortest.is_some(),
+            !worlds.keys().any(|world| topology.has_unhandled_fault(world)),
+            always_leads_to(&topology, &worlds, |world| topology.is_up(world)),
+            always_leads_to(&topology, &worlds, |world| *world == topology.start() && topology.is_calm(world)),
+            topology.admits(&topology.plan),
+        ];
+        let text = topology.text();
+        let context = format!("seed {seed}, hard recovery {}\n{text}", topology.hard_recovery);
+        let deployment = spec(&text, topology.hard_recovery).deployments.remove(0);
+        let again = spec(&exported(&deployment), topology.hard_recovery).deployments.remove(0);
+        for (engine, deployment) in
+            [(Engine::Auto, &deployment), (Engine::Explicit, &again), (Engine::Symbolic, &again)]
+        {
+            let checked = checked_by(engine, deployment);
+            let verdicts: Vec<Verdict> = checked.results.iter().map(|result| result.verdict).collect();
+            assert_eq!(verdicts, expected.map(Verdict::from), "{engine:?} {context}");
+            assert_eq!(checked.states, Some(worlds.len().into()), "{engine:?} {context}");
+            if let Some(Evidence::Trace(trace)) = &checked.results[0].evidence {
+                assert_eq!(Some(trace.steps.len()), shortest, "{engine:?} {context}");
+            }
+            for result in checked.results {
+                *seen.entry(format!("{} {} {}", result.claim, result.verdict, result.engine)).or_default() += 1;
+            }
+        }
+        let core = &deployment.topology;
+        let planned = planning::find(core, &core.initial(), &core.goals().unwrap(), &Options::default()).unwrap();
+        let steps = planned.stages.iter().map(Vec::len).sum();
+        assert_eq!((planned.result.verdict == Verdict::Holds).then_some(steps), shortest, "{context}");
+        if planned.stages.len() < steps {
+            let mut staged: Vec<Step> = Vec::new();
+            for stage in &planned.stages {
+                let after: Vec<usize> = (0..staged.len()).collect();
+                staged.extend(stage.iter().map(|label| {
+                    let (node, operation) = label[1..].split_once(".op").unwrap();
+                    Step { node: node.parse().unwrap(), operation: operation.parse().unwrap(), after: after.clone() }
+                }));
+            }
+            assert!(topology.admits(&staged), "{context}");
+        }
+    }
+    let by_graph =
+        ["deployable holds", "deployable fails", "recoverable holds", "removable holds", "given holds", "given fails"];
+    let by_search =
+        ["faults_handled holds", "faults_handled fails", "recoverable fails", "removable fails", "given fails"];
+    for kind in
+        by_graph.map(|kind| format!("{kind} graph")).into_iter().chain(by_search.map(|kind| format!("{kind} explicit")))
+    {
+        assert!(seen.get(&kind).is_some_and(|&count| count >= 25), "{kind}: {seen:#?}");
+    }
+}
