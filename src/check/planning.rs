@@ -60,5 +60,5 @@ fn staged(topology: &Topology, start: &[usize], stages: &[Vec<Call>]) -> Plan {
         }));
         steps.push(PlanStep { call: None, after: (first..steps.len()).collect(), span });
     }
-    Plan { name: String::new(), span, start: Ok(start.to_vec()), steps, remark: None }
+    Plan::new(String::new(), span, Ok(start.to_vec()), steps)
 }

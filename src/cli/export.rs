@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clap::ValueEnum;
 use downbeat::crosscheck;
-use downbeat::load::{Printer, Spec};
+use downbeat::load::{self, Printer, Spec};
 use downbeat::protocol::{MatchKind, Protocol};
 use downbeat::report::topologies;
 use downbeat::source::{Code, Diagnostic, Sources};
@@ -105,7 +105,7 @@ fn as_spec(specs: &[Spec], sources: &Sources) -> Result<String, Diagnostic> {
     // A spec's own claims speak of its arrays and constants, so only its own text says the same.
     if let Some(stated) = deployments.clone().find(|deployment| deployment.stated.is_some()) {
         return match specs {
-            [_] => Ok(sources.text(stated.topology.span.file).to_owned()),
+            [_] => Ok(load::portable(stated.topology.span.file, sources)),
             _ => Err(Diagnostic::new(Code::Usage, "a spec with claims on its topology has to be exported alone")),
         };
     }

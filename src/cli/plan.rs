@@ -80,7 +80,9 @@ fn states(topology: &Topology, text: &str) -> Result<Target, Diagnostic> {
         brackets += i32::from(next == '[') - i32::from(next == ']');
         next == ',' && brackets == 0
     };
-    for part in text.split(is_comma).map(str::trim) {
+    let mut parts: Vec<&str> = text.split(is_comma).map(str::trim).collect();
+    parts.sort_by_key(|part| part.contains('='));
+    for part in parts {
         match part.rsplit_once('=').map(|(node, state)| (node.trim(), state.trim())) {
             None if part == "initial" => target = topology.initial().into_iter().map(|state| [state].into()).collect(),
             None if part == "up" => target = topology.goals().map_err(usage)?,
@@ -146,7 +148,7 @@ fn given_plan(
     let remark = (text != "initial").then(|| format!("from `{text}`"));
     Ok(completion::complete(
         topology,
-        Plan { name: name.into(), span: steps[0].span, start: Ok(from(text)?), steps, remark },
+        Plan { remark, ..Plan::new(name.into(), steps[0].span, Ok(from(text)?), steps) },
         heading,
     ))
 }

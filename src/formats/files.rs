@@ -104,6 +104,16 @@ impl<'a> Files<'a> {
     }
 
     pub fn open(&mut self, path: &Path, wanted_at: Option<Span>) -> Result<FileId, Diagnostic> {
-        self.read(path, path, wanted_at).map(|text| self.sources.add(path, text))
+        self.open_as(path, path, wanted_at)
+    }
+
+    /// Errors quote the lines of the files that are opened, so a file of secrets never is.
+    pub fn open_as(&mut self, path: &Path, shown: &Path, wanted_at: Option<Span>) -> Result<FileId, Diagnostic> {
+        let (name, text) = (path.file_name().unwrap_or_default().to_string_lossy(), self.read(path, shown, wanted_at)?);
+        let is_document = [".yaml", ".yml", ".orch"].iter().any(|ending| name.ends_with(ending));
+        if !is_document && name.split('.').any(|part| part == "env") {
+            return Err(unreadable(Code::Malformed, shown, "it is a file of variables", wanted_at));
+        }
+        Ok(self.sources.add(shown, text))
     }
 }

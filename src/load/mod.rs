@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+pub use self::specs::portable;
 pub use crate::formats::orch::print::Printer;
 use crate::formats::{Files, compose, normalized, plan_file, tosca, yaml};
 pub use crate::formats::{Settings, Spec};
 use crate::protocol::topology::{PlanStep, Topology};
-use crate::source::{Code, Diagnostic, FileId, Sources};
+use crate::source::{Code, Diagnostic, Sources};
 
 type Loaded<T> = Result<T, Vec<Diagnostic>>;
 
@@ -137,10 +138,9 @@ fn foreign(files: &mut Files, settings: &Settings, path: &Path) -> Result<Spec, 
 /// A broken file is reported if its name or a word in it shows that it is meant to be of our kinds.
 fn found(files: &mut Files, settings: &Settings, path: &Path) -> Result<Option<Spec>, Diagnostic> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_named_compose = name.split(['.', '-', '_']).any(|part| part == "compose");
     let text = match files.read(path, path, None) {
         _ if format_of(path) == Some(Format::Archive) => return foreign(files, settings, path).map(Some),
-        Err(error) if is_named_compose || name.ends_with(".tosca") => return Err(error),
+        Err(error) if compose::is_named_compose(path) || name.ends_with(".tosca") => return Err(error),
         read => read.unwrap_or_default(),
     };
     let is_tosca = match format_of(path) {
@@ -150,13 +150,5 @@ fn found(files: &mut Files, settings: &Settings, path: &Path) -> Result<Option<S
     if is_tosca || format_of(path) == Some(Format::Xml) {
         return is_tosca.then(|| foreign(files, settings, path)).transpose();
     }
-    let is_usual = compose::is_usual_name(path);
-    let is_project = match yaml::parse(FileId::default(), &text) {
-        Ok(documents) => {
-            is_usual || (!name.contains(".override.") && documents.first().is_some_and(compose::looks_like_project))
-        }
-        Err(_) => is_named_compose,
-    };
-    let paths: Vec<PathBuf> = [path.to_owned()].into_iter().chain(compose::override_of(path)).collect();
-    is_project.then(|| compose::read(files, settings, &paths)).transpose()
+    compose::found(files, settings, path, &text)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{Loaded, Printer, Settings, Spec};
 use crate::formats::Files;
 use crate::formats::orch::{self, File, Import};
-use crate::source::{Code, Diagnostic, FileId};
+use crate::source::{Code, Diagnostic, FileId, Sources};
 
 const IMPORT_DEPTH: usize = 100;
 
@@ -85,4 +85,17 @@ impl Loader<'_, '_> {
         }
         Ok(self.files.sources.add(format!("{} (as a spec)", path.display()), std::mem::take(&mut self.printer.text)))
     }
+}
+
+/// The text of a spec that was loaded, with imports that work from any folder.
+pub fn portable(file: FileId, sources: &Sources) -> String {
+    let (mut text, folder) = (sources.text(file).to_owned(), sources.path(file).parent().unwrap_or(Path::new("")));
+    let parsed = orch::parse(file, &text, &mut Vec::new());
+    for import in parsed.imports().collect::<Vec<_>>().into_iter().rev() {
+        let path = folder.join(&import.path);
+        let whole = std::path::absolute(&path).unwrap_or(path);
+        let written = text[import.span.range()].replacen(&import.path, &whole.to_string_lossy(), 1);
+        text.replace_range(import.span.range(), &written);
+    }
+    text
 }

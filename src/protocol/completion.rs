@@ -46,18 +46,43 @@ struct Completion<'a> {
     named: Vec<BTreeSet<usize>>,
 }
 
+/// Also says which nodes the plan leaves short of its heading.
 pub fn complete(topology: &Topology, plan: Plan, heading: Heading) -> Plan {
     let Ok(start) = &plan.start else { return plan };
-    let mut named = vec![BTreeSet::new(); start.len()];
-    plan.steps.iter().filter_map(|step| step.call).for_each(|call| _ = named[call.node].insert(call.operation));
+    let (written, mut named) = (plan.written.unwrap_or(plan.steps), vec![BTreeSet::new(); start.len()]);
+    written.iter().filter_map(|step| step.call).for_each(|call| _ = named[call.node].insert(call.operation));
     let mut completion =
         Completion { topology, steps: Vec::new(), states: start.clone(), last: vec![None; start.len()], named };
-    completion.fill_gaps(&plan.steps);
-    let listed = completion.steps.len();
-    if heading != Heading::Elsewhere {
-        completion.finish_nodes(heading);
+    if heading == Heading::Down {
+        completion.move_silently(heading, |node| first_sources(topology, &written, node));
     }
-    Plan { steps: in_order(joined(completion.steps, listed)), ..plan }
+    completion.fill_gaps(&written);
+    let (listed, mut remark) = (completion.steps.len(), plan.remark);
+    let end = |node: usize| match (heading, &topology.nodes[node].protocol) {
+        (Heading::Up, protocol) => protocol.goals().unwrap_or_default(),
+        (_, protocol) => [protocol.initial].into(),
+    };
+    if heading != Heading::Elsewhere {
+        completion.move_silently(heading, end);
+        let short =
+            (0..start.len()).filter(|&node| !end(node).is_empty() && !end(node).contains(&completion.states[node]));
+        let short = super::topology::listed(short.map(|node| &topology.nodes[node].name));
+        let what = if heading == Heading::Up { "bring up" } else { "remove" };
+        if !short.is_empty() {
+            remark = Some(format!("{}it does not {what} {short}", remark.map_or(String::new(), |other| other + "; ")));
+        }
+    }
+    Plan { steps: in_order(joined(completion.steps, listed)), written: Some(written), remark, ..plan }
+}
+
+fn sources(node: &Node, operation: usize) -> BTreeSet<usize> {
+    node.protocol.transitions.iter().filter(|way| way.operation == operation).map(|way| way.from).collect()
+}
+
+/// The states that have the node's first operation, or else its initial state.
+fn first_sources(topology: &Topology, steps: &[PlanStep], node: usize) -> BTreeSet<usize> {
+    let (first, of) = (steps.iter().filter_map(|step| step.call).find(|call| call.node == node), &topology.nodes[node]);
+    first.map_or([of.protocol.initial].into(), |call| sources(of, call.operation))
 }
 
 impl Completion<'_> {
@@ -75,13 +100,14 @@ impl Completion<'_> {
     /// What leads up to a step happens right before it.
     fn fill_gaps(&mut self, steps: &[PlanStep]) {
         let mut places: Vec<usize> = Vec::new();
+        let begun =
+            self.push(PlanStep { call: None, after: (0..self.steps.len()).collect(), span: self.topology.span });
         for step in steps {
             let mut after: Vec<usize> = step.after.iter().map(|&earlier| places[earlier]).collect();
+            after.extend(after.is_empty().then_some(begun));
             if let Some(Call { node, operation }) = step.call {
                 let of = &self.topology.nodes[node];
-                let sources =
-                    of.protocol.transitions.iter().filter(|way| way.operation == operation).map(|way| way.from);
-                for way in silent_way(of, &self.named[node], self.states[node], &sources.collect()) {
+                for way in silent_way(of, &self.named[node], self.states[node], &sources(of, operation)) {
                     after = vec![self.push(PlanStep {
                         call: Some(Call { node, operation: way.operation }),
                         after,
@@ -93,8 +119,8 @@ impl Completion<'_> {
         }
     }
 
-    /// What is left of a node's way happens as soon as the neighbours that it waits for are through.
-    fn finish_nodes(&mut self, heading: Heading) {
+    /// A node's way to `end` happens as soon as the neighbours that it waits for are through.
+    fn move_silently(&mut self, heading: Heading, end: impl Fn(usize) -> BTreeSet<usize>) {
         let (topology, users, mut order) = (self.topology, self.topology.users(), providers_first(self.topology));
         if heading == Heading::Down {
             order.reverse();
@@ -103,12 +129,7 @@ impl Completion<'_> {
             let (of, state) = (&topology.nodes[node], |this: &Self, node: usize| {
                 &topology.nodes[node].protocol.states[this.states[node]]
             });
-            let end = if heading == Heading::Up {
-                of.protocol.goals().unwrap_or_default()
-            } else {
-                [of.protocol.initial].into()
-            };
-            for way in silent_way(of, &self.named[node], self.states[node], &end) {
+            for way in silent_way(of, &self.named[node], self.states[node], &end(node)) {
                 let mut needed = of
                     .bindings
                     .iter()

@@ -1,5 +1,7 @@
 //! Plans found without a search of the states, and the stages in which a plan can run.
 
+use std::collections::BTreeSet;
+
 use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::Transition;
@@ -65,12 +67,47 @@ pub fn providers_first(topology: &Topology) -> Vec<usize> {
     petgraph::algo::kosaraju_scc(&graph).into_iter().flatten().map(NodeIndex::index).collect()
 }
 
+/// Gives each node that may end anywhere the farthest states that it has to pass through in any plan: to offer what a
+/// neighbour cannot do without, or to let go of what a neighbour has to take away.
+fn with_landmarks(topology: &Topology, start: &[usize], target: &Target) -> Target {
+    let (nodes, users, mut narrowed) = (&topology.nodes, topology.users(), target.clone());
+    let is_free = |node: usize| target[node].len() == nodes[node].protocol.states.len();
+    let distance = |node: usize, to: &BTreeSet<usize>, allows: &dyn Fn(&Transition) -> bool| {
+        let ways = nodes[node].protocol.transitions.iter().filter(|way| allows(way));
+        nodes[node].protocol.distances(to, ways.map(|way| (way.from, way.to)))[start[node]]
+    };
+    let states_where = |node: usize, is_it: &dyn Fn(&super::State) -> bool| -> BTreeSet<usize> {
+        (0..nodes[node].protocol.states.len()).filter(|&at| is_it(&nodes[node].protocol.states[at])).collect()
+    };
+    let mut open: Vec<usize> = (0..nodes.len()).filter(|&node| !is_free(node)).collect();
+    while let Some(node) = open.pop() {
+        let is_forced = |allows: &dyn Fn(&Transition) -> bool| distance(node, &narrowed[node], allows).is_none();
+        let needed = nodes[node].bindings.iter().filter(|to| is_forced(&|way| !way.needs.contains(&to.requirement)));
+        let needed =
+            needed.map(|to| (to.provider, states_where(to.provider, &|state| state.offers.contains(&to.capability))));
+        let keeps = |way: &Transition, capability| {
+            way.keeps.contains(capability) || !nodes[node].protocol.states[way.from].offers.contains(capability)
+        };
+        let losing = users[node].iter().filter(|(_, to)| is_forced(&|way| keeps(way, &to.capability)));
+        let losing =
+            losing.map(|&(user, to)| (user, states_where(user, &|state| !state.needs.contains(&to.requirement))));
+        for (other, states) in needed.chain(losing).filter(|(other, _)| is_free(*other)).collect::<Vec<_>>() {
+            if distance(other, &states, &|_| true) > distance(other, &narrowed[other], &|_| true) {
+                narrowed[other] = states;
+                open.push(other);
+            }
+        }
+    }
+    narrowed
+}
+
 /// A plan in which each node takes a shortest way through its own protocol, so that none can be shorter. None says
 /// only that this did not work.
 pub fn direct(topology: &Topology, start: &[usize], target: &Target) -> Option<Vec<Call>> {
     if !topology.is_faultless() {
         return None;
     }
+    let target = &with_landmarks(topology, start, target);
     let distances =
         topology.nodes.iter().zip(target).map(|(node, to)| node.protocol.distances(to, node.protocol.moves()));
     let (distances, upwards): (Vec<_>, _) = (distances.collect(), providers_first(topology));

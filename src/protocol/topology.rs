@@ -62,6 +62,14 @@ pub struct Plan {
     pub steps: Vec<PlanStep>,
     /// Said beside the verdict.
     pub remark: Option<String>,
+    /// The steps before those were added that a file may leave out.
+    pub written: Option<Vec<PlanStep>>,
+}
+
+impl Plan {
+    pub fn new(name: String, span: Span, start: Result<Vec<usize>, String>, steps: Vec<PlanStep>) -> Self {
+        Plan { name, span, start, steps, remark: None, written: None }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -130,7 +138,19 @@ impl Topology {
     /// No fault can ever arise, and nothing moves but by an operation.
     pub fn is_faultless(&self) -> bool {
         let starts_free = |node: &Node| node.protocol.states[node.protocol.initial].needs.is_empty();
-        !self.has_handlers() && !self.hard_recovery && self.nodes.iter().all(starts_free)
+        let is_steady = |node: &Node| starts_free(node) && !(self.hard_recovery && self.can_outlive_host(node));
+        !self.has_handlers() && self.nodes.iter().all(is_steady)
+    }
+
+    /// Whether it has a state past its initial one that needs nothing which its host lacks in its own.
+    fn can_outlive_host(&self, node: &Node) -> bool {
+        let Some(host) = node.host else { return false };
+        let left = &self.nodes[host].protocol.states[self.nodes[host].protocol.initial].offers;
+        let ties = node.bindings.iter().filter(|to| to.provider == host && !left.contains(&to.capability));
+        let mut states = node.protocol.states.iter().enumerate();
+        states.any(|(at, state)| {
+            at != node.protocol.initial && !ties.clone().any(|to| state.needs.contains(&to.requirement))
+        })
     }
 }
 

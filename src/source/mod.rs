@@ -58,6 +58,15 @@ impl Sources {
         &self.files[file.0 as usize].0
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().map(|(path, _)| path.as_path())
+    }
+
+    /// For a text that no span points into any more.
+    pub fn forget(&mut self, file: FileId) {
+        self.files[file.0 as usize].1 = String::new();
+    }
+
     pub fn text(&self, file: FileId) -> &str {
         &self.files[file.0 as usize].1
     }

@@ -81,3 +81,24 @@ fn exports_keep_names_as_text() {
     assert_eq!(run_among(&[("c.orch", exports[0].as_bytes())], "check c.orch").code, 0);
     insta::assert_snapshot!("exports", exports.concat());
 }
+
+#[test]
+fn a_folders_projects_are_put_together_as_compose_does() {
+    let base: (&str, &[u8]) = ("compose.yaml", b"services: {a: {image: a}, b: {image: b, depends_on: [a]}}");
+    let cycle: &[u8] = b"services: {a: {image: a, depends_on: [b]}}";
+    assert_eq!(run_among(&[base, ("docker-compose.override.yml", cycle)], "check .").code, 1);
+    assert_eq!(run_among(&[base, ("compose.prod.yaml", cycle)], "check .").code, 1);
+    let listed = run_among(&[base, ("x.txt", cycle), (".env", b"COMPOSE_FILE=compose.yaml:x.txt")], "check .");
+    assert!(listed.code == 1 && !listed.out.contains("x.txt"), "{}", listed.out);
+    let whole: (&str, &[u8]) = ("compose.yaml", b"include: [a/compose.yaml]\nservices: {b: {image: b}}");
+    assert_eq!(run_among(&[whole, ("a/compose.yaml", cycle)], "check .").code, 0);
+}
+
+#[test]
+fn a_workflow_is_completed_anew_for_another_start() {
+    let file = b"tosca_definitions_version: tosca_simple_yaml_1_3
+topology_template:
+  node_templates: {vm: {type: Compute}, app: {type: SoftwareComponent, requirements: [host: vm]}}
+  workflows: {deploy: {steps: {go: {target: app, activities: [call_operation: Standard.start]}}}}";
+    assert_eq!(run_among(&[("a.yaml", file)], "plan a.yaml --check deploy --from app=configured,up").code, 0);
+}

@@ -34,6 +34,9 @@ fn each_claim_fails_for_its_own_causes_and_for_no_working_file() {
         (format!("a: {{depends_on: [db], {job}, restart: on-failure}}, {db}"), ""),
         (format!("a: {{depends_on: [db, b], {job}}}, b: {{depends_on: {{db: {healthy}}}}}, {db}"), ""),
         (format!("a: {{depends_on: [db]}}, {db}"), ""),
+        (format!("a: {{depends_on: [b], {job}}}, c: {{depends_on: {{b: {healthy}}}}}, b: {{}}"), "no_race fails"),
+        (format!("a: {{depends_on: [b], {job}}}, b: {{healthcheck: {{disable: false}}}}"), ""),
+        ("a: {depends_on: [b], restart: always}, b: {provider: {type: cloud}}".into(), ""),
         ("a: {depends_on: [b], restart: unless-stopped}, b: {restart: on-failure}".into(), "survives_reboot fails"),
         ("a: {depends_on: [b], restart: always}, b: {deploy: {restart_policy: {condition: any}}}".into(), ""),
     ] {
@@ -61,6 +64,18 @@ services:
 }
 
 #[test]
+fn includes_are_merged_and_profiles_can_be_turned_on() {
+    let parts =
+        [("1.yaml", "services: {a: {depends_on: [b]}, b: {}}"), ("2.yaml", "services: {a: {}, b: {links: [a]}}")];
+    assert_eq!(
+        troubles(&checked(&[("compose.yaml", "include: [1.yaml, 2.yaml]"), parts[0], parts[1]])),
+        ["comes_up fails"]
+    );
+    let hidden = ("compose.yaml", "services: {a: {depends_on: [b]}, b: {profiles: [x]}}");
+    assert_eq!(troubles(&checked(&[hidden, (".env", "COMPOSE_PROFILES=y,x")])), [""; 0]);
+}
+
+#[test]
 fn no_variables_value_is_ever_shown() {
     let mut settings = Settings::default();
     settings.environment.insert("SECRET".into(), "hunter2".into());
@@ -78,6 +93,8 @@ fn no_variables_value_is_ever_shown() {
         let shown = shown.unwrap_or_else(|errors| errors);
         assert!(shown.contains("$SECRET") && !shown.contains("hunter2"), "{shown}");
     }
+    let errors = read_with(&[("compose.yaml", "include: [.env]"), (".env", "A=hunter2")], &settings).unwrap_err();
+    assert!(errors.contains("a file of variables") && !errors.contains("hunter2"), "{errors}");
     let errors = read_with(&[("compose.yaml", "services: {a: {}}"), (".env", "A='hunter2")], &settings).unwrap_err();
     assert!(errors.contains(".env:1") && !errors.contains("hunter2"), "{errors}");
 }

@@ -148,3 +148,37 @@ fn an_archive_that_unpacks_too_far_is_refused() {
     let packed = archive(&[("a.yaml", format!("{HEAD}{}", " ".repeat(17 << 20)).as_bytes())]);
     assert!(read_with(&[("a.csar", packed)], &Settings::default()).unwrap_err().contains("at most 16 MB"));
 }
+
+#[test]
+fn no_step_of_a_workflow_goes_unread() {
+    let file = |name: &str, steps: &str| {
+        let nodes = "db: {type: Compute, interfaces: {Standard: {stop: a.sh}}},
+    app: {type: Compute, requirements: [dependency: db], interfaces: {Standard: {start: b.sh, delete: c.sh}}}";
+        template(nodes, &format!("  workflows: {{{name}: {{steps: {{ {steps} }} }} }}"))
+    };
+    let (start, mark) =
+        ("target: app, activities: [call_operation: Standard.start]", "target: db, activities: [set_state: started]");
+    let [stop, delete] = [("db", "stop"), ("app", "delete")]
+        .map(|(node, operation)| format!("target: {node}, activities: [call_operation: Standard.{operation}]"));
+    for (name, steps, trouble, remark) in [
+        ("deploy", format!("a: {{{mark}, on_success: [b]}}, b: {{{start}}}"), "", ""),
+        ("deploy", format!("a: {{{start}, on_success: [b]}}, b: {{{mark}}}"), "deploy fails", ""),
+        (
+            "deploy",
+            format!("a: {{{start}, on_success: [b]}}, b: {{{mark}, on_failure: [a]}}"),
+            "deploy unknown",
+            "no first step",
+        ),
+        ("deploy", format!("a: {{{mark}}}"), "", "it does not bring up `app`"),
+        ("undeploy", format!("a: {{{stop}, on_success: [b]}}, b: {{{delete}}}"), "", ""),
+    ] {
+        let checked = checked(&[("a.yaml", &file(name, &steps))]);
+        assert_eq!(troubles(&checked).concat(), trouble, "{steps}");
+        assert!(said(&checked).contains(remark), "{}", said(&checked));
+    }
+    refused(
+        &[("a.yaml", &file("w", "a: {target: db, activities: [call_operaton: x]}"))],
+        "did you mean `call_operation`",
+    );
+    refused(&[("a.yaml", &file("w", "a: {activities: [call_operation: Standard.start]}"))], "has no `target`");
+}

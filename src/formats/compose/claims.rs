@@ -19,7 +19,11 @@ impl<'a> Selection<'a> {
     pub fn new(project: &'a Project, profile: Option<&str>) -> Self {
         let is_active = project.services.values().map(|service| {
             service.profiles.is_empty()
-                || service.profiles.iter().any(|own| own.text.is_empty() || Some(own.text.as_str()) == profile)
+                || service.profiles.iter().any(|own| {
+                    own.text.is_empty()
+                        || Some(own.text.as_str()) == profile
+                        || project.profiles.iter().any(|on| *on == own.text || on == "*")
+                })
         });
         Selection { project, is_active: is_active.collect() }
     }
@@ -136,9 +140,7 @@ impl<'a> Selection<'a> {
     }
 
     pub fn checked_edges(&self) -> impl Iterator<Item = (usize, usize, &'a Dependency)> {
-        self.edges().filter(|&(from, to, _)| {
-            self.is_waited_for(from, to) && matches!(self.project.services[to].health(), Health::Checked)
-        })
+        self.edges().filter(|&(from, to, _)| self.is_waited_for(from, to) && self.project.is_checked[to])
     }
 
     pub fn gets_one_try(&self, service: usize) -> bool {
@@ -167,10 +169,13 @@ impl<'a> Selection<'a> {
         (problems, notes)
     }
 
-    /// The required dependencies on services that are no jobs.
+    /// The required dependencies on containers that are no jobs.
     pub fn lasting_edges(&self) -> impl Iterator<Item = (usize, usize, &'a Dependency)> {
         self.edges().filter(|&(from, to, dependency)| {
-            dependency.is_required && !self.project.is_job[to] && self.is_waited_for(from, to)
+            dependency.is_required
+                && !self.project.is_job[to]
+                && !self.project.services[to].is_provided
+                && self.is_waited_for(from, to)
         })
     }
 

@@ -6,11 +6,12 @@ use hashbrown::HashMap;
 use indexmap::IndexMap;
 
 use super::environment::{Environment, Value};
-use super::service::{Condition, Dependency, Service};
+use super::service::{Condition, Dependency, Health, Service};
 use crate::formats::yaml::{self, Entry, Read, Yaml, malformed};
 use crate::formats::{Files, Settings};
 use crate::source::{Code, Diagnostic, Span};
 
+const PATH_SEPARATOR: &str = if cfg!(windows) { ";" } else { ":" };
 const MOST_DEPTH: usize = 100;
 /// Counting a file or a service each time that it is included or extended.
 const MOST_READINGS: usize = 100_000;
@@ -20,9 +21,13 @@ pub struct Project {
     pub name: String,
     pub span: Span,
     pub services: IndexMap<String, Service>,
-    /// By service. An optional one on a service that does not exist is left out.
+    /// By service.
     pub dependencies: Vec<Vec<(usize, Dependency)>>,
     pub is_job: Vec<bool>,
+    /// It has a health check of its own, or another counts on its image's.
+    pub is_checked: Vec<bool>,
+    /// Those that `COMPOSE_PROFILES` turns on.
+    pub profiles: Vec<String>,
 }
 
 /// A file, and what messages call it: a variable's value may be a part of its path.
@@ -54,12 +59,24 @@ struct Reader<'r, 'a> {
     readings: usize,
 }
 
-pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf]) -> Read<Project> {
+/// `is_found` means as Compose finds them in a folder, so that `COMPOSE_FILE` has the last word.
+pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf], is_found: bool) -> Read<Project> {
     let mut reader = Reader { files, documents: HashMap::new(), including: Vec::new(), readings: 0 };
-    let places: Vec<Place> =
+    let mut places: Vec<Place> =
         paths.iter().map(|path| Place { path: path.clone(), shown: path.clone(), wanted_at: None }).collect();
     let environment = reader.environment(&Environment(settings.environment.clone()), &places[0].folder(), &[])?;
-    let services = reader.project(&places, &places[0].folder(), &environment)?;
+    let variable = |name: &str| environment.0.get(name).map(String::as_str).filter(|value| !value.is_empty());
+    if let Some(listed) = variable("COMPOSE_FILE").filter(|_| is_found) {
+        let (folder, separator) = (places[0].folder(), variable("COMPOSE_PATH_SEPARATOR").unwrap_or(PATH_SEPARATOR));
+        let place = |(name, number): (&str, u32)| {
+            let shown = folder.shown.join(format!("file {number} of $COMPOSE_FILE"));
+            Place { path: folder.path.join(name), shown, wanted_at: None }
+        };
+        places = listed.split(separator).zip(1..).map(place).collect();
+    }
+    let profiles = variable("COMPOSE_PROFILES").into_iter().flat_map(|listed| listed.split(','));
+    let (profiles, mut services) = (profiles.map(|name| name.trim().to_owned()).collect(), Services::new());
+    reader.project(&mut services, &places, &places[0].folder(), &environment)?;
     let first = reader
         .documents(&places[0])?
         .first()
@@ -72,6 +89,7 @@ pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf]) -> Read<P
     };
     let (mut dependencies, mut is_job) =
         (Vec::new(), services.values().map(|service| service.is_marked("job")).collect::<Vec<_>>());
+    let mut is_checked: Vec<bool> = services.values().map(|own| matches!(own.health(), Health::Checked)).collect();
     let mut count = 0;
     for (name, service) in &services {
         let mut known = Vec::new();
@@ -79,7 +97,6 @@ pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf]) -> Read<P
             let Value { text, written, span } = &dependency.name;
             match services.get_index_of(text) {
                 Some(position) => known.push((position, dependency)),
-                None if !dependency.is_required => {}
                 None => {
                     let error = Diagnostic::at(
                         Code::UnknownName,
@@ -90,9 +107,11 @@ pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf]) -> Read<P
                 }
             }
         }
-        known
-            .iter()
-            .for_each(|(position, dependency)| is_job[*position] |= dependency.condition == Condition::Completed);
+        for &(other, Dependency { condition, is_required, .. }) in &known {
+            is_job[other] |= condition == Condition::Completed;
+            is_checked[other] |=
+                condition == Condition::Healthy && is_required && matches!(services[other].health(), Health::Unstated);
+        }
         count += known.len();
         if count > MOST_DEPENDENCIES {
             return Err(Diagnostic::at(
@@ -104,7 +123,7 @@ pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf]) -> Read<P
         dependencies.push(known);
     }
     let name = paths[0].file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    Ok(Project { name, span, services, dependencies, is_job })
+    Ok(Project { name, span, services, dependencies, is_job, is_checked, profiles })
 }
 
 impl Reader<'_, '_> {
@@ -117,8 +136,7 @@ impl Reader<'_, '_> {
         }
         let identity = self.files.identity(&place.path);
         if !self.documents.contains_key(&identity) {
-            let text = self.files.read(&place.path, &place.shown, place.wanted_at)?;
-            let file = self.files.sources.add(&place.shown, text);
+            let file = self.files.open_as(&place.path, &place.shown, place.wanted_at)?;
             self.documents.insert(identity.clone(), yaml::parse(file, self.files.sources.text(file))?);
         }
         Ok(self.documents[&identity].clone())
@@ -135,8 +153,13 @@ impl Reader<'_, '_> {
     }
 
     /// Paths in the files start at `folder`.
-    fn project(&mut self, places: &[Place], folder: &Place, environment: &Environment) -> Read<Services> {
-        let mut services = Services::new();
+    fn project(
+        &mut self,
+        services: &mut Services,
+        places: &[Place],
+        folder: &Place,
+        environment: &Environment,
+    ) -> Read<()> {
         for place in places {
             let identity = self.files.identity(&place.path);
             if self.including.contains(&identity) || self.including.len() == MOST_DEPTH {
@@ -148,7 +171,7 @@ impl Reader<'_, '_> {
             for document in self.documents(place)? {
                 document.entries("a Compose file")?;
                 for include in document.items_at("include") {
-                    services.extend(self.included(include, folder, environment)?);
+                    self.include(services, include, folder, environment)?;
                 }
                 for entry in document.entries_at("services")? {
                     if matches!(entry.value.tag.as_deref(), Some("reset" | "override")) {
@@ -162,10 +185,16 @@ impl Reader<'_, '_> {
             }
             self.including.pop();
         }
-        Ok(services)
+        Ok(())
     }
 
-    fn included(&mut self, include: &Yaml, folder: &Place, environment: &Environment) -> Read<Services> {
+    fn include(
+        &mut self,
+        services: &mut Services,
+        include: &Yaml,
+        folder: &Place,
+        environment: &Environment,
+    ) -> Read<()> {
         let paths = if include.is_map() {
             environment.values_at(include, "path")?
         } else {
@@ -183,7 +212,7 @@ impl Reader<'_, '_> {
         let named: Vec<Place> =
             environment.values_at(include, "env_file")?.iter().map(|name| folder.join(name)).collect();
         let environment = self.environment(environment, &own_folder, &named)?;
-        self.project(&places, &own_folder, &environment)
+        self.project(services, &places, &own_folder, &environment)
     }
 
     /// Merges what the service extends, and then what it says itself.

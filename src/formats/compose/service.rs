@@ -55,6 +55,8 @@ pub struct Service {
     test: Option<(bool, Span)>,
     disable: Option<(bool, Span)>,
     has_healthcheck: bool,
+    /// By a `provider`, and not as a container.
+    pub is_provided: bool,
     /// By `scale`, and by `deploy.replicas`.
     is_scaled_to_zero: [bool; 2],
     facts: IndexMap<String, (bool, Span)>,
@@ -85,6 +87,7 @@ impl Service {
 
     pub fn merge(&mut self, written: &Yaml, environment: &Environment) -> Read<()> {
         written.entries("a service")?;
+        self.is_provided |= written.get("provider").is_some();
         if let Some(entry) = part(written, "depends_on", || self.depends_on.clear()) {
             self.merge_dependencies(&entry.value, environment)?;
         }
@@ -195,7 +198,7 @@ impl Service {
     }
 
     fn merge_healthcheck(&mut self, written: &Yaml, environment: &Environment) -> Read<()> {
-        self.has_healthcheck |= !written.entries("`healthcheck`")?.is_empty();
+        self.has_healthcheck |= written.entries("`healthcheck`")?.iter().any(|entry| entry.key != "disable");
         if let Some(test) = part(written, "test", || self.test = None) {
             // As a string it is a shell command, whatever it says.
             let first = test

@@ -70,7 +70,7 @@ pub fn build(project: &Project, hard_recovery: bool) -> (Topology, Vec<String>) 
     let title = |service: usize| services.get_index(service).map_or("", |(name, _)| name);
     let node = |&service: &usize| {
         let health = services[service].health();
-        let is_checked = matches!(health, Health::Checked) || is_awaited[service][Condition::Healthy as usize];
+        let is_checked = project.is_checked[service] || is_awaited[service][Condition::Healthy as usize];
         let is_job = is_awaited[service][Condition::Completed as usize] || selection.must_complete(service);
         let stages = match selection.is_active[service] {
             true => [

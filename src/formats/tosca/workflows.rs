@@ -10,6 +10,10 @@ use crate::protocol::topology::{BUILT_IN, Call, MOST_PLAN_STEPS, Plan, PlanStep,
 use crate::source::{Code, Diagnostic, Span};
 
 const MOST_INLINING: usize = 20;
+const ACTIVITIES: [&str; 4] = ["call_operation", "delegate", "inline", "set_state"];
+/// Each state of the Standard lifecycle that only one operation leads to.
+const LEADING_TO: [(&str, &str); 4] =
+    [("created", "create"), ("started", "start"), ("stopped", "stop"), ("deleted", "delete")];
 
 fn heading(workflow: &str) -> Heading {
     match workflow {
@@ -27,21 +31,26 @@ struct Builder<'a> {
     /// Operations that no protocol speaks of.
     passed_over: IndexSet<String>,
     has_filters: bool,
+    /// Steps that only set a state, each with the operation that leads there.
+    markers: Vec<(usize, Call)>,
+    doubt: Option<String>,
 }
 
 pub fn read(written: &Yaml, topology: &Topology) -> Read<Vec<Plan>> {
     let mut plans = Vec::new();
     for workflow in written.entries_at("workflows")? {
         let nodes = topology.nodes.iter().map(|node| node.name.as_str()).zip(0..).collect();
-        let mut builder =
-            Builder { written, topology, nodes, steps: Vec::new(), passed_over: IndexSet::new(), has_filters: false };
+        let (steps, passed_over, markers, doubt) = Default::default();
+        let mut builder = Builder { written, topology, nodes, steps, passed_over, has_filters: false, markers, doubt };
         builder.workflow(workflow, Vec::new(), 0)?;
-        if builder.steps.is_empty() {
+        builder.place_markers();
+        if builder.steps.is_empty() && builder.doubt.is_none() {
             continue;
         }
         let cycle = |step: PlanStep| Diagnostic::at(Code::Cycle, step.span, "this step ends up waiting for itself");
         let (steps, heading) = (completion::sorted(builder.steps).map_err(cycle)?, heading(&workflow.key));
         let (start, from) = match heading {
+            _ if builder.doubt.is_some() => (Err(builder.doubt.unwrap_or_default()), None),
             Heading::Up => (Ok(topology.initial()), None),
             Heading::Down => (topology.all_up(), Some("from all nodes up".into())),
             Heading::Elsewhere => likely_start(topology, &steps),
@@ -55,8 +64,8 @@ pub fn read(written: &Yaml, topology: &Topology) -> Read<Vec<Plan>> {
             .collect();
         let is_taken = BUILT_IN.contains(&workflow.key.as_str()) || workflow.key == "well_typed";
         let name = if is_taken { format!("workflow_{}", workflow.key) } else { workflow.key.clone() };
-        let plan =
-            Plan { name, span: workflow.span, start, steps, remark: (!remarks.is_empty()).then(|| remarks.join("; ")) };
+        let remark = (!remarks.is_empty()).then(|| remarks.join("; "));
+        let plan = Plan { remark, ..Plan::new(name, workflow.span, start, steps) };
         plans.push(completion::complete(topology, plan, heading));
     }
     Ok(plans)
@@ -115,7 +124,14 @@ impl Builder<'_> {
         };
         let successes = steps.values().map(|step| followers(step, "on_success")).collect::<Read<Vec<_>>>()?;
         let failures = steps.values().map(|step| followers(step, "on_failure")).collect::<Read<Vec<_>>>()?;
-        let running = without_failures(&successes, &failures.concat());
+        let ways: Vec<Vec<usize>> = successes.iter().zip(&failures).map(|(a, b)| [&a[..], b].concat()).collect();
+        let followers: IndexSet<usize> = ways.iter().flatten().copied().collect();
+        let firsts: Vec<usize> = (0..steps.len()).filter(|step| !followers.contains(step)).collect();
+        if let Some(step) = reached(&ways, firsts.clone()).iter().position(|is_reached| !is_reached) {
+            let name = &steps[step].key;
+            self.doubt = Some(format!("no first step leads to `{name}`, since the steps before it follow each other"));
+        }
+        let running = reached(&successes, firsts);
         let mut ends = IndexMap::new();
         for (position, step) in steps.values().enumerate().filter(|(position, _)| running[*position]) {
             let first = self.push(None, after.clone(), step.span)?;
@@ -154,6 +170,9 @@ impl Builder<'_> {
                     last = self.workflow(inlined, last, depth + 1)?;
                     continue;
                 }
+                ("call_operation" | "delegate", _) if step.value.get("target").is_none() => {
+                    return Err(malformed(step.span, "this step has no `target`"));
+                }
                 ("call_operation", name) => {
                     let (interface, operation) = name?
                         .rsplit_once('.')
@@ -165,7 +184,13 @@ impl Builder<'_> {
                     Heading::Down => ["stop", "delete"].map(|name| operation_name("Standard", name)).into(),
                     Heading::Elsewhere => continue,
                 },
-                _ => continue,
+                ("set_state", state) => {
+                    let marks = targets.iter().map(|&node| self.marker(node, state.clone()?, last.clone(), *span));
+                    let marks = marks.collect::<Read<Vec<_>>>()?;
+                    last = if marks.is_empty() { last } else { marks };
+                    continue;
+                }
+                _ => return Err(malformed(*span, format!("there is no activity `{key}`")).suggest(key, ACTIVITIES)),
             };
             let ends = targets
                 .iter()
@@ -174,6 +199,23 @@ impl Builder<'_> {
             last = if ends.is_empty() { last } else { ends.concat() };
         }
         Ok(last)
+    }
+
+    fn marker(&mut self, node: usize, state: &str, after: Vec<usize>, span: Span) -> Read<usize> {
+        let (step, of) = (self.push(None, after, span)?, &self.topology.nodes[node]);
+        let name =
+            LEADING_TO.iter().find(|(known, _)| *known == state).map(|(_, name)| operation_name("Standard", name));
+        let silent = of.unimplemented.iter().find(|&&at| Some(&of.protocol.operations[at]) == name.as_ref());
+        self.markers.extend(silent.map(|&operation| (step, Call { node, operation })));
+        Ok(step)
+    }
+
+    /// An operation that has no implementation, and that no step calls, happens where its state is set.
+    fn place_markers(&mut self) {
+        let mut called: IndexSet<Call> = self.steps.iter().filter_map(|step| step.call).collect();
+        for &(step, call) in self.markers.iter().filter(|(_, call)| called.insert(*call)) {
+            self.steps[step].call = Some(call);
+        }
     }
 
     fn calls(&mut self, node: usize, operations: &[String], mut after: Vec<usize>, span: Span) -> Read<Vec<usize>> {
@@ -187,16 +229,11 @@ impl Builder<'_> {
     }
 }
 
-/// Which steps run if none fails: all but those that only a failure leads to.
-fn without_failures(successes: &[Vec<usize>], on_failure: &[usize]) -> Vec<bool> {
-    let spread = |mut open: Vec<usize>| {
-        let mut reached = vec![false; successes.len()];
-        while let Some(step) = open.pop() {
-            open.extend(successes[step].iter().filter(|_| !reached[step]));
-            reached[step] = true;
-        }
-        reached
-    };
-    let after_failure = spread(on_failure.to_vec());
-    spread((0..successes.len()).filter(|&step| !after_failure[step]).collect())
+fn reached(followers: &[Vec<usize>], mut open: Vec<usize>) -> Vec<bool> {
+    let mut reached = vec![false; followers.len()];
+    while let Some(step) = open.pop() {
+        open.extend(followers[step].iter().filter(|_| !reached[step]));
+        reached[step] = true;
+    }
+    reached
 }

@@ -83,6 +83,18 @@ fn verdicts_counts_and_plans_are_those_of_a_plain_search() {
         let planned = planning::find(core, &core.initial(), &core.goals().unwrap(), &Options::default()).unwrap();
         let steps = planned.stages.iter().map(Vec::len).sum();
         assert_eq!((planned.result.verdict == Verdict::Holds).then_some(steps), shortest, "{context}");
+        let calm: Vec<&World> = worlds.keys().filter(|world| topology.is_calm(world)).collect();
+        if let Some(from) = rng.choice(calm) {
+            let (node, mut target) = (rng.usize(..from.len()), Vec::<BTreeSet<usize>>::new());
+            target.extend(topology.nodes.iter().map(|node| (0..node.states.len()).collect::<BTreeSet<_>>()));
+            target[node] = [rng.usize(..target[node].len())].into();
+            let ends = reach(from.clone(), |world| topology.successors(world)).into_iter();
+            let ends = ends.filter(|(world, _)| topology.is_calm(world) && target[node].contains(&world[node].0));
+            let start: Vec<usize> = from.iter().map(|&(state, _)| state).collect();
+            let partial = planning::find(core, &start, &target, &Options::default()).unwrap();
+            let steps = (partial.result.verdict == Verdict::Holds).then(|| partial.stages.concat().len());
+            assert_eq!(steps, ends.map(|(_, steps)| steps).min(), "{start:?} {target:?} {context}");
+        }
         if planned.stages.len() < steps {
             let mut staged: Vec<Step> = Vec::new();
             for stage in &planned.stages {

@@ -45,13 +45,7 @@ impl Lowerer<'_> {
                 let nodes = self.with_locals(Vec::new(), |this| this.nodes_at(place, &firsts))?;
                 start.iter_mut().for_each(|start| start[nodes.clone()].fill(*state));
             }
-            topology.plans.push(Plan {
-                name: plan.name.text.clone(),
-                span: plan.name.span,
-                start,
-                steps: draft.steps,
-                remark: None,
-            });
+            topology.plans.push(Plan::new(plan.name.text.clone(), plan.name.span, start, draft.steps));
         }
         let built_in = system.claims.iter().filter(|claim| matches!(claim.kind, ClaimKind::BuiltIn));
         let plans = written.plans.iter().map(|plan| (&plan.name, &plan.expect));
