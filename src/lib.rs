@@ -30,5 +30,6 @@ pub mod matching;
 pub mod model;
 pub mod protocol;
 pub mod report;
+pub mod reuse;
 pub mod source;
 mod stack;

@@ -1,10 +1,14 @@
 //! Typed components and templates, as every version of TOSCA has them.
 
+pub mod features;
 mod types;
 pub mod typing;
 
-pub use types::{CapabilityDefinition, Kind, Lineage, RequirementDefinition, Type, TypeName, Types};
+pub use types::{
+    CapabilityDefinition, Interface, Kind, Lineage, Operation, Parameter, RequirementDefinition, Type, TypeName, Types,
+};
 
+use crate::protocol::boundary::Exposed;
 use crate::source::Span;
 
 #[derive(Clone, Debug, Default)]
@@ -12,6 +16,9 @@ pub struct Template {
     pub name: String,
     pub span: Span,
     pub nodes: Vec<NodeTemplate>,
+    pub boundary: Vec<Exposed>,
+    /// The types of the policies on the template as a whole.
+    pub policies: Vec<TypeName>,
 }
 
 #[derive(Clone, Debug)]

@@ -15,6 +15,8 @@ pub enum Kind {
     /// Only XML has them.
     Requirement,
     Policy,
+    Interface,
+    Data,
 }
 
 /// A type as it was referred to. XML's names are `{namespace}name`.
@@ -32,7 +34,7 @@ impl TypeName {
 }
 
 /// Without XML's namespace.
-fn shown(name: &str) -> &str {
+pub(super) fn shown(name: &str) -> &str {
     name.rsplit('}').next().unwrap_or(name)
 }
 
@@ -55,11 +57,17 @@ pub struct Type {
     pub parent: Option<TypeName>,
     pub requirements: Vec<RequirementDefinition>,
     pub capabilities: Vec<CapabilityDefinition>,
+    pub properties: Vec<Parameter>,
+    /// In XML, the data type that has its properties.
+    pub schema: Option<TypeName>,
+    /// An interface type has one.
+    pub interfaces: Vec<Interface>,
     /// The operations that have an implementation, as `Interface.operation`.
     pub implemented: Vec<String>,
     pub protocol: Option<Arc<Protocol>>,
     /// Node types; any if there is none.
     pub valid_sources: Vec<TypeName>,
+    /// Of a relationship, or of a policy.
     pub valid_target_nodes: Vec<TypeName>,
     /// The capability types that a relationship can end in, or that a requirement asks for.
     pub valid_targets: Vec<TypeName>,
@@ -79,7 +87,7 @@ pub struct RequirementDefinition {
     pub relationship: Option<TypeName>,
     /// In XML, which leaves the capability to it.
     pub of_type: Option<TypeName>,
-    pub is_optional: bool,
+    pub least: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -87,6 +95,29 @@ pub struct CapabilityDefinition {
     pub name: String,
     pub of_type: Option<TypeName>,
     pub valid_sources: Vec<TypeName>,
+    pub least: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub of_type: Option<TypeName>,
+    /// It has no default, and cannot be left out.
+    pub is_required: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Interface {
+    pub name: String,
+    pub of_type: Option<TypeName>,
+    pub operations: Vec<Operation>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Operation {
+    pub name: String,
+    pub inputs: Vec<Parameter>,
+    pub outputs: Vec<Parameter>,
 }
 
 #[derive(Clone, Debug, Default)]

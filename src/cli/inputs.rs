@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use downbeat::load::{self, Input, Settings, Spec};
+use downbeat::load::{self, Given, Input, Settings, Spec};
 use downbeat::source::{Code, Diagnostic};
 
 use super::output::Output;
@@ -21,7 +21,7 @@ pub struct Reading {
     hard_recovery: bool,
 }
 
-fn url_folder(text: &str) -> Result<(String, PathBuf), String> {
+pub fn url_folder(text: &str) -> Result<(String, PathBuf), String> {
     let (prefix, folder) =
         text.rsplit_once('=').ok_or("expected PREFIX=FOLDER, such as https://example.org/types=vendor")?;
     if !std::path::Path::new(folder).is_dir() {
@@ -49,7 +49,8 @@ impl Reading {
         groups.extend(self.merged.first().map(|first| (first, vec![Input::Merged(self.merged.clone())])));
         let given: indexmap::IndexSet<PathBuf> =
             groups.iter().flat_map(|(_, inputs)| inputs).flat_map(Input::paths).cloned().collect();
-        let (given, mut seen, mut specs) = (Vec::from_iter(given), std::collections::HashSet::new(), Vec::new());
+        let (given, mut seen, mut specs) =
+            (Given::new(Vec::from_iter(given)), std::collections::HashSet::new(), Vec::new());
         let mut is_whole = true;
         for (path, inputs) in &groups {
             let mut has_any = false;

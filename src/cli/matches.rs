@@ -1,19 +1,23 @@
 //! `downbeat match`.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use downbeat::budget::Budget;
 use downbeat::check::matches::{self, MatchError, Offer};
 use downbeat::load::Spec;
 use downbeat::protocol::Protocol;
+use downbeat::protocol::boundary::{self, Composition};
+use downbeat::protocol::topology::Topology;
 use downbeat::report::matches::{ranking_json, ranking_text};
+use downbeat::reuse::adapters;
 use downbeat::source::{Code, Diagnostic};
 
 use super::inputs::Reading;
 use super::limits::Limits;
 use super::output::Output;
-use super::{CrossCheck, Format, Status};
+use super::{CrossCheck, Format, Status, saving};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,9 +27,15 @@ pub struct Arguments {
     /// The protocol that is needed
     #[arg(long, value_name = "PROTOCOL")]
     want: String,
-    /// The protocol on offer; without it, all the others are ranked
+    /// The protocol or topology on offer; without it, all the other protocols are ranked
     #[arg(long, value_name = "PROTOCOL")]
     have: Option<String>,
+    /// Write the adapter of the best offer there, as a TOSCA service template
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Replace that file if it is there
+    #[arg(long, requires = "out")]
+    force: bool,
     /// Show the matrix of COMPUTEFs round by round
     #[arg(long)]
     matrix: bool,
@@ -68,9 +78,18 @@ impl Protocols {
     }
 }
 
-/// The wanted protocol, and those on offer.
-fn sides(arguments: &Arguments, protocols: &Protocols) -> Result<(Arc<Protocol>, Vec<Arc<Protocol>>), Diagnostic> {
-    let want = protocols.named(&arguments.want)?;
+/// The topology of that name, unless a protocol has it.
+fn topology<'s>(specs: &'s [Spec], name: &str) -> Result<Option<&'s Topology>, Diagnostic> {
+    let is_protocol = specs.iter().flat_map(|spec| &spec.protocols).any(|protocol| protocol.name == name);
+    let all = specs.iter().flat_map(|spec| &spec.deployments).map(|deployment| &*deployment.topology);
+    match all.filter(|topology| !is_protocol && topology.name == name).collect::<Vec<_>>()[..] {
+        [_, _, ..] => Err(Diagnostic::new(Code::Usage, format!("there are several topologies called `{name}`"))),
+        ref found => Ok(found.first().copied()),
+    }
+}
+
+/// The protocols on offer.
+fn offers(arguments: &Arguments, protocols: &Protocols, want: &Protocol) -> Result<Vec<Arc<Protocol>>, Diagnostic> {
     let offers: Vec<_> = match &arguments.have {
         Some(have) => vec![protocols.named(have)?],
         None => protocols
@@ -83,7 +102,44 @@ fn sides(arguments: &Arguments, protocols: &Protocols) -> Result<(Arc<Protocol>,
     if offers.is_empty() {
         return Err(Diagnostic::new(Code::Usage, format!("there is no other protocol to match with `{}`", want.name)));
     }
-    Ok((want, offers))
+    Ok(offers)
+}
+
+type Whole = Option<(Topology, Composition)>;
+
+/// Also gives the topology, if that is what is on offer.
+fn rank(arguments: &Arguments, specs: &[Spec], budget: &Budget) -> Result<(Vec<Offer>, Whole), Diagnostic> {
+    let protocols = Protocols::of(specs);
+    let want = protocols.named(&arguments.want)?;
+    let rank = |offers: &[Arc<Protocol>]| {
+        matches::rank(&want, offers, arguments.cross_check.solvers(), arguments.matrix, budget)
+    };
+    let Some(whole) = arguments.have.as_ref().map(|name| topology(specs, name)).transpose()?.flatten() else {
+        return Ok((rank(&offers(arguments, &protocols, &want)?), None));
+    };
+    Ok(match boundary::compose(whole, &whole.boundary_for(&want), budget) {
+        Ok(composition) => (rank(&[Arc::new(composition.protocol.clone())]), Some((whole.clone(), composition))),
+        Err(stop) => {
+            let have = Arc::new(Protocol { name: whole.name.clone(), ..Protocol::default() });
+            (vec![Offer { want: want.clone(), have, outcome: Err(stop.into()) }], None)
+        }
+    })
+}
+
+/// False if there is a match whose adapter is not known.
+fn write_adapter(best: &Offer, whole: Whole, path: &Path, may_replace: bool, output: &mut Output) -> bool {
+    match best.outcome.as_ref().ok().and_then(|found| found.adapter.as_ref()) {
+        Some(Ok(adapter)) => {
+            let (offer, composition) = whole.unwrap_or_else(|| adapters::alone(&best.have));
+            let text = adapters::service_template(&best.want, &offer, &composition, &adapter.mapping);
+            saving::save(&[(path.to_owned(), text)], may_replace).unwrap_or_else(|error| output.error(error));
+            true
+        }
+        adapter => {
+            output.warn(&format!("there is no adapter, so `{}` is not written\n", path.display()));
+            adapter.is_none()
+        }
+    }
 }
 
 pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
@@ -92,10 +148,9 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
     if !output.errors.is_empty() {
         return Ok(Status::BadInput);
     }
-    let Ok((want, offers)) = sides(arguments, &Protocols::of(&specs)).map_err(|error| output.error(error)) else {
+    let Ok((ranking, whole)) = rank(arguments, &specs, &budget).map_err(|error| output.error(error)) else {
         return Ok(Status::BadInput);
     };
-    let ranking = matches::rank(&want, &offers, arguments.cross_check.solvers(), arguments.matrix, &budget);
     if let Some(error) = ranking
         .iter()
         .filter_map(|offer| offer.outcome.as_ref().err())
@@ -108,10 +163,12 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
         Format::Text => output.print(&ranking_text(&ranking))?,
         Format::Json => output.print_json(&ranking_json(&ranking))?,
     }
+    let is_written =
+        arguments.out.as_ref().is_none_or(|path| write_adapter(&ranking[0], whole, path, arguments.force, output));
     let some = |is_so: fn(&Offer) -> bool| ranking.iter().any(is_so);
     Ok(if some(|offer| matches!(offer.outcome, Err(MatchError::Disagreement(_)))) {
         Status::Bug
-    } else if some(|offer| offer.outcome.is_err()) {
+    } else if !is_written || some(|offer| offer.outcome.is_err()) {
         Status::Undecided
     } else if some(|offer| offer.outcome.as_ref().is_ok_and(|found| found.kind.is_some())) {
         Status::Success

@@ -7,6 +7,8 @@ mod limits;
 mod matches;
 mod output;
 mod plan;
+mod reuse;
+mod saving;
 mod sweep;
 
 use std::process::ExitCode;
@@ -45,6 +47,11 @@ enum Command {
     /// Find a shortest plan between two states of a topology, or check a given one
     #[command(after_help = "Example:\n  downbeat plan specs/moodle.orch --remove")]
     Plan(plan::Arguments),
+    /// Find the fragments of a repository's applications that can stand in for a node type
+    #[command(
+        after_help = "Example:\n  downbeat reuse --want examples/repository/wanted.yaml --from examples/repository --out found"
+    )]
+    Reuse(reuse::Arguments),
     /// Write a topology as a spec, JSON or a drawing, or a match as a problem for a solver
     #[command(after_help = "Example:\n  downbeat export specs/server.orch --only tomcat --to smt2")]
     Export(export::Arguments),
@@ -126,6 +133,7 @@ pub fn run() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments, &mut output),
         Command::Match(arguments) => matches::run(&arguments, &mut output),
         Command::Plan(arguments) => plan::run(&arguments, &mut output),
+        Command::Reuse(arguments) => reuse::run(&arguments, &mut output),
         Command::Export(arguments) => export::run(&arguments, &mut output),
         Command::Completions { shell } => {
             let mut script = Vec::new();

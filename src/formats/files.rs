@@ -1,10 +1,13 @@
 //! Text from the disk or from inside an archive, within limits. Nothing comes from the network.
 
 use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
 
+use hashbrown::HashMap;
 use zip::ZipArchive;
 
 use crate::source::{Code, Diagnostic, FileId, Sources, Span};
@@ -21,10 +24,34 @@ struct Archive {
     unpacked: u64,
 }
 
+/// The files that the user named, or that are in the folders named. Imports are looked for among them.
+#[derive(Default)]
+pub struct Given {
+    pub paths: Vec<PathBuf>,
+    by_name: HashMap<OsString, Vec<PathBuf>>,
+    /// By what they define. Each is made when it is first needed.
+    pub(super) yaml_index: OnceLock<HashMap<String, PathBuf>>,
+    pub(super) xml_index: OnceLock<HashMap<String, Vec<PathBuf>>>,
+}
+
+impl Given {
+    pub fn new(paths: Vec<PathBuf>) -> Self {
+        let mut by_name = HashMap::<OsString, Vec<PathBuf>>::new();
+        paths.iter().for_each(|path| {
+            by_name.entry(path.file_name().unwrap_or_default().into()).or_default().push(path.clone())
+        });
+        Given { paths, by_name, ..Given::default() }
+    }
+
+    pub fn named(&self, name: &OsStr) -> &[PathBuf] {
+        self.by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+}
+
 pub struct Files<'a> {
     pub sources: &'a mut Sources,
-    /// The files that the user named, or that are in the folders named. Imports are looked for among them.
-    pub given: &'a [PathBuf],
+    pub given: &'a Given,
+    identities: HashMap<OsString, OsString>,
     archive: Option<Archive>,
 }
 
@@ -45,8 +72,8 @@ fn unreadable(code: Code, shown: &Path, cause: impl std::fmt::Display, span: Opt
 }
 
 impl<'a> Files<'a> {
-    pub fn new(sources: &'a mut Sources, given: &'a [PathBuf]) -> Self {
-        Files { sources, given, archive: None }
+    pub fn new(sources: &'a mut Sources, given: &'a Given) -> Self {
+        Files { sources, given, identities: HashMap::new(), archive: None }
     }
 
     /// From now on the archive is a folder. Gives the files in it.
@@ -74,9 +101,10 @@ impl<'a> Files<'a> {
         }
     }
 
-    /// The same for every path to one file.
-    pub fn identity(&self, path: &Path) -> PathBuf {
-        path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    /// The same for every path to one file. Strings compare much faster than paths.
+    pub fn identity(&mut self, path: &Path) -> OsString {
+        let resolved = || path.canonicalize().unwrap_or_else(|_| path.to_owned()).into();
+        self.identities.entry_ref(path.as_os_str()).or_insert_with(resolved).clone()
     }
 
     /// Errors call the file `shown`.

@@ -10,7 +10,7 @@ pub mod yaml;
 
 use std::sync::Arc;
 
-pub use files::{Files, normalized};
+pub use files::{Files, Given, normalized};
 pub use settings::Settings;
 
 use crate::model::Model;

@@ -20,6 +20,8 @@ pub struct Node {
     pub span: Span,
     /// Without its `!`.
     pub tag: Option<String>,
+    /// For a scalar: it has no quotes, and so may be a number or a bool.
+    pub is_plain: bool,
     depth: usize,
     value: Value,
 }
@@ -37,6 +39,7 @@ pub struct Entry {
     pub key: String,
     /// Of the key.
     pub span: Span,
+    pub is_plain: bool,
     pub value: Yaml,
 }
 
@@ -149,13 +152,13 @@ pub fn parse(file: FileId, text: &str) -> Read<Vec<Yaml>> {
                 let depth = 1 + items.iter().map(|item| item.depth).max().unwrap_or(0);
                 let span = items.first().map_or(span, |first| if span.range().is_empty() { first.span } else { span });
                 let value = if is_map { map(&items, &mut merged)? } else { Value::List(items) };
-                (Rc::new(Node { span, tag, depth, value }), anchor)
+                (Rc::new(Node { span, tag, is_plain: false, depth, value }), anchor)
             }
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let is_null = matches!(style, ScalarStyle::Plain { .. })
-                    && matches!(&**value, "" | "~" | "null" | "Null" | "NULL");
+                let is_plain = matches!(style, ScalarStyle::Plain { .. }) && suffix(tag).is_none_or(|tag| tag != "str");
+                let is_null = is_plain && matches!(&**value, "" | "~" | "null" | "Null" | "NULL");
                 let value = if is_null { Value::Null } else { Value::Text(value.to_string()) };
-                (Rc::new(Node { span, tag: suffix(tag), depth: 0, value }), *anchor_id)
+                (Rc::new(Node { span, tag: suffix(tag), is_plain, depth: 0, value }), *anchor_id)
             }
             Event::Alias { anchor_id, .. } => (
                 anchors
@@ -182,7 +185,8 @@ fn map(items: &[Yaml], merged: &mut usize) -> Read<Value> {
         let (key, span, value) = (pair[0].as_text().unwrap_or_default().to_owned(), pair[0].span, pair[1].clone());
         if key == "<<" {
             merges.extend(pair[1].as_list().unwrap_or(&pair[1..]).iter().map(|source| (span, source)));
-        } else if let Some(first) = entries.insert(key.clone(), Entry { key, span, value }) {
+        } else if let Some(first) = entries.insert(key.clone(), Entry { key, span, is_plain: pair[0].is_plain, value })
+        {
             let error = Diagnostic::at(Code::Duplicate, span, format!("the key `{}` stands twice", first.key));
             twice = Some(Box::new(error.related(first.span, "first here")));
         }

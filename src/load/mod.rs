@@ -1,5 +1,6 @@
 //! Paths to core types: finds the files, picks each one's format, and follows imports.
 
+pub mod repository;
 mod specs;
 
 use std::path::{Path, PathBuf};
@@ -8,10 +9,12 @@ use walkdir::WalkDir;
 
 pub use self::specs::portable;
 pub use crate::formats::orch::print::Printer;
-use crate::formats::{Files, compose, normalized, plan_file, tosca, yaml};
-pub use crate::formats::{Settings, Spec};
+use crate::formats::tosca::Library;
+pub use crate::formats::tosca::{Document, write};
+use crate::formats::{Files, compose, normalized, plan_file, tosca};
+pub use crate::formats::{Given, Settings, Spec, yaml};
 use crate::protocol::topology::{PlanStep, Topology};
-use crate::source::{Code, Diagnostic, Sources};
+use crate::source::{Code, Diagnostic, FileId, Sources};
 
 type Loaded<T> = Result<T, Vec<Diagnostic>>;
 
@@ -76,22 +79,17 @@ pub fn inputs(path: &Path) -> Result<Vec<Input>, Diagnostic> {
 
 /// Reads a file and what it imports. The errors are in the order of the text.
 pub fn load(path: &Path, settings: &Settings, sources: &mut Sources) -> Loaded<Spec> {
-    load_input(&Input::Named(path.to_owned()), &[], settings, sources).map(Option::unwrap_or_default)
+    load_input(&Input::Named(path.to_owned()), &Given::default(), settings, sources).map(Option::unwrap_or_default)
 }
 
 /// As [`load`], for a spec's text that stands in for the file at `path`.
 pub fn load_text(path: &Path, text: String, settings: &Settings, sources: &mut Sources) -> Loaded<Spec> {
     let file = sources.add(path, text);
-    specs::load(&mut Files::new(sources, &[]), settings, path, file)
+    specs::load(&mut Files::new(sources, &Given::default()), settings, path, file)
 }
 
 /// None for a file that is passed over. `given` are the files among which TOSCA's imports are looked for.
-pub fn load_input(
-    input: &Input,
-    given: &[PathBuf],
-    settings: &Settings,
-    sources: &mut Sources,
-) -> Loaded<Option<Spec>> {
+pub fn load_input(input: &Input, given: &Given, settings: &Settings, sources: &mut Sources) -> Loaded<Option<Spec>> {
     let files = &mut Files::new(sources, given);
     let read = match input {
         Input::Merged(paths) => compose::read(files, settings, paths).map(Some),
@@ -106,18 +104,34 @@ pub fn load_input(
 }
 
 pub fn load_plan(path: &Path, topology: &Topology, sources: &mut Sources) -> Loaded<Vec<PlanStep>> {
-    let file = Files::new(sources, &[]).open(path, None).map_err(|error| vec![error])?;
+    let file = Files::new(sources, &Given::default()).open(path, None).map_err(|error| vec![error])?;
     plan_file::read(file, sources.text(file), topology)
 }
 
-fn foreign(files: &mut Files, settings: &Settings, path: &Path) -> Result<Spec, Diagnostic> {
-    let (path, beside) = match format_of(path) {
-        Some(Format::Archive) => tosca::open_archive(files, path)?,
-        _ => (normalized(path), files.given.to_vec()),
+enum Foreign {
+    Tosca(Box<Document>),
+    Compose(PathBuf),
+}
+
+/// `file` has the text, unless the path is an archive's.
+fn parse(
+    files: &mut Files,
+    settings: &Settings,
+    library: &mut Library,
+    path: &Path,
+    file: Option<FileId>,
+) -> Result<Foreign, Diagnostic> {
+    let (path, inside) = match format_of(path) {
+        Some(Format::Archive) => {
+            tosca::open_archive(files, path).map(|(path, inside)| (path, Some(Given::new(inside))))?
+        }
+        _ => (normalized(path), None),
     };
-    let file = files.open(&path, None)?;
+    let file = file.map_or_else(|| files.open(&path, None), Ok)?;
     if files.sources.text(file).trim_start().starts_with('<') {
-        return tosca::from_xml(files, settings, &path, file, &beside);
+        return tosca::from_xml(files, settings, library, file, inside.as_ref().unwrap_or(files.given))
+            .map(Box::new)
+            .map(Foreign::Tosca);
     }
     let documents = yaml::parse(file, files.sources.text(file))?;
     let has = |keys: &[&str]| documents.iter().find(|document| keys.iter().any(|key| document.entry(key).is_some()));
@@ -125,8 +139,8 @@ fn foreign(files: &mut Files, settings: &Settings, path: &Path) -> Result<Spec, 
         has(&[tosca::VERSION_KEY, "topology_template", "service_template", "node_types"]),
         has(&["services", "include"]),
     ) {
-        (Some(document), _) => tosca::from_yaml(files, settings, &path, document),
-        (None, Some(_)) if !files.is_in_archive(&path) => compose::read(files, settings, &[path]),
+        (Some(document), _) => tosca::from_yaml(files, settings, library, document).map(Box::new).map(Foreign::Tosca),
+        (None, Some(_)) if inside.is_none() => Ok(Foreign::Compose(path)),
         _ => {
             let error =
                 Diagnostic::new(Code::Malformed, format!("`{}` is neither TOSCA nor a Compose file", path.display()));
@@ -135,20 +149,32 @@ fn foreign(files: &mut Files, settings: &Settings, path: &Path) -> Result<Spec, 
     }
 }
 
-/// A broken file is reported if its name or a word in it shows that it is meant to be of our kinds.
-fn found(files: &mut Files, settings: &Settings, path: &Path) -> Result<Option<Spec>, Diagnostic> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let text = match files.read(path, path, None) {
-        _ if format_of(path) == Some(Format::Archive) => return foreign(files, settings, path).map(Some),
-        Err(error) if compose::is_named_compose(path) || name.ends_with(".tosca") => return Err(error),
-        read => read.unwrap_or_default(),
-    };
-    let is_tosca = match format_of(path) {
-        Some(Format::Xml) => tosca::looks_like_xml(&text),
-        _ => text.lines().any(|line| line.trim_start_matches(['"', '\'']).starts_with(tosca::VERSION_KEY)),
-    };
-    if is_tosca || format_of(path) == Some(Format::Xml) {
-        return is_tosca.then(|| foreign(files, settings, path)).transpose();
+fn foreign(files: &mut Files, settings: &Settings, path: &Path) -> Result<Spec, Diagnostic> {
+    match parse(files, settings, &mut Library::default(), path, None)? {
+        Foreign::Tosca(document) => document.spec(settings),
+        Foreign::Compose(path) => compose::read(files, settings, &[path]),
     }
-    compose::found(files, settings, path, &text)
+}
+
+/// The text of a folder's file. One that cannot be read is an error only if its name shows that it is of our kinds.
+fn glimpse(files: &mut Files, path: &Path) -> Result<String, Diagnostic> {
+    let is_ours = compose::is_named_compose(path) || path.extension().is_some_and(|found| found == "tosca");
+    files.read(path, path, None).or_else(|error| if is_ours { Err(error) } else { Ok(String::new()) })
+}
+
+/// A broken file is still told by its name, or by a word in it.
+fn is_tosca(path: &Path, text: &str) -> bool {
+    match format_of(path) {
+        Some(Format::Xml) => path.extension().is_some_and(|found| found == "tosca") || tosca::looks_like_xml(text),
+        _ => text.lines().any(|line| line.trim_start_matches(['"', '\'']).starts_with(tosca::VERSION_KEY)),
+    }
+}
+
+fn found(files: &mut Files, settings: &Settings, path: &Path) -> Result<Option<Spec>, Diagnostic> {
+    let text = (format_of(path) != Some(Format::Archive)).then(|| glimpse(files, path)).transpose()?;
+    match text.filter(|text| !is_tosca(path, text)) {
+        None => foreign(files, settings, path).map(Some),
+        Some(_) if format_of(path) == Some(Format::Xml) => Ok(None),
+        Some(text) => compose::found(files, settings, path, &text),
+    }
 }

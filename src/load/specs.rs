@@ -1,6 +1,7 @@
 //! A spec and its imports. A file in another format is imported as the spec that `export` would print of it.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::Path;
 
 use super::{Loaded, Printer, Settings, Spec};
 use crate::formats::Files;
@@ -28,8 +29,8 @@ struct Loader<'l, 'a> {
     errors: Vec<Diagnostic>,
     imported: Vec<File>,
     /// The files being read, each of which imports the next.
-    open: Vec<PathBuf>,
-    seen: Vec<PathBuf>,
+    open: Vec<OsString>,
+    seen: Vec<OsString>,
     printer: Printer,
     is_whole: bool,
 }

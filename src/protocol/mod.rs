@@ -1,5 +1,6 @@
 //! Management protocols (Bonchi, Brogi, Canciani, Soldani, Def. 3.1), and topologies of nodes that have them.
 
+pub mod boundary;
 pub mod completion;
 mod inspection;
 pub mod interleavings;

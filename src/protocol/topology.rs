@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Protocol;
+use super::boundary::Exposed;
 use crate::source::Span;
 
 pub const MOST_PLAN_STEPS: usize = 20_000;
@@ -17,6 +18,8 @@ pub struct Topology {
     pub span: Span,
     pub nodes: Vec<Node>,
     pub plans: Vec<Plan>,
+    /// What it exposes, if its file says so.
+    pub boundary: Vec<Exposed>,
     /// A node whose host is in its initial state goes back to its own.
     pub hard_recovery: bool,
     /// The built-in claims and plans that should fail.

@@ -5,6 +5,7 @@ mod json;
 mod matrix;
 mod refusal;
 
+pub(super) use json::found_json;
 pub use json::{claim_json, ranking_json};
 
 use crate::check::matches::{CrossCheck, DecidedClaim, Offer, StrongestMatch, Verdict, confirmed_by};
@@ -58,7 +59,7 @@ fn standing(offer: &Offer) -> String {
     }
 }
 
-fn match_lines(found: &StrongestMatch) -> Vec<String> {
+pub(super) fn match_lines(found: &StrongestMatch) -> Vec<String> {
     let sides = Sides { want: &found.want, have: &found.have };
     let mut lines = Vec::new();
     if let (Some(kind), Some(adapter)) = (found.kind, &found.adapter) {

@@ -4,6 +4,7 @@ pub mod csv;
 pub mod diagnostics;
 pub mod json;
 pub mod matches;
+pub mod reuse;
 pub mod text;
 pub mod topologies;
 mod trace;

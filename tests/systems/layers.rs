@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// What each part may import besides `budget` and `stack`.
-const ALLOWED: [(&str, &[&str]); 14] = [
+const ALLOWED: [(&str, &[&str]); 15] = [
     ("budget", &[]),
     ("stack", &[]),
     ("source", &[]),
@@ -16,7 +16,8 @@ const ALLOWED: [(&str, &[&str]); 14] = [
     ("matching", &["protocol"]),
     ("crosscheck", &["protocol"]),
     ("check", &["source", "model", "protocol", "engine", "matching", "crosscheck"]),
-    ("report", &["source", "model", "protocol", "matching", "crosscheck", "check"]),
+    ("reuse", &["source", "protocol", "catalog", "load", "matching", "check"]),
+    ("report", &["source", "model", "protocol", "catalog", "matching", "crosscheck", "check", "reuse"]),
     ("lib", &[]),
 ];
 

@@ -21,7 +21,8 @@ fn read_with(files: &[(&str, impl AsRef<[u8]>)], settings: &Settings) -> Result<
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, bytes).unwrap();
     }
-    let loaded = load::load_input(&Input::Named(paths[0].clone()), &paths, settings, &mut sources);
+    let loaded =
+        load::load_input(&Input::Named(paths[0].clone()), &load::Given::new(paths.clone()), settings, &mut sources);
     let plain = |error| anstream::adapter::strip_str(&render(error, &sources)).to_string();
     loaded.as_ref().map_err(|errors| errors.iter().map(plain).collect::<String>())?;
     Ok(loaded.unwrap().unwrap())

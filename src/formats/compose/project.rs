@@ -1,5 +1,6 @@
 //! The services of a project: its files merged, with `extends` and `include` followed.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use hashbrown::HashMap;
@@ -53,9 +54,9 @@ type Services = IndexMap<String, Service>;
 
 struct Reader<'r, 'a> {
     files: &'r mut Files<'a>,
-    documents: HashMap<PathBuf, Vec<Yaml>>,
+    documents: HashMap<OsString, Vec<Yaml>>,
     /// The files being included, each by the one before.
-    including: Vec<PathBuf>,
+    including: Vec<OsString>,
     readings: usize,
 }
 

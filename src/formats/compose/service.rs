@@ -176,7 +176,7 @@ impl Service {
             }
             return Ok(());
         }
-        for Entry { key, span, value } in written.entries("`depends_on`, unless it is a list,")? {
+        for Entry { key, span, value, .. } in written.entries("`depends_on`, unless it is a list,")? {
             if part(written, key, || _ = self.depends_on.shift_remove(key)).is_none() && value.tag.is_some() {
                 continue;
             }

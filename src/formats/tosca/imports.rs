@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::percent_decode_str;
 
-use super::Reader;
+use super::reader::Reader;
 use crate::formats::normalized;
 use crate::formats::yaml::{self, Read};
 use crate::protocol::Finding;
@@ -12,6 +12,10 @@ use crate::source::{Code, Diagnostic, FileId, Span};
 
 const MOST_DEPTH: usize = 100;
 const MOST_FILES: usize = 5000;
+
+fn meta_files(folder: &Path) -> [PathBuf; 2] {
+    [folder.join("TOSCA-Metadata/TOSCA.meta"), folder.join("TOSCA.meta")]
+}
 
 impl Reader<'_, '_> {
     /// The file, unless it was read before under this prefix or cannot be found.
@@ -22,12 +26,13 @@ impl Reader<'_, '_> {
         prefix: &str,
         span: Span,
         depth: usize,
-    ) -> Read<Option<(PathBuf, FileId)>> {
+    ) -> Read<Option<PathBuf>> {
         let Some(path) = self.locate(importer, location) else {
             // Alien4Cloud imports the normative types, which are built in.
             if !location.starts_with("tosca-normative-types:") {
                 let lost = Finding { text: format!("the import `{location}` was not found"), span };
-                self.lost_imports.extend(self.lost_imports.iter().all(|known| known.text != lost.text).then_some(lost));
+                let known = &mut self.document.lost_imports;
+                known.extend(known.iter().all(|known| known.text != lost.text).then_some(lost));
             }
             return Ok(None);
         };
@@ -43,7 +48,7 @@ impl Reader<'_, '_> {
             return Err(Diagnostic::at(Code::Limit, span, message));
         }
         self.seen.push((identity, prefix.to_owned()));
-        self.files.open(&path, Some(span)).map(|file| Some((path, file)))
+        Ok(Some(path))
     }
 
     fn locate(&mut self, importer: &Path, location: &str) -> Option<PathBuf> {
@@ -53,21 +58,18 @@ impl Reader<'_, '_> {
             candidates.extend(location.strip_prefix(prefix).map(|rest| folder.join(rest.trim_start_matches('/'))));
         }
         if !location.contains("://") {
-            let folders = importer.parent().into_iter().chain(self.root.as_deref());
+            let has_meta = |folder: &&Path| meta_files(folder).iter().any(|meta| self.files.exists(meta));
+            let root = self.root.get_or_init(|| self.path.ancestors().skip(1).find(has_meta).map(Path::to_owned));
+            let folders = importer.parent().into_iter().chain(root.as_deref());
             let near = folders.flat_map(|folder| [location, &decoded].map(|name| normalized(&folder.join(name))));
             candidates.extend(near.filter(|path| self.files.is_in_archive(path) == self.files.is_in_archive(importer)));
         }
         if let Some(found) = candidates.into_iter().find(|path| self.files.exists(path)) {
             return Some(found);
         }
-        let name = Path::new(location).file_name()?;
-        let itself = self.files.identity(importer);
-        let namesakes = self
-            .files
-            .given
-            .iter()
-            .filter(|path| path.file_name() == Some(name) && self.files.identity(path) != itself);
-        match namesakes.collect::<Vec<_>>()[..] {
+        let (itself, namesakes) =
+            (self.files.identity(importer), self.files.given.named(Path::new(location).file_name()?));
+        match namesakes.iter().filter(|path| self.files.identity(path) != itself).collect::<Vec<_>>()[..] {
             [only] => Some(only.clone()),
             _ if location.contains('/') => None,
             _ => self.titled(location),
@@ -77,7 +79,7 @@ impl Reader<'_, '_> {
     /// Alien4Cloud imports `name:version`, and TOSCA 2.0 imports profiles.
     fn titled(&mut self, title: &str) -> Option<PathBuf> {
         let (given, files) = (self.files.given, &mut *self.files);
-        let titles = self.titles.get_or_insert_with(|| {
+        let titles = given.yaml_index.get_or_init(|| {
             let is_yaml = |path: &&PathBuf| path.extension().is_some_and(|found| found == "yaml" || found == "yml");
             let title_of = |path: &PathBuf| {
                 let document =
@@ -86,7 +88,7 @@ impl Reader<'_, '_> {
                     document.get("profile").or(document.get("metadata").unwrap_or(&document).get("template_name"))?;
                 Some((name.as_text()?.to_owned(), path.clone()))
             };
-            given.iter().filter(is_yaml).filter_map(title_of).collect()
+            given.paths.iter().filter(is_yaml).filter_map(title_of).collect()
         });
         titles.get(title).or(titles.get(title.split(':').next()?)).cloned()
     }

@@ -1,7 +1,9 @@
 //! The types that need no import: the Simple Profile's, its dialects', and TosKer's.
 
 use super::VERSION_KEY;
-use crate::catalog::{CapabilityDefinition, Kind, RequirementDefinition, Type, TypeName, Types};
+use crate::catalog::{
+    CapabilityDefinition, Interface, Kind, Operation, Parameter, RequirementDefinition, Type, TypeName, Types,
+};
 use crate::formats::yaml::{Read, Yaml, malformed};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -100,6 +102,24 @@ const NODES: [NodeRow; 20] = [
     ),
 ];
 
+/// Each as `name type`, and a string where it has none. `!` marks one that needs a value.
+const PROPERTIES: [(&str, &str); 9] = [
+    ("SoftwareComponent", "component_version version, admin_credential tosca.datatypes.Credential"),
+    ("WebApplication", "context_root"),
+    ("DBMS", "root_password, port integer"),
+    ("Database", "name, port integer, user, password"),
+    ("Storage.ObjectStorage", "name!, size scalar-unit.size, maxsize scalar-unit.size"),
+    ("Storage.BlockStorage", "size! scalar-unit.size, volume_id, snapshot_id"),
+    ("LoadBalancer", "algorithm"),
+    (
+        "network.Network",
+        "ip_version integer, cidr, start_ip, end_ip, gateway_ip, network_name, network_id, segmentation_id, \
+        network_type, physical_network, dhcp_enabled boolean",
+    ),
+    ("network.Port", "ip_address, order integer, is_default boolean, ip_range_start, ip_range_end"),
+];
+const STANDARD: &str = "tosca.interfaces.node.lifecycle.Standard";
+
 /// What Alien4Cloud adds, or has in another form.
 const ALIEN_NODES: [NodeRow; 3] = [
     ("Network", "Root", "", "connection Connectivity"),
@@ -168,15 +188,37 @@ pub fn define(types: &mut Types, version: Version) {
             node: full(Kind::Node, row[2]),
             relationship: full(Kind::Relationship, row[3]),
             of_type: None,
-            is_optional: row[0].ends_with('?'),
+            least: usize::from(!row[0].ends_with('?')),
         };
         let capability = |row: Vec<&str>| CapabilityDefinition {
             name: row[0].into(),
             of_type: full(Kind::Capability, row[1]),
             valid_sources: row[2..].iter().filter_map(|source| full(Kind::Node, source)).collect(),
+            least: 1,
         };
         let (requirements, capabilities) =
             (rows(requirements).map(requirement).collect(), rows(capabilities).map(capability).collect());
-        add(types, Kind::Node, name, parent, Type { requirements, capabilities, ..Type::default() });
+        let property = |row: Vec<&str>| Parameter {
+            name: row[0].trim_end_matches('!').into(),
+            of_type: Some(TypeName::plain(row.get(1).unwrap_or(&"string"))),
+            is_required: row[0].ends_with('!'),
+        };
+        let properties = PROPERTIES.iter().filter(|(owner, _)| *owner == name).flat_map(|(_, list)| rows(list));
+        let standard =
+            Interface { name: "Standard".into(), of_type: Some(TypeName::plain(STANDARD)), operations: Vec::new() };
+        let (properties, interfaces) =
+            (properties.map(property).collect(), Vec::from_iter((name == "Root").then_some(standard)));
+        add(
+            types,
+            Kind::Node,
+            name,
+            parent,
+            Type { requirements, capabilities, properties, interfaces, ..Type::default() },
+        );
     }
+    let operations = ["create", "configure", "start", "stop", "delete"];
+    let operations = operations.map(|name| Operation { name: name.into(), ..Operation::default() }).into();
+    let interfaces = vec![Interface { operations, ..Interface::default() }];
+    types.define(Kind::Interface, Type { name: STANDARD.into(), interfaces, ..Type::default() });
+    ["Standard", "tosca:Standard"].into_iter().for_each(|alias| types.alias(Kind::Interface, alias.into(), STANDARD));
 }

@@ -2,9 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::yaml_types::{Names, implemented};
+use super::yaml_types::{Names, implemented, operation_name};
 use crate::catalog::{Assignment, Kind, NodeTemplate, Target, Template, TypeName, Types};
 use crate::formats::yaml::{Entry, Read, Yaml, malformed};
+use crate::protocol::boundary::{Exposed, Facet};
 use crate::source::{Code, Diagnostic};
 
 const NAMES: Names = Names("");
@@ -12,7 +13,7 @@ const MOST_COPIES: usize = 100;
 /// Aliases and `copy` can repeat a long list many times over.
 const MOST_ASSIGNMENTS: usize = 200_000;
 
-type Named<'a> = IndexMap<&'a str, &'a Entry>;
+pub type Named<'a> = IndexMap<&'a str, &'a Entry>;
 
 struct Context<'a> {
     nodes: Named<'a>,
@@ -30,7 +31,7 @@ pub fn read(name: String, written: &Entry, types: &Types, has_all_types: bool) -
         types,
         has_all_types,
     };
-    let (mut template, mut assignments) = (Template { name, span: written.span, nodes: Vec::new() }, 0);
+    let (mut template, mut assignments) = (Template { name, span: written.span, ..Template::default() }, 0);
     for entry in context.nodes.values() {
         let node = context.node(entry)?;
         assignments += node.assignments.len();
@@ -43,11 +44,18 @@ pub fn read(name: String, written: &Entry, types: &Types, has_all_types: bool) -
         }
         template.nodes.push(node);
     }
+    for policy in
+        written.value.named_at("policies")?.into_iter().filter(|policy| policy.value.items_at("targets").is_empty())
+    {
+        template.policies.extend(NAMES.at(&policy.value, "type")?);
+    }
+    template.boundary =
+        written.value.get("substitution_mappings").map_or(Vec::new(), |mappings| context.boundary(mappings, &template));
     Ok(template)
 }
 
 /// The template, and then each that it copies.
-fn originals<'a>(entry: &'a Entry, all: &Named<'a>) -> Read<Vec<&'a Yaml>> {
+pub fn originals<'a>(entry: &'a Entry, all: &Named<'a>) -> Read<Vec<&'a Yaml>> {
     let mut chain = vec![&entry.value];
     while let Some(copied) = chain[chain.len() - 1].get("copy") {
         let name = copied.text("`copy`")?;
@@ -67,7 +75,66 @@ fn type_of(entry: &Entry, chain: &[&Yaml]) -> Read<TypeName> {
     name.ok_or_else(|| malformed(entry.span, format!("`{}` has no `type`", entry.key)))
 }
 
+/// The input that a value is, as in `{get_input: name}`.
+pub fn input_of(value: &Yaml) -> Option<&str> {
+    value.get("get_input").or(value.get("$get_input"))?.as_text()
+}
+
 impl Context<'_> {
+    /// No claim rests on it, so what leads nowhere is left out.
+    fn boundary(&self, mappings: &Yaml, template: &Template) -> Vec<Exposed> {
+        fn words(value: &Yaml) -> Vec<&str> {
+            let value = value.get("mapping").unwrap_or(value);
+            value.as_list().unwrap_or(std::slice::from_ref(value)).iter().filter_map(|word| word.as_text()).collect()
+        }
+        let mut boundary = Vec::new();
+        let mut expose = |facet, name: String, inner: Option<(&str, String)>| {
+            let found = inner.map(|(node, own)| self.nodes.get_index_of(node).map(|node| (node, own)));
+            boundary.extend((found != Some(None)).then(|| Exposed { facet, name, inner: found.flatten() }));
+        };
+        let fed_by = |input: &str| {
+            self.nodes.iter().find_map(|(&node, entry)| {
+                let properties = entry.value.entries_at("properties").ok()?.into_iter();
+                let fed = properties.filter(|property| input_of(&property.value) == Some(input));
+                Some((node, fed.min_by_key(|property| property.key != input)?.key.clone()))
+            })
+        };
+        for (section, facet) in
+            [("capabilities", Facet::Capability), ("requirements", Facet::Requirement), ("properties", Facet::Property)]
+        {
+            for Entry { key, value, .. } in mappings.named_at(section).unwrap_or_default() {
+                match words(value)[..] {
+                    [node, own] => expose(facet, key.clone(), Some((node, own.to_owned()))),
+                    [input] if fed_by(input).is_some() => expose(facet, key.clone(), fed_by(input)),
+                    _ => {}
+                }
+            }
+        }
+        for interface in mappings.named_at("interfaces").unwrap_or_default() {
+            if let [node, own] = words(&interface.value)[..] {
+                let features = self.nodes.get_index_of(node).map(|at| self.types.features(&template.nodes[at].of_type));
+                for feature in
+                    features.iter().flatten().filter(|known| known.name == operation_name(own, known.bare_name()))
+                {
+                    expose(
+                        Facet::Operation,
+                        operation_name(&interface.key, feature.bare_name()),
+                        Some((node, feature.name.clone())),
+                    );
+                }
+            }
+            for Entry { key, value, .. } in interface.value.entries("").unwrap_or_default() {
+                let inner = if let [node, own, operation] = words(value)[..] {
+                    Some((node, operation_name(own, operation)))
+                } else {
+                    None
+                };
+                expose(Facet::Operation, operation_name(&interface.key, key), inner);
+            }
+        }
+        boundary
+    }
+
     fn node(&self, entry: &Entry) -> Read<NodeTemplate> {
         entry.value.entries("a node template")?;
         let chain = originals(entry, &self.nodes)?;
@@ -82,7 +149,7 @@ impl Context<'_> {
         })
     }
 
-    fn assignment(&self, Entry { key, span, value }: &Entry) -> Read<Assignment> {
+    fn assignment(&self, Entry { key, span, value, .. }: &Entry) -> Read<Assignment> {
         // TOSCA 2.0 may give an index beside the name.
         let node =
             if value.is_map() { value.items_at("node").first() } else { Some(value).filter(|value| !value.is_null()) };

@@ -80,7 +80,7 @@ fn needs(types: &Types, template: &Template, node: &NodeTemplate, is_tosker: boo
     }
     // A relationship between whole nodes may stand for any requirement.
     let has_names = node.assignments.iter().all(|assignment| assignment.requirement.is_some());
-    for definition in lineage.requirements().into_iter().filter(|definition| has_names && !definition.is_optional) {
+    for definition in lineage.requirements().into_iter().filter(|definition| has_names && definition.least > 0) {
         if needs.iter().all(|need| need.requirement != definition.name) {
             let is_hosting = is_hosting(types, template, node, &definition.name);
             needs.push(Need { requirement: definition.name, is_hosting, target: None, span: node.span });
@@ -123,7 +123,8 @@ pub fn build(
         let is_standard = special.is_none();
         undefined.extend(lineage.missing.as_ref().filter(|_| is_standard).map(TypeName::to_string));
         let mut protocol = special.unwrap_or_else(|| {
-            lifecycles::standard(&name, &Vec::from_iter(hosting), &Vec::from_iter(asked[at].clone()))
+            let own = lineage.capabilities().into_iter().map(|known| known.name);
+            lifecycles::standard(&name, &Vec::from_iter(hosting), &Vec::from_iter(own.chain(asked[at].clone())))
         });
         let implemented: Vec<&String> =
             lineage.types.iter().flat_map(|known| &known.implemented).chain(&node.implemented).collect();
@@ -168,6 +169,7 @@ pub fn build(
         name: template.name.clone(),
         span: template.span,
         nodes: protocols.into_iter().enumerate().map(node).collect(),
+        boundary: template.boundary.clone(),
         assumption: (!undefined.is_empty())
             .then(|| format!("with the default lifecycle for the unknown {}", listed(undefined))),
         ..Topology::default()

@@ -158,7 +158,7 @@ impl Builder<'_> {
         // A relationship's operations move no node.
         targets.retain(|_| step.value.get("target_relationship").is_none());
         let mut last = vec![first];
-        for Entry { key, span, value } in step.value.named_at("activities")? {
+        for Entry { key, span, value, .. } in step.value.named_at("activities")? {
             let name = || value.get("operation").or(value.get("workflow")).unwrap_or(value).text("an activity");
             let operations: Vec<String> = match (key.as_str(), name()) {
                 ("inline", name) => {

@@ -2,12 +2,16 @@
 
 use std::path::Path;
 
-use super::Reader;
 use super::normative::Version;
-use crate::catalog::{CapabilityDefinition, Kind, RequirementDefinition, Type, TypeName};
+use super::reader::Reader;
+use crate::catalog::{
+    CapabilityDefinition, Interface, Kind, Operation, Parameter, RequirementDefinition, Type, TypeName,
+};
 use crate::formats::yaml::{self, Entry, Read, Yaml, malformed};
 
-const SECTIONS: [(&str, Kind); 4] = [
+const SECTIONS: [(&str, Kind); 6] = [
+    ("interface_types", Kind::Interface),
+    ("data_types", Kind::Data),
     ("node_types", Kind::Node),
     ("capability_types", Kind::Capability),
     ("relationship_types", Kind::Relationship),
@@ -52,9 +56,10 @@ impl Reader<'_, '_> {
         depth: usize,
     ) -> Read<()> {
         document.entries("a TOSCA file")?;
+        self.document.yaml.push((document.clone(), prefix.to_owned()));
         for (section, kind) in SECTIONS {
             for entry in document.entries_at(section)? {
-                self.types.define(kind, definition(kind, entry, Names(prefix), version)?);
+                self.document.types.define(kind, definition(kind, entry, Names(prefix), version)?);
             }
         }
         for import in document.items_at("imports") {
@@ -70,17 +75,25 @@ impl Reader<'_, '_> {
             let base = repository.and_then(|repository| repository.get("url").unwrap_or(repository).as_text());
             let name = location.text("an import's file")?;
             let name = base.map_or(name.to_owned(), |base| format!("{}/{name}", base.trim_end_matches('/')));
-            if let Some((path, file)) = self.import(path, &name, &prefix, location.span, depth)? {
-                for document in yaml::parse(file, self.files.sources.text(file))? {
-                    self.yaml_definitions(&path, &document, &prefix, version, depth + 1)?;
-                }
+            let Some(path) = self.import(path, &name, &prefix, location.span, depth)? else { continue };
+            if !self.library.yaml.contains_key(&path) {
+                let file = self.files.open(&path, Some(location.span))?;
+                self.library.yaml.insert(path.clone(), yaml::parse(file, self.files.sources.text(file))?);
+            }
+            for document in self.library.yaml[&path].clone() {
+                self.yaml_definitions(&path, &document, &prefix, version, depth + 1)?;
             }
         }
         Ok(())
     }
 }
 
-fn definition(kind: Kind, Entry { key, span, value }: &Entry, names: Names, version: Version) -> Read<Type> {
+fn definition(
+    kind: Kind,
+    entry @ Entry { key, span, value, .. }: &Entry,
+    names: Names,
+    version: Version,
+) -> Read<Type> {
     value.entries("a type")?;
     let is_rootless = kind != Kind::Node || version == Version::Two || key == "tosca.nodes.Root";
     let root = (!is_rootless).then(|| TypeName::plain("tosca.nodes.Root"));
@@ -98,23 +111,28 @@ fn definition(kind: Kind, Entry { key, span, value }: &Entry, names: Names, vers
             .into_iter()
             .map(|entry| capability(entry, names))
             .collect::<Read<_>>()?,
+        properties: parameters(value, "properties", names)?,
+        schema: None,
+        interfaces: match kind {
+            Kind::Interface => vec![interface(entry, names)?],
+            _ => value.named_at("interfaces")?.into_iter().map(|entry| interface(entry, names)).collect::<Read<_>>()?,
+        },
         implemented: implemented(value)?,
         protocol: None,
         valid_sources: names.all_at(value, &["valid_source_types", "valid_source_node_types"])?,
-        valid_target_nodes: names.all_at(value, &["valid_target_node_types"])?,
+        valid_target_nodes: names.all_at(value, &["valid_target_node_types", "targets"])?,
         valid_targets: names.all_at(value, &["valid_target_types", "valid_capability_types"])?,
     })
 }
 
 fn requirement(Entry { key, value, .. }: &Entry, names: Names) -> Read<RequirementDefinition> {
-    let least = value.items_at("occurrences").first().or(value.items_at("count_range").first());
     Ok(RequirementDefinition {
         name: key.clone(),
         capability: value.as_text().map(|text| names.of(text)).or(names.at(value, "capability")?),
         node: names.at(value, "node")?,
         relationship: names.short_or_typed(value.get("relationship"))?,
         of_type: None,
-        is_optional: least.is_some_and(|least| least.as_text() == Some("0")),
+        least: least(value),
     })
 }
 
@@ -126,20 +144,65 @@ fn capability(Entry { key, value, .. }: &Entry, names: Names) -> Read<Capability
         name: key.clone(),
         of_type: names.short_or_typed(Some(value).filter(|value| !value.is_null()))?,
         valid_sources: names.all_at(value, &["valid_source_types", "valid_source_node_types"])?,
+        least: least(value),
     })
 }
 
+fn least(definition: &Yaml) -> usize {
+    let least = definition.items_at("occurrences").first().or(definition.items_at("count_range").first());
+    least.and_then(|least| least.as_text()?.parse().ok()).unwrap_or(1)
+}
+
+fn parameters(owner: &Yaml, key: &str, names: Names) -> Read<Vec<Parameter>> {
+    let parameter = |Entry { key, value, .. }: &Entry| {
+        let type_in = |map: &Yaml| map.get("type").and_then(|name| name.as_text()).map(str::to_owned);
+        let entries =
+            value.get("entry_schema").and_then(|schema| type_in(schema).or(schema.as_text().map(str::to_owned)));
+        let of_type = type_in(value).map(|name| entries.map_or(name.clone(), |entries| format!("{name} of {entries}")));
+        let is_optional = value
+            .get("required")
+            .and_then(|flag| flag.as_text())
+            .is_some_and(|flag| flag.eq_ignore_ascii_case("false"));
+        let is_required = of_type.is_some() && !is_optional && value.get("default").is_none();
+        Parameter { name: key.clone(), of_type: of_type.map(|name| names.of(&name)), is_required }
+    };
+    Ok(owner.named_at(key).unwrap_or_default().into_iter().map(parameter).collect())
+}
+
+/// Up to 1.2, operations stand among these keys.
+const INTERFACE_KEYS: [&str; 8] =
+    ["type", "derived_from", "version", "metadata", "description", "inputs", "operations", "notifications"];
+
+fn operations(interface: &Yaml) -> Read<Vec<&Entry>> {
+    let own = if interface.is_map() { interface.entries("an interface")? } else { Vec::new() };
+    let own = own.into_iter().filter(|entry| !INTERFACE_KEYS.contains(&entry.key.as_str()));
+    Ok(own.chain(interface.entries_at("operations")?).collect())
+}
+
+fn interface(Entry { key, value, .. }: &Entry, names: Names) -> Read<Interface> {
+    let operation = |Entry { key, value, .. }: &Entry| {
+        let (inputs, outputs) = (parameters(value, "inputs", names)?, parameters(value, "outputs", names)?);
+        Ok(Operation { name: key.clone(), inputs, outputs })
+    };
+    let operations = operations(value)?.into_iter().map(operation).collect::<Read<_>>()?;
+    Ok(Interface { name: interface_name(key).to_owned(), of_type: names.at(value, "type")?, operations })
+}
+
 /// `tosca.interfaces.node.lifecycle.Standard` and `standard` are `Standard`.
+pub fn interface_name(name: &str) -> &str {
+    let is_standard = name.rsplit(['.', ':']).next().is_some_and(|last| last.eq_ignore_ascii_case("Standard"));
+    if is_standard { "Standard" } else { name }
+}
+
 pub fn operation_name(interface: &str, operation: &str) -> String {
-    let is_standard = interface.rsplit(['.', ':']).next().is_some_and(|last| last.eq_ignore_ascii_case("Standard"));
-    format!("{}.{operation}", if is_standard { "Standard" } else { interface })
+    format!("{}.{operation}", interface_name(interface))
 }
 
 /// Of a type or a node template.
 pub fn implemented(owner: &Yaml) -> Read<Vec<String>> {
     let mut names = Vec::new();
-    for interface in owner.named_at("interfaces")?.into_iter().filter(|interface| interface.value.is_map()) {
-        let operations = [interface.value.entries("an interface")?, interface.value.entries_at("operations")?].concat();
+    for interface in owner.named_at("interfaces")? {
+        let operations = operations(&interface.value)?;
         let has_code = |entry: &&Entry| entry.value.as_text().is_some() || entry.value.get("implementation").is_some();
         names.extend(operations.into_iter().filter(has_code).map(|entry| operation_name(&interface.key, &entry.key)));
     }

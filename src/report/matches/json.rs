@@ -32,7 +32,7 @@ fn object<'a>(fields: impl IntoIterator<Item = (&'a str, Value)>) -> Value {
 fn offer_json(offer: &Offer) -> Value {
     let sides = Sides { want: &offer.want, have: &offer.have };
     match &offer.outcome {
-        Ok(found) => match_json(sides, found),
+        Ok(found) => found_json(found),
         Err(why) => {
             let mut value = evidence(sides, None, None, &[]);
             value["notes"] = json!([why.to_string()]);
@@ -44,7 +44,8 @@ fn offer_json(offer: &Offer) -> Value {
     }
 }
 
-fn match_json(sides: Sides, found: &StrongestMatch) -> Value {
+pub fn found_json(found: &StrongestMatch) -> Value {
+    let sides = Sides { want: &found.want, have: &found.have };
     let mut value = evidence(sides, found.adapter.as_ref(), found.refusal.as_ref(), &found.cross_checks);
     value["verdict"] = if found.kind.is_some() { "holds" } else { "fails" }.into();
     value["kind"] = found.kind.map(|kind| kind.to_string()).into();

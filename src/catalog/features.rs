@@ -1,0 +1,127 @@
+//! What a node type offers and needs, in a form that can be held against a type from other files.
+
+use indexmap::IndexMap;
+
+use super::{Kind, Operation, Parameter, TypeName, Types};
+pub use crate::protocol::boundary::Facet;
+
+/// How an offered feature has to relate to its wanted namesake (Brogi, Soldani, 2013).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Operator {
+    /// The same type, and for an operation the same interface.
+    Exact,
+    /// It offers at least as much, and requires at most as much.
+    #[default]
+    Plugin,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Feature {
+    pub facet: Facet,
+    /// For an operation, `Interface.operation`.
+    pub name: String,
+    /// Its type and that type's ancestors. An operation's parameters are its type.
+    pub lineage: Vec<String>,
+    /// How many matches it needs where it is wanted.
+    pub least: usize,
+    /// For a property: whoever uses the type has to give it a value.
+    pub is_required: bool,
+}
+
+/// Without an import's prefix. XML's namespace stays.
+fn unprefixed(name: &str) -> &str {
+    if name.starts_with('{') { name } else { name.rsplit(':').next().unwrap_or(name) }
+}
+
+/// A name from YAML has no namespace, and so is the same as one from XML in any.
+pub fn is_same_type(a: &str, b: &str) -> bool {
+    a == b || (a.starts_with('{') != b.starts_with('{') && super::types::shown(a) == super::types::shown(b))
+}
+
+impl Feature {
+    /// An operation's name has no interface here.
+    pub fn bare_name(&self) -> &str {
+        let bare = self.name.rsplit_once('.').filter(|_| self.facet == Facet::Operation);
+        bare.map_or(&self.name, |(_, operation)| operation)
+    }
+
+    pub fn is_namesake_of(&self, wanted: &Feature) -> bool {
+        self.facet == wanted.facet && self.bare_name() == wanted.bare_name()
+    }
+
+    pub fn serves(&self, wanted: &Feature, operator: Operator) -> bool {
+        let derives = |own: &[String], base: &[String]| {
+            base.first().is_none_or(|base| own.iter().any(|known| is_same_type(known, base)))
+        };
+        let (offers_more, requires_less) =
+            (derives(&self.lineage, &wanted.lineage), derives(&wanted.lineage, &self.lineage));
+        match operator {
+            Operator::Exact => self.facet == wanted.facet && self.name == wanted.name && offers_more && requires_less,
+            Operator::Plugin if self.facet == Facet::Requirement => self.is_namesake_of(wanted) && requires_less,
+            Operator::Plugin => self.is_namesake_of(wanted) && offers_more,
+        }
+    }
+
+    pub fn type_shown(&self) -> &str {
+        self.lineage.first().map_or("anything", |name| super::types::shown(name))
+    }
+}
+
+impl Types {
+    pub fn ancestry(&self, kind: Kind, name: &TypeName) -> Vec<String> {
+        let lineage = self.lineage(kind, name);
+        let names = lineage.types.iter().map(|known| &known.name).chain(lineage.missing.iter().map(|name| &name.text));
+        names.map(|name| unprefixed(name).to_owned()).collect()
+    }
+
+    /// Inherited ones included. Of two with one name the nearer counts.
+    pub fn features(&self, node_type: &TypeName) -> Vec<Feature> {
+        let (lineage, mut all) = (self.lineage(Kind::Node, node_type), IndexMap::new());
+        let mut add = |facet, name: &str, lineage, least, is_required| {
+            let feature = Feature { facet, name: name.to_owned(), lineage, least, is_required };
+            all.entry((facet, name.to_owned())).or_insert(feature);
+        };
+        let typed = |kind, name: &Option<TypeName>| name.as_ref().map_or(Vec::new(), |name| self.ancestry(kind, name));
+        for known in lineage.capabilities() {
+            add(Facet::Capability, &known.name, typed(Kind::Capability, &known.of_type), known.least, false);
+        }
+        for known in lineage.requirements() {
+            let of_type =
+                [typed(Kind::Requirement, &known.of_type), typed(Kind::Capability, &known.capability)].concat();
+            add(Facet::Requirement, &known.name, of_type, known.least, false);
+        }
+        let schemas = lineage.types.iter().filter_map(|known| self.find(Kind::Data, known.schema.as_ref()?));
+        let properties = lineage.types.iter().copied().chain(schemas).flat_map(|known| &known.properties);
+        for Parameter { name, of_type, is_required } in properties.clone() {
+            let of_type = of_type
+                .clone()
+                .or_else(|| properties.clone().find(|own| own.name == *name && own.of_type.is_some())?.of_type.clone());
+            add(Facet::Property, name, typed(Kind::Data, &of_type), 1, *is_required);
+        }
+        for interface in lineage.types.iter().flat_map(|known| &known.interfaces) {
+            let defining = interface.of_type.iter().flat_map(|name| self.lineage(Kind::Interface, name).types);
+            let inherited = defining.flat_map(|known| &known.interfaces).flat_map(|known| &known.operations);
+            let operations: Vec<&Operation> = interface.operations.iter().chain(inherited).collect();
+            for operation in &operations {
+                // An orchestrator calls the lifecycle's operations with nothing but what the template assigns.
+                let namesakes =
+                    operations.iter().filter(|other| other.name == operation.name && interface.name != "Standard");
+                let signature = [
+                    namesakes.clone().flat_map(|own| &own.inputs).collect(),
+                    namesakes.flat_map(|own| &own.outputs).collect(),
+                ];
+                let [inputs, outputs] = signature.map(|parameters: Vec<&Parameter>| self.listed(parameters));
+                let signature = format!("({inputs}){}{outputs}", if outputs.is_empty() { "" } else { " -> " });
+                add(Facet::Operation, &format!("{}.{}", interface.name, operation.name), vec![signature], 1, false);
+            }
+        }
+        all.into_values().collect()
+    }
+
+    fn listed(&self, parameters: Vec<&Parameter>) -> String {
+        let typed = parameters.into_iter().filter_map(|known| Some((&known.name, known.of_type.as_ref()?)));
+        let typed: std::collections::BTreeSet<String> =
+            typed.map(|(name, of_type)| format!("{name}: {}", unprefixed(&of_type.text))).collect();
+        Vec::from_iter(typed).join(", ")
+    }
+}

@@ -1,0 +1,30 @@
+//! Files that a command writes: all of them whole, or none.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use downbeat::source::{Code, Diagnostic};
+
+/// Each is written beside its place first, and moved there once all are written.
+pub fn save(files: &[(PathBuf, String)], may_replace: bool) -> Result<(), Diagnostic> {
+    let error = |path: &Path, cause: std::io::Error| {
+        Diagnostic::new(Code::Usage, format!("cannot write `{}`: {cause}", path.display()))
+    };
+    if let Some((path, _)) = files.iter().find(|(path, _)| !may_replace && path.symlink_metadata().is_ok()) {
+        return Err(Diagnostic::new(Code::Usage, format!("`{}` is there already", path.display()))
+            .help("replace it with `--force`"));
+    }
+    let draft = |(path, text): &(PathBuf, String)| {
+        let folder = path.parent().unwrap_or(path);
+        let open = |name: &Path| std::fs::File::create_new(name);
+        let drafted = std::fs::create_dir_all(folder).and_then(|()| tempfile::Builder::new().make_in(folder, open));
+        drafted
+            .and_then(|mut draft| draft.write_all(text.as_bytes()).map(|()| draft))
+            .map_err(|cause| error(path, cause))
+    };
+    for (draft, (path, _)) in files.iter().map(draft).collect::<Result<Vec<_>, _>>()?.into_iter().zip(files) {
+        let moved = if may_replace { draft.persist(path) } else { draft.persist_noclobber(path) };
+        moved.map_err(|cause| error(path, cause.error))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! Reads one file into a [`Document`].
+
+use std::cell::OnceCell;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+
+use super::xml::{Xml, children};
+use super::xml_types::{self, Definitions};
+use super::{Document, normative, template_in, templates, xml_templates};
+use crate::catalog::{Kind, Type, TypeName};
+use crate::formats::yaml::{Read, Yaml};
+use crate::formats::{Files, Given, Settings};
+use crate::source::{Code, Diagnostic, FileId};
+
+/// The imports that have been parsed, since a repository's files share most of theirs. It goes with one `Sources`.
+#[derive(Default)]
+pub struct Library {
+    pub(super) xml: HashMap<OsString, Rc<Definitions>>,
+    pub(super) yaml: HashMap<PathBuf, Vec<Yaml>>,
+}
+
+pub struct Reader<'r, 'a> {
+    pub files: &'r mut Files<'a>,
+    pub settings: &'r Settings,
+    pub library: &'r mut Library,
+    pub path: PathBuf,
+    pub document: Document,
+    /// The files read so far, each with the prefix that it was read under.
+    pub seen: Vec<(OsString, String)>,
+    /// The top folder of the archive that is being read, packed or not.
+    pub root: OnceCell<Option<PathBuf>>,
+}
+
+impl<'r, 'a> Reader<'r, 'a> {
+    fn new(files: &'r mut Files<'a>, settings: &'r Settings, library: &'r mut Library, file: FileId) -> Self {
+        let (path, document) = (files.sources.path(file).to_owned(), Document { file, ..Document::default() });
+        let seen = vec![(files.identity(&path), String::new())];
+        Reader { files, settings, library, path, document, seen, root: OnceCell::new() }
+    }
+
+    fn refuse_cycles(&self) -> Read<()> {
+        let is_cyclic = |(kind, defined): &(Kind, &Type)| {
+            self.document.types.lineage(*kind, &TypeName::plain(&defined.name)).is_cyclic
+        };
+        match self.document.types.all().filter(|(_, defined)| defined.span.is_some()).find(is_cyclic) {
+            Some((_, defined)) => {
+                let error = Diagnostic::new(
+                    Code::Cycle,
+                    format!("the ancestors of `{}` derive from each other", defined.shown()),
+                );
+                Err(Diagnostic { span: defined.span, ..error })
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+pub fn from_yaml(files: &mut Files, settings: &Settings, library: &mut Library, written: &Yaml) -> Read<Document> {
+    let (mut reader, version) =
+        (Reader::new(files, settings, library, written.span.file), normative::Version::of(written)?);
+    normative::define(&mut reader.document.types, version);
+    reader.yaml_definitions(&reader.path.clone(), written, "", version, 0)?;
+    reader.refuse_cycles()?;
+    let (name, mut document) = (reader.path.file_stem().unwrap_or_default().to_string_lossy(), reader.document);
+    if let Some(written) = template_in(written) {
+        let template = templates::read(name.into(), written, &document.types, document.lost_imports.is_empty())?;
+        document.templates.extend((!template.nodes.is_empty()).then_some(template));
+    }
+    Ok(document)
+}
+
+/// `beside` are other files in which its types may be defined.
+pub fn from_xml(
+    files: &mut Files,
+    settings: &Settings,
+    library: &mut Library,
+    file: FileId,
+    beside: &Given,
+) -> Read<Document> {
+    let parsed = Xml(file).parse(files.sources.text(file))?;
+    let definitions = Definitions::of(Xml(file), parsed.root_element())?;
+    let templates =
+        children(parsed.root_element(), "ServiceTemplate").map(|element| xml_templates::read(Xml(file), element));
+    let mut templates = templates.collect::<Read<Vec<_>>>()?;
+    templates.retain(|template| !template.nodes.is_empty());
+    let mut reader = Reader::new(files, settings, library, file);
+    reader.document.templates = templates;
+    xml_types::define_built_in(&mut reader.document.types);
+    reader.xml_definitions(&reader.path.clone(), &definitions, 0)?;
+    reader.find_xml_types(beside)?;
+    reader.refuse_cycles()?;
+    Ok(reader.document)
+}

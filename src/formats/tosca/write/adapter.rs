@@ -1,0 +1,170 @@
+//! The adapted service template of Bonchi et al., Fig. 7: each wanted operation is a workflow of offered ones.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::split_operation;
+use super::tree::{Tree, map, words};
+use crate::protocol::Protocol;
+use crate::protocol::boundary::{Exposed, Facet};
+use crate::protocol::topology::Topology;
+
+/// The state in which TOSCA starts every node.
+pub const START: &str = "initial";
+const CAPABILITY: &str = "tosca.capabilities.Node";
+
+/// By wanted operation.
+pub struct Workflows(pub IndexMap<String, Vec<Case>>);
+
+pub struct Case {
+    /// The adapter's state before and after, where the calls depend on it.
+    pub states: Option<[String; 2]>,
+    /// Each a node and its operation.
+    pub calls: Vec<[String; 2]>,
+}
+
+fn fresh(wanted: &str, taken: &mut IndexSet<String>) -> String {
+    let numbered = (2..).map(|number| format!("{wanted}_{number}"));
+    [wanted.to_owned()].into_iter().chain(numbered).find(|name| taken.insert(name.clone())).unwrap_or_default()
+}
+
+fn workflow(steps: impl IntoIterator<Item = (String, Tree)>) -> Tree {
+    map([("steps", Tree::Map(steps.into_iter().map(|(name, step)| (Tree::Text(name), step)).collect()))])
+}
+
+fn step<'a>(target: &str, activities: impl IntoIterator<Item = (&'a str, String)>) -> Tree {
+    let activities = activities.into_iter().map(|(kind, what)| map([(kind, Tree::Text(what))]));
+    map([("target", target.into()), ("activities", Tree::List(activities.collect()))])
+}
+
+fn sequence(calls: &[[String; 2]]) -> Tree {
+    let (runs, name): (Vec<_>, _) = (calls.chunk_by(|a, b| a[0] == b[0]).collect(), |number| format!("step_{number}"));
+    workflow((1..).zip(&runs).map(|(number, run)| {
+        let operations = run.iter().map(|[_, operation]| split_operation(operation));
+        let mut step =
+            step(&run[0][0], operations.map(|(interface, own)| ("call_operation", format!("{interface}.{own}"))));
+        if number < runs.len() {
+            *step.at("on_success") = words([&*name(number + 1)]);
+        }
+        (name(number), step)
+    }))
+}
+
+impl Workflows {
+    /// The workflow that does a wanted operation.
+    pub(super) fn name_of(operation: &str) -> String {
+        let (interface, own) = split_operation(operation);
+        format!("{interface}.{own}")
+    }
+
+    /// Where the calls depend on the state, one more node keeps it. Steps with filters run side by side, so a case
+    /// leaves a state that no filter asks for, and a second pass gives it its name.
+    pub(super) fn add_to(&self, topology: &mut Tree) {
+        let keeper =
+            fresh("adapter", &mut topology.at("node_templates").entries().map(|(name, _)| name.into()).collect());
+        let guarded = |state: &str, activities: Vec<(&str, String)>| {
+            let (mut step, is_there) = (step(&keeper, activities), Tree::List(vec![map([("equal", state.into())])]));
+            *step.at("filter") = Tree::List(vec![map([("state", is_there)])]);
+            step
+        };
+        let (mut all, mut bodies, mut ends) = (IndexMap::new(), IndexSet::new(), IndexSet::new());
+        for (operation, cases) in &self.0 {
+            let name = Self::name_of(operation);
+            *topology
+                .at("substitution_mappings")
+                .at("interfaces")
+                .at(split_operation(operation).0)
+                .at(split_operation(operation).1) = name.as_str().into();
+            if let [Case { states: None, calls }] = &cases[..] {
+                all.insert(name, sequence(calls));
+                continue;
+            }
+            let mut steps = Vec::new();
+            for (Case { calls, .. }, [before, after]) in
+                cases.iter().filter_map(|case| Some((case, case.states.as_ref()?)))
+            {
+                let body = format!("calls_{}", bodies.insert_full(calls).0 + 1);
+                let activities = vec![("inline", body), ("set_state", format!("to {after}"))];
+                steps.push((format!("case_{}", steps.len() + 1), guarded(before, activities)));
+                ends.insert(after);
+            }
+            let cases = format!("cases_{}", all.len() / 2 + 1);
+            all.insert(
+                name,
+                workflow([("run".into(), step(&keeper, [("inline", cases.clone()), ("inline", "settle".into())]))]),
+            );
+            all.insert(cases, workflow(steps));
+        }
+        all.extend((1..).zip(bodies).map(|(number, calls)| (format!("calls_{number}"), sequence(calls))));
+        if self.0.values().any(|cases| !matches!(cases[..], [Case { states: None, .. }])) {
+            let settled = |(number, state): (u32, &String)| {
+                (format!("case_{number}"), guarded(&format!("to {state}"), vec![("set_state", state.clone())]))
+            };
+            all.insert("settle".into(), workflow((1..).zip(ends).map(settled)));
+            *topology.at("node_templates").at(&keeper) = map([("type", "tosca.nodes.Root".into())]);
+        }
+        *topology.at("workflows") = Tree::Map(all.into_iter().map(|(name, body)| (Tree::Text(name), body)).collect());
+    }
+}
+
+/// Declares a type with the protocol's requirements, capabilities and operations.
+fn declare(file: &mut Tree, name: &str, protocol: &Protocol) {
+    let mut defined = map([("derived_from", "tosca.nodes.Root".into())]);
+    let optional = map([
+        ("capability", CAPABILITY.into()),
+        ("occurrences", Tree::List(vec![Tree::Bare("0".into()), "UNBOUNDED".into()])),
+    ]);
+    *defined.at("requirements") =
+        Tree::List(protocol.requirements.iter().map(|own| map([(&**own, optional.clone())])).collect());
+    *defined.at("capabilities") =
+        map(protocol.capabilities.iter().map(|own| (&**own, map([("type", CAPABILITY.into())]))));
+    for (interface, own) in
+        protocol.operations.iter().map(|own| split_operation(own)).filter(|&(interface, _)| interface != "Standard")
+    {
+        let title = format!("{name}.{interface}");
+        *defined.at("interfaces").at(interface).at("type") = title.as_str().into();
+        *file.at("interface_types").at(&title).at("derived_from") = "tosca.interfaces.Root".into();
+        file.at("interface_types").at(&title).at("operations").at(own);
+    }
+    defined.retain(|_, value| !value.is_empty());
+    *file.at("node_types").at(name) = defined;
+}
+
+/// The types are declared as far as their protocols tell, and so have no implementations.
+pub fn adapted(wanted: &Protocol, offer: &Topology, boundary: &[Exposed], workflows: &Workflows) -> String {
+    let description = Tree::Text(format!("{} adapted to stand in for {}.", offer.name, wanted.name));
+    let mut file = map([(super::super::VERSION_KEY, "tosca_simple_yaml_1_3".into()), ("description", description)]);
+    let (mut topology, mut taken, mut titles) = (Tree::EMPTY, IndexSet::new(), IndexMap::new());
+    let mut title_of = |protocol: &Protocol| {
+        let title = fresh(protocol.name.trim_start_matches("tosca."), &mut taken);
+        declare(&mut file, &title, protocol);
+        title
+    };
+    *topology.at("substitution_mappings").at("node_type") = Tree::Text(title_of(wanted));
+    for node in &offer.nodes {
+        let template = topology.at("node_templates").at(&node.name);
+        *template.at("type") = titles.entry(&node.protocol).or_insert_with(|| title_of(&node.protocol)).as_str().into();
+        let assignments = node.bindings.iter().map(|to| {
+            let provider = &offer.nodes[to.provider];
+            let target = [("node", &provider.name), ("capability", &provider.protocol.capabilities[to.capability])];
+            map([(
+                &*node.protocol.requirements[to.requirement],
+                map(target.map(|(key, name)| (key, name.as_str().into()))),
+            )])
+        });
+        *template.at("requirements") = Tree::List(assignments.collect());
+        template.retain(|_, value| !value.is_empty());
+    }
+    for Exposed { facet, name, inner } in boundary {
+        let (section, known) = match facet {
+            Facet::Capability => ("capabilities", &wanted.capabilities),
+            Facet::Requirement => ("requirements", &wanted.requirements),
+            _ => continue,
+        };
+        if let Some((node, own)) = inner.as_ref().filter(|_| known.contains(name)) {
+            *topology.at("substitution_mappings").at(section).at(name) = words([&*offer.nodes[*node].name, own]);
+        }
+    }
+    workflows.add_to(&mut topology);
+    *file.at("topology_template") = topology;
+    file.text()
+}

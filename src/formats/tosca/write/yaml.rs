@@ -1,0 +1,148 @@
+//! An excerpt as YAML with `substitution_mappings`.
+
+use indexmap::{IndexMap, IndexSet};
+
+use super::tree::{Copier, Tree, map, words};
+use super::{Excerpt, Written, inputs, split_operation, yaml_types};
+use crate::catalog::Kind;
+use crate::catalog::features::Facet;
+use crate::formats::tosca::normative::Version;
+use crate::formats::tosca::templates::{Named, originals};
+use crate::formats::tosca::{VERSION_KEY, template_in};
+use crate::formats::yaml::{Read, Yaml};
+use crate::protocol::topology::listed;
+
+fn named<'y>(written: &'y Yaml, key: &str) -> Read<Named<'y>> {
+    Ok(written.entries_at(key)?.into_iter().map(|entry| (entry.key.as_str(), entry)).collect())
+}
+
+/// With what it copies, since that may be left behind.
+fn whole(all: &Named, name: &str, copier: &mut Copier) -> Read<Tree> {
+    let mut template = Tree::EMPTY;
+    for original in originals(all[name], all)?.into_iter().rev() {
+        for entry in original.entries("")?.into_iter().filter(|entry| entry.key != "copy") {
+            *template.at(&entry.key) = copier.copy(&entry.value)?;
+        }
+    }
+    Ok(template)
+}
+
+fn node(excerpt: &Excerpt, node: usize, all: &Named, copier: &mut Copier) -> Read<Tree> {
+    let of = &excerpt.template.nodes[node];
+    let (mut template, features) = (whole(all, &of.name, copier)?, excerpt.source.types.features(&of.of_type));
+    let chain = originals(all[&*of.name], all)?;
+    let written = chain.iter().find(|original| original.get("requirements").is_some());
+    let (written, mut requirements) = (written.map_or(Ok(Vec::new()), |own| own.named_at("requirements"))?, Vec::new());
+    for (entry, _) in written.into_iter().zip(&of.assignments).filter(|(_, own)| !excerpt.is_exposed(node, own)) {
+        requirements.push(Tree::Map(vec![copier.entry(entry)?]));
+    }
+    // An exposed requirement stays, with no target.
+    for (.., own) in excerpt.exposed(Facet::Requirement).filter(|&(_, at, _)| at == node) {
+        let feature = features.iter().find(|known| known.facet == Facet::Requirement && known.name == own);
+        let definitions = excerpt.source.types.lineage(Kind::Node, &of.of_type).requirements();
+        let capability = definitions.iter().find(|known| known.name == own).and_then(|known| known.capability.as_ref());
+        let capability =
+            capability.and_then(|name| excerpt.source.types.find(Kind::Capability, name)).map(|known| &*known.name);
+        requirements.push(map([(
+            own,
+            map(capability.or(feature.map(|own| own.type_shown())).map(|name| ("capability", name.into()))),
+        )]));
+    }
+    *template.at("requirements") = Tree::List(requirements);
+    template.retain(|_, value| !value.is_empty());
+    Ok(template)
+}
+
+/// Groups or policies, with the members that are kept. One that loses all goes.
+fn narrowed(
+    written: &Yaml,
+    [section, key]: [&str; 2],
+    kept: &IndexSet<String>,
+    copier: &mut Copier,
+) -> Read<Vec<(Tree, Tree)>> {
+    let mut entries = Vec::new();
+    for entry in written.named_at(section)? {
+        let (members, (name, mut value)) = (entry.value.texts_at(key)?, copier.entry(entry)?);
+        if !members.is_empty() {
+            *value.at(key) = words(members.into_iter().filter(|&member| kept.contains(member)));
+        }
+        entries.extend(value.get(key).is_none_or(|members| !members.is_empty()).then_some((name, value)));
+    }
+    Ok(entries)
+}
+
+fn mappings(excerpt: &Excerpt, title: &str) -> Tree {
+    let (mut mappings, name) = (map([("node_type", title.into())]), |node: usize| &*excerpt.template.nodes[node].name);
+    for (section, facet) in [("capabilities", Facet::Capability), ("requirements", Facet::Requirement)] {
+        excerpt
+            .exposed(facet)
+            .for_each(|(outer, node, own)| *mappings.at(section).at(outer) = words([name(node), own]));
+    }
+    let mut interfaces = IndexMap::<&str, Vec<_>>::new();
+    for (outer, node, own) in excerpt.exposed(Facet::Operation) {
+        interfaces.entry(split_operation(outer).0).or_default().push((name(node), split_operation(own)));
+    }
+    for (interface, operations) in interfaces {
+        let (first, (own, _)) = operations[0];
+        let is_whole = operations.iter().all(|&(node, (other, _))| (node, other) == (first, own));
+        *mappings.at("interfaces").at(interface) = match is_whole
+            && excerpt.workflows.is_none()
+            && interface == "Standard"
+        {
+            true => words([first, own]),
+            false => map(operations.iter().map(|&(node, (own, operation))| (operation, words([node, own, operation])))),
+        };
+    }
+    mappings
+}
+
+pub fn write(excerpt: &Excerpt) -> Read<Written> {
+    let (document, copier) = (&excerpt.source.yaml[0].0, &mut Copier::default());
+    let (version, section) = (Version::of(document)?, template_in(document).expect("the template was read from it"));
+    let (written, features) = (&section.value, excerpt.wanted.types.features(excerpt.wanted_type));
+    let (all, title) = (named(written, "node_templates")?, excerpt.wanted_type.to_string());
+    let inputs = written.get("inputs").map_or(Ok(Tree::EMPTY), |inputs| copier.copy(inputs))?;
+    let mut topology = map([("inputs", inputs), ("substitution_mappings", mappings(excerpt, &title))]);
+    let (mut kept, mut mentioned) = (IndexSet::new(), IndexSet::new());
+    for &at in excerpt.nodes {
+        *topology.at("node_templates").at(&excerpt.template.nodes[at].name) = node(excerpt, at, &all, copier)?;
+        kept.insert(excerpt.template.nodes[at].name.clone());
+    }
+    topology.at("node_templates").mentions(&mut mentioned);
+    let relationships = named(written, "relationship_templates")?;
+    for &name in relationships.keys().filter(|&&name| mentioned.contains(name)) {
+        *topology.at("relationship_templates").at(name) = whole(&relationships, name, copier)?;
+    }
+    *topology.at("groups") = Tree::Map(narrowed(written, ["groups", "members"], &kept, copier)?);
+    kept.extend(topology.at("groups").entries().map(|(name, _)| name.to_owned()));
+    let policies = narrowed(written, ["policies", "targets"], &kept, copier)?;
+    *topology.at("policies") = Tree::List(policies.into_iter().map(|policy| Tree::Map(vec![policy])).collect());
+    let unset = inputs::connect(
+        &mut topology,
+        excerpt,
+        &features,
+        if version == Version::Two { "$get_input" } else { "get_input" },
+    );
+    excerpt.workflows.into_iter().for_each(|(workflows, _)| workflows.add_to(&mut topology));
+    topology.retain(|_, value| !value.is_empty());
+
+    let name = match (version, document.text_at(VERSION_KEY)?.unwrap_or_default()) {
+        (Version::Early, _) if excerpt.workflows.is_some() => "tosca_simple_yaml_1_1",
+        (Version::Early, name) if !name.contains("nfv") => "tosca_simple_yaml_1_0",
+        (_, name) => name,
+    };
+    let mut file = map([(VERSION_KEY, name.into()), ("description", Tree::Text(excerpt.description()))]);
+    let theirs = excerpt.wanted.yaml.first().map(|(wanted, _)| Version::of(wanted)).transpose()?;
+    let mut documents = vec![excerpt.source];
+    match theirs.is_some_and(|theirs| (theirs == Version::Two) == (version == Version::Two)) {
+        true => documents.push(excerpt.wanted),
+        false => yaml_types::declare_wanted(&mut file, excerpt, &title, &features),
+    }
+    [&topology, &file].into_iter().for_each(|part| part.mentions(&mut mentioned));
+    yaml_types::add(&mut file, &mut mentioned, &documents, copier)?;
+    *file.at(&section.key) = topology;
+    let notes = (!unset.is_empty()).then(|| {
+        format!("give its inputs {} their values as defaults: the wanted type has no such property", listed(unset))
+    });
+    Ok(Written { text: file.text(), notes: Vec::from_iter(notes) })
+}

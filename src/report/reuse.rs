@@ -1,0 +1,150 @@
+//! What `reuse` found, as text and as JSON.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use serde_json::{Value as Json, json};
+
+use super::matches::{found_json, match_lines};
+use crate::catalog::Template;
+use crate::check::matches::StrongestMatch;
+use crate::protocol::boundary::Facet;
+use crate::reuse::{Elected, Election, Lack, Miss, Wanted};
+
+const DOUBTS_SHOWN: usize = 5;
+
+/// An elected fragment or a miss, with what was learnt on reading its file again.
+pub struct Detail {
+    pub template: Template,
+    pub behaviour: Option<StrongestMatch>,
+    pub written: Vec<PathBuf>,
+    pub notes: Vec<String>,
+}
+
+/// `details` go with the elected fragments, or else with the misses.
+pub struct Report<'a> {
+    pub wanted: &'a Wanted,
+    pub election: &'a Election,
+    pub details: &'a [Detail],
+}
+
+impl Detail {
+    fn names(&self, nodes: &[usize]) -> Vec<&str> {
+        nodes.iter().map(|&node| self.template.nodes[node].name.as_str()).collect()
+    }
+
+    fn lack(&self, lack: &Lack) -> String {
+        match lack {
+            Lack::Policy(name) => format!("its policy `{name}` does not apply to the wanted type"),
+            Lack::Behaviour(fragment) => {
+                format!("{} has the features, but not the behaviour", self.names(&fragment.nodes).join(" with "))
+            }
+            Lack::Feature(wanted, count, namesake) => {
+                let of = if wanted.facet == Facet::Operation { "" } else { " of type " };
+                let lead = format!("the {} `{}`{of}{}", wanted.facet, wanted.name, wanted.type_shown());
+                match namesake {
+                    _ if *count > 0 => format!("it has {lead} {count} of {} times", wanted.least),
+                    Some((node, own)) => {
+                        format!("it lacks {lead}; `{node}` has `{}`{of}{}", own.name, own.type_shown())
+                    }
+                    None => format!("it lacks {lead}"),
+                }
+            }
+        }
+    }
+
+    fn closing_lines(&self) -> impl Iterator<Item = String> {
+        let written = self.written.iter().map(|path| format!("wrote {}", path.display()));
+        self.behaviour
+            .iter()
+            .flat_map(match_lines)
+            .chain(written)
+            .chain(self.notes.iter().map(|note| format!("note: {note}")))
+    }
+}
+
+impl Report<'_> {
+    fn doubts(&self) -> impl Iterator<Item = String> {
+        self.election.doubts.iter().map(|(path, why)| format!("{} may have better fragments: {why}", path.display()))
+    }
+
+    pub fn text(&self) -> String {
+        let Election { templates, matching, top_rated, elected, misses, doubts, .. } = self.election;
+        let mut text = format!("{}: {matching} of {templates} templates match", self.wanted.name);
+        text += &if elected.is_empty() { "\n".into() } else { format!(", {top_rated} with the top rating\n") };
+        for ((rank, Elected { path, rating, fragment, .. }), detail) in (1..).zip(elected).zip(self.details) {
+            let others: Vec<usize> =
+                fragment.closure.iter().copied().filter(|node| !fragment.nodes.contains(node)).collect();
+            let with =
+                if others.is_empty() { String::new() } else { format!(", with {}", detail.names(&others).join(", ")) };
+            _ = writeln!(
+                text,
+                "\n{rank}. {}, rated {rating:.3}\n  {}{with}",
+                path.display(),
+                detail.names(&fragment.nodes).join(", ")
+            );
+            let width = fragment.boundary.iter().map(|exposed| exposed.name.chars().count()).max().unwrap_or(0);
+            for (exposed, (node, _)) in fragment.boundary.iter().filter_map(|own| Some((own, own.inner.as_ref()?))) {
+                _ = writeln!(
+                    text,
+                    "    {:11}  {:width$}  {}",
+                    exposed.facet.to_string(),
+                    exposed.name,
+                    detail.template.nodes[*node].name
+                );
+            }
+            detail.closing_lines().for_each(|line| _ = writeln!(text, "  {line}"));
+        }
+        text += if misses.is_empty() { "" } else { "\nThe nearest misses:\n" };
+        for (Miss { path, lacks, .. }, detail) in misses.iter().zip(self.details) {
+            _ = writeln!(text, "  {}", path.display());
+            lacks
+                .iter()
+                .map(|lack| detail.lack(lack))
+                .chain(detail.closing_lines())
+                .for_each(|line| _ = writeln!(text, "    {line}"));
+        }
+        let more = doubts
+            .len()
+            .checked_sub(DOUBTS_SHOWN)
+            .filter(|&more| more > 0)
+            .map(|more| format!("and so may {more} more"));
+        self.doubts().take(DOUBTS_SHOWN).chain(more).for_each(|line| _ = write!(text, "\n{line}\n"));
+        text
+    }
+
+    pub fn json(&self, errors: Vec<Json>) -> Json {
+        let elected = |(Elected { path, rating, fragment, .. }, detail): (&Elected, &Detail)| {
+            let mapping = fragment.boundary.iter().filter_map(|exposed| {
+                let (node, own) = exposed.inner.as_ref()?;
+                Some(json!({ "kind": exposed.facet.to_string(), "name": exposed.name, "node": detail.template.nodes[*node].name, "as": own }))
+            });
+            json!({
+                "from": path.display().to_string(),
+                "template": detail.template.name,
+                "rating": rating,
+                "nodes": detail.names(&fragment.nodes),
+                "closure": detail.names(&fragment.closure),
+                "mapping": mapping.collect::<Json>(),
+                "match": detail.behaviour.as_ref().map(found_json),
+                "written": detail.written.iter().map(|path| path.display().to_string()).collect::<Json>(),
+                "notes": detail.notes,
+            })
+        };
+        let miss = |(miss, detail): (&Miss, &Detail)| {
+            let lacks: Json = miss.lacks.iter().map(|lack| detail.lack(lack)).collect();
+            json!({ "from": miss.path.display().to_string(), "lacks": lacks, "match": detail.behaviour.as_ref().map(found_json) })
+        };
+        json!({
+            "format": 1,
+            "want": self.wanted.name.to_string(),
+            "templates": self.election.templates,
+            "matching": self.election.matching,
+            "top_rated": self.election.top_rated,
+            "elected": self.election.elected.iter().zip(self.details).map(elected).collect::<Json>(),
+            "misses": self.election.misses.iter().zip(self.details).map(miss).collect::<Json>(),
+            "doubts": self.doubts().collect::<Json>(),
+            "errors": errors,
+        })
+    }
+}

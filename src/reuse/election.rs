@@ -1,0 +1,168 @@
+//! From a repository to the elected fragments: CANDIDATESUNION, RATEANDFILTER and CUT.
+
+use std::cmp::Ordering;
+use std::path::{Path, PathBuf};
+
+use num_bigint::BigUint;
+
+use super::covers::{self, Class};
+use super::shapes::{Classes, Shape};
+use super::stock::{Fragment, Lack, Stock};
+use super::{Rating, Request, behaviour};
+use crate::load::repository::{self, Visit};
+use crate::load::{Document, Given, Settings};
+
+const MISSES_KEPT: usize = 5;
+
+/// The counts are of files with a template, before duplicates are dropped.
+#[derive(Default)]
+pub struct Election {
+    pub templates: usize,
+    pub matching: usize,
+    pub top_rated: usize,
+    pub elected: Vec<Elected>,
+    /// The nearest, if nothing is elected.
+    pub misses: Vec<Miss>,
+    pub unreadable: Vec<PathBuf>,
+    /// The files that may have better fragments than were found, and why.
+    pub doubts: Vec<(PathBuf, String)>,
+}
+
+#[derive(Clone)]
+pub struct Elected {
+    pub path: PathBuf,
+    /// Its position in the file.
+    pub template: usize,
+    pub rating: f64,
+    pub fragment: Fragment,
+}
+
+pub struct Miss {
+    pub path: PathBuf,
+    pub template: usize,
+    pub lacks: Vec<Lack>,
+}
+
+/// What one file has.
+#[derive(Default)]
+pub struct Findings {
+    /// Each with its template.
+    classes: Vec<(usize, Shape, Class)>,
+    misses: Vec<Miss>,
+    doubt: Option<String>,
+}
+
+impl Findings {
+    /// None for a file with no template.
+    pub fn of(request: &Request, path: &Path, document: &Document) -> Option<Findings> {
+        let mut findings = Findings::default();
+        for (position, template) in document.templates.iter().enumerate() {
+            let stock = Stock::new(request, &document.types, template);
+            let mut lacks = stock.lacks();
+            lacks.extend(
+                request.wanted.foreign_policy(&document.types, template).map(|name| Lack::Policy(name.to_string())),
+            );
+            if lacks.is_empty() {
+                let whole = request.wanted.protocol.as_ref().map(|wanted| (wanted, document.topology(template)));
+                let mut doubt = None;
+                let mut judge = whole.as_ref().map(|(wanted, whole)| {
+                    |fragment: &Fragment| {
+                        let whole = whole.as_ref().map_err(|error| error.message.clone());
+                        let verdict = whole.and_then(|whole| {
+                            behaviour::simulates(wanted, whole, fragment, &request.budget)
+                                .map_err(|stop| stop.to_string())
+                        });
+                        lacks.extend(
+                            (verdict == Ok(false) && lacks.is_empty()).then(|| Lack::Behaviour(fragment.clone())),
+                        );
+                        verdict.map_err(|why| doubt = Some(why)).unwrap_or(false)
+                    }
+                });
+                let (classes, stop) = covers::best(request, &stock, judge.as_mut().map(|judge| judge as _));
+                findings.classes.extend(classes.into_iter().map(|(shape, class)| (position, shape, class)));
+                findings.doubt = stop.map(|stop| stop.to_string()).or(doubt).or(findings.doubt);
+            }
+            findings.misses.extend((!lacks.is_empty()).then(|| Miss {
+                path: path.to_owned(),
+                template: position,
+                lacks,
+            }));
+        }
+        (!document.templates.is_empty()).then_some(findings)
+    }
+}
+
+/// A rating, kept exact so that ties are ties.
+#[derive(Clone)]
+struct Fraction(BigUint, BigUint);
+
+impl Fraction {
+    fn compare(&self, other: &Fraction) -> Ordering {
+        (&self.0 * &other.1).cmp(&(&other.0 * &self.1))
+    }
+
+    fn value(&self) -> f64 {
+        const ONE: u64 = 1 << 52;
+        u64::try_from(&self.0 * ONE / &self.1).map_or(0.0, |scaled| scaled as f64 / ONE as f64)
+    }
+}
+
+/// Reads the repository's files in parallel, on the current rayon thread pool.
+pub fn search(request: &Request, given: &Given, settings: &Settings) -> Election {
+    let examine = |path: &Path, document| Findings::of(request, path, &document);
+    elect(request, &given.paths, repository::visit_all(&given.paths, given, settings, &request.budget, examine))
+}
+
+/// The order of the files breaks ties.
+pub fn elect(request: &Request, paths: &[PathBuf], visits: Vec<Visit<Findings>>) -> Election {
+    let (mut election, mut classes, mut candidates) = (Election::default(), Classes::<BigUint>::default(), Vec::new());
+    for (file, (path, visit)) in paths.iter().zip(visits).enumerate() {
+        match visit {
+            Visit::PassedOver => {}
+            Visit::Unreadable => election.unreadable.push(path.clone()),
+            Visit::Stopped(stop) => election.doubts.push((path.clone(), stop.to_string())),
+            Visit::Done(findings) => {
+                election.templates += 1;
+                election.matching += usize::from(findings.classes.iter().any(|(.., class)| class.best.is_some()));
+                election.misses.extend(findings.misses);
+                election.doubts.extend(findings.doubt.map(|why| (path.clone(), why)));
+                for (template, shape, Class { best, count }) in findings.classes {
+                    let class = classes.position(shape);
+                    classes.all[class].1 += count;
+                    candidates.extend(best.map(|fragment| (file, template, class, fragment)));
+                }
+            }
+        }
+    }
+    let all: BigUint = classes.all.iter().map(|(_, count)| count).sum::<BigUint>().max(1u8.into());
+    let rating = |class: usize, fragment: &Fragment| match request.rating {
+        Rating::Fewest => Fraction(1u8.into(), fragment.nodes.len().into()),
+        Rating::Closure => Fraction(1u8.into(), fragment.closure.len().into()),
+        Rating::Frequency => {
+            let duplicates = classes.all[class].1.clone().max(1u8.into()) - 1u8;
+            Fraction(&all + duplicates * fragment.nodes.len(), &all * fragment.nodes.len())
+        }
+    };
+    let mut rated: Vec<_> = candidates.iter().map(|candidate| (rating(candidate.2, &candidate.3), candidate)).collect();
+    rated.sort_by(|(a, (.., first)), (b, (.., second))| {
+        b.compare(a).then(first.closure.len().cmp(&second.closure.len()))
+    });
+    let at_top = rated.iter().take_while(|(rating, _)| rating.compare(&rated[0].0).is_eq());
+    election.top_rated = at_top.map(|(_, (file, ..))| file).collect::<hashbrown::HashSet<_>>().len();
+    let mut seen = hashbrown::HashSet::new();
+    let elected = rated.iter().filter(|(_, (_, _, class, _))| seen.insert(class)).take(request.top);
+    election.elected.extend(elected.map(|(rating, (file, template, _, fragment))| Elected {
+        path: paths[*file].clone(),
+        template: *template,
+        rating: rating.value(),
+        fragment: fragment.clone(),
+    }));
+    let distance = |lack: &Lack| match lack {
+        Lack::Feature(_, 0, None) => 3,
+        Lack::Feature(..) | Lack::Policy(_) => 2,
+        Lack::Behaviour(_) => 1,
+    };
+    election.misses.sort_by_key(|miss| miss.lacks.iter().map(distance).sum::<usize>());
+    election.misses.truncate(if election.elected.is_empty() { MISSES_KEPT } else { 0 });
+    election
+}

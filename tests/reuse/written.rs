@@ -1,0 +1,119 @@
+//! What is written for an elected fragment, and what keeps one from being elected.
+
+use downbeat::reuse::Lack;
+
+use crate::{assert_accepted, best};
+
+const HEAD: &str = "tosca_definitions_version: tosca_simple_yaml_1_3\n";
+const SHOP: &str = include_str!("../topologies/shop.tosca");
+
+#[test]
+fn yaml_takes_along_what_it_needs_and_nothing_else() {
+    let wanted = format!(
+        "{HEAD}node_types:
+  Wanted: {{derived_from: tosca.nodes.SoftwareComponent, properties: {{port: {{type: integer}}}}, capabilities: {{api: tosca.capabilities.Endpoint}}}}"
+    );
+    let types = format!(
+        "{HEAD}node_types:
+  Base: {{derived_from: tosca.nodes.SoftwareComponent, properties: {{port: {{type: integer}}, motto: {{type: string}}}}}}
+  Api: {{derived_from: Base, capabilities: {{api: tosca.capabilities.Endpoint}}}}
+  Unused: {{derived_from: Base}}"
+    );
+    let app = format!(
+        r#"{HEAD}imports: [{{lib: {{file: types.yaml, namespace_prefix: lib}}}}]
+topology_template:
+  inputs:
+    listen: {{type: integer, default: 80}}
+    port: {{type: integer, default: 5432}}
+    idle: {{type: string, default: x}}
+  node_templates:
+    old: {{type: 'lib:Base', properties: {{port: {{get_input: listen}}, motto: "no: \"x\" #\n007"}}, requirements: [host: vm, dependency: db]}}
+    api: {{copy: old, type: 'lib:Api'}}
+    db: {{type: tosca.nodes.DBMS, properties: {{port: {{get_input: port}}, root_password: '007'}}, requirements: [host: big]}}
+    vm: {{type: tosca.nodes.Compute}}
+    big: {{type: tosca.nodes.Compute}}
+  groups:
+    both: {{type: tosca.groups.Root, members: [vm, big]}}
+    gone: {{type: tosca.groups.Root, members: [vm]}}
+  policies:
+    - near: {{type: tosca.policies.Placement, targets: [both]}}
+    - far: {{type: tosca.policies.Placement, targets: [gone]}}
+  outputs:
+    address: {{value: {{get_attribute: [vm, private_address]}}}}"#
+    );
+    let made = best(&[("wanted.yaml", &wanted), ("types.yaml", &types), ("app.yaml", &app)]).1.remove(0);
+    insta::assert_snapshot!("yaml", made.files[0].text);
+    assert!(made.notes.is_empty());
+    assert_accepted(&made.files[0].text);
+}
+
+#[test]
+fn the_examples_fragments_are_accepted() {
+    let read = |name: &str| {
+        (
+            name.to_owned(),
+            std::fs::read_to_string(format!("{}/examples/repository/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap(),
+        )
+    };
+    let mut files = ["wanted.yaml", "types.yaml", "blog.yaml", "wiki.yaml"].map(read);
+    files[0].1 = files[0].1.replace("WebEnvironment", "Wanted");
+    let made = crate::elect(&files, Default::default(), Default::default(), 4).1;
+    assert_eq!(made.len(), 4);
+    made.iter().for_each(|made| assert_accepted(&made.files[0].text));
+}
+
+#[test]
+fn what_a_node_read_from_one_left_behind_becomes_an_input() {
+    let file = format!(
+        "{HEAD}node_types:
+  Wanted: {{capabilities: {{api: Endpoint}}}}
+  Api: {{capabilities: {{api: Endpoint}}, properties: {{peer: {{type: string}}}}}}
+topology_template:
+  node_templates: {{vm: {{type: Compute}}, api: {{type: Api, properties: {{peer: {{get_attribute: [vm, public_address]}}}}}}}}"
+    );
+    let made = best(&[(
+        "a.yaml",
+        &file.replace("Endpoint", "tosca.capabilities.Endpoint").replace("Compute", "tosca.nodes.Compute"),
+    )])
+    .1
+    .remove(0);
+    assert_accepted(&made.files[0].text);
+    assert!(
+        made.files[0].text.contains("get_input: vm_public_address") && made.notes[0].contains("`vm_public_address`")
+    );
+}
+
+#[test]
+fn a_policy_on_the_whole_template_has_to_apply_to_the_wanted_type() {
+    let file = |target: &str| {
+        format!(
+            "{HEAD}node_types: {{Wanted: {{derived_from: Compute}}}}
+policy_types: {{Backup: {{targets: [{target}]}}}}
+topology_template: {{node_templates: {{vm: {{type: Compute}}}}, policies: [nightly: {{type: Backup}}]}}"
+        )
+    };
+    assert_eq!(best(&[("a.yaml", &file("Compute"))]).0.matching, 1);
+    assert!(matches!(best(&[("a.yaml", &file("Database"))]).0.misses[0].lacks[..], [Lack::Policy(_)]));
+}
+
+#[test]
+fn a_wanted_protocol_has_to_be_simulated_by_the_closure() {
+    // An application that brings its own machine, and so needs nothing.
+    let (start, end) = (SHOP.find(r#"<NodeType name="Vm">"#).unwrap(), SHOP.find(r#"<NodeType name="App">"#).unwrap());
+    let wanted = SHOP[start..end].replace("\"Vm\"", "\"Wanted\"").replace("room", "site");
+    let offering = SHOP
+        .replace("</RequirementDefinitions>", r#"</RequirementDefinitions><CapabilityDefinitions><CapabilityDefinition name="site" capabilityType="t:Hosting"/></CapabilityDefinitions>"#)
+        .replace("</m:ReliesOn>", r#"</m:ReliesOn><m:Offers><m:Capability name="site"/></m:Offers>"#)
+        .replace("<ServiceTemplate", &format!("{wanted}<ServiceTemplate"))
+        .replace("<InstanceStates>", r#"<Interfaces><Interface name="Life"><Operation name="Run"/></Interface></Interfaces><InstanceStates>"#);
+    let made = best(&[("shop.tosca", &offering)]).1.remove(0);
+    let [xml, adapter] = &made.files[..] else { panic!() };
+    insta::assert_snapshot!(
+        "behaviour",
+        format!("{}\n{}", &xml.text[..xml.text.find("</tosca:ServiceTemplate>").unwrap()], adapter.text)
+    );
+
+    let stuck = offering.replacen(r#"sourceState="Off" targetState="On""#, r#"sourceState="Off" targetState="Off""#, 1);
+    let election = best(&[("shop.tosca", &stuck)]).0;
+    assert!(election.elected.is_empty() && matches!(election.misses[0].lacks[..], [Lack::Behaviour(_)]));
+}
