@@ -71,11 +71,19 @@ impl Topology {
         Topology { name: self.name.clone(), span: self.span, nodes, boundary, ..Topology::default() }
     }
 
-    /// Its own boundary. Without one, each wanted capability and operation is that of the uppermost node which has it.
+    /// Its own boundary, or else its open requirements and the namesakes of what is wanted.
     pub fn boundary_for(&self, wanted: &Protocol) -> Vec<Exposed> {
-        if !self.boundary.is_empty() {
-            return self.boundary.clone();
+        let namesakes = self.namesakes(wanted).into_iter();
+        if self.boundary.is_empty() {
+            return with_open_requirements(self, &Vec::from_iter(namesakes), |_, name| name.to_owned());
         }
+        let is_new =
+            |own: &Exposed| own.facet == Facet::Operation && self.boundary.iter().all(|known| known.name != own.name);
+        self.boundary.iter().cloned().chain(namesakes.filter(is_new)).collect()
+    }
+
+    /// Each wanted capability and operation as that of the uppermost node which has it.
+    fn namesakes(&self, wanted: &Protocol) -> Vec<Exposed> {
         let (mut order, users) = (Vec::from_iter(0..self.nodes.len()), self.users());
         order.sort_by_cached_key(|&node| dependants(node, |node| users[node].iter().map(|&(user, _)| user)));
         let exposed = |facet, names: fn(&Protocol) -> &Vec<String>| -> Vec<Exposed> {
@@ -134,9 +142,10 @@ impl Side {
 }
 
 /// Its states are those that the nodes reach without a fault among them. An exposed operation has the boundary's name,
-/// and any other is `node.operation`. An open requirement that a node ever needs is exposed under its own name.
+/// and any other is `node.operation`. So is an open requirement that a node needs and the boundary lacks.
 pub fn compose(topology: &Topology, boundary: &[Exposed], budget: &Budget) -> Result<Composition, Stop> {
-    let (nodes, boundary) = (&topology.nodes, with_open_requirements(topology, boundary));
+    let (nodes, boundary) =
+        (&topology.nodes, with_open_requirements(topology, boundary, |node, name| format!("{node}.{name}")));
     let requirements = Side::new(topology, &boundary, Facet::Requirement, |of| &of.requirements);
     let capabilities = Side::new(topology, &boundary, Facet::Capability, |of| &of.capabilities);
     let exposed = Side::new(topology, &boundary, Facet::Operation, |of| &of.operations);
@@ -194,7 +203,7 @@ pub fn compose(topology: &Topology, boundary: &[Exposed], budget: &Budget) -> Re
     Ok(Composition { protocol, calls, boundary })
 }
 
-fn with_open_requirements(topology: &Topology, given: &[Exposed]) -> Vec<Exposed> {
+fn with_open_requirements(topology: &Topology, given: &[Exposed], outer: fn(&str, &str) -> String) -> Vec<Exposed> {
     let mut boundary = given.to_vec();
     for (at, node) in topology.nodes.iter().enumerate() {
         let of_states = node.protocol.states.iter().map(|state| &state.needs);
@@ -204,7 +213,7 @@ fn with_open_requirements(topology: &Topology, given: &[Exposed]) -> Vec<Exposed
             let name = node.protocol.requirements[requirement].clone();
             let inner = Some((at, name.clone()));
             if !given.iter().any(|exposed| exposed.facet == Facet::Requirement && exposed.inner == inner) {
-                boundary.push(Exposed { facet: Facet::Requirement, name, inner });
+                boundary.push(Exposed { facet: Facet::Requirement, name: outer(&node.name, &name), inner });
             }
         }
     }

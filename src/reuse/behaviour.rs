@@ -2,20 +2,42 @@
 
 use super::Fragment;
 use crate::budget::{Budget, Stop};
+use crate::catalog::{Kind, Template, Types};
 use crate::matching::{self, Pairing};
 use crate::protocol::boundary::{Composition, compose};
 use crate::protocol::topology::Topology;
 use crate::protocol::{MatchKind, Protocol};
 
 /// The fragment's closure alone, and its protocol.
-pub fn composed(whole: &Topology, fragment: &Fragment, budget: &Budget) -> Result<(Topology, Composition), Stop> {
+pub fn composed(
+    wanted: &Protocol,
+    whole: &Topology,
+    fragment: &Fragment,
+    budget: &Budget,
+) -> Result<(Topology, Composition), Stop> {
     let part = whole.excerpt(&fragment.closure, &fragment.boundary);
-    compose(&part, &part.boundary, budget).map(|composition| (part, composition))
+    compose(&part, &part.boundary_for(wanted), budget).map(|composition| (part, composition))
+}
+
+/// A node of the closure with the default lifecycle, whose type has no such operations to call.
+pub fn without_protocol<'t>(
+    types: &Types,
+    template: &'t Template,
+    whole: &Topology,
+    fragment: &Fragment,
+) -> Option<&'t str> {
+    let is_made_up = |&&node: &&usize| {
+        let of_type = &template.nodes[node].of_type;
+        types.lineage(Kind::Node, of_type).types.iter().all(|known| known.protocol.is_none())
+            && whole.nodes[node].protocol.operations.iter().any(|name| name == "Standard.create")
+            && types.features(of_type).iter().all(|own| own.name != "Standard.create")
+    };
+    fragment.closure.iter().find(is_made_up).map(|&node| template.nodes[node].name.as_str())
 }
 
 /// The matcher's word alone. What is elected is cross-checked afterwards.
 pub fn simulates(wanted: &Protocol, whole: &Topology, fragment: &Fragment, budget: &Budget) -> Result<bool, Stop> {
-    let offer = composed(whole, fragment, budget)?.1.protocol;
+    let offer = composed(wanted, whole, fragment, budget)?.1.protocol;
     if !matching::interface_gaps(wanted, &offer, MatchKind::Flexible).is_empty() {
         return Ok(false);
     }

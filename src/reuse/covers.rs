@@ -73,7 +73,7 @@ pub fn best<'s>(
             .flat_map(|at| useful.iter().filter(move |&&node| stock.offers(node, at)).take(demand[at]));
         let nodes = Vec::from_iter(firsts.copied().collect::<IndexSet<_>>());
         let class = search.classes.position(Shape::of(stock, &nodes));
-        search.consider(class, nodes);
+        let _already_stopped = search.consider(class, nodes);
     }
     let mut classes = std::mem::take(&mut search.classes.all);
     classes.sort_by_key(|(_, class)| class.best.as_ref().map_or([usize::MAX; 2], |best| search.key_of(best)));
@@ -240,7 +240,7 @@ impl Search<'_, '_> {
         let key = self.key(self.size, bound.max(self.size));
         let Some((mut members, wanted)) = pending.pop() else {
             if !self.is_beaten(key, Some(class)) {
-                self.consider(class, chosen.clone());
+                self.consider(class, chosen.clone())?;
             }
             return Ok(());
         };
@@ -260,19 +260,22 @@ impl Search<'_, '_> {
         Ok(())
     }
 
-    fn consider(&mut self, class: usize, nodes: Vec<usize>) {
-        let fragment = self.stock.fragment(nodes);
-        let key = self.key_of(&fragment);
-        self.load.work += CANDIDATE_WORK;
-        if self.is_beaten(key, Some(class)) {
-            return;
-        }
-        self.load.work += if self.judge.is_some() { JUDGEMENT_WORK } else { 0 };
-        if self.judge.as_mut().is_none_or(|judge| judge(&fragment)) {
-            if let Some(old) = self.classes.all[class].1.best.replace(fragment) {
-                self.ranking.remove(&(self.key_of(&old), class));
+    /// Only a judge's refusal leads on to the next mapping.
+    fn consider(&mut self, class: usize, nodes: Vec<usize>) -> Result<(), Stop> {
+        for fragment in self.stock.fragments(nodes) {
+            let key = self.key_of(&fragment);
+            if !self.is_beaten(key, Some(class)) {
+                if self.judge.as_mut().is_some_and(|judge| !judge(&fragment)) {
+                    self.spend(JUDGEMENT_WORK)?;
+                    continue;
+                }
+                if let Some(old) = self.classes.all[class].1.best.replace(fragment) {
+                    self.ranking.remove(&(self.key_of(&old), class));
+                }
+                self.ranking.insert((key, class));
             }
-            self.ranking.insert((key, class));
+            break;
         }
+        self.spend(CANDIDATE_WORK)
     }
 }

@@ -69,6 +69,10 @@ impl Findings {
                     |fragment: &Fragment| {
                         let whole = whole.as_ref().map_err(|error| error.message.clone());
                         let verdict = whole.and_then(|whole| {
+                            if let Some(node) = behaviour::without_protocol(&document.types, template, whole, fragment)
+                            {
+                                return Err(format!("the type of `{node}` has no protocol"));
+                            }
                             behaviour::simulates(wanted, whole, fragment, &request.budget)
                                 .map_err(|stop| stop.to_string())
                         });

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use super::{Fragment, Request, adapters, behaviour};
 use crate::budget::Stop;
 use crate::catalog::features::{Facet, Operator};
-use crate::catalog::{Target, Template, Types};
+use crate::catalog::{Kind, Target, Template, Types};
 use crate::check::matches::{self, MatchError, Solvers, StrongestMatch};
 use crate::load::write::Excerpt;
 use crate::load::{Document, Given, Settings, repository};
-use crate::source::{Diagnostic, Sources};
+use crate::source::{Code, Diagnostic, Sources};
 
 pub struct OutputFile {
     pub name: String,
@@ -91,7 +91,8 @@ pub fn implement(
     let [own_name, adapter_name] = [if source.is_xml() { "tosca" } else { "yaml" }, "adapter.yaml"]
         .map(|ending| format!("{}.{ending}", stem.unwrap_or_default()));
     if let Some(protocol) = &request.wanted.protocol {
-        let (part, composition) = behaviour::composed(&source.topology(template)?, fragment, &request.budget)?;
+        let (part, composition) =
+            behaviour::composed(protocol, &source.topology(template)?, fragment, &request.budget)?;
         let found = matches::strongest(
             protocol,
             &Arc::new(composition.protocol.clone()),
@@ -108,6 +109,13 @@ pub fn implement(
     }
     if stem.is_none() {
         return Ok(made);
+    }
+    let name = &request.wanted.name;
+    if source.types.find(Kind::Node, name).is_some_and(|own| own.span.is_some())
+        && source.types.features(name) != wanted.types.features(name)
+    {
+        let message = format!("this application has another type called `{name}`, and one file cannot have both");
+        return Err(Diagnostic::at(Code::Duplicate, template.span, message).help("rename the wanted type").into());
     }
     let (nodes, boundary, workflows) =
         (&fragment.closure, &fragment.boundary, workflows.as_ref().map(|own| (own, &*adapter_name)));

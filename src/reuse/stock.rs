@@ -46,6 +46,7 @@ pub struct Edge<'a> {
 
 pub struct Stock<'a> {
     wanted: &'a [Feature],
+    is_welcome: Vec<bool>,
     template: &'a Template,
     kin: Vec<Rc<Kin>>,
     pub edges: Vec<Vec<Edge<'a>>>,
@@ -80,6 +81,7 @@ impl<'a> Stock<'a> {
         }
         Stock {
             wanted: &request.wanted.features,
+            is_welcome: request.wanted.features.iter().map(|own| request.wanted.welcomes(own)).collect(),
             template,
             depths: vec![OnceCell::new(); kin.len()],
             kin,
@@ -149,22 +151,29 @@ impl<'a> Stock<'a> {
     }
 
     /// Each feature in turn goes to the uppermost node that leaves a feature for all the others. A requirement that is
-    /// met among them comes last. Optional capabilities are exposed where they are there.
-    fn mapping(&self, nodes: &[usize]) -> Vec<Exposed> {
+    /// met among them comes last. `choices` has, for capabilities and requirements, how many such nodes to pass over,
+    /// and gets whether there is one more.
+    fn mapping(&self, nodes: &[usize], choices: &mut Vec<(usize, bool)>) -> Vec<Exposed> {
+        let mut slot = 0;
         let (mut demand, mut idle, mut boundary) = (self.demand(), nodes.to_vec(), Vec::new());
         let depth =
             |node: usize| *self.depths[node].get_or_init(|| dependants(node, |node| self.users[node].iter().copied()));
         for (at, wanted) in self.wanted.iter().enumerate() {
             let mut options: Vec<usize> = nodes.iter().copied().filter(|&node| self.offers(node, at)).collect();
             options.sort_by_key(|&node| (self.meeting(node, at).any(|edge| nodes.contains(&edge.to)), depth(node)));
-            let mut chosen = Vec::from_iter(
-                options.first().copied().filter(|_| wanted.least == 0 && wanted.facet == Facet::Capability),
-            );
-            while demand[at] > 0 {
-                demand[at] -= 1;
-                let without = |node: usize| idle.iter().copied().filter(|&other| other != node).collect::<Vec<_>>();
-                let found = options.iter().position(|&node| self.can_employ(&without(node), &demand));
-                let node = options.remove(found.expect("a candidate has a mapping"));
+            let mut chosen = Vec::new();
+            for _ in 0..wanted.least.max(usize::from(self.is_welcome[at] && !options.is_empty())) {
+                demand[at] = demand[at].saturating_sub(1);
+                let without = |node: usize| {
+                    idle.iter().copied().filter(|&other| other != node || wanted.least == 0).collect::<Vec<_>>()
+                };
+                let mut fitting =
+                    (0..options.len()).filter(|&option| self.can_employ(&without(options[option]), &demand));
+                choices.resize(choices.len().max(slot + 1), (0, false));
+                let found = fitting.nth(choices[slot].0).expect("a candidate has a mapping");
+                choices[slot].1 = wanted.facet <= Facet::Requirement && fitting.next().is_some();
+                let node = options.remove(found);
+                slot += 1;
                 idle = without(node);
                 chosen.push(node);
             }
@@ -191,14 +200,26 @@ impl<'a> Stock<'a> {
 
     /// What the node brings into a closure under any mapping.
     pub fn least_closure(&self, node: usize) -> Vec<usize> {
-        let needed = || (0..self.wanted.len()).filter(|&feature| self.wanted[feature].least > 0);
+        let needed = || (0..self.wanted.len()).filter(|&feature| self.is_welcome[feature]);
         self.reach(&[node], |node, edge| needed().any(|at| self.meeting(node, at).any(|own| std::ptr::eq(own, edge))))
     }
 
-    /// The nodes have to be a candidate.
-    pub fn fragment(&self, mut nodes: Vec<usize>) -> Fragment {
+    /// A candidate with each mapping that can behave differently, the uppermost first.
+    pub fn fragments(&self, mut nodes: Vec<usize>) -> impl Iterator<Item = Fragment> {
         nodes.sort_unstable();
-        let boundary = self.mapping(&nodes);
+        let mut choices = Some(Vec::new());
+        std::iter::from_fn(move || {
+            let mut own = choices.take()?;
+            let boundary = self.mapping(&nodes, &mut own);
+            choices = own
+                .iter()
+                .rposition(|&(_, has_more)| has_more)
+                .map(|last| [&own[..last], &[(own[last].0 + 1, false)]].concat());
+            Some(self.closed(nodes.clone(), boundary))
+        })
+    }
+
+    fn closed(&self, nodes: Vec<usize>, boundary: Vec<Exposed>) -> Fragment {
         let cut =
             boundary.iter().filter(|exposed| exposed.facet == Facet::Requirement).flat_map(|exposed| &exposed.inner);
         let closure =

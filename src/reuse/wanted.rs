@@ -62,6 +62,15 @@ impl Wanted {
         Ok(Wanted { ancestry: types.ancestry(Kind::Node, &name), name, features, protocol })
     }
 
+    /// Whether the feature is exposed where a fragment has it. That leaves out optional requirements, but for those that
+    /// the protocol needs.
+    pub fn welcomes(&self, feature: &Feature) -> bool {
+        let needs = |own: &Arc<Protocol>| {
+            own.transitions.iter().flat_map(|way| &way.needs).any(|&at| own.requirements[at] == feature.name)
+        };
+        feature.least > 0 || feature.facet == Facet::Capability || self.protocol.iter().any(needs)
+    }
+
     /// A policy on the whole template that cannot be on a node of this type.
     pub fn foreign_policy<'t>(&self, types: &Types, template: &'t Template) -> Option<&'t TypeName> {
         template.policies.iter().find(|policy| {

@@ -51,5 +51,5 @@ fn a_limit_is_no_proof_that_nothing_matches() {
 #[test]
 fn a_topology_can_be_the_offer() {
     let ran = run("match specs/moodle.orch --want Machine --have Moodle --format json");
-    assert_eq!((ran.code, &ran.json()["matches"][0]["kind"]), (0, &"plugin".into()));
+    assert_eq!((ran.code, &ran.json()["matches"][0]["kind"]), (0, &"flexible".into()));
 }

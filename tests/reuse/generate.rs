@@ -13,6 +13,9 @@ const DATA_TYPES: [&str; 3] = ["integer", "long", "int"];
 /// By name, the variant of its type. A higher one derives from a lower, but for operations, whose parameters differ.
 pub type Features = [Option<usize>; NAMES];
 
+/// Of one facet: each name with its variant and its lower bound.
+type Declared = Vec<(usize, usize, usize)>;
+
 pub struct NodeType {
     pub parent: Option<usize>,
     pub own: Features,
@@ -60,7 +63,7 @@ impl Repository {
         std::array::from_fn(|name| own[name].or_else(|| self.features(parent?)[name]))
     }
 
-    fn definitions(&self) -> impl Iterator<Item = (String, Option<usize>, [Vec<(usize, usize, usize)>; 4])> {
+    fn definitions(&self) -> impl Iterator<Item = (String, Option<usize>, [Declared; 4])> {
         let facets = |own: Features, least: [usize; NAMES]| {
             std::array::from_fn(|facet| {
                 [2 * facet, 2 * facet + 1].into_iter().filter_map(|at| Some((at, own[at]?, least[at]))).collect()

@@ -117,3 +117,37 @@ fn a_wanted_protocol_has_to_be_simulated_by_the_closure() {
     let election = best(&[("shop.tosca", &stuck)]).0;
     assert!(election.elected.is_empty() && matches!(election.misses[0].lacks[..], [Lack::Behaviour(_)]));
 }
+
+#[test]
+fn another_mapping_is_tried_and_an_open_requirement_is_not_taken_on_trust() {
+    let (start, end) = (SHOP.find(r#"<NodeType name="Vm">"#).unwrap(), SHOP.find(r#"<NodeType name="App">"#).unwrap());
+    let interface =
+        r#"<Interfaces><Interface name="Own"><Operation name="Run"/></Interface></Interfaces><InstanceStates>"#;
+    let wanted = SHOP[start..end].replace("\"Vm\"", "\"Wanted\"").replace("<InstanceStates>", interface);
+    // The application alone has the operation. It declares the machine's capability too, and never offers it.
+    let declared = r#"<CapabilityDefinitions><CapabilityDefinition name="room" capabilityType="t:Hosting"/></CapabilityDefinitions>"#;
+    let app = SHOP[end..].replacen("<InstanceStates>", &format!("{declared}{interface}"), 1);
+    let file = format!("{}{wanted}{app}", &SHOP[..end]);
+    let fragment = best(&[("a.tosca", &file)]).0.elected.remove(0).fragment;
+    assert_eq!((&fragment.nodes[..], &fragment.boundary[0].inner), (&[0, 1][..], &Some((0, "room".into()))));
+
+    let (first, last) = (file.find("<RelationshipTemplate").unwrap(), file.find("</TopologyTemplate>").unwrap());
+    assert_eq!(best(&[("a.tosca", &format!("{}{}", &file[..first], &file[last..]))]).0.matching, 0);
+}
+
+#[test]
+fn values_stay_what_they_were() {
+    let types = format!(
+        "{HEAD}node_types: {{Base: {{capabilities: {{api: Endpoint}}, properties: {{kind: {{type: string, default: Base}}, key: {{type: string}}}}}}}}"
+    );
+    let file = format!(
+        "{HEAD}imports: [{{file: types.yaml, namespace_prefix: lib}}]
+node_types: {{Wanted: {{capabilities: {{api: Endpoint}}, properties: {{key: {{type: string}}}}}}}}
+topology_template:
+  node_templates:
+    db: {{type: DBMS, properties: {{port: 8080}}}}
+    api: {{type: 'lib:Base', properties: {{key: '$2a', port: {{get_property: [db, port]}}}}}}"
+    );
+    let text = best(&[("a.yaml", &file), ("types.yaml", &types)]).1.remove(0).files.remove(0).text;
+    assert!(["default: Base\n", "default: \"$2a\"", "port: 8080"].iter().all(|line| text.contains(line)), "{text}");
+}

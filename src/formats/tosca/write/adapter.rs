@@ -166,5 +166,6 @@ pub fn adapted(wanted: &Protocol, offer: &Topology, boundary: &[Exposed], workfl
     }
     workflows.add_to(&mut topology);
     *file.at("topology_template") = topology;
-    file.text()
+    let notes = super::unmapped(boundary, |node| offer.nodes[node].name.clone()).into_iter();
+    notes.map(|note| format!("# {}\n", note.replace(char::is_control, " "))).collect::<String>() + &file.text()
 }

@@ -1,6 +1,6 @@
 //! The inputs of a YAML excerpt: the wanted properties, and what its nodes took from outside.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use super::Excerpt;
 use super::tree::{Tree, map, words};
@@ -22,11 +22,12 @@ fn input_in(value: &mut Tree) -> Option<&mut Tree> {
 }
 
 fn is_literal(value: &Tree) -> bool {
-    let mut texts = Vec::new();
-    value.mentions(&mut texts);
-    !texts.iter().any(|text| {
-        text.starts_with(['$']) || text.starts_with("get_") || ["concat", "token", "join"].contains(&&**text)
-    })
+    let is_function =
+        |key: &str| key.starts_with('$') || key.starts_with("get_") || ["concat", "token", "join"].contains(&key);
+    match value {
+        Tree::List(items) => items.iter().all(is_literal),
+        _ => value.entries().all(|(key, inner)| !is_function(key) && is_literal(inner)),
+    }
 }
 
 /// TOSCA demands a default here, and a made-up one could be deployed. So a string gets one that it then refuses.
@@ -40,8 +41,15 @@ fn leave_blank(input: &mut Tree) {
     }
 }
 
-/// `topology` has the source's inputs, and gets its own. Gives those that nothing can give a value.
-pub fn connect(topology: &mut Tree, excerpt: &Excerpt, features: &[Feature], get_input: &str) -> Vec<String> {
+/// `topology` has the source's inputs, and gets its own. `left` are the nodes that are left behind. Gives notes.
+pub fn connect(
+    topology: &mut Tree,
+    left: &Tree,
+    excerpt: &Excerpt,
+    features: &[Feature],
+    get_input: &str,
+) -> Vec<String> {
+    let mut notes = Vec::new();
     let (written, nodes) = (std::mem::replace(topology.at("inputs"), Tree::EMPTY), &excerpt.template.nodes);
     let wanted = |name: &str| features.iter().find(|own| own.facet == Facet::Property && own.name == name);
     let value_of = |topology: &Tree, node: usize, own: &str| {
@@ -60,14 +68,16 @@ pub fn connect(topology: &mut Tree, excerpt: &Excerpt, features: &[Feature], get
         *mapping = words([name]);
         *inputs.at(name) = source.and_then(|source| written.get(source)).cloned().unwrap_or(property_type(feature));
         source.into_iter().for_each(|source| _ = renamed.entry(source.into()).or_insert(name.into()));
+        let is_computed = source.is_none() && value.as_ref().is_some_and(|value| !is_literal(value));
+        notes.extend(
+            is_computed.then(|| format!("the source computed `{name}`, which is now an input with no default")),
+        );
         value.into_iter().filter(is_literal).for_each(|value| *inputs.at(name).at("default") = value);
         fed.push((name, node, own));
     }
     fed.iter().for_each(|&(_, node, own)| {
         *topology.at("node_templates").at(&nodes[node].name).at("properties").at(own) = Tree::EMPTY
     });
-    let left: IndexSet<&str> =
-        (0..nodes.len()).filter(|node| !excerpt.nodes.contains(node)).map(|node| &*nodes[node].name).collect();
     let mut inner = |old: String, definition: Option<&Tree>| {
         let name = renamed.entry(old.clone()).or_insert_with(|| {
             let mut names = [old.clone()].into_iter().chain((2..).map(|number| format!("{old}_{number}")));
@@ -81,10 +91,16 @@ pub fn connect(topology: &mut Tree, excerpt: &Excerpt, features: &[Feature], get
     topology.each_value(&mut |value| {
         let call = value.entries().next().filter(|(function, _)| FUNCTIONS.contains(&function.trim_start_matches('$')));
         if let Some((_, Tree::List(path))) = call
-            && path.first().and_then(Tree::as_text).is_some_and(|node| left.contains(node))
+            && path.first().and_then(Tree::as_text).is_some_and(|node| left.get(node).is_some())
         {
-            let name = path.iter().filter_map(Tree::as_text).collect::<Vec<_>>().join("_");
-            *value = map([(get_input, name.as_str().into())]);
+            let words: Vec<&str> = path.iter().filter_map(Tree::as_text).collect();
+            let assigned = if let [node, own] = words[..] {
+                left.get(node).and_then(|node| node.get("properties")?.get(own))
+            } else {
+                None
+            };
+            let assigned = assigned.filter(|own| is_literal(own) || own.get(get_input).is_some()).cloned();
+            *value = assigned.unwrap_or(map([(get_input, Tree::Text(words.join("_")))]));
         }
         if let Some(name) = input_in(value) {
             let old = name.as_text().unwrap_or_default().to_owned();
@@ -101,5 +117,8 @@ pub fn connect(topology: &mut Tree, excerpt: &Excerpt, features: &[Feature], get
         unset.iter().for_each(|name| leave_blank(inputs.at(name)));
     }
     *topology.at("inputs") = inputs;
-    unset
+    notes.extend(
+        unset.iter().map(|name| format!("the input `{name}` is no wanted property, so give its value as its default")),
+    );
+    notes
 }

@@ -59,3 +59,15 @@ impl Excerpt<'_> {
 fn split_operation(name: &str) -> (&str, &str) {
     name.rsplit_once('.').unwrap_or(("Lifecycle", name))
 }
+
+/// YAML maps a name to one node, which is the last of those that share it.
+fn unmapped(boundary: &[Exposed], name_of: impl Fn(usize) -> String) -> Vec<String> {
+    let is_replaced = |(at, own): &(usize, &Exposed)| {
+        boundary[at + 1..].iter().any(|later| (later.facet, &later.name) == (own.facet, &own.name))
+    };
+    let note = |(_, own): (usize, &Exposed)| {
+        let node = name_of(own.inner.as_ref()?.0);
+        Some(format!("YAML maps the {} `{}` to one node, so that of `{node}` is not exposed", own.facet, own.name))
+    };
+    boundary.iter().enumerate().filter(is_replaced).filter_map(note).collect()
+}

@@ -10,7 +10,6 @@ use crate::formats::tosca::normative::Version;
 use crate::formats::tosca::templates::{Named, originals};
 use crate::formats::tosca::{VERSION_KEY, template_in};
 use crate::formats::yaml::{Read, Yaml};
-use crate::protocol::topology::listed;
 
 fn named<'y>(written: &'y Yaml, key: &str) -> Read<Named<'y>> {
     Ok(written.entries_at(key)?.into_iter().map(|entry| (entry.key.as_str(), entry)).collect())
@@ -117,12 +116,12 @@ pub fn write(excerpt: &Excerpt) -> Read<Written> {
     kept.extend(topology.at("groups").entries().map(|(name, _)| name.to_owned()));
     let policies = narrowed(written, ["policies", "targets"], &kept, copier)?;
     *topology.at("policies") = Tree::List(policies.into_iter().map(|policy| Tree::Map(vec![policy])).collect());
-    let unset = inputs::connect(
-        &mut topology,
-        excerpt,
-        &features,
-        if version == Version::Two { "$get_input" } else { "get_input" },
-    );
+    let mut left = Tree::EMPTY;
+    for &name in all.keys().filter(|&&name| !kept.contains(name)) {
+        *left.at(name) = whole(&all, name, copier)?;
+    }
+    let get_input = if version == Version::Two { "$get_input" } else { "get_input" };
+    let mut notes = inputs::connect(&mut topology, &left, excerpt, &features, get_input);
     excerpt.workflows.into_iter().for_each(|(workflows, _)| workflows.add_to(&mut topology));
     topology.retain(|_, value| !value.is_empty());
 
@@ -141,8 +140,6 @@ pub fn write(excerpt: &Excerpt) -> Read<Written> {
     [&topology, &file].into_iter().for_each(|part| part.mentions(&mut mentioned));
     yaml_types::add(&mut file, &mut mentioned, &documents, copier)?;
     *file.at(&section.key) = topology;
-    let notes = (!unset.is_empty()).then(|| {
-        format!("give its inputs {} their values as defaults: the wanted type has no such property", listed(unset))
-    });
-    Ok(Written { text: file.text(), notes: Vec::from_iter(notes) })
+    notes.extend(super::unmapped(excerpt.boundary, |node| excerpt.template.nodes[node].name.clone()));
+    Ok(Written { text: file.text(), notes })
 }

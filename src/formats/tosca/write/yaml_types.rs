@@ -51,11 +51,8 @@ pub fn add(
         for &(section, entry, prefix) in known.get(&name).into_iter().flatten() {
             if file.at(section).get(&name).is_none() {
                 let mut definition = copier.copy(&entry.value)?;
-                definition.each_value(&mut |value| {
-                    let own = value.as_text().map(|text| format!("{prefix}{text}"));
-                    if let Some(own) = own.filter(|own| !prefix.is_empty() && known.contains_key(own)) {
-                        *value = Tree::Text(own);
-                    }
+                add_prefix(&mut definition, &|name| {
+                    Some(format!("{prefix}{name}")).filter(|own| own != name && known.contains_key(own))
                 });
                 (section == "node_types").then(|| spell_out(&mut definition));
                 definition.mentions(mentioned);
@@ -66,6 +63,27 @@ pub fn add(
     }
     file.retain(|_, value| !value.is_empty());
     Ok(())
+}
+
+/// To the names of types, and not to values that read the same.
+fn add_prefix(definition: &mut Tree, prefixed: &impl Fn(&str) -> Option<String>) {
+    const VALUES: [&str; 8] =
+        ["default", "value", "description", "constraints", "validation", "metadata", "implementation", "file"];
+    match definition {
+        Tree::List(items) => items.iter_mut().for_each(|item| add_prefix(item, prefixed)),
+        Tree::Map(entries) => {
+            let is_value = |key: &Tree, value: &Tree| {
+                key.as_text().is_some_and(|key| VALUES.contains(&key)) && value.get("type").is_none()
+            };
+            entries
+                .iter_mut()
+                .filter(|(key, value)| !is_value(key, value))
+                .for_each(|(_, value)| add_prefix(value, prefixed));
+        }
+        Tree::Text(name) | Tree::Bare(name) => {
+            prefixed(name).into_iter().for_each(|name| *definition = Tree::Text(name))
+        }
+    }
 }
 
 /// Not every parser reads the short forms of capabilities and requirements.
