@@ -43,7 +43,7 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
-    /// Topologies as a spec
+    /// Topologies as a spec, and an orchestrator as the system that is checked
     Orch,
     /// Their nodes and relationships
     Json,
@@ -103,10 +103,14 @@ fn encoding(arguments: &Arguments, specs: &[Spec]) -> Result<String, Diagnostic>
 fn as_spec(specs: &[Spec], sources: &Sources) -> Result<String, Diagnostic> {
     let (deployments, mut printer) = (specs.iter().flat_map(|spec| &spec.deployments), Printer::default());
     // A spec's own claims speak of its arrays and constants, so only its own text says the same.
-    if let Some(stated) = deployments.clone().find(|deployment| deployment.stated.is_some()) {
+    let stated = deployments.clone().find(|deployment| deployment.stated.is_some()).map(|own| own.topology.span);
+    if let Some(span) = stated.or(specs.iter().flat_map(|spec| &spec.orchestrators).map(|own| own.extent).next()) {
         return match specs {
-            [_] => Ok(load::portable(stated.topology.span.file, sources)),
-            _ => Err(Diagnostic::new(Code::Usage, "a spec with claims on its topology has to be exported alone")),
+            [spec] => Ok(load::portable(span.file, spec, sources)),
+            _ => Err(Diagnostic::new(
+                Code::Usage,
+                "a spec with an orchestrator, or with claims on its topology, is exported alone",
+            )),
         };
     }
     deployments.for_each(|deployment| printer.deployment(&deployment.topology.name, deployment));
@@ -117,6 +121,7 @@ fn exported(arguments: &Arguments, specs: &[Spec], sources: &Sources) -> Result<
     let all = specs.iter().flat_map(|spec| &spec.deployments).map(|deployment| &*deployment.topology);
     match arguments.to {
         Format::Dimacs | Format::Smt2 => encoding(arguments, specs),
+        Format::Orch if specs.iter().any(|spec| !spec.orchestrators.is_empty()) => as_spec(specs, sources),
         _ if all.clone().next().is_none() => Err(Diagnostic::new(Code::Usage, "there is no topology here")),
         Format::Orch => as_spec(specs, sources),
         Format::Json => Ok(format!("{:#}\n", topologies::json(all))),

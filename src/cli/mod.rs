@@ -10,6 +10,7 @@ mod plan;
 mod reuse;
 mod saving;
 mod sweep;
+mod trust;
 
 use std::process::ExitCode;
 
@@ -52,6 +53,9 @@ enum Command {
         after_help = "Example:\n  downbeat reuse --want examples/repository/wanted.yaml --from examples/repository --out found"
     )]
     Reuse(reuse::Arguments),
+    /// Score an orchestrator's metrics window by window, and apply its policy
+    #[command(after_help = "Example:\n  downbeat trust examples/health.orch --metrics examples/health.csv")]
+    Trust(Box<trust::Arguments>),
     /// Write a topology as a spec, JSON or a drawing, or a match as a problem for a solver
     #[command(after_help = "Example:\n  downbeat export specs/server.orch --only tomcat --to smt2")]
     Export(export::Arguments),
@@ -134,6 +138,7 @@ pub fn run() -> ExitCode {
         Command::Match(arguments) => matches::run(&arguments, &mut output),
         Command::Plan(arguments) => plan::run(&arguments, &mut output),
         Command::Reuse(arguments) => reuse::run(&arguments, &mut output),
+        Command::Trust(arguments) => trust::run(&arguments, &mut output),
         Command::Export(arguments) => export::run(&arguments, &mut output),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -16,6 +16,9 @@ pub fn save(files: &[(PathBuf, String)], may_replace: bool) -> Result<(), Diagno
     }
     let draft = |(path, text): &(PathBuf, String)| {
         let folder = path.parent().unwrap_or(path);
+        if path.is_dir() {
+            return Err(error(path, std::io::ErrorKind::IsADirectory.into()));
+        }
         let open = |name: &Path| std::fs::File::create_new(name);
         let drafted = std::fs::create_dir_all(folder).and_then(|()| tempfile::Builder::new().make_in(folder, open));
         drafted

@@ -23,5 +23,7 @@ pub struct Spec {
     pub protocols: Vec<Arc<Protocol>>,
     pub matches: Vec<MatchClaim>,
     pub deployments: Vec<Deployment>,
+    /// Each also has its closed loop among the models.
+    pub orchestrators: Vec<orch::Declared>,
     pub models: Vec<Model>,
 }

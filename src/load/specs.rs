@@ -17,7 +17,7 @@ pub fn load(files: &mut Files, settings: &Settings, path: &Path, file: FileId) -
     let Loader { mut errors, imported, is_whole, .. } = loader;
     // Without an import, every name from it would be reported as well.
     let spec =
-        if is_whole { orch::compile(&main, &imported, files.sources, settings, &mut errors) } else { Spec::default() };
+        if is_whole { orch::compile(main, &imported, files.sources, settings, &mut errors) } else { Spec::default() };
     errors.sort_by(|a, b| (a.span, a.code, &a.message).cmp(&(b.span, b.code, &b.message)));
     errors.dedup_by_key(|error| (error.span, error.code));
     if errors.is_empty() { Ok(spec) } else { Err(errors) }
@@ -88,15 +88,16 @@ impl Loader<'_, '_> {
     }
 }
 
-/// The text of a spec that was loaded, with imports that work from any folder.
-pub fn portable(file: FileId, sources: &Sources) -> String {
+/// The text of a spec that was loaded, with its orchestrators as systems and imports that work from any folder.
+pub fn portable(file: FileId, spec: &Spec, sources: &Sources) -> String {
     let (mut text, folder) = (sources.text(file).to_owned(), sources.path(file).parent().unwrap_or(Path::new("")));
-    let parsed = orch::parse(file, &text, &mut Vec::new());
-    for import in parsed.imports().collect::<Vec<_>>().into_iter().rev() {
+    let mut edits: Vec<_> = spec.orchestrators.iter().map(|own| (own.extent, own.as_system.clone())).collect();
+    for import in orch::parse(file, &text, &mut Vec::new()).imports() {
         let path = folder.join(&import.path);
         let whole = std::path::absolute(&path).unwrap_or(path);
-        let written = text[import.span.range()].replacen(&import.path, &whole.to_string_lossy(), 1);
-        text.replace_range(import.span.range(), &written);
+        edits.push((import.span, text[import.span.range()].replacen(&import.path, &whole.to_string_lossy(), 1)));
     }
+    edits.sort_by_key(|(span, _)| std::cmp::Reverse(span.start));
+    edits.into_iter().for_each(|(span, written)| text.replace_range(span.range(), &written));
     text
 }

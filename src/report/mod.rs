@@ -8,6 +8,7 @@ pub mod reuse;
 pub mod text;
 pub mod topologies;
 mod trace;
+pub mod trust;
 
 use crate::check::{Checked, ClaimResult, Evidence};
 

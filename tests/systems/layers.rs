@@ -3,21 +3,26 @@
 use std::path::Path;
 
 /// What each part may import besides `budget` and `stack`.
-const ALLOWED: [(&str, &[&str]); 15] = [
+const ALLOWED: [(&str, &[&str]); 17] = [
     ("budget", &[]),
     ("stack", &[]),
     ("source", &[]),
     ("model", &["source"]),
     ("protocol", &["source", "model"]),
+    ("policy", &["source"]),
+    ("trust", &["policy"]),
     ("catalog", &["source", "protocol"]),
-    ("formats", &["source", "model", "protocol", "catalog"]),
+    ("formats", &["source", "model", "protocol", "policy", "catalog"]),
     ("load", &["source", "model", "protocol", "catalog", "formats"]),
     ("engine", &["model"]),
     ("matching", &["protocol"]),
     ("crosscheck", &["protocol"]),
     ("check", &["source", "model", "protocol", "engine", "matching", "crosscheck"]),
     ("reuse", &["source", "protocol", "catalog", "load", "matching", "check"]),
-    ("report", &["source", "model", "protocol", "catalog", "matching", "crosscheck", "check", "reuse"]),
+    (
+        "report",
+        &["source", "model", "protocol", "catalog", "matching", "crosscheck", "check", "reuse", "policy", "trust"],
+    ),
     ("lib", &[]),
 ];
 

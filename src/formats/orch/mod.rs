@@ -2,11 +2,13 @@
 
 mod limits;
 mod lower;
+mod orchestrator;
 pub mod print;
 mod protocols;
 mod syntax;
 mod typing;
 
+pub use orchestrator::Declared;
 pub use syntax::{File, Import, parse};
 
 use super::{Settings, Spec};
@@ -14,12 +16,28 @@ use crate::source::{Diagnostic, Sources};
 
 /// Adds every error that it finds to `errors`. The result means something only if that is then empty.
 pub fn compile(
-    main: &File,
+    mut main: File,
     imported: &[File],
-    sources: &Sources,
+    sources: &mut Sources,
     settings: &Settings,
     errors: &mut Vec<Diagnostic>,
 ) -> Spec {
-    let program = typing::check(main, imported, settings, errors);
-    if errors.is_empty() { lower::lower(&program, sources, settings.hard_recovery, errors) } else { Spec::default() }
+    let (mut program, mut orchestrators) = (typing::check(&main, imported, settings, errors), Vec::new());
+    // An orchestrator's loop depends on the values of its constants, so its file is checked again once that is there.
+    if errors.is_empty() && main.items.iter().any(|item| matches!(item.kind, syntax::ast::ItemKind::Orchestrator(_))) {
+        let values = lower::constants(&program, sources, errors);
+        if errors.is_empty() {
+            orchestrators = orchestrator::expand(&mut main, imported, &values, sources, errors);
+            program = typing::check(&main, imported, settings, errors);
+        }
+    }
+    if !errors.is_empty() {
+        return Spec::default();
+    }
+    let mut spec = lower::lower(&program, sources, settings.hard_recovery, errors);
+    for declared in &orchestrators {
+        let model = spec.models.iter_mut().find(|model| model.span == declared.orchestrator.span);
+        model.into_iter().for_each(|model| orchestrator::annotate(model, declared));
+    }
+    Spec { orchestrators, ..spec }
 }

@@ -57,6 +57,18 @@ struct Lowerer<'a> {
     errors: Vec<Diagnostic>,
 }
 
+/// The values of [`Program::constants`].
+pub fn constants(program: &Program, sources: &Sources, errors: &mut Vec<Diagnostic>) -> HashMap<Span, i64> {
+    let mut file = Lowerer::new(program, sources);
+    let values = program
+        .constants
+        .iter()
+        .filter_map(|(span, expr)| Some((*span, file.attempt(|file| file.constant(expr, Vec::new()))?)));
+    let values = values.collect();
+    errors.append(&mut file.errors);
+    values
+}
+
 pub fn lower(program: &Program, sources: &Sources, hard_recovery: bool, errors: &mut Vec<Diagnostic>) -> Spec {
     let mut file = Lowerer::new(program, sources);
     let in_systems = program.systems.iter().map(|system| system.declarations.len()).sum::<usize>();

@@ -55,6 +55,7 @@ pub enum ItemKind {
     Match { name: Name, expect: Option<Expr>, kind: MatchKind, have: Name, want: Name },
     System { name: Name, items: Vec<Item> },
     Topology { name: Name, base: Option<Name>, items: Vec<Item> },
+    Orchestrator(super::orchestrator::Block),
     Drives(Name),
     Node(Box<Node>),
     Plan(Plan),

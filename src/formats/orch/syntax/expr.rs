@@ -226,6 +226,10 @@ fn primary(input: Tokens) -> Parsed<Expr> {
     let after = input.skip(1);
     let (rest, kind) = match (input.word(0), input.peek(0).text.parse()) {
         (_, Ok(number)) if input.peek(0).kind == Kind::Number => (after, ExprKind::Int(number)),
+        _ if input.peek(0).kind == Kind::Decimal => {
+            let message = format!("`{}` is not a number: numbers are whole, and have no unit", input.peek(0).text);
+            return input.refuse(Diagnostic::at(Code::Syntax, input.span(), message));
+        }
         ("true", _) => (after, ExprKind::Bool(true)),
         ("false", _) => (after, ExprKind::Bool(false)),
         ("any", _) => (after, ExprKind::Any),

@@ -71,7 +71,7 @@ pub fn starts_declaration(input: Tokens) -> bool {
 }
 
 pub fn starts_item(input: Tokens) -> bool {
-    starts_declaration(input) || starts_transition(input) || topology::starts_item(input)
+    starts_declaration(input) || starts_transition(input) || topology::starts_item(input) || starts_top_item(input)
 }
 
 fn starts_transition(input: Tokens) -> bool {
@@ -80,7 +80,9 @@ fn starts_transition(input: Tokens) -> bool {
 }
 
 pub fn starts_top_item(input: Tokens) -> bool {
-    matches!(input.word(0), "system" | "protocol" | "topology") && input.is_name(1) && input.word(2) == "{"
+    matches!(input.word(0), "system" | "protocol" | "topology" | "orchestrator")
+        && input.is_name(1)
+        && input.word(2) == "{"
 }
 
 pub fn body(input: Tokens) -> Parsed<Vec<Item>> {
@@ -106,7 +108,7 @@ pub fn dimensions(input: Tokens) -> Parsed<Vec<Binder>> {
     opt(enclosed("[", dimension)).map(Option::unwrap_or_default).parse(input)
 }
 
-fn item(input: Tokens) -> Parsed<Item> {
+pub fn item(input: Tokens) -> Parsed<Item> {
     let (rest, kind) = match starts_transition(input).then(|| step(input, Strength::Action)) {
         Some(Err(_)) if claims::starts_claim(input) && input.word(1) == ":" => {
             let error = Diagnostic::at(Code::Syntax, input.span(), "a claim needs a name");
@@ -142,6 +144,7 @@ fn declaration(input: Tokens) -> Parsed<ItemKind> {
         }
         "system" => (name, body).map(|(name, items)| ItemKind::System { name, items }).parse(after),
         "topology" => topology::topology(after),
+        "orchestrator" => super::orchestrator::block(input),
         "drives" => name.map(ItemKind::Drives).parse(after),
         "node" => topology::node(after),
         "plan" => topology::plan(None, after),
@@ -178,7 +181,8 @@ fn declaration(input: Tokens) -> Parsed<ItemKind> {
         word if word == "expect" || claims::starts_claim(input) => claims::claim(input),
         word => {
             let message = format!("expected a declaration or a claim, found `{}`", input.source(input.span()));
-            let keywords = KEYWORDS.into_iter().chain(["flexible", "topology", "drives", "node", "plan"]);
+            let keywords =
+                KEYWORDS.into_iter().chain(["flexible", "orchestrator", "topology", "drives", "node", "plan"]);
             input.refuse(Diagnostic::at(Code::Syntax, input.span(), message).suggest(word, keywords))
         }
     }

@@ -17,6 +17,8 @@ pub enum Kind {
     /// A name in backquotes, which is never a keyword.
     Quoted,
     Number,
+    /// Only an orchestrator has these.
+    Decimal,
     String,
     Symbol,
     /// Already reported.
@@ -160,6 +162,9 @@ fn classify(lexeme: Lexeme, written: &str, span: Span) -> (Option<(Kind, &str)>,
         Lexeme::Number if written.parse::<i64>().is_ok() => (Some((Kind::Number, written)), None),
         Lexeme::Number if written.bytes().all(|byte| byte.is_ascii_digit()) => {
             bad(Code::Limit, "this number does not fit in 64 bits".into())
+        }
+        Lexeme::Number if written.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') => {
+            (Some((Kind::Decimal, written)), None)
         }
         Lexeme::Number => {
             bad(Code::Syntax, format!("`{written}` is not a number: numbers are whole, and have no unit"))

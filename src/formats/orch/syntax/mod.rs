@@ -5,6 +5,7 @@ mod claims;
 mod expr;
 mod items;
 mod lexer;
+pub mod orchestrator;
 mod protocol;
 mod statements;
 mod tokens;

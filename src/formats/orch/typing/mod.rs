@@ -19,6 +19,7 @@ use self::scopes::{Entry, FILE_SCOPE, Level, Scope};
 use self::tree::{Declaration, Match, Program, Type};
 use super::syntax::ast::{self, File, ItemKind, Name};
 use super::{Settings, protocols};
+use crate::policy::Observation;
 use crate::protocol::Protocol;
 use crate::source::{Code, Diagnostic, Span};
 
@@ -81,11 +82,13 @@ pub fn check(main: &File, imported: &[File], settings: &Settings, errors: &mut V
     for id in 0..checker.entries.len() {
         checker.declaration(id, None);
     }
-    let (mut matches, mut systems) = (Vec::new(), Vec::new());
+    let (mut matches, mut systems, mut constants) = (Vec::new(), Vec::new(), Vec::new());
     for item in &main.items {
         match &item.kind {
             ItemKind::System { name, items } => systems.push(checker.system(name, items, false)),
             ItemKind::Topology { name, items, .. } => systems.push(checker.system(name, items, true)),
+            ItemKind::Orchestrator(block) => constants
+                .extend(block.constants().into_iter().filter_map(|(expr, is_bool)| checker.setting(expr, is_bool))),
             ItemKind::Match { name, expect, kind, have, want } => {
                 let expect = checker.expectation(FILE_SCOPE, expect.as_ref());
                 if let (Some(have), Some(want)) = (checker.protocol(have), checker.protocol(want)) {
@@ -98,7 +101,7 @@ pub fn check(main: &File, imported: &[File], settings: &Settings, errors: &mut V
     checker.distinct("system", systems.iter().map(|system| &system.name));
     checker.distinct("match", matches.iter().map(|claim| &claim.name));
     let declarations = checker.declarations.into_iter().flatten().filter_map(Rc::into_inner).collect();
-    Program { declarations, protocols: checker.protocols.into_values().collect(), matches, systems }
+    Program { declarations, protocols: checker.protocols.into_values().collect(), matches, systems, constants }
 }
 
 type Protocols<'a> = IndexMap<&'a str, Arc<Protocol>>;
@@ -147,6 +150,18 @@ impl<'a> Checker<'a> {
             self.unknown(name, format!("there is no protocol `{}`", name.text), known);
         }
         found
+    }
+
+    /// A constant part of an orchestrator. An unknown name in a condition is most likely a misspelt observation.
+    fn setting(&mut self, expr: &ast::Expr, is_bool: bool) -> Option<(Span, tree::Expr)> {
+        let mut context = Context { constant: Some("a part of an orchestrator"), ..Context::new(FILE_SCOPE) };
+        let observations = Observation::ALL.map(|(_, name)| name);
+        let (known, typed) =
+            (self.errors.len(), self.typed(expr, if is_bool { Type::Bool } else { Type::Int }, &mut context));
+        for error in self.errors[known..].iter_mut().filter(|error| is_bool && error.code == Code::UnknownName) {
+            error.help.get_or_insert(format!("a rule can observe {}", observations.join(", ")));
+        }
+        (self.errors.len() == known).then_some((expr.span, typed))
     }
 
     fn expectation(&mut self, scope: usize, when: Option<&ast::Expr>) -> Option<tree::Expr> {

@@ -54,6 +54,7 @@ fn misplaced(item: &ItemKind, level: Level) -> Option<&'static str> {
         | ItemKind::Protocol { .. }
         | ItemKind::Match { .. }
         | ItemKind::System { .. }
+        | ItemKind::Orchestrator(_)
         | ItemKind::Topology { .. } => (level == Level::File, "at the top of a file, outside any system"),
         ItemKind::Const { .. } | ItemKind::Type { .. } | ItemKind::Enum { .. } => {
             (level != Level::Machine, "in a file or a system, not in a machine")

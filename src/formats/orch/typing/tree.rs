@@ -14,6 +14,8 @@ pub struct Program {
     pub protocols: Vec<Arc<Protocol>>,
     pub matches: Vec<Match>,
     pub systems: Vec<System>,
+    /// Those in orchestrators, by where they stand.
+    pub constants: Vec<(Span, Expr)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,0 +1,124 @@
+//! Asks Prometheus for one piece of time after another. A piece counts only once all of it has come.
+
+use std::io;
+use std::time::{Duration, SystemTime};
+
+use downbeat::policy::Orchestrator;
+use downbeat::source::{Code, Diagnostic};
+use downbeat::trust::Recorder;
+use downbeat::trust::prometheus::{self, Failure, Prometheus};
+use downbeat::trust::time::{self, Micros, SECOND};
+
+use super::watch::Watch;
+use crate::cli::Status;
+use crate::cli::limits::seconds;
+
+pub const TOKEN: &str = "DOWNBEAT_PROMETHEUS_TOKEN";
+/// Without `--follow`. The pauses between them double from half a second.
+const TRIES: u32 = 4;
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+const MOST_WARNINGS_KEPT: usize = 1000;
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Prometheus", group(clap::ArgGroup::new("range").multiple(true).args(["start", "follow"])))]
+pub struct Arguments {
+    /// Its address. A bearer token is taken from DOWNBEAT_PROMETHEUS_TOKEN
+    #[arg(long, value_name = "URL", requires = "range")]
+    prometheus: Option<String>,
+    /// Seconds since 1970, RFC 3339, or a time ago such as `90m` [default with --follow: now]
+    #[arg(long, value_name = "TIME", value_parser = instant, conflicts_with = "metrics")]
+    start: Option<Micros>,
+    /// The same [default: now, or with --follow never]
+    #[arg(long, value_name = "TIME", value_parser = instant, conflicts_with = "metrics")]
+    end: Option<Micros>,
+    /// Go on as new samples come
+    #[arg(long, conflicts_with = "metrics")]
+    follow: bool,
+    /// How long to let a sample take to arrive there
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "10")]
+    lag: Duration,
+    /// For each request
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "30")]
+    timeout: Duration,
+}
+
+fn now() -> Micros {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as Micros * 1000)
+}
+
+fn instant(text: &str) -> Result<Micros, String> {
+    let units = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400)];
+    let ago =
+        units.iter().find_map(|(unit, size)| Some(Micros::from(text.strip_suffix(unit)?.parse::<u16>().ok()?) * size));
+    ago.map_or_else(|| time::parse(text).map_err(|why| format!("it {why}")), |ago| Ok(now() - ago * SECOND))
+}
+
+pub fn run(
+    arguments: &Arguments,
+    orchestrator: &Orchestrator,
+    recorder: &mut Recorder,
+    watch: &mut Watch,
+) -> io::Result<()> {
+    let token = std::env::var(TOKEN).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+    let (url, timeout) =
+        (arguments.prometheus.as_deref().unwrap_or_default(), arguments.timeout.min(Duration::from_secs(86_400)));
+    let (mut server, lag) =
+        (Prometheus::new(orchestrator, url, token, timeout), time::from_seconds(arguments.lag.as_secs_f64().min(1e9)));
+    for (name, query) in orchestrator.metrics().filter(|(_, query)| !prometheus::is_selector(&query.text)) {
+        let step = time::to_seconds(prometheus::step(orchestrator, query));
+        watch
+            .warn(&format!("note: `{name}` is an expression, so it is evaluated every {step} s, and may hide a gap"))?;
+    }
+    let end = arguments.end.map(|end| end + 1000).unwrap_or(if arguments.follow { Micros::MAX } else { now() });
+    let (mut cursor, mut failures, mut said) =
+        (arguments.start.unwrap_or(now() - lag), 0, std::collections::HashSet::new());
+    let beat = Duration::from_secs_f64(orchestrator.window / 4.0).min(LONGEST_PAUSE);
+    while cursor < end {
+        let limit = if arguments.follow { end.min(now() - lag) } else { end };
+        let fetched = if cursor < limit { server.fetch(cursor, limit, recorder) } else { Ok((cursor, Vec::new())) };
+        match fetched {
+            Ok((until, problems)) => {
+                if std::mem::take(&mut failures) > 0 {
+                    watch.warn("Prometheus answers again")?;
+                }
+                if said.len() > MOST_WARNINGS_KEPT {
+                    said.clear();
+                }
+                problems
+                    .into_iter()
+                    .filter(|text| said.insert(text.clone()))
+                    .try_for_each(|text| watch.warn(&format!("warning: {text}")))?;
+                cursor = until;
+            }
+            Err(Failure::Outage(why)) if arguments.follow || failures + 1 < TRIES => {
+                if failures == 0 {
+                    watch.warn(&format!("warning: Prometheus does not answer ({why}); trying again"))?;
+                }
+                std::thread::sleep((Duration::from_millis(500) * (1 << failures.min(4))).min(LONGEST_PAUSE));
+                failures += 1;
+                continue;
+            }
+            Err(Failure::Outage(why)) => {
+                watch.status = watch.status.max(Status::Undecided);
+                return watch.warn(&format!(
+                    "error: Prometheus does not answer ({why}); nothing is known from {} on",
+                    time::shown(cursor)
+                ));
+            }
+            Err(Failure::Refusal(why) | Failure::TooMuch(why)) => {
+                return watch.refuse(Diagnostic::new(Code::Usage, format!("Prometheus cannot be asked: {why}")));
+            }
+        }
+        // Over a range, as in a file, the last window is the one with the last sample.
+        let stale =
+            arguments.follow.then(|| now() - lag - recorder.window() - time::from_seconds(LONGEST_PAUSE.as_secs_f64()));
+        let closed = if arguments.follow { cursor } else { cursor.min(recorder.newest()) };
+        std::iter::from_fn(|| recorder.close_by(closed)).try_for_each(|scores| watch.window(scores, stale))?;
+        if cursor >= limit && cursor < end {
+            std::thread::sleep(beat);
+        }
+    }
+    std::iter::from_fn(|| recorder.close_rest())
+        .try_for_each(|scores| watch.window(scores, arguments.follow.then_some(Micros::MAX)))
+}

@@ -1,0 +1,103 @@
+//! `downbeat trust`.
+
+mod live;
+mod watch;
+
+use std::io;
+use std::path::PathBuf;
+
+use downbeat::load::{self, Settings, Spec};
+use downbeat::policy::Orchestrator;
+use downbeat::source::{Code, Diagnostic};
+use downbeat::trust::Recorder;
+use downbeat::trust::metrics::{self, Event};
+
+use self::watch::Watch;
+use super::output::Output;
+use super::sweep::constant;
+use super::{Format, Status};
+
+#[derive(clap::Args)]
+#[command(group(clap::ArgGroup::new("source").required(true).args(["metrics", "prometheus"])))]
+pub struct Arguments {
+    /// A spec with an `orchestrator`
+    spec: PathBuf,
+    /// A CSV file with the columns time, cluster, node, task, metric and value; `-` is standard input
+    #[arg(long, value_name = "FILE")]
+    metrics: Option<PathBuf>,
+    /// Where the spec has several
+    #[arg(long, value_name = "NAME")]
+    orchestrator: Option<String>,
+    /// Give a constant another value
+    #[arg(long, value_name = "NAME=VALUE", value_parser = constant)]
+    set: Vec<(String, String)>,
+    /// Instead, rank the clusters for each task by its history there
+    #[arg(long, conflicts_with_all = ["exec", "out", "follow"])]
+    rank: bool,
+    /// Run this program for each action, with the action as JSON on its standard input
+    #[arg(long, value_name = "PROGRAM")]
+    exec: Option<PathBuf>,
+    /// Keep the new configuration in this YAML file
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Replace that file if it is there
+    #[arg(long, requires = "out")]
+    force: bool,
+    /// JSON has a line for each window
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    live: live::Arguments,
+}
+
+fn chosen<'s>(spec: &'s Spec, wanted: Option<&str>) -> Result<&'s Orchestrator, Diagnostic> {
+    let all = spec.orchestrators.iter().map(|declared| &declared.orchestrator);
+    let names: Vec<&str> = all.clone().map(|own| own.name.as_str()).collect();
+    match all.filter(|own| wanted.is_none_or(|wanted| own.name == wanted)).collect::<Vec<_>>()[..] {
+        [only] => Ok(only),
+        _ if names.is_empty() => Err(Diagnostic::new(Code::Usage, "this spec has no orchestrator")),
+        _ => Err(Diagnostic::new(Code::Usage, format!("`--orchestrator` has to name one of {}", names.join(", ")))),
+    }
+}
+
+fn from_file(path: &PathBuf, recorder: &mut Recorder, watch: &mut Watch) -> io::Result<()> {
+    let mut unwritable = None;
+    let mut emit = |event| {
+        let done = match event {
+            Event::Window(scores) => watch.window(scores, None),
+            Event::Unusable(line, why) => {
+                watch.unusable(|| format!("{}:{line}: this row is left out: {why}", path.display()))
+            }
+        };
+        done.map_err(|error| unwritable.insert(error).kind().into())
+    };
+    let read = match path.as_os_str() == "-" {
+        true => metrics::read(io::stdin().lock(), recorder, &mut emit),
+        false => std::fs::File::open(path).and_then(|file| metrics::read(file, recorder, &mut emit)),
+    };
+    unwritable.map_or(Ok(()), Err)?;
+    read.or_else(|cause| {
+        watch.refuse(Diagnostic::new(Code::Unreadable, format!("cannot read `{}`: {cause}", path.display())))
+    })
+}
+
+pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
+    let settings = Settings::new(arguments.set.iter().cloned());
+    let Ok(spec) =
+        load::load(&arguments.spec, &settings, &mut output.sources).map_err(|errors| output.several_errors(errors))
+    else {
+        return Ok(Status::BadInput);
+    };
+    output.several_errors(settings.unused());
+    let orchestrator = chosen(&spec, arguments.orchestrator.as_deref()).map_err(|error| output.error(error));
+    let (Ok(orchestrator), true) = (orchestrator, output.errors.is_empty()) else { return Ok(Status::BadInput) };
+    let (mut recorder, mut watch) = (Recorder::new(orchestrator), Watch::new(arguments, orchestrator, output));
+    if let Err(error) = watch.save(arguments.force) {
+        return watch.refuse(error).map(|()| Status::BadInput);
+    }
+    match &arguments.metrics {
+        Some(path) => from_file(path, &mut recorder, &mut watch)?,
+        None => live::run(&arguments.live, orchestrator, &mut recorder, &mut watch)?,
+    }
+    watch.finish()
+}

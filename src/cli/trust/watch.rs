@@ -1,0 +1,144 @@
+//! What happens with each window: the report, the program that acts, and the configuration's file.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use downbeat::policy::Orchestrator;
+use downbeat::report::trust::Wording;
+use downbeat::source::{Code, Diagnostic};
+use downbeat::trust::time::Micros;
+use downbeat::trust::{Configuration, Controller, History, Order, Outcome, Scores};
+
+use super::{Arguments, live};
+use crate::cli::output::Output;
+use crate::cli::{Format, Status, saving};
+
+const MOST_PROBLEMS_SHOWN: u64 = 20;
+
+pub struct Watch<'a> {
+    arguments: &'a Arguments,
+    wording: Wording<'a>,
+    controller: Controller<'a>,
+    history: History,
+    output: &'a mut Output,
+    stdout: BufWriter<io::StdoutLock<'static>>,
+    saved: Option<Configuration>,
+    windows: u64,
+    has_ordered: bool,
+    problems: u64,
+    pub status: Status,
+}
+
+/// No shell is involved, and what it prints goes to standard error.
+fn execute(program: &Path, action: &str) -> io::Result<Outcome> {
+    let mut child = Command::new(program).env_remove(live::TOKEN).stdin(Stdio::piped()).stdout(io::stderr()).spawn()?;
+    let _it_need_not_read = child.stdin.take().map(|mut input| writeln!(input, "{action}"));
+    let status = child.wait()?;
+    Ok(if status.success() {
+        Outcome::Ordered
+    } else {
+        Outcome::Failed(format!("`{}` ended with {status}", program.display()))
+    })
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(arguments: &'a Arguments, orchestrator: &'a Orchestrator, output: &'a mut Output) -> Self {
+        Watch {
+            arguments,
+            wording: Wording(orchestrator),
+            controller: Controller::new(orchestrator),
+            history: History::new(orchestrator),
+            output,
+            stdout: BufWriter::new(io::stdout().lock()),
+            saved: None,
+            windows: 0,
+            has_ordered: false,
+            problems: 0,
+            status: Status::Success,
+        }
+    }
+
+    pub fn warn(&mut self, text: &str) -> io::Result<()> {
+        self.stdout.flush().map(|()| self.output.warn(&format!("{text}\n")))
+    }
+
+    pub fn refuse(&mut self, error: Diagnostic) -> io::Result<()> {
+        self.stdout.flush().map(|()| self.output.error(error))
+    }
+
+    pub fn unusable(&mut self, text: impl FnOnce() -> String) -> io::Result<()> {
+        (self.problems, self.status) = (self.problems + 1, Status::BadInput);
+        if self.problems <= MOST_PROBLEMS_SHOWN { self.warn(&format!("error: {}", text())) } else { Ok(()) }
+    }
+
+    pub fn save(&mut self, may_replace: bool) -> Result<(), Diagnostic> {
+        let configuration = &self.controller.configuration;
+        let Some(path) = self.arguments.out.as_ref().filter(|_| self.saved.as_ref() != Some(configuration)) else {
+            return Ok(());
+        };
+        self.saved = Some(configuration.clone());
+        saving::save(&[(path.clone(), self.wording.configuration_yaml(configuration))], may_replace)
+    }
+
+    /// No action is taken for a window that ends before `stale`.
+    pub fn window(&mut self, scores: Scores, stale: Option<Micros>) -> io::Result<()> {
+        let (arguments, wording) = (self.arguments, self.wording);
+        self.windows += 1;
+        if arguments.rank {
+            self.history.add(&scores);
+            return Ok(());
+        }
+        if self.windows == 1 && matches!(arguments.format, Format::Text) {
+            self.stdout.write_all(wording.heading(&self.controller.configuration).as_bytes())?;
+        }
+        let mut carry_out = |scores: &Scores, order: &Order| match &arguments.exec {
+            _ if stale.is_some_and(|stale| scores.end < stale) => Outcome::Held("this window is long past".into()),
+            Some(program) => execute(program, &wording.order_json(scores, order).to_string())
+                .unwrap_or_else(|cause| Outcome::Failed(format!("cannot run `{}`: {cause}", program.display()))),
+            None => Outcome::Ordered,
+        };
+        let cycle = self.controller.close(scores, &mut carry_out);
+        for order in &cycle.orders {
+            self.has_ordered |= order.outcome == Outcome::Ordered;
+            self.status = self.status.max(if matches!(order.outcome, Outcome::Failed(_)) {
+                Status::Unexpected
+            } else {
+                Status::Success
+            });
+        }
+        self.save(true).or_else(|error| self.refuse(error))?;
+        match arguments.format {
+            Format::Text => self.stdout.write_all(wording.cycle_text(&cycle).as_bytes())?,
+            Format::Json => {
+                serde_json::to_writer(&mut self.stdout, &wording.cycle_json(&cycle, &self.controller.configuration))?;
+                self.stdout.write_all(b"\n")?;
+            }
+        }
+        let is_live = arguments.exec.is_some() || arguments.metrics.as_ref().is_none_or(|path| path.as_os_str() == "-");
+        if is_live { self.stdout.flush() } else { Ok(()) }
+    }
+
+    pub fn finish(mut self) -> io::Result<Status> {
+        let text = match (self.arguments.rank, self.arguments.format) {
+            _ if self.windows == 0 => String::new(),
+            (true, Format::Text) => self.wording.ranking_text(&self.history),
+            (true, Format::Json) => format!("{:#}\n", self.wording.ranking_json(&self.history)),
+            (false, Format::Text) if self.has_ordered => {
+                format!(
+                    "\n# The new configuration\n{}",
+                    self.wording.configuration_yaml(&self.controller.configuration)
+                )
+            }
+            _ => String::new(),
+        };
+        self.stdout.write_all(text.as_bytes())?;
+        if self.problems > MOST_PROBLEMS_SHOWN {
+            self.warn(&format!("and {} more rows are left out", self.problems - MOST_PROBLEMS_SHOWN))?;
+        }
+        if self.windows == 0 && self.output.errors.is_empty() && self.status == Status::Success {
+            self.refuse(Diagnostic::new(Code::Usage, "there is no sample to score"))?;
+        }
+        self.stdout.flush().map(|()| self.status)
+    }
+}

@@ -1,0 +1,140 @@
+//! The closed loop as the text of a system. In its template, `$part` is filled in, and `@name` is a name of its own.
+
+use hashbrown::HashSet;
+
+use crate::formats::orch::print::name;
+use crate::policy::{BUILT_IN, Observation, Observations, Orchestrator};
+
+const TEMPLATE: &str = include_str!("closed_loop.txt");
+const FORGET: &str = "@node_load := @Normal  @task_load := @Normal  @is_severe := false  @trend := @Level
+      @decision := @nothing  @busy := false";
+const PROGRESS: &str = "var @nearly_done[@Task]: bool = false
+  def @stays(@t: @Task) = @nearly_done[@t]
+  event near_end(@t: @Task) when not @busy and @phase[@t] == @Running { @nearly_done[@t] := true }";
+
+fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// The narrowest range is the first to flap. Rounding up keeps "over half of its top" exact.
+fn low_percent(orchestrator: &Orchestrator) -> i64 {
+    let share = |qos: &crate::policy::Qos| if qos.low > 0.0 { 100.0 * qos.low / qos.high } else { 0.0 };
+    // A metric that is bounded below can fall short, whatever its range.
+    let can_fall_short = orchestrator.qos.iter().any(|qos| qos.low != 0.0);
+    (orchestrator.qos.iter().map(share).fold(0.0, f64::max).ceil() as i64).max(can_fall_short.into())
+}
+
+/// Whether some rule applies to a task that is not running, of which no metric tells.
+fn minds_idle_tasks(orchestrator: &Orchestrator) -> bool {
+    use Observation::*;
+    (0..16u8).any(|bits| {
+        let free = [ClusterCanGrow, ClusterCanShrink, Scalable, Waiting]
+            .into_iter()
+            .zip((0..4).map(|bit| bits >> bit & 1 == 1));
+        orchestrator.first_rule(free.chain([(Completed, bits < 8)]).collect::<Observations>()).is_some()
+    })
+}
+
+/// The parts that have no name of the user's, and so may have `@names`.
+fn own_part(orchestrator: &Orchestrator, part: &str) -> Option<String> {
+    let (clusters, rules) = (&orchestrator.clusters, (1..).zip(&orchestrator.rules));
+    let sizes = || clusters.iter().map(|cluster| cluster.most_nodes);
+    Some(match part {
+        "over_smallest" => (100 * sizes().min()? + 1).to_string(),
+        "over_largest" => (100 * sizes().max()? + 1).to_string(),
+        "largest" => sizes().max()?.to_string(),
+        "low" => low_percent(orchestrator).to_string(),
+        "most_nodes" => listed(sizes()),
+        "first_nodes" => listed(clusters.iter().map(|cluster| cluster.nodes)),
+        "scalable" => listed(orchestrator.tasks.iter().map(|task| task.is_scalable)),
+        "progress" if orchestrator.progress.is_none() => "def @stays(@t: @Task) = false".into(),
+        "progress" => PROGRESS.into(),
+        "has_low_priority" => orchestrator.qos.iter().any(|qos| !qos.is_high_priority).to_string(),
+        "observations" => listed(Observation::ALL.map(|(_, name)| format!("@{name}: bool"))),
+        "first_rule" => {
+            rules.map(|(number, rule)| format!("    if {} then {number} else\n", rule.condition.text("@"))).collect()
+        }
+        "rules" => {
+            let step = |(number, rule): (u32, &crate::policy::Rule)| {
+                format!(
+                    "    rule_{number}: @Deciding -> @Deploying when @rule == {number} {{ @decision := @{} }}\n",
+                    rule.action.name()
+                )
+            };
+            rules.map(step).collect()
+        }
+        "is_watched" if minds_idle_tasks(orchestrator) => "some(@u in @Task: @phase[@u] == @Running)".into(),
+        "is_watched" => "@is_running".into(),
+        "forget" => FORGET.into(),
+        _ => return None,
+    })
+}
+
+struct Filler<'a> {
+    orchestrator: &'a Orchestrator,
+    expected_failures: &'a [String],
+    taken: HashSet<String>,
+}
+
+impl Filler<'_> {
+    /// A name of the loop's own gives way to the user's.
+    fn own_name(&self, word: &str) -> String {
+        (0..)
+            .map(|count| format!("{word}{}", "_".repeat(count)))
+            .find(|own| !self.taken.contains(own))
+            .unwrap_or_default()
+    }
+
+    fn users_part(&self, part: &str) -> String {
+        let Orchestrator { tasks, clusters, .. } = self.orchestrator;
+        match part {
+            "name" => name(&self.orchestrator.name),
+            "tasks" => listed(tasks.iter().map(|task| name(&task.name))),
+            "clusters" => listed(clusters.iter().map(|cluster| name(&cluster.name))),
+            "first_places" => listed(tasks.iter().map(|task| name(&clusters[task.cluster].name))),
+            _ => {
+                let ([later, earlier], mut cases) =
+                    (["later", "earlier"].map(|word| self.own_name(word)), vec!["false".to_owned()]);
+                for (at, task) in tasks.iter().enumerate() {
+                    let dependants =
+                        listed(self.orchestrator.dependants(at).into_iter().map(|other| name(&tasks[other].name)));
+                    cases.extend(
+                        (!dependants.is_empty())
+                            .then(|| format!("({earlier} == {} and {later} in {{{dependants}}})", name(&task.name))),
+                    );
+                }
+                cases[usize::from(cases.len() > 1)..].join("\n    or ")
+            }
+        }
+    }
+
+    fn fill(&self, mut template: &str, text: &mut String) {
+        while let Some(at) = template.find(['@', '$']) {
+            let after = &template[at + 1..];
+            let (word, rest) = after
+                .split_at(after.find(|next: char| next != '_' && !next.is_ascii_alphanumeric()).unwrap_or(after.len()));
+            *text += &template[..at];
+            match own_part(self.orchestrator, word) {
+                _ if template[at..].starts_with('@') => *text += &self.own_name(word),
+                Some(part) => self.fill(&part, text),
+                None if self.expected_failures.iter().any(|claim| claim == word) => *text += "expect fail",
+                None if BUILT_IN.contains(&word) => _ = text.pop(),
+                None => *text += &self.users_part(word),
+            }
+            template = rest;
+        }
+        *text += template;
+    }
+}
+
+/// It lacks its closing brace. `taken` are the file's names.
+pub fn text(orchestrator: &Orchestrator, expected_failures: &[String], taken: Vec<String>) -> String {
+    let places = orchestrator
+        .tasks
+        .iter()
+        .map(|task| &task.name)
+        .chain(orchestrator.clusters.iter().map(|cluster| &cluster.name));
+    let mut text = String::new();
+    Filler { orchestrator, expected_failures, taken: places.cloned().chain(taken).collect() }.fill(TEMPLATE, &mut text);
+    text
+}

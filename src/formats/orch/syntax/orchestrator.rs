@@ -1,0 +1,196 @@
+//! The `orchestrator` block.
+
+use nom::Parser;
+use nom::combinator::{cut, opt};
+use nom::sequence::preceded;
+
+use super::ast::{Expr, ExprKind, Item, ItemKind, Name};
+use super::expr::expression;
+use super::items::{self, starts_top_item};
+use super::lexer::Kind;
+use super::tokens::{Parsed, Run, Tokens, list, name, token};
+use crate::policy::{BUILT_IN, Observation};
+use crate::source::{Code, Diagnostic, Span};
+
+#[derive(Debug)]
+pub struct Block {
+    pub name: Name,
+    /// From its keyword to its closing brace.
+    pub extent: Span,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Debug)]
+pub enum Line {
+    /// A keyword with what follows it, and its clauses.
+    Entry(Clause, Vec<Clause>),
+    Policy(Span, Vec<(Expr, Name)>),
+    Expect(Name, Expr),
+    /// A claim or a definition, and all of its text.
+    Item(Item, Span),
+}
+
+#[derive(Debug)]
+pub struct Clause {
+    pub keyword: Name,
+    pub numbers: Vec<Number>,
+    /// Names, or the texts of strings.
+    pub words: Vec<Name>,
+}
+
+#[derive(Debug)]
+pub enum Number {
+    Decimal(f64, Span),
+    Whole(Expr),
+}
+
+/// Each keyword with its form, in which `#` is a number, `@` a name, `*` several and `$` a string, and its clauses.
+type Form = (&'static str, &'static [&'static str]);
+const SOURCE: [Form; 3] = [("query", &["$"]), ("label", &["@", "$"]), ("step", &["#"])];
+const QOS: [Form; 8] = [
+    ("weight", &["#"]),
+    ("within", &["#", "..", "#"]),
+    ("target", &["#"]),
+    ("priority", &["@"]),
+    ("load", &[]),
+    SOURCE[0],
+    SOURCE[1],
+    SOURCE[2],
+];
+const ENTRIES: [(Form, &[Form]); 8] = [
+    (("window", &["#"]), &[]),
+    (("tolerance", &["#"]), &[]),
+    (("patience", &["#"]), &[]),
+    (("collapse", &["#"]), &[]),
+    (("progress", &["#"]), &SOURCE),
+    (("qos", &["@"]), &QOS),
+    (("cluster", &["@"]), &[("nodes", &["#", "of", "#"])]),
+    (("task", &["@"]), &[("importance", &["#"]), ("on", &["@"]), ("after", &["*"]), ("scalable", &[])]),
+];
+
+pub fn block(input: Tokens) -> Parsed<ItemKind> {
+    let starts_item = |input: Tokens| {
+        input.word(0) == "policy"
+            || ENTRIES.iter().any(|((keyword, _), _)| *keyword == input.word(0))
+            || items::starts_declaration(input)
+    };
+    let (rest, name) = name(input.skip(1))?;
+    let (rest, lines) = Run { item: line, starts_item, is_outside: starts_top_item }.block(rest)?;
+    Ok((rest, ItemKind::Orchestrator(Block { name, extent: input.span_to(rest), lines })))
+}
+
+fn number(input: Tokens) -> Parsed<Number> {
+    let sign = usize::from(input.word(0) == "-");
+    match input.peek(sign).text.parse::<f64>() {
+        Ok(size) if input.peek(sign).kind == Kind::Decimal => {
+            let rest = input.skip(sign + 1);
+            Ok((rest, Number::Decimal(if sign == 1 { -size } else { size }, input.span_to(rest))))
+        }
+        _ => expression.map(Number::Whole).parse(input),
+    }
+}
+
+fn clause<'a>(input: Tokens<'a>, form: &[&'static str]) -> Parsed<'a, Clause> {
+    let (mut rest, keyword) = name(input)?;
+    let (mut numbers, mut words) = (Vec::new(), Vec::new());
+    for &part in form {
+        let string = Name { text: rest.peek(0).text.to_owned(), span: rest.span() };
+        (rest, ()) = match part {
+            "#" => number.map(|number| numbers.push(number)).parse(rest)?,
+            "@" => name.map(|name| words.push(name)).parse(rest)?,
+            "*" => list(name).map(|names| words.extend(names)).parse(rest)?,
+            "$" if rest.peek(0).kind == Kind::String => (rest.skip(1), words.push(string)),
+            "$" => rest.lacks("text in double quotes")?,
+            word => token(word).map(drop).parse(rest)?,
+        };
+    }
+    Ok((rest, Clause { keyword, numbers, words }))
+}
+
+fn rule(input: Tokens) -> Parsed<(Expr, Name)> {
+    (token("when"), cut((expression, token("then"), name))).map(|(_, (when, _, then))| (when, then)).parse(input)
+}
+
+fn line(input: Tokens) -> Parsed<Line> {
+    if let Some(((_, form), forms)) = ENTRIES.iter().find(|((keyword, _), _)| *keyword == input.word(0)) {
+        let ((mut rest, head), mut clauses) = (clause(input, form)?, Vec::new());
+        while let Some((_, form)) = forms.iter().find(|(keyword, _)| *keyword == rest.word(0)) {
+            let (after, found) = clause(rest, form)?;
+            clauses.push(found);
+            rest = after;
+        }
+        return Ok((rest, Line::Entry(head, clauses)));
+    }
+    if input.word(0) == "policy" {
+        let rules = Run { item: rule, starts_item: |input| input.word(0) == "when", is_outside: starts_top_item };
+        return rules.block(input.skip(1)).map(|(rest, rules)| (rest, Line::Policy(input.span(), rules)));
+    }
+    let mut expectation = (token("expect"), token("fail"), opt(preceded(token("when"), expression)), name);
+    if let Ok((rest, (span, _, when, claim))) = expectation.parse(input)
+        && BUILT_IN.contains(&claim.text.as_str())
+    {
+        return Ok((rest, Line::Expect(claim, when.unwrap_or(Expr { kind: ExprKind::Bool(true), span }))));
+    }
+    let claims = ["expect", "def", "invariant", "reachable", "recoverable", "settles", "property"];
+    if claims.contains(&input.word(0)) {
+        return items::item(input).map(|(rest, item)| (rest, Line::Item(item, input.span_to(rest))));
+    }
+    let message = format!("expected a part of an orchestrator, found `{}`", input.source(input.span()));
+    let forms = ENTRIES.iter().flat_map(|(head, clauses)| clauses.iter().chain([head])).map(|(keyword, _)| *keyword);
+    input.refuse(
+        Diagnostic::at(Code::Syntax, input.span(), message)
+            .suggest(input.word(0), forms.chain(["policy"]).chain(claims)),
+    )
+}
+
+/// The operands of a connective that a rule's condition may have.
+pub fn operands(expr: &Expr) -> Option<Vec<&Expr>> {
+    use super::ast::Operator::*;
+    match &expr.kind {
+        ExprKind::Parenthesized(inner) | ExprKind::Not(inner) => Some(vec![inner]),
+        ExprKind::And(parts) | ExprKind::Or(parts) => Some(parts.iter().collect()),
+        ExprKind::Binary(Iff | Implies | Eq | Ne, left, right) => Some(vec![left, right]),
+        ExprKind::If(condition, then, otherwise) => Some(vec![condition, then, otherwise]),
+        _ => None,
+    }
+}
+
+pub fn observation(expr: &Expr) -> Option<Observation> {
+    let ExprKind::Path(path) = &expr.kind else { return None };
+    Observation::named(&path.as_name()?.text)
+}
+
+/// The largest parts of a condition that speak of no observation.
+fn constant_parts(expr: &Expr) -> Vec<&Expr> {
+    let operands = operands(expr).unwrap_or_default();
+    let parts: Vec<&Expr> =
+        operands.iter().flat_map(|&operand| crate::stack::grow(|| constant_parts(operand))).collect();
+    match parts.iter().map(|part| part.span).eq(operands.iter().map(|operand| operand.span)) {
+        _ if observation(expr).is_some() => Vec::new(),
+        true => vec![expr],
+        false => parts,
+    }
+}
+
+impl Block {
+    /// Its constant expressions, each with whether it is a bool.
+    pub fn constants(&self) -> Vec<(&Expr, bool)> {
+        let mut constants = Vec::new();
+        for line in &self.lines {
+            match line {
+                Line::Entry(head, clauses) => {
+                    let numbers = clauses.iter().chain([head]).flat_map(|clause| &clause.numbers);
+                    constants.extend(numbers.filter_map(|number| {
+                        if let Number::Whole(expr) = number { Some((expr, false)) } else { None }
+                    }));
+                }
+                Line::Policy(_, rules) => {
+                    constants.extend(rules.iter().flat_map(|(when, _)| constant_parts(when)).map(|part| (part, true)))
+                }
+                Line::Expect(_, when) => constants.push((when, true)),
+                Line::Item(..) => {}
+            }
+        }
+        constants
+    }
+}

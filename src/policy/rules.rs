@@ -1,0 +1,167 @@
+//! Rules, and what their conditions speak of.
+
+use crate::source::Span;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Observation {
+    TaskOverloaded,
+    TaskUnderloaded,
+    NodeOverloaded,
+    NodeUnderloaded,
+    Severe,
+    ClusterCanGrow,
+    ClusterCanShrink,
+    TrustFell,
+    TrustLevel,
+    Scalable,
+    Waiting,
+    Running,
+    Completed,
+}
+
+impl Observation {
+    pub const ALL: [(Observation, &str); 13] = [
+        (Self::TaskOverloaded, "task_overloaded"),
+        (Self::TaskUnderloaded, "task_underloaded"),
+        (Self::NodeOverloaded, "node_overloaded"),
+        (Self::NodeUnderloaded, "node_underloaded"),
+        (Self::Severe, "severe"),
+        (Self::ClusterCanGrow, "cluster_can_grow"),
+        (Self::ClusterCanShrink, "cluster_can_shrink"),
+        (Self::TrustFell, "trust_fell"),
+        (Self::TrustLevel, "trust_level"),
+        (Self::Scalable, "scalable"),
+        (Self::Waiting, "waiting"),
+        (Self::Running, "running"),
+        (Self::Completed, "completed"),
+    ];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|&(_, known)| known == name).map(|(observation, _)| observation)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+}
+
+/// Those that are true of one task, with a bit for each of [`Observation::ALL`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Observations(pub u16);
+
+impl Observations {
+    pub fn has(self, observation: Observation) -> bool {
+        self.0 >> observation as u16 & 1 == 1
+    }
+
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        Observation::ALL.into_iter().filter(move |&(observation, _)| self.has(observation)).map(|(_, name)| name)
+    }
+}
+
+impl FromIterator<(Observation, bool)> for Observations {
+    fn from_iter<I: IntoIterator<Item = (Observation, bool)>>(facts: I) -> Self {
+        Observations(
+            facts.into_iter().fold(0, |bits, (observation, is_so)| bits | u16::from(is_so) << observation as u16),
+        )
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Condition {
+    Constant(bool),
+    Is(Observation),
+    Not(Box<Condition>),
+    And(Vec<Condition>),
+    Or(Vec<Condition>),
+    Same(Box<[Condition; 2]>),
+    If(Box<[Condition; 3]>),
+}
+
+impl Condition {
+    pub fn holds(&self, observed: Observations) -> bool {
+        match self {
+            Condition::Constant(value) => *value,
+            Condition::Is(observation) => observed.has(*observation),
+            Condition::Not(inner) => !inner.holds(observed),
+            Condition::And(parts) => parts.iter().all(|part| part.holds(observed)),
+            Condition::Or(parts) => parts.iter().any(|part| part.holds(observed)),
+            Condition::Same(sides) => sides[0].holds(observed) == sides[1].holds(observed),
+            Condition::If(parts) => parts[if parts[0].holds(observed) { 1 } else { 2 }].holds(observed),
+        }
+    }
+
+    /// As the language has it, with `prefix` before each observation.
+    pub fn text(&self, prefix: &str) -> String {
+        let operand = |part: &Condition| match part {
+            Condition::Constant(_) | Condition::Is(_) => part.text(prefix),
+            Condition::Not(_) if !matches!(self, Condition::Same(_)) => part.text(prefix),
+            _ => format!("({})", part.text(prefix)),
+        };
+        match self {
+            Condition::Constant(value) => value.to_string(),
+            Condition::Is(observation) => format!("{prefix}{}", observation.name()),
+            Condition::Not(inner) => format!("not {}", operand(inner)),
+            Condition::And(parts) => parts.iter().map(operand).collect::<Vec<_>>().join(" and "),
+            Condition::Or(parts) => parts.iter().map(operand).collect::<Vec<_>>().join(" or "),
+            Condition::Same(sides) => format!("{} == {}", operand(&sides[0]), operand(&sides[1])),
+            Condition::If(parts) => {
+                format!("(if {} then {} else {})", operand(&parts[0]), operand(&parts[1]), operand(&parts[2]))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    AddNode,
+    RemoveNode,
+    ScaleUp,
+    ScaleDown,
+    Migrate,
+    Redeploy,
+}
+
+impl Action {
+    pub const ALL: [(Action, &str); 6] = [
+        (Self::AddNode, "add_node"),
+        (Self::RemoveNode, "remove_node"),
+        (Self::ScaleUp, "scale_up"),
+        (Self::ScaleDown, "scale_down"),
+        (Self::Migrate, "migrate"),
+        (Self::Redeploy, "redeploy"),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub condition: Condition,
+    pub action: Action,
+    pub span: Span,
+}
+
+impl std::fmt::Display for Rule {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "when {} then {}", self.condition.text(""), self.action.name())
+    }
+}
+
+/// The paper's Algorithm 2, in which a repair comes before a new deployment, and steady trust asks for none.
+pub fn default_rules(span: Span) -> Vec<Rule> {
+    use Observation::*;
+    let rules: [(&[Observation], Action); 7] = [
+        (&[NodeOverloaded, ClusterCanGrow], Action::AddNode),
+        (&[NodeOverloaded], Action::Migrate),
+        (&[TaskOverloaded, Scalable], Action::ScaleUp),
+        (&[TaskOverloaded], Action::Migrate),
+        (&[NodeUnderloaded, ClusterCanShrink], Action::RemoveNode),
+        (&[TrustFell], Action::Redeploy),
+        (&[TaskUnderloaded, Scalable], Action::ScaleDown),
+    ];
+    let condition = |all: &[Observation]| Condition::And(all.iter().copied().map(Condition::Is).collect());
+    rules.map(|(all, action)| Rule { condition: condition(all), action, span }).into()
+}

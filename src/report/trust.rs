@@ -1,0 +1,245 @@
+//! Trust scores and orders, as text and as JSON, and a configuration as YAML.
+
+use std::fmt::Write;
+
+use serde_json::{Value as Json, json};
+
+use crate::policy::{Action, Orchestrator};
+use crate::trust::{Configuration, Cycle, History, Order, Outcome, Scores, Subject, Violation, message_sizes, time};
+
+/// Of a window's violations and gaps, in text.
+const LINES_SHOWN: usize = 12;
+
+#[derive(Clone, Copy)]
+pub struct Wording<'a>(pub &'a Orchestrator);
+
+fn seconds(time: time::Micros) -> Json {
+    if time % time::SECOND == 0 { (time / time::SECOND).into() } else { time::to_seconds(time).into() }
+}
+
+fn score(score: Option<f64>) -> String {
+    score.map_or("no data".into(), |score| format!("{score:.3}"))
+}
+
+impl Wording<'_> {
+    fn task(&self, task: usize) -> &str {
+        &self.0.tasks[task].name
+    }
+
+    fn cluster(&self, cluster: usize) -> &str {
+        &self.0.clusters[cluster].name
+    }
+
+    fn subject_text(&self, Subject { task, cluster, node, metric }: &Subject) -> String {
+        let task = task.map_or(String::new(), |task| format!("{} on ", self.task(task)));
+        format!("{} of {task}{}/{}", self.0.qos[*metric].name, self.cluster(*cluster), node.escape_debug())
+    }
+
+    fn violation_text(&self, Violation { subject, value, is_above, .. }: &Violation) -> String {
+        let (qos, subject) = (&self.0.qos[subject.metric], self.subject_text(subject));
+        if *is_above {
+            format!("{subject} is {value:.2}, above {}", qos.high)
+        } else {
+            format!("{subject} is {value:.2}, below {}", qos.low)
+        }
+    }
+
+    fn order_text(&self, scores: &Scores, order: &Order) -> String {
+        let (rule, cluster, after) = (&self.0.rules[order.rule], self.cluster(order.cluster), &order.configuration);
+        let what = match (&order.outcome, &order.destination, rule.action) {
+            (Outcome::Held(why), ..) => format!("is held: {why}"),
+            (Outcome::Impossible(why), ..) => format!("is not possible: {why}"),
+            (Outcome::Failed(why), ..) => format!("failed: {why}"),
+            (_, Some((to, movers)), _) => {
+                format!(
+                    "moves {} to {}",
+                    movers.iter().map(|&task| self.task(task)).collect::<Vec<_>>().join(", "),
+                    self.cluster(*to)
+                )
+            }
+            (.., Action::AddNode | Action::RemoveNode) => {
+                format!("takes the nodes of {cluster} to {}", after.nodes[order.cluster])
+            }
+            (.., Action::Redeploy) => format!("on {cluster}"),
+            _ => format!("takes its replicas to {}", after.tasks[order.task].replicas),
+        };
+        let mut text = format!(
+            "  {}: {} {what}\n      by rule {}: {rule}\n",
+            self.task(order.task),
+            rule.action.name(),
+            order.rule + 1
+        );
+        if order.outcome == Outcome::Ordered {
+            order
+                .violations
+                .iter()
+                .take(LINES_SHOWN)
+                .for_each(|own| _ = writeln!(text, "      {}", self.violation_text(own)));
+            let trust = scores.tasks[order.task].zip(order.average_trust);
+            trust.into_iter().for_each(|(now, average)| {
+                _ = writeln!(text, "      its trust is {now:.3}, and was {average:.3} on average")
+            });
+        }
+        text
+    }
+
+    pub fn heading(&self, configuration: &Configuration) -> String {
+        let nodes = configuration.nodes.iter().sum();
+        let (sizes, Orchestrator { name, window, .. }) = (message_sizes(self.0, nodes, 0), self.0);
+        format!(
+            "{name}: windows of {window} s. A request takes {} bytes, a reply {} and one for each violation, and the replies of {nodes} nodes {}.\n",
+            sizes.request, sizes.reply, sizes.all_replies
+        )
+    }
+
+    pub fn cycle_text(&self, Cycle { scores, decision, silent, orders }: &Cycle) -> String {
+        let mut text =
+            format!("\n{}: workflow {}, decision {decision}\n", time::shown(scores.start), score(scores.workflow));
+        let width = self.0.tasks.iter().map(|task| task.name.chars().count()).max().unwrap_or(0);
+        for (task, trust) in
+            scores.tasks.iter().enumerate().filter(|(task, trust)| trust.is_some() || silent.contains(task))
+        {
+            _ = write!(text, "  {:width$}  {}", self.task(task), score(*trust));
+            for &(_, cluster, trust) in scores.aggregated.iter().filter(|own| own.0 == task) {
+                let locals = scores.local.iter().filter(|own| (own.task, own.cluster) == (task, cluster));
+                let locals: Vec<String> =
+                    locals.map(|own| format!("{} {:.3}", own.node.escape_debug(), own.score)).collect();
+                _ = write!(text, "  {} {trust:.3} ({})", self.cluster(cluster), locals.join(", "));
+            }
+            text.push('\n');
+        }
+        let severity = |own: &Violation| if own.is_severe { "severe" } else { "moderate" };
+        let violations = scores.violations.iter().map(|own| format!("{}: {}", severity(own), self.violation_text(own)));
+        let gaps = scores.gaps.iter().map(|gap| {
+            format!("gap: no {}{}", if gap.has_stopped { "new " } else { "" }, self.subject_text(&gap.subject))
+        });
+        let more = (scores.violations.len() + scores.gaps.len())
+            .checked_sub(LINES_SHOWN + 1)
+            .map(|more| format!("and {} more", more + 1));
+        violations.chain(gaps).take(LINES_SHOWN).chain(more).for_each(|line| _ = writeln!(text, "  {line}"));
+        text + &orders.iter().map(|order| self.order_text(scores, order)).collect::<String>()
+    }
+
+    fn subject_json(&self, Subject { task, cluster, node, metric }: &Subject) -> Json {
+        json!({ "cluster": self.cluster(*cluster), "node": **node, "task": task.map(|task| self.task(task)), "metric": self.0.qos[*metric].name })
+    }
+
+    fn violation_json(&self, violation: &Violation) -> Json {
+        let (mut json, qos) = (self.subject_json(&violation.subject), &self.0.qos[violation.subject.metric]);
+        (json["value"], json["within"], json["severe"]) =
+            (violation.value.into(), json!([qos.low, qos.high]), violation.is_severe.into());
+        json
+    }
+
+    pub fn order_json(&self, scores: &Scores, order: &Order) -> Json {
+        let (rule, after) = (&self.0.rules[order.rule], &order.configuration);
+        let (status, reason) = match &order.outcome {
+            Outcome::Ordered => ("ordered", None),
+            Outcome::Held(why) => ("held", Some(why)),
+            Outcome::Impossible(why) => ("impossible", Some(why)),
+            Outcome::Failed(why) => ("failed", Some(why)),
+        };
+        json!({
+            "start": seconds(scores.start),
+            "task": self.task(order.task),
+            "action": rule.action.name(),
+            "status": status,
+            "reason": reason,
+            "cluster": self.cluster(order.cluster),
+            "nodes": after.nodes[order.cluster],
+            "replicas": after.tasks[order.task].replicas,
+            "to": order.destination.as_ref().map(|(cluster, _)| self.cluster(*cluster)),
+            "moves": order.destination.iter().flat_map(|(_, movers)| movers).map(|&task| self.task(task)).collect::<Json>(),
+            "rule": order.rule + 1,
+            "condition": rule.condition.text(""),
+            "observed": order.observed.names().collect::<Json>(),
+            "violations": order.violations.iter().map(|own| self.violation_json(own)).collect::<Json>(),
+            "trust": scores.tasks[order.task],
+            "average_trust": order.average_trust,
+        })
+    }
+
+    /// The parts are moved in, where `json!` would copy them.
+    pub fn cycle_json(
+        &self,
+        Cycle { scores, decision, silent, orders }: &Cycle,
+        configuration: &Configuration,
+    ) -> Json {
+        let sizes = message_sizes(self.0, configuration.nodes.iter().sum(), scores.violations.len());
+        let (mut tasks, mut clusters, mut nodes) = (json!({}), json!({}), json!({}));
+        scores
+            .tasks
+            .iter()
+            .enumerate()
+            .filter(|(_, trust)| trust.is_some())
+            .for_each(|(task, &trust)| tasks[self.task(task)] = trust.into());
+        scores
+            .aggregated
+            .iter()
+            .for_each(|&(task, cluster, trust)| clusters[self.task(task)][self.cluster(cluster)] = trust.into());
+        scores
+            .local
+            .iter()
+            .for_each(|own| nodes[self.task(own.task)][self.cluster(own.cluster)][&*own.node] = own.score.into());
+        let gaps = scores.gaps.iter().map(|gap| self.subject_json(&gap.subject));
+        let (ordered, withheld): (Vec<_>, Vec<_>) = orders.iter().partition(|order| order.outcome == Outcome::Ordered);
+        let [actions, withheld] =
+            [ordered, withheld].map(|own| own.into_iter().map(|order| self.order_json(scores, order)).collect());
+        Json::from_iter([
+            ("format", 1.into()),
+            ("start", seconds(scores.start)),
+            ("workflow", scores.workflow.into()),
+            ("tasks", tasks),
+            ("clusters", clusters),
+            ("nodes", nodes),
+            ("violations", scores.violations.iter().map(|own| self.violation_json(own)).collect()),
+            ("gaps", gaps.chain(silent.iter().map(|&task| json!({ "task": self.task(task) }))).collect()),
+            ("decision", (*decision).into()),
+            ("actions", actions),
+            ("withheld", withheld),
+            (
+                "message_bytes",
+                json!({ "request": sizes.request, "reply": sizes.reply, "all_replies": sizes.all_replies }),
+            ),
+        ])
+    }
+
+    /// JSON's strings are YAML's too.
+    pub fn configuration_yaml(&self, Configuration { nodes, tasks }: &Configuration) -> String {
+        let mut text = "clusters:\n".to_owned();
+        nodes
+            .iter()
+            .enumerate()
+            .for_each(|(at, nodes)| _ = writeln!(text, "  {}: {{nodes: {nodes}}}", json!(self.cluster(at))));
+        text += "tasks:\n";
+        for (at, own) in tasks.iter().enumerate() {
+            _ = writeln!(
+                text,
+                "  {}: {{cluster: {}, replicas: {}}}",
+                json!(self.task(at)),
+                json!(self.cluster(own.cluster)),
+                own.replicas
+            );
+        }
+        text
+    }
+
+    pub fn ranking_text(&self, history: &History) -> String {
+        let line = |task: usize| {
+            let ranked = history
+                .ranking(task)
+                .into_iter()
+                .map(|(cluster, trust, _)| format!("{} {}", self.cluster(cluster), score(trust)));
+            format!("{}: {}\n", self.task(task), ranked.collect::<Vec<_>>().join(", "))
+        };
+        (0..self.0.tasks.len()).map(line).collect()
+    }
+
+    pub fn ranking_json(&self, history: &History) -> Json {
+        let ranked = |task: usize| {
+            let cluster = |(cluster, trust, windows)| json!({ "cluster": self.cluster(cluster), "trust": trust, "windows": windows });
+            (self.task(task), history.ranking(task).into_iter().map(cluster).collect::<Json>())
+        };
+        json!({ "format": 1, "ranking": (0..self.0.tasks.len()).map(ranked).collect::<Json>() })
+    }
+}

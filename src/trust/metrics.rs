@@ -1,0 +1,142 @@
+//! Samples from a CSV file, row by row.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use csv::ByteRecord;
+
+use super::scores::Scores;
+use super::series::{Recorder, Sample};
+use super::time::{self, Micros};
+
+const COLUMNS: [&str; 6] = ["time", "cluster", "node", "task", "metric", "value"];
+const MOST_LINES_ABOVE_HEADER: u64 = 50;
+const MOST_HEADER_BYTES: u64 = 1 << 16;
+/// A row this many windows ahead counts only if the next is not late for it, or one wrong time would make all later rows late.
+const LEAP: Micros = 2;
+/// The last row has none after it to go by.
+const LAST_LEAP: Micros = 10_000;
+
+pub enum Event {
+    Window(Scores),
+    /// A row's line, and why it cannot be used.
+    Unusable(u64, String),
+}
+
+struct Header {
+    line: u64,
+    delimiter: u8,
+    positions: [usize; 6],
+    width: usize,
+}
+
+fn header(input: &mut impl BufRead) -> io::Result<Header> {
+    let mut missing = COLUMNS.to_vec();
+    for line in 1..=MOST_LINES_ABOVE_HEADER {
+        let mut bytes = Vec::new();
+        input.take(MOST_HEADER_BYTES).read_until(b'\n', &mut bytes)?;
+        let text = String::from_utf8_lossy(&bytes).to_lowercase();
+        for delimiter in [b',', b';', b'\t'] {
+            let names: Vec<&str> =
+                text.split(delimiter as char).map(|name| name.trim().trim_matches('"').trim()).collect();
+            let lacking: Vec<&str> = COLUMNS.into_iter().filter(|column| !names.contains(column)).collect();
+            if let Some(twice) = COLUMNS
+                .iter()
+                .find(|&column| lacking.is_empty() && names.iter().filter(|&name| name == column).count() > 1)
+            {
+                return Err(io::Error::other(format!("line {line} has the column `{twice}` twice")));
+            }
+            if lacking.is_empty() {
+                let positions = COLUMNS.map(|column| names.iter().position(|&name| name == column).unwrap_or(0));
+                return Ok(Header { line, delimiter, positions, width: names.len() });
+            }
+            missing = std::cmp::min_by_key(missing, lacking, Vec::len);
+        }
+    }
+    Err(io::Error::other(format!(
+        "it has no header with the columns `{}`; `{}` is missing",
+        COLUMNS.join(","),
+        missing[0]
+    )))
+}
+
+struct Rows {
+    header: Header,
+    /// The last time as it was written, since most rows repeat it.
+    time: (Vec<u8>, Micros),
+}
+
+impl Rows {
+    /// Where cells are set apart by semicolons, a comma is the decimal sign.
+    fn text<'c>(&self, cell: &'c [u8]) -> std::borrow::Cow<'c, str> {
+        let text = std::str::from_utf8(cell).map_or_else(|_| String::from_utf8_lossy(cell), Into::into);
+        if self.header.delimiter == b';' && cell.contains(&b',') { text.replace(',', ".").into() } else { text }
+    }
+
+    fn sample<'r>(&mut self, row: &'r ByteRecord) -> Result<Sample<'r>, String> {
+        let is_beyond = row.iter().skip(self.header.width).any(|cell| !cell.trim_ascii().is_empty());
+        if is_beyond || self.header.positions.iter().any(|&position| position >= row.len()) {
+            return Err(format!("it has {} cells, and the header {}", row.len(), self.header.width));
+        }
+        let [time, cluster, node, task, metric, value] =
+            self.header.positions.map(|position| row[position].trim_ascii());
+        let shown = |cell: &[u8]| String::from_utf8_lossy(&cell[..cell.len().min(60)]).escape_debug().to_string();
+        if time != self.time.0 || time.is_empty() {
+            let parsed = time::parse(&self.text(time)).map_err(|why| format!("the time `{}` {why}", shown(time)))?;
+            self.time = (time.to_vec(), parsed);
+        }
+        let number = self.text(value).parse::<f64>().ok().filter(|number| number.is_finite());
+        let value = number.ok_or_else(|| format!("the value `{}` is not a number", shown(value)))?;
+        Ok(Sample { time: self.time.1, names: [cluster, node, task, metric], value })
+    }
+}
+
+/// Rows may come up to a window late. An error of `emit` ends the reading, as one of the file does.
+pub fn read(
+    input: impl Read,
+    recorder: &mut Recorder,
+    emit: &mut dyn FnMut(Event) -> io::Result<()>,
+) -> io::Result<()> {
+    let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    let mut input = BufReader::with_capacity(1 << 16, decoded);
+    let mut rows = Rows { header: header(&mut input)?, time: (Vec::new(), 0) };
+    let mut reader =
+        csv::ReaderBuilder::new().delimiter(rows.header.delimiter).has_headers(false).flexible(true).from_reader(input);
+    let (mut row, mut leap, mut last, window) =
+        (ByteRecord::new(), None::<(ByteRecord, u64)>, None::<Micros>, recorder.window());
+    let mut add = |sample: Result<Sample, String>, line: u64| {
+        let time = match sample.and_then(|sample| recorder.add(sample).map(|()| sample.time)) {
+            Ok(time) => time,
+            Err(why) => return emit(Event::Unusable(line, why)).map(|()| None),
+        };
+        std::iter::from_fn(|| recorder.close_by(time - window))
+            .try_for_each(|scores| emit(Event::Window(scores)))
+            .map(|()| Some(time))
+    };
+    let is_ahead = |time: Micros, last: Option<Micros>, windows: Micros| {
+        last.is_some_and(|last| time - last > windows.saturating_mul(window))
+    };
+    let stray = || "its time is far ahead of the rows around it".to_owned();
+    while reader.read_byte_record(&mut row)? {
+        if row.iter().all(|cell| cell.trim_ascii().is_empty()) {
+            continue;
+        }
+        let (line, sample) = (rows.header.line + row.position().map_or(0, csv::Position::line), rows.sample(&row));
+        if let (Ok(next), Some((held, line))) = (&sample, leap.take_if(|_| sample.is_ok())) {
+            let checked =
+                rows.sample(&held).and_then(|own| (next.time >= own.time - window).then_some(own).ok_or_else(stray));
+            last = add(checked, line)?.or(last);
+        }
+        match sample {
+            Ok(sample) if is_ahead(sample.time, last, LEAP) => leap = Some((row.clone(), line)),
+            sample => last = add(sample, line)?.or(last),
+        }
+    }
+    if let Some((held, line)) = leap {
+        add(
+            rows.sample(&held)
+                .and_then(|sample| if is_ahead(sample.time, last, LAST_LEAP) { Err(stray()) } else { Ok(sample) }),
+            line,
+        )?;
+    }
+    std::iter::from_fn(|| recorder.close_rest()).try_for_each(|scores| emit(Event::Window(scores)))
+}

@@ -1,0 +1,36 @@
+//! Times, in microseconds since 1970 or since whatever a file counts from.
+
+pub type Micros = i64;
+
+pub const SECOND: Micros = 1_000_000;
+/// In seconds, the year 5138. In milliseconds, 1973.
+const MOST_SECONDS: f64 = 1e11;
+
+pub fn from_seconds(seconds: f64) -> Micros {
+    (seconds * SECOND as f64).round() as Micros
+}
+
+pub fn to_seconds(time: Micros) -> f64 {
+    time as f64 / SECOND as f64
+}
+
+/// Seconds, or RFC 3339. The error says what is wrong with it.
+pub fn parse(text: &str) -> Result<Micros, &'static str> {
+    match text.parse::<f64>() {
+        Ok(seconds) if seconds.abs() < MOST_SECONDS => Ok(from_seconds(seconds)),
+        Ok(_) => Err("is too large to be in seconds"),
+        Err(_) => match text.parse::<jiff::Timestamp>() {
+            Ok(time) => Ok(time.as_microsecond()),
+            Err(_) if text.parse::<jiff::civil::DateTime>().is_ok() => Err("has no time zone, such as `Z` or `+01:00`"),
+            Err(_) => Err("is neither seconds nor as in 2026-01-31T09:00:00Z"),
+        },
+    }
+}
+
+/// As a date if it can be one of this century, and otherwise in seconds.
+pub fn shown(time: Micros) -> String {
+    match jiff::Timestamp::from_microsecond(time) {
+        Ok(date) if time >= 946_684_800 * SECOND => date.to_string(),
+        _ => format!("{} s", to_seconds(time)),
+    }
+}

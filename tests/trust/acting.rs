@@ -1,0 +1,101 @@
+//! What is ordered, and what is held back.
+
+use serde_json::Value as Json;
+
+use crate::{HEADER, Ran, command, run};
+
+const SPEC: &str = "orchestrator O { window 10  patience 2  progress 80
+  qos cpu within 20..80 priority high  qos memory within 20..80
+  cluster a nodes 1 of 2  cluster b nodes 1 of 1  cluster c nodes 1 of 2  cluster d nodes 1 of 2
+  task first on a  task second on a after first scalable  task third on a after second  task side on c  task other on d }";
+
+/// Each window's rows are given as `cluster,node,task,metric,value`.
+fn file(windows: &[&str]) -> String {
+    let rows = (0..)
+        .step_by(10)
+        .zip(windows)
+        .flat_map(|(time, rows)| rows.split_whitespace().map(move |row| format!("{time},{row}\n")));
+    HEADER.to_owned() + &rows.collect::<String>()
+}
+
+fn story(ran: &Ran) -> Vec<String> {
+    let line = |order: &Json| {
+        let moves: Vec<&str> = order["moves"].as_array().unwrap().iter().map(|task| task.as_str().unwrap()).collect();
+        format!(
+            "{} {} {} {}",
+            order["action"],
+            order["status"],
+            moves.join("+"),
+            order["to"].as_str().unwrap_or_default()
+        )
+        .replace('"', "")
+        .trim()
+        .to_owned()
+    };
+    let orders = |window: &Json| {
+        ["actions", "withheld"]
+            .map(|key| window[key].as_array().unwrap().iter().map(line).collect::<Vec<_>>())
+            .concat()
+            .join(", ")
+    };
+    ran.windows.iter().map(orders).collect()
+}
+
+#[test]
+fn an_action_waits_for_the_one_before_and_the_policy_goes_on_from_its_effect() {
+    let hot = "a,1,,cpu,95 a,1,second,cpu,70 b,1,,cpu,50 c,1,side,cpu,30 d,1,other,cpu,45";
+    let told = story(&run(SPEC, file(&[hot; 5]), &[]));
+    assert_eq!(
+        told,
+        ["add_node ordered", "migrate held", "migrate held", "migrate ordered second+third d", "add_node held"]
+    );
+}
+
+#[test]
+fn a_migration_needs_room_and_lets_a_task_that_is_nearly_done_finish() {
+    let first = |rows: &str| story(&run(SPEC, file(&[&format!("a,1,first,cpu,90 {rows}")]), &[])).remove(0);
+    assert_eq!(first("c,1,,cpu,75 d,1,,cpu,71"), "migrate impossible");
+    assert_eq!(first("c,1,,cpu,75 d,1,,cpu,70"), "migrate ordered first+second+third d");
+    assert_eq!(first("c,1,,cpu,75 d,1,,cpu,75 a,1,first,progress,85"), "migrate ordered second+third b");
+}
+
+#[test]
+fn a_collapse_of_trust_moves_the_whole_workflow() {
+    let told = story(&run(SPEC, file(&["a,1,first,cpu,50", "a,1,first,cpu,99"]), &[]));
+    assert_eq!(told, ["", "migrate ordered first+second+third+other c"]);
+}
+
+#[test]
+fn missing_data_never_leads_to_an_action() {
+    // Without its memory, which was fine, the task's trust falls; and then nothing comes at all.
+    let (both, one) = ("a,1,first,cpu,25 a,1,first,memory,50", "a,1,first,cpu,25");
+    let ran = run(SPEC, file(&[both, both, one, one, one, one, "", "", one]), &[]);
+    assert!(story(&ran).iter().all(|told| !told.contains("ordered")), "{:?}", story(&ran));
+    assert!(ran.windows[7]["workflow"].is_null() && ran.windows[2]["gaps"][0]["metric"] == "memory");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_program_gets_each_action_and_only_what_it_did_is_recorded() {
+    use std::os::unix::fs::PermissionsExt;
+    for (exit, code, nodes) in [(0, 0, 2), (7, 1, 1)] {
+        let (mut command, folder) = command(SPEC, file(&["a,$(x),,cpu,95 a,$(x),first,cpu,50"; 2]).as_bytes());
+        let (program, read) =
+            (folder.path().join("act"), |name: &str| std::fs::read_to_string(folder.path().join(name)).unwrap());
+        std::fs::write(&program, format!("#!/bin/sh\ncat >> got\necho \"[$DOWNBEAT_PROMETHEUS_TOKEN]\"\nexit {exit}"))
+            .unwrap();
+        std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
+        command
+            .args(["--metrics", "m.csv", "--out", "new.yaml", "--exec"])
+            .arg(&program)
+            .env("DOWNBEAT_PROMETHEUS_TOKEN", "secret");
+        let ran = Ran::from(command.output().unwrap());
+        let got: Json = serde_json::from_str(&read("got")).unwrap();
+        assert_eq!(
+            (ran.code, &*ran.err, &got["action"], &got["violations"][0]["node"]),
+            (code, "[]\n", &"add_node".into(), &"$(x)".into())
+        );
+        assert!(read("new.yaml").contains(&format!("\"a\": {{nodes: {nodes}}}")));
+        assert!(Ran::from(command.output().unwrap()).err.contains("is there already"));
+    }
+}
