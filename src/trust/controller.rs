@@ -70,6 +70,8 @@ struct Memory {
     trust: (f64, u64),
     /// Its series that had stopped in the window before.
     stopped: Vec<Subject>,
+    /// Those and the ones that had not, sorted.
+    series: Vec<Subject>,
     has_run: bool,
     progress: f64,
 }
@@ -82,6 +84,8 @@ pub struct Controller<'a> {
     /// By cluster: for how many more windows a change there is on its way, and its latest trust.
     settling: Vec<u64>,
     recent_trust: Vec<Option<f64>>,
+    /// By cluster: its nodes have reported on themselves.
+    is_monitored: Vec<bool>,
     workflow_trust: Option<f64>,
 }
 
@@ -109,6 +113,7 @@ impl<'a> Controller<'a> {
             memories: vec![Memory::default(); tasks.len()],
             settling: vec![0; clusters.len()],
             recent_trust: vec![None; clusters.len()],
+            is_monitored: vec![false; clusters.len()],
             workflow_trust: None,
         }
     }
@@ -122,7 +127,10 @@ impl<'a> Controller<'a> {
             *believed = all.iter().filter(|own| own.0 == cluster).count().max(*believed);
         }
         for own in scores.fresh.chunk_by(|a, b| a.0.task == b.0.task) {
-            let Some(task) = own[0].0.task else { continue };
+            let Some(task) = own[0].0.task else {
+                own.iter().for_each(|(subject, _)| self.is_monitored[subject.cluster] = true);
+                continue;
+            };
             let (memory, placement) = (&mut self.memories[task], &mut self.configuration.tasks[task]);
             let progress =
                 own.iter().filter(|(subject, _)| subject.metric == qualities).map(|&(_, done)| done).reduce(f64::min);
@@ -137,14 +145,18 @@ impl<'a> Controller<'a> {
         }
     }
 
-    /// Trust without a series that has ended is not comparable with trust before, so the average starts again.
+    /// Trust with other series is not comparable with trust before, so the average starts again when one begins or ends.
     fn follow_gaps(&mut self, scores: &Scores) {
         for (task, memory) in self.memories.iter_mut().enumerate() {
             let own = scores.gaps.iter().filter(|gap| gap.has_stopped && gap.subject.task == Some(task));
-            let before = std::mem::replace(&mut memory.stopped, own.map(|gap| gap.subject.clone()).collect());
-            let is_back = |subject: &Subject| scores.fresh.binary_search_by(|own| own.0.cmp(subject)).is_ok();
-            if before.iter().any(|subject| memory.stopped.binary_search(subject).is_err() && !is_back(subject)) {
-                memory.trust = (0.0, 0);
+            memory.stopped = own.map(|gap| gap.subject.clone()).collect();
+            let is_scored =
+                |subject: &&Subject| subject.task == Some(task) && subject.metric < self.orchestrator.qos.len();
+            let mut series: Vec<&Subject> =
+                scores.fresh.iter().map(|(subject, _)| subject).filter(is_scored).chain(&memory.stopped).collect();
+            series.sort();
+            if !series.iter().copied().eq(&memory.series) {
+                (memory.series, memory.trust) = (series.into_iter().cloned().collect(), (0.0, 0));
             }
         }
     }
@@ -154,7 +166,7 @@ impl<'a> Controller<'a> {
         match scores.fresh.iter().any(|(subject, _)| subject.task == Some(task)) {
             _ if self.memories[task].progress >= 100.0 => Phase::Completed,
             true => Phase::Running,
-            false if is_followed() => Phase::Completed,
+            false if is_followed() && self.memories[task].stopped.is_empty() => Phase::Completed,
             false if self.memories[task].has_run => Phase::Running,
             false => Phase::Waiting,
         }
@@ -269,7 +281,21 @@ impl<'a> Controller<'a> {
         let (count, replicas) =
             (&mut order.configuration.nodes[order.cluster], &mut order.configuration.tasks[order.task].replicas);
         let (action, phase) = (own.rules[order.rule].action, phases[order.task]);
+        let is_shrunk = |subject: &Subject| match action {
+            Action::RemoveNode => subject.cluster == order.cluster,
+            _ => action == Action::ScaleDown && subject.task == Some(order.task),
+        };
         match action {
+            _ if scores.gaps.iter().any(|gap| gap.is_expected && is_shrunk(&gap.subject)) => {
+                return Err(Outcome::Held("a metric that is missing may be high".into()));
+            }
+            _ if scores
+                .violations
+                .iter()
+                .any(|own| own.is_above && own.subject.task.is_none() && is_shrunk(&own.subject)) =>
+            {
+                return Err(Outcome::Held(format!("a node of `{}` is overloaded", cluster.name)));
+            }
             Action::AddNode if *count >= cluster.most_nodes => return impossible("* has all its nodes"),
             Action::AddNode => *count += 1,
             Action::RemoveNode if *count == 1 => return impossible("* has one node"),
@@ -331,7 +357,12 @@ impl<'a> Controller<'a> {
             if movers.is_empty() || used[0].max(used[1]) + brought > own.qos[own.load].high * most_nodes as f64 {
                 continue;
             }
+            let is_in_use =
+                (0..places.len()).any(|task| places[task].cluster == cluster && phases[task] == Phase::Running);
+            let is_silent = (is_in_use || self.is_monitored[cluster])
+                && nodes(scores, |subject| subject.cluster == cluster).is_empty();
             if self.settling[cluster] > 0
+                || is_silent
                 || scores.gaps.iter().any(|gap| gap.has_stopped && gap.subject.cluster == cluster)
             {
                 outcome = Outcome::Held(format!(

@@ -35,6 +35,9 @@ fn header(input: &mut impl BufRead) -> io::Result<Header> {
         let mut bytes = Vec::new();
         input.take(MOST_HEADER_BYTES).read_until(b'\n', &mut bytes)?;
         let text = String::from_utf8_lossy(&bytes).to_lowercase();
+        if text.trim().contains('\r') {
+            return Err(io::Error::other("its lines end in a carriage return alone; save it with LF or CRLF"));
+        }
         for delimiter in [b',', b';', b'\t'] {
             let names: Vec<&str> =
                 text.split(delimiter as char).map(|name| name.trim().trim_matches('"').trim()).collect();
@@ -63,6 +66,8 @@ struct Rows {
     header: Header,
     /// The last time as it was written, since most rows repeat it.
     time: (Vec<u8>, Micros),
+    /// A value has had a point that cannot be one between thousands.
+    has_decimal_point: bool,
 }
 
 impl Rows {
@@ -75,7 +80,10 @@ impl Rows {
     fn sample<'r>(&mut self, row: &'r ByteRecord) -> Result<Sample<'r>, String> {
         let is_beyond = row.iter().skip(self.header.width).any(|cell| !cell.trim_ascii().is_empty());
         if is_beyond || self.header.positions.iter().any(|&position| position >= row.len()) {
-            return Err(format!("it has {} cells, and the header {}", row.len(), self.header.width));
+            return Err(match row.as_slice().contains(&b'\n') {
+                true => "a quote in it is not closed on its line, and takes in the lines after it".into(),
+                false => format!("it has {} cells, and the header {}", row.len(), self.header.width),
+            });
         }
         let [time, cluster, node, task, metric, value] =
             self.header.positions.map(|position| row[position].trim_ascii());
@@ -83,6 +91,13 @@ impl Rows {
         if time != self.time.0 || time.is_empty() {
             let parsed = time::parse(&self.text(time)).map_err(|why| format!("the time `{}` {why}", shown(time)))?;
             self.time = (time.to_vec(), parsed);
+        }
+        if self.header.delimiter == b';' && !self.has_decimal_point && value.contains(&b'.') {
+            if matches!(value.strip_prefix(b"-").unwrap_or(value), [b'1'..=b'9', more @ .., b'.', _, _, _] if more.len() < 3)
+            {
+                return Err(format!("the point in `{}` may be a decimal sign or set off thousands", shown(value)));
+            }
+            self.has_decimal_point = !value.contains(&b',');
         }
         let number = self.text(value).parse::<f64>().ok().filter(|number| number.is_finite());
         let value = number.ok_or_else(|| format!("the value `{}` is not a number", shown(value)))?;
@@ -98,9 +113,11 @@ pub fn read(
 ) -> io::Result<()> {
     let decoded = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
     let mut input = BufReader::with_capacity(1 << 16, decoded);
-    let mut rows = Rows { header: header(&mut input)?, time: (Vec::new(), 0) };
-    let mut reader =
-        csv::ReaderBuilder::new().delimiter(rows.header.delimiter).has_headers(false).flexible(true).from_reader(input);
+    let mut rows = Rows { header: header(&mut input)?, time: (Vec::new(), 0), has_decimal_point: false };
+    // With every line ended by `\n`, the reader's count of lines tells where a row ends.
+    let mut builder = csv::ReaderBuilder::new();
+    builder.delimiter(rows.header.delimiter).terminator(csv::Terminator::Any(b'\n')).has_headers(false).flexible(true);
+    let mut reader = builder.from_reader(input.chain(&b"\n"[..]));
     let (mut row, mut leap, mut last, window) =
         (ByteRecord::new(), None::<(ByteRecord, u64)>, None::<Micros>, recorder.window());
     let mut add = |sample: Result<Sample, String>, line: u64| {
@@ -120,14 +137,17 @@ pub fn read(
         if row.iter().all(|cell| cell.trim_ascii().is_empty()) {
             continue;
         }
-        let (line, sample) = (rows.header.line + row.position().map_or(0, csv::Position::line), rows.sample(&row));
+        let (first, last_line) = (row.position().map_or(0, csv::Position::line), reader.position().line() - 1);
+        let line =
+            rows.header.line + if last_line > first && row.as_slice().contains(&b'\n') { first } else { last_line };
+        let sample = rows.sample(&row);
         if let (Ok(next), Some((held, line))) = (&sample, leap.take_if(|_| sample.is_ok())) {
             let checked =
                 rows.sample(&held).and_then(|own| (next.time >= own.time - window).then_some(own).ok_or_else(stray));
             last = add(checked, line)?.or(last);
         }
         match sample {
-            Ok(sample) if is_ahead(sample.time, last, LEAP) => leap = Some((row.clone(), line)),
+            Ok(sample) if last.is_none() || is_ahead(sample.time, last, LEAP) => leap = Some((row.clone(), line)),
             sample => last = add(sample, line)?.or(last),
         }
     }

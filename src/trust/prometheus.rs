@@ -162,8 +162,10 @@ impl<'a> Prometheus<'a> {
                 let point =
                     |pair: &Json| Some((time::from_seconds(pair[0].as_f64()?), pair[1].as_str()?.parse::<f64>().ok()?));
                 let points = found["values"].as_array().into_iter().flatten().filter_map(point);
-                let points: Vec<_> =
-                    points.filter(|(time, value)| (from..until).contains(time) && value.is_finite()).collect();
+                let points: Vec<_> = points.filter(|(time, _)| (from..until).contains(time)).collect();
+                let has_no_number = points.iter().any(|(_, value)| !value.is_finite());
+                problems
+                    .extend(has_no_number.then(|| named("some samples are not numbers, and count as missing".into())));
                 let key = (
                     metric,
                     query.labels.each_ref().map(|label| found["metric"][label].as_str().unwrap_or_default().to_owned()),

@@ -6,6 +6,9 @@ use super::series::Subject;
 use super::time::Micros;
 use crate::policy::Orchestrator;
 
+/// The metrics that some task, or with `false` some node, has ever reported.
+pub type Reported = std::collections::BTreeSet<(bool, usize)>;
+
 /// One series in one window.
 pub struct Reading {
     pub subject: Subject,
@@ -38,8 +41,10 @@ pub struct Violation {
 #[derive(Clone, Debug)]
 pub struct Gap {
     pub subject: Subject,
-    /// It had samples until lately. Otherwise it is a metric that a task lacks on a node where it has others.
+    /// It had samples until lately. Otherwise it is a metric that a task or a node lacks where it has others.
     pub has_stopped: bool,
+    /// Its kind of subject has reported this metric, here or elsewhere.
+    pub is_expected: bool,
 }
 
 /// What is missing is left out, and is never a zero.
@@ -70,12 +75,20 @@ pub fn mean(weighted: impl IntoIterator<Item = (f64, f64)>) -> Option<f64> {
 
 impl Scores {
     /// The readings are sorted.
-    pub(super) fn of(orchestrator: &Orchestrator, start: Micros, end: Micros, readings: &[Reading]) -> Self {
+    pub(super) fn of(
+        orchestrator: &Orchestrator,
+        start: Micros,
+        end: Micros,
+        readings: &[Reading],
+        reported: &Reported,
+    ) -> Self {
         let (qos, mut scores) = (&orchestrator.qos, Scores { start, end, ..Scores::default() });
         for Reading { subject, means, is_violated, is_repeated, is_fresh } in readings {
-            scores.gaps.extend(
-                (!is_fresh && subject.metric < qos.len()).then(|| Gap { subject: subject.clone(), has_stopped: true }),
-            );
+            scores.gaps.extend((!is_fresh && subject.metric < qos.len()).then(|| Gap {
+                subject: subject.clone(),
+                has_stopped: true,
+                is_expected: true,
+            }));
             let Some((value, _)) = *means else { continue };
             scores.fresh.extend(is_fresh.then(|| (subject.clone(), value)));
             if let Some(qos) = qos.get(subject.metric).filter(|_| *is_violated) {
@@ -85,6 +98,13 @@ impl Scores {
         }
         let place = |reading: &'_ Reading| (reading.subject.task, reading.subject.cluster);
         for own in readings.chunk_by(|a, b| place(a) == place(b) && a.subject.node == b.subject.node) {
+            let first = &own[0].subject;
+            let lacking = (0..qos.len()).filter(|&metric| own.iter().all(|reading| reading.subject.metric != metric));
+            for metric in lacking.filter(|_| own.iter().any(|reading| reading.means.is_some())) {
+                let is_expected = reported.contains(&(first.task.is_some(), metric));
+                let gap = || Gap { subject: Subject { metric, ..first.clone() }, has_stopped: false, is_expected };
+                scores.gaps.extend((is_expected || first.task.is_some()).then(gap));
+            }
             let weighted =
                 own.iter().filter_map(|reading| Some((reading.means?.1, qos.get(reading.subject.metric)?.weight)));
             let (subject @ &Subject { task: Some(task), cluster, .. }, Some(score)) = (&own[0].subject, mean(weighted))
@@ -92,10 +112,6 @@ impl Scores {
                 continue;
             };
             scores.local.push(LocalScore { task, cluster, node: subject.node.clone(), score });
-            let lacking = (0..qos.len()).filter(|&metric| own.iter().all(|reading| reading.subject.metric != metric));
-            scores.gaps.extend(
-                lacking.map(|metric| Gap { subject: Subject { metric, ..subject.clone() }, has_stopped: false }),
-            );
         }
         for own in scores.local.chunk_by(|a, b| (a.task, a.cluster) == (b.task, b.cluster)) {
             scores.aggregated.extend(

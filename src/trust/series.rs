@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::scores::{Reading, Scores};
+use super::scores::{Reading, Reported, Scores};
 use super::time::{self, Micros};
 use crate::policy::Orchestrator;
 
@@ -35,6 +35,7 @@ struct Series {
     subject: Subject,
     /// The last sample before the open windows.
     standing: Option<(Micros, f64)>,
+    /// Sorted by time.
     waiting: Vec<(Micros, f64)>,
     was_violated: bool,
     silent_windows: u64,
@@ -45,6 +46,7 @@ pub struct Recorder<'a> {
     length: Micros,
     series: IndexMap<Vec<u8>, Series, hashbrown::DefaultHashBuilder>,
     is_sorted: bool,
+    reported: Reported,
     key: Vec<u8>,
     /// Of the first open window. Until one is closed, it is the earliest time so far.
     start: Option<Micros>,
@@ -56,9 +58,6 @@ pub struct Recorder<'a> {
 impl Series {
     /// Takes the window's samples out. Each stands until the next, and for one window at most.
     fn read(&mut self, orchestrator: &Orchestrator, start: Micros, end: Micros) -> Reading {
-        if !self.waiting.is_sorted_by_key(|&(time, _)| time) {
-            self.waiting.sort_by_key(|&(time, _)| time);
-        }
         let (count, qos) =
             (self.waiting.partition_point(|&(time, _)| time < end), orchestrator.qos.get(self.subject.metric));
         let (mut covered, mut mean_value, mut mean_score) = (0.0, 0.0, 0.0);
@@ -90,6 +89,7 @@ impl<'a> Recorder<'a> {
             length: time::from_seconds(orchestrator.window),
             series: IndexMap::default(),
             is_sorted: true,
+            reported: Reported::new(),
             key: Vec::new(),
             start: None,
             has_closed: false,
@@ -130,7 +130,7 @@ impl<'a> Recorder<'a> {
         }
     }
 
-    /// The error says why the sample cannot be used.
+    /// The error says why the sample cannot be used. One that is not a number shows only that its metric is expected.
     pub fn add(&mut self, Sample { time, mut names, value }: Sample) -> Result<(), String> {
         if self.has_closed && self.start.is_some_and(|start| time < start) {
             return Err("it comes more than a window after later ones; sort by time".into());
@@ -155,10 +155,19 @@ impl<'a> Recorder<'a> {
                     silent_windows: 0,
                 };
                 self.is_sorted = false;
+                self.reported.insert((series.subject.task.is_some(), series.subject.metric));
                 self.series.insert_full(self.key.clone(), series).0
             }
         };
-        self.series[position].waiting.push((time, value));
+        let waiting = &mut self.series[position].waiting;
+        let after = waiting.iter().rposition(|&(known, _)| known <= time);
+        match after.map(|at| waiting[at]) {
+            _ if !value.is_finite() => return Ok(()),
+            Some((known, other)) if known == time && other != value => {
+                return Err(format!("its series has the value {other} at that time already"));
+            }
+            _ => waiting.insert(after.map_or(0, |at| at + 1), (time, value)),
+        }
         (self.start, self.newest) = (Some(self.start.map_or(time, |start| start.min(time))), self.newest.max(time));
         Ok(())
     }
@@ -186,7 +195,7 @@ impl<'a> Recorder<'a> {
         self.series.retain(|_, series| series.standing.is_some() || !series.waiting.is_empty());
         (self.start, self.has_closed) = (Some(end), true);
         self.empty_windows = if readings.is_empty() { self.empty_windows + 1 } else { 0 };
-        Some(Scores::of(self.orchestrator, start, end, &readings))
+        Some(Scores::of(self.orchestrator, start, end, &readings, &self.reported))
     }
 
     /// The next window, up to the one that holds the last sample.

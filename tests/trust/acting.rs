@@ -74,6 +74,27 @@ fn missing_data_never_leads_to_an_action() {
     assert!(ran.windows[7]["workflow"].is_null() && ran.windows[2]["gaps"][0]["metric"] == "memory");
 }
 
+#[test]
+fn neither_silence_nor_its_end_is_taken_for_news() {
+    let (both, one) = ("a,1,first,cpu,50 a,1,first,memory,25", "a,1,first,cpu,50");
+    let (full, hot) =
+        ("b,1,,cpu,79 c,1,,cpu,79 c,2,,cpu,79 d,1,,cpu,79 d,2,,cpu,79 a,1,first,cpu,95", "a,1,first,cpu,95");
+    let idle = "a,1,first,cpu,50 a,1,,cpu,10 a,2,,cpu,50";
+    let (cramped, lopsided) =
+        (format!("{idle} a,1,,memory,50 a,2,,memory,50").replace(",10", ",50"), idle.replace("2,,cpu,50", "2,,cpu,99"));
+    for windows in [
+        &[one, both, both][..],
+        &[both, both, one, one, one, one, one, both, both],
+        &[full, hot, hot, hot, hot, hot],
+        &[&cramped, idle, idle, idle, idle, idle],
+        &[&lopsided],
+    ] {
+        let told = story(&run(SPEC, file(windows), &[]));
+        assert!(told.iter().all(|told| !told.contains("ordered")), "{windows:?} {told:?}");
+    }
+    assert_eq!(story(&run(SPEC, file(&[idle]), &[])), ["remove_node ordered"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn a_program_gets_each_action_and_only_what_it_did_is_recorded() {

@@ -119,6 +119,7 @@ fn a_row_that_cannot_be_used_is_reported_and_changes_nothing() {
     for (row, because) in [
         ("31,a,1,x,cpu,NaN", "the value `NaN` is not a number"),
         ("31,a,1,x,cpu,4,5", "it has 7 cells"),
+        ("31,a,1,x,cpu,61", "has the value 60 at that time already"),
         ("31,a,1,x,disk,4", "no metric `disk`"),
         ("31,c,1,x,cpu,4", "no cluster `c`"),
         ("3,a,1,x,cpu,4", "more than a window after later ones"),
@@ -131,6 +132,17 @@ fn a_row_that_cannot_be_used_is_reported_and_changes_nothing() {
         assert_eq!(ran.windows, run(SPEC, file(""), &[]).windows);
     }
     assert!(run(SPEC, "time,cluster,node,task,value\n", &[]).err.contains("`metric` is missing"));
+    for (text, because) in [
+        (file("\n\n31,a,1,x,disk,4").replace('\n', "\r\n"), "m.csv:7: "),
+        (file("\n31,a,1,x,disk,4"), "m.csv:6: "),
+        (file("31,a,\"1,x,cpu,4"), "m.csv:5: this row is left out: a quote"),
+        (file("31,a,1,x,cpu,1.200").replace(',', ";"), "may be a decimal sign or set off thousands"),
+        (format!("{HEADER}1000,a,1,x,cpu,4\n0,a,1,x,cpu,4"), "m.csv:2: "),
+        (file("").replace('\n', "\r"), "carriage return alone"),
+    ] {
+        let ran = run(SPEC, text, &[]);
+        assert!(ran.code == 2 && ran.err.contains(because), "{because}: {}", ran.err);
+    }
     assert!(run(SPEC, HEADER, &[]).err.contains("no sample"));
 }
 

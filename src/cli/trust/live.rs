@@ -74,11 +74,25 @@ pub fn run(
     let (mut cursor, mut failures, mut said) =
         (arguments.start.unwrap_or(now() - lag), 0, std::collections::HashSet::new());
     let beat = Duration::from_secs_f64(orchestrator.window / 4.0).min(LONGEST_PAUSE);
+    if cursor >= end {
+        return watch.refuse(Diagnostic::new(Code::Usage, "`--start` has to be before `--end`"));
+    }
+    let (first, is_live) = (cursor, arguments.follow || watch.acts());
+    let stale =
+        |window: Micros| is_live.then(|| now() - lag - window - time::from_seconds(LONGEST_PAUSE.as_secs_f64()));
     while cursor < end {
         let limit = if arguments.follow { end.min(now() - lag) } else { end };
         let fetched = if cursor < limit { server.fetch(cursor, limit, recorder) } else { Ok((cursor, Vec::new())) };
+        // A proxy may refuse for as long as the server restarts.
+        let fetched = fetched.map_err(|failure| match failure {
+            Failure::Refusal(why) if arguments.follow && cursor > first => Failure::Outage(why),
+            other => other,
+        });
         match fetched {
-            Ok((until, problems)) => {
+            Ok((until, mut problems)) => {
+                if arguments.follow && recorder.newest() == Micros::MIN && until - first >= recorder.window() {
+                    problems.push("no sample has come yet; check the queries and `--lag`".into());
+                }
                 if std::mem::take(&mut failures) > 0 {
                     watch.warn("Prometheus answers again")?;
                 }
@@ -111,14 +125,13 @@ pub fn run(
             }
         }
         // Over a range, as in a file, the last window is the one with the last sample.
-        let stale =
-            arguments.follow.then(|| now() - lag - recorder.window() - time::from_seconds(LONGEST_PAUSE.as_secs_f64()));
+        let stale = stale(recorder.window());
         let closed = if arguments.follow { cursor } else { cursor.min(recorder.newest()) };
         std::iter::from_fn(|| recorder.close_by(closed)).try_for_each(|scores| watch.window(scores, stale))?;
         if cursor >= limit && cursor < end {
             std::thread::sleep(beat);
         }
     }
-    std::iter::from_fn(|| recorder.close_rest())
-        .try_for_each(|scores| watch.window(scores, arguments.follow.then_some(Micros::MAX)))
+    let stale = if arguments.follow { Some(Micros::MAX) } else { stale(recorder.window()) };
+    std::iter::from_fn(|| recorder.close_rest()).try_for_each(|scores| watch.window(scores, stale))
 }

@@ -59,6 +59,10 @@ impl<'a> Watch<'a> {
         }
     }
 
+    pub fn acts(&self) -> bool {
+        self.arguments.exec.is_some()
+    }
+
     pub fn warn(&mut self, text: &str) -> io::Result<()> {
         self.stdout.flush().map(|()| self.output.warn(&format!("{text}\n")))
     }

@@ -108,6 +108,7 @@ pub fn annotate(model: &mut Model, declared: &Declared) {
         _ => true,
     });
     for claim in model.claims.iter_mut().filter(|claim| claim.name == "no_flapping") {
-        claim.proviso = Some("once the load stops changing, and if all metrics follow that one load".into());
+        claim.proviso =
+            Some("once the load stops changing, if all metrics follow it, and if a migration cures a task".into());
     }
 }
