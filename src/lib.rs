@@ -21,6 +21,7 @@
 
 pub mod budget;
 pub mod catalog;
+pub mod certificate;
 pub mod check;
 pub mod crosscheck;
 pub mod engine;
@@ -30,8 +31,10 @@ pub mod matching;
 pub mod model;
 pub mod policy;
 pub mod protocol;
+pub mod prove;
 pub mod report;
 pub mod reuse;
 pub mod source;
 mod stack;
 pub mod trust;
+pub mod verify;

@@ -3,7 +3,7 @@
 use super::reasons;
 use super::results::{ShownStep, ShownTrace};
 use crate::budget::{Budget, Stop};
-use crate::model::{Argument, Claim, Clause, Evaluator, Model, Trace, Value};
+use crate::model::{Argument, Claim, Evaluator, Model, Trace, Value};
 
 /// About what a step takes in a report.
 const BYTES_PER_STEP: usize = 1024;
@@ -39,10 +39,7 @@ fn step(model: &Model, trace: &Trace, position: usize) -> ShownStep {
 
 fn choices(model: &Model, trace: &Trace, position: usize) -> Vec<(String, Value)> {
     let (plain, step, before) = (Evaluator::new(model), trace.steps[position], &trace.states[position]);
-    let choices = model.steps[step].command.clauses.iter().filter_map(|clause| match clause {
-        Clause::Choose(choice) => Some(choice),
-        _ => None,
-    });
+    let choices = model.steps[step].command.choices();
     if choices.clone().all(|choice| choice.shown.is_none()) {
         return Vec::new();
     }

@@ -4,6 +4,7 @@ mod evidence;
 pub mod matches;
 mod opinions;
 pub mod planning;
+pub mod proofs;
 mod reasons;
 mod results;
 mod systems;
@@ -17,6 +18,7 @@ use self::matches::{MatchError, Solvers};
 use crate::budget::Budget;
 use crate::protocol::MatchClaim;
 use crate::source::{Code, Diagnostic};
+pub use crate::verify::Subject;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Engine {
@@ -47,6 +49,16 @@ impl Options {
 /// Whether an entry of [`Options::only`] means this claim.
 pub fn names(wanted: &str, subject: &str, claim: &str) -> bool {
     wanted == claim || wanted == format!("{subject}.{claim}")
+}
+
+/// Decides its claims, on the current rayon thread pool.
+pub fn subject(subject: Subject, options: &Options) -> Result<Checked, Diagnostic> {
+    match subject {
+        Subject::Match(claim) => match_claim(claim, options),
+        // On a pool thread, which takes part in each round instead of waiting for it.
+        Subject::Deployment(own) => rayon::scope(|_| deployment(own, options)),
+        Subject::System(model) => rayon::scope(|_| system(model, options)),
+    }
 }
 
 /// Decides a match. The error is for a solver that was asked for and cannot be run.

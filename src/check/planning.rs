@@ -30,11 +30,10 @@ pub fn find(
     let lowered = lowering::journey(topology, start, target);
     let (answer, obstruction) = topologies::arrival(topology, &lowered, start, target, &options.budget);
     let answers = answer.map(|answer| (lowered.model.claims[0].name.clone(), answer)).into_iter().collect();
-    let (mut checked, mut traces) =
-        systems::decide(&lowered.model, options, Shortcuts { answers, wants_count: false })?;
+    let mut checked = systems::decide(&lowered.model, options, Shortcuts { answers, wants_count: false })?;
     let mut result = checked.results.remove(0);
     result.evidence = obstruction.map(topologies::reasons).filter(|_| result.verdict == Verdict::Fails);
-    let Some(trace) = traces.pop().filter(|_| result.verdict == Verdict::Holds) else {
+    let Some(trace) = result.trace.take().filter(|_| result.verdict == Verdict::Holds) else {
         return Ok(Planned { result, stages: Vec::new(), is_shortest: false, has_reactions: false });
     };
     let calls: Option<Vec<Call>> = trace.steps.iter().map(|&step| lowered.calls.get(step).copied()).collect();

@@ -3,7 +3,8 @@
 use num_bigint::BigUint;
 
 use super::matches::DecidedClaim;
-use crate::model::Value;
+use super::proofs::Proof;
+use crate::model::{Trace, Value};
 use crate::source::Span;
 
 /// The results for one system, topology or match.
@@ -91,7 +92,10 @@ pub struct ClaimResult {
     /// Why the verdict is unknown, or what it rests on.
     pub remark: Option<String>,
     pub evidence: Option<Evidence>,
-    is_disputed: bool,
+    /// As it was replayed.
+    pub trace: Option<Trace>,
+    pub proof: Option<Proof>,
+    pub(super) is_disputed: bool,
 }
 
 impl ClaimResult {
@@ -106,6 +110,8 @@ impl ClaimResult {
             is_confirmed: None,
             remark: None,
             evidence: None,
+            trace: None,
+            proof: None,
             is_disputed: false,
         }
     }
@@ -120,9 +126,14 @@ impl ClaimResult {
         self.remark = Some(format!("downbeat's own checks disagree, which is a bug: {how}"));
     }
 
+    pub fn is_rejected(&self) -> bool {
+        self.proof.as_ref().is_some_and(|proof| proof.standing.is_rejected())
+    }
+
     pub fn outcome(&self) -> Outcome {
         match self.verdict {
             _ if self.is_disputed => Outcome::Bug,
+            _ if self.is_rejected() => Outcome::Unexpected,
             Verdict::Unknown => Outcome::Undecided,
             verdict if verdict == self.expected => Outcome::AsExpected,
             _ => Outcome::Unexpected,

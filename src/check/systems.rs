@@ -6,20 +6,15 @@ use super::opinions::{Opinion, Opinions, Shortcuts};
 use super::results::{Checked, ClaimResult, Evidence, Note, Outcome, SubjectKind, Verdict};
 use crate::budget::Stop;
 use crate::engine::BadStart;
-use crate::model::{Answer, Claim, Evaluator, Goal, Model, Rejection, Role, Trace, replay};
+use crate::model::{Answer, Claim, Evaluator, Goal, Model, Rejection, Role, replay};
 use crate::source::{Code, Diagnostic};
 
 /// Decides a model's claims, on the current rayon thread pool. The error is for a model that cannot start.
 pub fn system(model: &Model, options: &Options) -> Result<Checked, Diagnostic> {
-    decide(model, options, Shortcuts::default()).map(|(checked, _)| checked)
+    decide(model, options, Shortcuts::default())
 }
 
-/// Also gives the witnesses of the `reachable` claims that hold.
-pub(super) fn decide(
-    model: &Model,
-    options: &Options,
-    shortcuts: Shortcuts,
-) -> Result<(Checked, Vec<Trace>), Diagnostic> {
+pub(super) fn decide(model: &Model, options: &Options, shortcuts: Shortcuts) -> Result<Checked, Diagnostic> {
     let is_selected = |claim: &&Claim| match &claim.role {
         Role::Premise | Role::BuiltIn | Role::Probe { about: None, .. } => true,
         Role::Stated => options.selects(&model.name, &claim.name),
@@ -29,7 +24,7 @@ pub(super) fn decide(
     let opinions = Opinions::gather(model, &claims, options, shortcuts).map_err(|why| bad_start(model, why))?;
     let mut checked =
         Checked { states: opinions.states(), ..Checked::new(&model.name, SubjectKind::System, model.span) };
-    let (mut doubt, mut traces, mut is_meant_to_break) = (None, Vec::new(), false);
+    let mut doubt = None;
     // The engines know one kind of fault, and answer the first claim that asks about it.
     let on_faults = claims.iter().position(|claim| matches!(claim.goal, Goal::NoFault));
     for (position, claim) in claims.iter().enumerate() {
@@ -49,18 +44,26 @@ pub(super) fn decide(
         if claim.role == Role::Premise && result.verdict != Verdict::Holds && is_decisive {
             doubt = Some(Doubt::about(&result));
         }
-        is_meant_to_break |= claim.role == Role::Premise && result.verdict == Verdict::Fails && claim.expect_failure;
-        traces.extend(trace.filter(|_| matches!(claim.goal, Goal::Reachable(_))).cloned());
         checked.results.push(result);
     }
-    // A spec that shows how a system breaks has not asked for the other built-in claims.
-    let is_unasked = |result: &ClaimResult| {
-        claims.iter().any(|claim| claim.name == result.claim && claim.role != Role::Stated && !claim.expect_failure)
+    drop_unasked(&mut checked.results, &claims);
+    Ok(checked)
+}
+
+/// A spec that shows how a system breaks has not asked for the other built-in claims.
+pub(super) fn drop_unasked(results: &mut Vec<ClaimResult>, claims: &[&Claim]) {
+    let is_of = |result: &ClaimResult, kind: fn(&Claim) -> bool| {
+        claims.iter().any(|claim| claim.name == result.claim && kind(claim))
     };
-    checked
-        .results
-        .retain(|result| !is_meant_to_break || result.outcome() != Outcome::Undecided || !is_unasked(result));
-    Ok((checked, traces))
+    let is_meant = |claim: &Claim| claim.role == Role::Premise && claim.expect_failure;
+    if results.iter().any(|result| result.verdict == Verdict::Fails && is_of(result, is_meant)) {
+        let is_unasked = |claim: &Claim| claim.role != Role::Stated && !claim.expect_failure;
+        results.retain(|result| result.outcome() != Outcome::Undecided || !is_of(result, is_unasked));
+    }
+}
+
+pub(super) fn refuted_premise(name: &str) -> String {
+    format!("`{name}` fails, so the model does not mean what it says")
 }
 
 /// A premise that is not known to hold.
@@ -71,7 +74,7 @@ struct Doubt {
 
 impl Doubt {
     fn refuted(premise: &str) -> Self {
-        Doubt { is_refuted: true, remark: Some(format!("`{premise}` fails, so the model does not mean what it says")) }
+        Doubt { is_refuted: true, remark: Some(refuted_premise(premise)) }
     }
 
     fn about(premise: &ClaimResult) -> Self {
@@ -115,6 +118,7 @@ impl ClaimResult {
             _ => claim.proviso.clone().filter(|_| answer.holds),
         };
         let Some(trace) = &answer.trace else { return };
+        self.trace = Some(trace.clone());
         match show(model, claim, trace, answer.argument.as_ref(), &options.budget) {
             Ok(shown) => self.evidence = Some(Evidence::Trace(shown)),
             Err(stop) => self.add_remark(&format!("its trace of {} steps is left out: {stop}", trace.steps.len())),

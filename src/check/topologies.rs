@@ -18,7 +18,7 @@ use crate::source::Diagnostic;
 
 const BY_GRAPH: &str = Method::Graph.name();
 
-fn blank(topology: &Topology) -> Checked {
+pub(super) fn blank(topology: &Topology) -> Checked {
     Checked { open: topology.open_requirements(), ..Checked::new(&topology.name, SubjectKind::Topology, topology.span) }
 }
 
@@ -51,7 +51,7 @@ pub fn reasons(findings: Vec<Finding>) -> Evidence {
 }
 
 impl Checked {
-    fn inspect(&mut self, Inspection { claim, problems, doubt, notes }: &Inspection) {
+    fn inspect(&mut self, Inspection { claim, problems, doubt, notes, .. }: &Inspection) {
         let mut result =
             ClaimResult::unknown(claim, problems.first().map_or(self.span, |first| first.span), false, BY_GRAPH);
         match (&problems[..], doubt) {
@@ -105,12 +105,12 @@ fn built_in(topology: &Arc<Topology>, options: &Options, checked: &mut Checked) 
     let holds = |is_sure: bool| is_sure.then(|| Answer::bare(true));
     let recoverable = match &goals {
         _ if obstruction.is_some() => follow(model, [], &options.budget).map(|start| Answer::shown(false, start)),
-        goals => holds(goals.as_ref().is_ok_and(|goals| outlook.always_rises_to(goals))),
+        goals => holds(goals.as_ref().is_ok_and(|goals| outlook.ascent(goals).is_some())),
     };
-    let answers = [deployable, holds(topology.is_faultless()), recoverable, holds(outlook.always_comes_down())];
+    let answers = [deployable, holds(topology.is_faultless()), recoverable, holds(outlook.descent().is_some())];
     let answers =
         BUILT_IN.into_iter().zip(answers).filter_map(|(claim, answer)| Some((claim.to_owned(), answer?))).collect();
-    let (mut decided, _) = systems::decide(model, options, Shortcuts { answers, wants_count: true })?;
+    let mut decided = systems::decide(model, options, Shortcuts { answers, wants_count: true })?;
     for claim in BUILT_IN.into_iter().filter(|claim| options.selects(&topology.name, claim)) {
         let found =
             decided.results.iter().position(|result| result.claim == claim).map(|at| decided.results.remove(at));
@@ -153,7 +153,7 @@ pub fn plan(topology: &Arc<Topology>, plan: &Plan, options: &Options) -> Result<
     let model = lowering::plan(topology, plan, start).model;
     let answer = match interleavings::judge(topology, plan, start) {
         None => None,
-        Some(Judgement::Valid) => Some(Answer::bare(true)),
+        Some(Judgement::Valid(_)) => Some(Answer::bare(true)),
         Some(Judgement::Stuck(done)) => {
             let calls: Vec<usize> = (0..plan.steps.len()).filter(|&step| plan.steps[step].call.is_some()).collect();
             follow(&model, done.iter().filter_map(|step| calls.binary_search(step).ok()), &options.budget)
@@ -162,7 +162,7 @@ pub fn plan(topology: &Arc<Topology>, plan: &Plan, options: &Options) -> Result<
     };
     let answers = answer.map(|answer| (plan.name.clone(), answer)).into_iter().collect();
     let options = Options { only: Vec::new(), ..options.clone() };
-    let mut result = systems::decide(&model, &options, Shortcuts { answers, wants_count: false })?.0.results.remove(0);
+    let mut result = systems::decide(&model, &options, Shortcuts { answers, wants_count: false })?.results.remove(0);
     result.rest_on(&plan.remark);
     result.rest_on(&topology.assumption);
     Ok(result)

@@ -1,27 +1,26 @@
-//! `downbeat check`.
+//! `downbeat check`, `prove` and `verify`, which differ only in how a claim gets its verdict.
 
 use std::io;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use clap::ValueEnum;
-use downbeat::budget::Budget;
-use downbeat::check::{self, Checked, Options};
+use downbeat::check::{self, Checked, Options, Subject, proofs};
 use downbeat::load::{Settings, Spec};
-use downbeat::model::Model;
-use downbeat::report::csv::{self, Cost};
-use downbeat::report::json;
-use downbeat::report::text::{self, Detail, Summary};
+use downbeat::report::csv::Cost;
 use downbeat::source::{Code, Diagnostic};
 
-use super::inputs::Reading;
+use super::inputs::{Origin, Reading};
 use super::limits::Limits;
 use super::output::Output;
+use super::results::{Presentation, Results};
+use super::shard::Shard;
+use super::shelf::Proofs;
 use super::sweep::{Setting, Sweep};
 use super::{CrossCheck, Engine, Status};
 
+/// Which claims, and how their results are shown.
 #[derive(clap::Args)]
-pub struct Arguments {
+struct Claims {
     /// Specs, TOSCA or Compose files, or folders to search for them
     #[arg(required_unless_present = "merged", value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -31,6 +30,19 @@ pub struct Arguments {
     /// Check this claim (or SYSTEM.CLAIM), and of the others only the built-in ones
     #[arg(long, value_name = "CLAIM")]
     only: Vec<String>,
+    /// Do the I-th of N parts of the files and sweeps
+    #[arg(long, value_name = "I/N", value_parser = Shard::parse, default_value = "1/1", hide_default_value = true)]
+    shard: Shard,
+    #[command(flatten)]
+    presentation: Presentation,
+    #[command(flatten)]
+    reading: Reading,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(clap::Args)]
+pub struct Arguments {
     /// How to explore a system
     #[arg(long, value_enum, default_value = "auto")]
     engine: Engine,
@@ -40,208 +52,138 @@ pub struct Arguments {
     /// Fail on notes too
     #[arg(long)]
     strict: bool,
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
-    /// Whose traces and reasons to show [default: all for one file, unexpected for several]
-    #[arg(long, value_enum)]
-    evidence: Option<Evidence>,
     #[command(flatten)]
-    reading: Reading,
+    claims: Claims,
+}
+
+#[derive(clap::Args)]
+pub struct ProveArguments {
+    /// Where to write the certificates
+    #[arg(long, value_name = "DIR")]
+    proofs: PathBuf,
     #[command(flatten)]
-    limits: Limits,
+    check: Arguments,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Csv,
+#[derive(clap::Args)]
+pub struct VerifyArguments {
+    /// Where `prove` wrote the certificates
+    #[arg(long, value_name = "DIR")]
+    proofs: PathBuf,
+    #[command(flatten)]
+    claims: Claims,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Evidence {
-    All,
-    Unexpected,
-    None,
-}
-
-/// Each claim's subject and name.
-fn claims(specs: &[Spec]) -> Vec<(&str, &str)> {
-    let matches =
-        specs.iter().flat_map(|spec| &spec.matches).map(|claim| (claim.want.name.as_str(), claim.name.as_str()));
-    let systems = specs.iter().flat_map(|spec| &spec.models);
-    let of_systems = systems.flat_map(|model| model.claim_names().map(|claim| (model.name.as_str(), claim)));
-    let of_topologies = specs.iter().flat_map(|spec| &spec.deployments).flat_map(|deployment| {
-        deployment.claim_names().into_iter().map(|claim| (deployment.topology.name.as_str(), claim))
-    });
-    matches.chain(of_topologies).chain(of_systems).collect()
-}
-
-/// Options that name something which no spec has.
-fn usage_errors(arguments: &Arguments, specs: &[Spec], settings: &Settings) -> Vec<Diagnostic> {
-    let (claims, mut errors) = (claims(specs), settings.unused());
-    if claims.is_empty() {
-        return vec![Diagnostic::new(Code::Usage, "there is nothing to check: no system, topology or match")];
-    }
-    for wanted in arguments
-        .only
-        .iter()
-        .filter(|wanted| !claims.iter().any(|(subject, claim)| check::names(wanted, subject, claim)))
-    {
-        let error = Diagnostic::new(Code::Usage, format!("there is no claim `{wanted}`"));
-        errors.push(error.suggest(wanted, claims.iter().map(|&(_, claim)| claim)));
-    }
-    errors
+/// One subject in one run of a sweep.
+struct Job<'a> {
+    origin: &'a Origin,
+    values: &'a [(String, String)],
+    subject: Subject<'a>,
+    options: &'a Options,
 }
 
 impl Arguments {
-    fn options(&self, budget: Budget) -> Options {
+    fn options(&self) -> Options {
         let (both_engines, solvers) = (self.cross_check == CrossCheck::All, self.cross_check.solvers());
-        Options { only: self.only.clone(), engine: self.engine.into(), both_engines, solvers, budget }
+        Options { engine: self.engine.into(), both_engines, solvers, ..Options::default() }
     }
+}
 
-    fn detail(&self, is_single: bool) -> Detail {
-        match self.evidence {
-            Some(Evidence::All) => Detail::All,
-            None if is_single => Detail::All,
-            Some(Evidence::Unexpected) | None => Detail::Unexpected,
-            Some(Evidence::None) => Detail::None,
+pub fn check(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
+    arguments.claims.run(arguments.options(), arguments.strict, output, |job| check::subject(job.subject, job.options))
+}
+
+pub fn prove(ProveArguments { proofs, check }: &ProveArguments, output: &mut Output) -> io::Result<Status> {
+    let mut store = Proofs::new(proofs);
+    check.claims.run(check.options(), check.strict, output, |job| {
+        proofs::prove(job.subject, job.options, &mut store.folder(job.origin, job.values, job.subject.name())?)
+    })
+}
+
+pub fn verify(VerifyArguments { proofs, claims }: &VerifyArguments, output: &mut Output) -> io::Result<Status> {
+    let mut store = Proofs::new(proofs);
+    claims.run(Options::default(), false, output, |job| {
+        Ok(proofs::verify(job.subject, job.options, &store.folder(job.origin, job.values, job.subject.name())?))
+    })
+}
+
+fn subjects(spec: &Spec) -> Vec<Subject<'_>> {
+    let (matches, deployments) =
+        (spec.matches.iter().map(Subject::Match), spec.deployments.iter().map(Subject::Deployment));
+    matches.chain(deployments).chain(spec.models.iter().map(Subject::System)).collect()
+}
+
+/// Each claim's subject and name.
+fn names(subject: Subject<'_>) -> impl Iterator<Item = (&str, &str)> {
+    subject.questions().into_iter().map(move |question| (subject.name(), question.name()))
+}
+
+impl Claims {
+    /// Options that name something which no spec has.
+    fn usage_errors(&self, specs: &[(Origin, Spec)], settings: &Settings) -> Vec<Diagnostic> {
+        let claims: Vec<_> = specs.iter().flat_map(|(_, spec)| subjects(spec)).flat_map(names).collect();
+        if claims.is_empty() {
+            return vec![Diagnostic::new(Code::Usage, "there is nothing to check: no system, topology or match")];
         }
-    }
-
-    fn status(&self, checked: &Checked) -> Status {
-        let of_notes = match (checked.notes.is_empty(), checked.notes_complete) {
-            (false, _) if self.strict => Status::Unexpected,
-            (_, false) if self.strict => Status::Undecided,
-            _ => Status::Success,
+        let is_unknown = |wanted: &&String| !claims.iter().any(|(subject, claim)| check::names(wanted, subject, claim));
+        let error = |wanted: &String| {
+            Diagnostic::new(Code::Usage, format!("there is no claim `{wanted}`"))
+                .suggest(wanted, claims.iter().map(|&(_, claim)| claim))
         };
-        checked.results.iter().map(|result| Status::from(result.outcome())).fold(of_notes, Status::max)
-    }
-}
-
-/// The whole command.
-struct Report<'a> {
-    arguments: &'a Arguments,
-    sweep: &'a Sweep,
-    output: &'a mut Output,
-    summary: Summary,
-    status: Status,
-    json: Vec<serde_json::Value>,
-    /// The last one printed, which a file's matches share.
-    heading: String,
-}
-
-/// One combination of the constants' values.
-struct Run<'a> {
-    values: &'a [(String, String)],
-    options: Options,
-    detail: Detail,
-}
-
-impl Report<'_> {
-    /// False if the options cannot be meant, whatever the values.
-    fn run(&mut self, values: &[(String, String)], budget: Budget) -> io::Result<bool> {
-        let (settings, errors) = (self.arguments.reading.settings(values.iter().cloned()), self.output.errors.len());
-        self.output.context = self.sweep.label(values);
-        let (specs, is_whole) = self.arguments.reading.load(&self.arguments.paths, &settings, self.output);
-        // What a file with errors declares is not known.
-        if is_whole {
-            self.output.several_errors(usage_errors(self.arguments, &specs, &settings));
-            if self.output.errors.len() > errors {
-                return Ok(false);
-            }
-        }
-        let detail = self.arguments.detail(
-            specs.iter().filter(|spec| !claims(std::slice::from_ref(spec)).is_empty()).count() == 1
-                && self.sweep.swept.is_empty(),
-        );
-        let run = Run { values, options: self.arguments.options(budget), detail };
-        let options = &run.options;
-        for spec in &specs {
-            for claim in spec.matches.iter().filter(|claim| options.selects(&claim.want.name, &claim.name)) {
-                self.add(&run, || check::match_claim(claim, options))?;
-            }
-            for deployment in &spec.deployments {
-                if deployment.claim_names().iter().any(|claim| options.selects(&deployment.topology.name, claim)) {
-                    self.add(&run, || rayon::scope(|_| check::deployment(deployment, options)))?;
-                }
-            }
-            let is_wanted = |model: &&Model| model.claims.iter().any(|claim| options.selects(&model.name, &claim.name));
-            for model in spec.models.iter().filter(is_wanted) {
-                // On a pool thread, which takes part in each round instead of waiting for it.
-                self.add(&run, || rayon::scope(|_| check::system(model, options)))?;
-            }
-        }
-        Ok(true)
+        settings.unused().into_iter().chain(self.only.iter().filter(is_unknown).map(error)).collect()
     }
 
-    fn add(&mut self, run: &Run, check: impl FnOnce() -> Result<Checked, Diagnostic>) -> io::Result<()> {
-        let started = Instant::now();
-        let checked = match check() {
-            Ok(checked) => checked,
-            Err(error) => {
-                self.output.error(error);
-                return Ok(());
+    fn run(
+        &self,
+        options: Options,
+        strict: bool,
+        output: &mut Output,
+        mut decide: impl FnMut(Job) -> Result<Checked, Diagnostic>,
+    ) -> io::Result<Status> {
+        let sweep = match Sweep::new(&self.set) {
+            Ok(sweep) => sweep,
+            Err(message) => {
+                output.usage_error(message);
+                return Ok(Status::BadInput);
             }
         };
-        let cost = Cost { time: started.elapsed(), peak_bytes: run.options.budget.take_peak_memory() };
-        self.summary.add(&checked);
-        self.status = self.status.max(self.arguments.status(&checked));
-        let sources = &self.output.sources;
-        match self.arguments.format {
-            Format::Json => self.json.extend(json::results(&checked, sources, run.values)),
-            Format::Csv => self.output.print(&csv::rows(&checked, sources, run.values, cost))?,
-            Format::Text => {
-                let heading = text::heading(&checked, sources, &self.sweep.label(run.values));
-                if heading != self.heading {
-                    self.output.print(&format!("{}{heading}", if self.heading.is_empty() { "" } else { "\n" }))?;
-                    self.heading = heading;
+        let (budget, mut pieces) = (self.limits.start(&output.progress), 0..);
+        let mut results = Results::start(&self.presentation, &sweep, strict, output)?;
+        for (position, values) in sweep.runs.iter().enumerate() {
+            if position > 0 && budget.is_interrupted() {
+                output.warn(&format!("interrupted before {}\n", sweep.label(values)));
+                return Ok(results.finish(output)?.max(Status::Undecided));
+            }
+            let options = &Options { only: self.only.clone(), budget: budget.restarted(), ..options.clone() };
+            let (settings, errors) = (self.reading.settings(values.iter().cloned()), output.errors.len());
+            output.context = sweep.label(values);
+            let (mut specs, is_whole) = self.reading.load_with_origins(&self.paths, &settings, output);
+            // What a file with errors declares is not known.
+            if is_whole {
+                output.several_errors(self.usage_errors(&specs, &settings));
+                if output.errors.len() > errors {
+                    break;
                 }
-                self.output.print(&text::verdicts(&checked, sources, run.detail))?;
+            }
+            specs.retain(|(_, spec)| !subjects(spec).is_empty());
+            results.is_single = specs.len() == 1 && sweep.swept.is_empty();
+            let is_wanted = |&subject: &Subject| names(subject).any(|(subject, claim)| options.selects(subject, claim));
+            specs.retain(|(_, spec)| {
+                subjects(spec).iter().any(is_wanted) && pieces.next().is_some_and(|piece| self.shard.takes(piece))
+            });
+            for (origin, spec) in &specs {
+                for subject in subjects(spec).into_iter().filter(is_wanted) {
+                    let started = Instant::now();
+                    match decide(Job { origin, values, subject, options }) {
+                        Ok(checked) => {
+                            let cost = Cost { time: started.elapsed(), peak_bytes: options.budget.take_peak_memory() };
+                            results.add(&checked, values, cost, output)?;
+                        }
+                        Err(error) => output.error(error),
+                    }
+                }
             }
         }
-        Ok(())
+        results.finish(output)
     }
-
-    fn finish(mut self) -> io::Result<Status> {
-        self.summary.errors = self.output.errors.len();
-        match self.arguments.format {
-            Format::Json => {
-                let errors = self.output.errors.iter().map(|error| json::error(error, &self.output.sources)).collect();
-                self.output.print_json(&json::document(self.json, errors))?;
-            }
-            Format::Text if !self.summary.outcomes.is_empty() => {
-                self.output.print(&format!("\n{}", self.summary.line(self.arguments.strict)))?
-            }
-            Format::Text | Format::Csv => {}
-        }
-        Ok(self.status)
-    }
-}
-
-pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
-    let sweep = match Sweep::new(&arguments.set) {
-        Ok(sweep) => sweep,
-        Err(message) => {
-            output.usage_error(message);
-            return Ok(Status::BadInput);
-        }
-    };
-    if arguments.format == Format::Csv {
-        output.print(&csv::header(&sweep.runs[0]))?;
-    }
-    let (budget, summary) = (arguments.limits.start(&output.progress), Summary::default());
-    let (status, json, heading) = (Status::Success, Vec::new(), String::new());
-    let mut report = Report { arguments, sweep: &sweep, output, summary, status, json, heading };
-    for (position, values) in sweep.runs.iter().enumerate() {
-        if position > 0 && budget.is_interrupted() {
-            report.output.warn(&format!("interrupted before {}\n", sweep.label(values)));
-            report.status = report.status.max(Status::Undecided);
-            break;
-        }
-        if !report.run(values, budget.restarted())? {
-            break;
-        }
-    }
-    report.finish()
 }

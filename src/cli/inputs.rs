@@ -21,6 +21,13 @@ pub struct Reading {
     hard_recovery: bool,
 }
 
+/// Where a spec was read from.
+pub struct Origin {
+    /// The file itself, or a folder that has it.
+    pub named: PathBuf,
+    pub file: PathBuf,
+}
+
 pub fn url_folder(text: &str) -> Result<(String, PathBuf), String> {
     let (prefix, folder) =
         text.rsplit_once('=').ok_or("expected PREFIX=FOLDER, such as https://example.org/types=vendor")?;
@@ -42,6 +49,16 @@ impl Reading {
 
     /// The files that could be read, and whether that was all of them. The others' errors are reported.
     pub fn load(&self, paths: &[PathBuf], settings: &Settings, output: &mut Output) -> (Vec<Spec>, bool) {
+        let (found, is_whole) = self.load_with_origins(paths, settings, output);
+        (found.into_iter().map(|(_, spec)| spec).collect(), is_whole)
+    }
+
+    pub fn load_with_origins(
+        &self,
+        paths: &[PathBuf],
+        settings: &Settings,
+        output: &mut Output,
+    ) -> (Vec<(Origin, Spec)>, bool) {
         let (mut groups, mut errors) = (Vec::new(), Vec::new());
         for path in paths {
             load::inputs(path).map(|inputs| groups.push((path, inputs))).unwrap_or_else(|error| errors.push(error));
@@ -59,7 +76,9 @@ impl Reading {
                     seen.insert(input.paths()).then(|| load::load_input(input, &given, settings, &mut output.sources));
                 has_any |= !matches!(loaded, Some(Ok(None)));
                 match loaded {
-                    Some(Ok(spec)) => specs.extend(spec),
+                    Some(Ok(spec)) => specs.extend(
+                        spec.map(|spec| (Origin { named: path.to_path_buf(), file: input.paths()[0].clone() }, spec)),
+                    ),
                     Some(Err(errors)) => {
                         output.several_errors(errors);
                         is_whole = false;

@@ -7,8 +7,11 @@ mod limits;
 mod matches;
 mod output;
 mod plan;
+mod results;
 mod reuse;
 mod saving;
+mod shard;
+mod shelf;
 mod sweep;
 mod trust;
 
@@ -42,6 +45,12 @@ enum Command {
         after_help = "Example:\n  downbeat check specs/autoscaler.orch --set LOW=50\n  downbeat check specs/fleet.orch --set N=2..30 --format csv"
     )]
     Check(check::Arguments),
+    /// Decide every claim, and write a certificate for each verdict
+    #[command(after_help = "Example:\n  downbeat prove specs --proofs proofs")]
+    Prove(check::ProveArguments),
+    /// Confirm stored certificates against the specs as they are now, with no search
+    #[command(after_help = "Example:\n  downbeat verify specs --proofs proofs --format junit")]
+    Verify(check::VerifyArguments),
     /// Find how one protocol can stand in for another, or why it cannot
     #[command(after_help = "Example:\n  downbeat match specs/server.orch --want Server --have StrictTomcat")]
     Match(matches::Arguments),
@@ -134,7 +143,9 @@ impl CrossCheck {
 pub fn run() -> ExitCode {
     let mut output = Output::new();
     let ran = match Arguments::parse().command {
-        Command::Check(arguments) => check::run(&arguments, &mut output),
+        Command::Check(arguments) => check::check(&arguments, &mut output),
+        Command::Prove(arguments) => check::prove(&arguments, &mut output),
+        Command::Verify(arguments) => check::verify(&arguments, &mut output),
         Command::Match(arguments) => matches::run(&arguments, &mut output),
         Command::Plan(arguments) => plan::run(&arguments, &mut output),
         Command::Reuse(arguments) => reuse::run(&arguments, &mut output),

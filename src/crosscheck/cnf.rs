@@ -75,7 +75,7 @@ impl Cnf {
 
     fn answer_by_name(&mut self, i: usize, operation: &str, edge: &Edge, offered: &[Node]) {
         for (j, node) in offered.iter().enumerate() {
-            let answer = node.edges.get(operation).filter(|answer| can_serve(answer, edge));
+            let answer = node.edges.get(operation).filter(|answer| answer.serves(edge));
             let afterwards = answer.map(|answer| self.related((edge.target, answer.target)));
             self.add([-self.related((i, j))].into_iter().chain(afterwards));
         }
@@ -85,7 +85,7 @@ impl Cnf {
     /// repeats no state, so it has fewer steps than there are states.
     fn answer_by_word(&mut self, i: usize, edge: &Edge, offered: &[Node]) {
         let within_one_step: Vec<BTreeSet<usize>> = (0..offered.len())
-            .map(|j| offered[j].edges.values().filter(|s| can_serve(s, edge)).map(|s| s.target).chain([j]).collect())
+            .map(|j| offered[j].edges.values().filter(|s| s.serves(edge)).map(|s| s.target).chain([j]).collect())
             .collect();
         let mut layer: Vec<isize> = (0..offered.len()).map(|j| self.related((edge.target, j))).collect();
         for _ in 1..offered.len() {
@@ -99,10 +99,6 @@ impl Cnf {
             self.add([-self.related((i, j)), within]);
         }
     }
-}
-
-fn can_serve(offered: &Edge, wanted: &Edge) -> bool {
-    wanted.labels.iter().all(|label| offered.labels.iter().any(|other| label.is_met_by(other)))
 }
 
 /// About the most memory that [`dimacs`] takes, for callers that would rather refuse than run out of it.

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Pair;
 use crate::protocol::{Features, MatchKind, Protocol};
 
-pub(super) type Names<'a> = BTreeSet<&'a str>;
+pub(crate) type Names<'a> = BTreeSet<&'a str>;
 
 /// ρ and χ of a state, or H and G of a transition.
-pub(super) struct Label<'a> {
+pub(crate) struct Label<'a> {
     pub requirements: Names<'a>,
     pub capabilities: Names<'a>,
 }
@@ -27,17 +27,24 @@ impl<'a> Label<'a> {
 }
 
 /// An operation in one state, with the label of each alternative.
-pub(super) struct Edge<'a> {
+pub(crate) struct Edge<'a> {
     pub target: usize,
     pub labels: Vec<Label<'a>>,
 }
 
-pub(super) struct Node<'a> {
+impl Edge<'_> {
+    /// Whether each of the wanted alternatives is met by one of its own.
+    pub fn serves(&self, wanted: &Edge) -> bool {
+        wanted.labels.iter().all(|label| self.labels.iter().any(|other| label.is_met_by(other)))
+    }
+}
+
+pub(crate) struct Node<'a> {
     pub label: Label<'a>,
     pub edges: BTreeMap<&'a str, Edge<'a>>,
 }
 
-pub(super) fn nodes(protocol: &Protocol) -> Vec<Node<'_>> {
+pub(crate) fn nodes(protocol: &Protocol) -> Vec<Node<'_>> {
     let label_of = |needs, gives| Label::new(protocol, needs, gives);
     let mut nodes: Vec<Node> =
         protocol.states.iter().map(|s| Node { label: label_of(&s.needs, &s.offers), edges: BTreeMap::new() }).collect();

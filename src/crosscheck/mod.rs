@@ -5,7 +5,7 @@
 //! they are not once some other pair is demanded too. The other pairs stay free, as pairs support each other in cycles.
 
 mod cnf;
-mod definitions;
+pub(crate) mod definitions;
 mod sat;
 mod smt;
 #[cfg_attr(feature = "z3", path = "z3_library.rs")]
@@ -16,6 +16,7 @@ use std::fmt;
 
 pub use cnf::{dimacs, dimacs_bytes};
 pub use definitions::interfaces_fit;
+pub use sat::satisfiable;
 pub use smt::{smt2, smt2_bytes};
 
 use crate::budget::{Budget, Stop};

@@ -39,7 +39,8 @@ fn flipped(literal: isize) -> Lit {
     Lit::from_dimacs(-literal)
 }
 
-fn satisfiable(formula: &CnfFormula, budget: &Budget) -> Result<bool, Unconfirmed> {
+/// An answer is given only once its model or refutation has been checked.
+pub fn satisfiable(formula: &CnfFormula, budget: &Budget) -> Result<bool, Unconfirmed> {
     let (model, proof) = solve(formula, budget)?;
     match &model {
         Some(model) => check_model(formula, model)?,

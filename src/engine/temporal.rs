@@ -8,10 +8,7 @@ use crate::model::{Answer, Claim, Constraint, DeadEnds, Goal, Model};
 /// The states in which a fair path starts.
 pub fn fair_states<S: Space>(space: &mut S, model: &Model, fairness: &[Constraint]) -> Result<S::Set, Stop> {
     let everything = space.everything();
-    // A scheduler can be fair to steps from any state: it takes the enabled one that has waited longest.
-    let on_steps_only =
-        fairness.iter().all(|constraint| matches!(constraint, Constraint::Weak(_) | Constraint::Strong(_)));
-    if model.dead_ends == DeadEnds::Stutter && on_steps_only {
+    if model.is_always_fair(fairness) {
         return Ok(everything);
     }
     let core = space.fair_core(&everything, &model.all_steps(), fairness)?;

@@ -7,6 +7,7 @@ mod adapter;
 mod condensation;
 mod conditions;
 mod flexible;
+mod grounds;
 mod interface;
 mod matrix;
 mod mismatch;
@@ -21,6 +22,7 @@ pub use adapter::{
 };
 pub use conditions::Shortfall;
 pub use flexible::f_simulation;
+pub use grounds::{answers, falls};
 pub use interface::{Difference, Gap, interface_gaps};
 pub use matrix::{CELL_WORDS, Cell, Entry, Matrix, matrix};
 pub use mismatch::{Mismatch, Obstacle, Unanswered, mismatch};

@@ -57,6 +57,10 @@ impl Relation {
         self.fall(want, have).round > round
     }
 
+    pub(super) fn round(&self, want: usize, have: usize) -> u32 {
+        self.fall(want, have).round
+    }
+
     /// The move that a compatible pair outside the relation could not answer.
     pub(super) fn cause(&self, want: usize, have: usize) -> usize {
         self.fall(want, have).cause as usize

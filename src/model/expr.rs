@@ -29,6 +29,7 @@ pub struct Domain {
 
 impl Domain {
     pub const BOOL: Domain = Domain { low: 0, high: 1 };
+    pub const MOST_IN_ONE_DIGIT: usize = 32;
 
     pub fn size(self) -> u64 {
         self.high.abs_diff(self.low).saturating_add(1)
@@ -40,6 +41,20 @@ impl Domain {
 
     pub fn contains(self, value: i64) -> bool {
         self.values().contains(&value)
+    }
+
+    /// How diagrams spell a value's distance from the lowest: the shift and arity of each digit, from the most
+    /// significant on. Stored proofs rely on this.
+    pub fn digits(self) -> Vec<(u32, u8)> {
+        const DIGIT_BITS: u32 = 2;
+        match self.size() - 1 {
+            0 => Vec::new(),
+            most if most < Domain::MOST_IN_ONE_DIGIT as u64 => vec![(0, most as u8 + 1)],
+            most => {
+                let shifts = (0..=most.ilog2() / DIGIT_BITS).rev().map(|place| place * DIGIT_BITS);
+                shifts.map(|shift| (shift, (most >> shift).min((1 << DIGIT_BITS) - 1) as u8 + 1)).collect()
+            }
+        }
     }
 }
 

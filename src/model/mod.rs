@@ -11,6 +11,7 @@ mod formula;
 mod lasso;
 mod replay;
 mod substitute;
+pub mod tableau;
 mod trace;
 mod value;
 
@@ -93,6 +94,13 @@ pub struct Command {
     pub updates: Vec<(VarId, ExprId)>,
 }
 
+impl Command {
+    /// By input.
+    pub fn choices(&self) -> impl Iterator<Item = &Choice> + Clone {
+        self.clauses.iter().filter_map(|clause| if let Clause::Choose(choice) = clause { Some(choice) } else { None })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Clause {
     /// Branches over the next input; inputs are numbered in the order of these clauses.
@@ -147,6 +155,13 @@ impl Model {
             Some(*length..length + 1 + fields.len() * self.variables[*length].domain.high as usize)
         };
         self.views.iter().filter_map(variables).collect()
+    }
+
+    /// Whether a fair path starts in every state, whatever the steps do. A scheduler can be fair to steps from any
+    /// state: it takes the enabled one that has waited longest.
+    pub fn is_always_fair(&self, fairness: &[Constraint]) -> bool {
+        let is_on_a_step = |constraint| matches!(constraint, &Constraint::Weak(_) | &Constraint::Strong(_));
+        self.dead_ends == DeadEnds::Stutter && fairness.iter().all(is_on_a_step)
     }
 
     pub fn all_steps(&self) -> StepSet {

@@ -10,6 +10,8 @@ pub struct Inspection {
     /// Why there may be a problem that cannot be seen.
     pub doubt: Option<String>,
     pub notes: Vec<Finding>,
+    /// Graphs of who waits for whom. A cycle in one is among the problems.
+    pub waits: Vec<Vec<(String, String)>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -21,6 +23,6 @@ pub struct Finding {
 
 impl Inspection {
     pub fn new(claim: &'static str) -> Self {
-        Inspection { claim, problems: Vec::new(), doubt: None, notes: Vec::new() }
+        Inspection { claim, problems: Vec::new(), doubt: None, notes: Vec::new(), waits: Vec::new() }
     }
 }

@@ -24,7 +24,8 @@ pub fn ancestry(steps: &[PlanStep]) -> Vec<FixedBitSet> {
 }
 
 pub enum Judgement {
-    Valid,
+    /// For each call, the state in which it leaves its node.
+    Valid(Vec<usize>),
     /// After these steps, one is due that is not enabled.
     Stuck(Vec<usize>),
 }
@@ -73,7 +74,7 @@ pub fn judge(topology: &Topology, plan: &Plan, start: &[usize]) -> Option<Judgem
         .flat_map(|(node, career)| career.iter().map(move |&(step, way)| (step, node, way)))
         .collect();
     steps.sort_by_key(|&(step, ..)| step);
-    for (step, node, way) in steps {
+    for &(step, node, way) in &steps {
         for binding in topology.nodes[node].bindings.iter().filter(|binding| way.needs.contains(&binding.requirement)) {
             let mut states = meanwhile(binding.provider, step).into_iter();
             if let Some((_, racing)) = states.find(|(state, _)| !state.offers.contains(&binding.capability)) {
@@ -90,5 +91,5 @@ pub fn judge(topology: &Topology, plan: &Plan, start: &[usize]) -> Option<Judgem
             }
         }
     }
-    Some(Judgement::Valid)
+    Some(Judgement::Valid(steps.iter().map(|(.., way)| way.to).collect()))
 }

@@ -159,11 +159,4 @@ impl Deployment {
         let (inspections, inspections_as_spec) = (Vec::new(), Vec::new());
         Deployment { topology, has_built_in_claims: true, inspections, inspections_as_spec, stated: None }
     }
-
-    pub fn claim_names(&self) -> Vec<&str> {
-        let built_in = topology::BUILT_IN.into_iter().filter(|_| self.has_built_in_claims);
-        let plans = self.topology.plans.iter().map(|plan| plan.name.as_str());
-        let stated = self.stated.iter().flat_map(Model::claim_names);
-        self.inspections.iter().map(|inspection| inspection.claim).chain(built_in).chain(plans).chain(stated).collect()
-    }
 }

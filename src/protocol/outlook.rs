@@ -12,10 +12,13 @@ use super::lowering::Target;
 use super::topology::{Binding, Topology};
 use super::{Features, Transition};
 
+/// States of one node with an operation each, which leads to the end of the way or to an earlier state.
+pub type Way = Vec<(usize, usize)>;
+
 pub struct Outlook<'a> {
     topology: &'a Topology,
     /// By node, at least the states that it can reach, and what they offer.
-    reached: Vec<BTreeSet<usize>>,
+    pub reached: Vec<BTreeSet<usize>>,
     offered: Vec<Features>,
 }
 
@@ -88,43 +91,50 @@ impl<'a> Outlook<'a> {
         Some(findings)
     }
 
-    /// By node, the capabilities that some usable transition needs of it. None if that makes a cycle.
-    fn demands(&self) -> Option<Vec<Features>> {
-        let nodes = 0..self.topology.nodes.len();
-        let (mut demands, mut edges) = (vec![Features::new(); nodes.len()], Vec::new());
-        for node in nodes {
-            for binding in self.usable(node).flat_map(|transition| self.needed(node, transition)) {
-                demands[binding.provider].insert(binding.capability);
-                edges.push((NodeIndex::new(node), NodeIndex::new(binding.provider)));
+    /// The nodes, providers first, with the capabilities that some usable transition needs of each. None for a cycle.
+    fn demands(&self) -> Option<Vec<(usize, Features)>> {
+        let mut graph = DiGraph::<Features, ()>::new();
+        self.topology.nodes.iter().for_each(|_| _ = graph.add_node(Features::new()));
+        for node in graph.node_indices() {
+            for binding in self.usable(node.index()).flat_map(|transition| self.needed(node.index(), transition)) {
+                graph[NodeIndex::new(binding.provider)].insert(binding.capability);
+                graph.add_edge(NodeIndex::new(binding.provider), node, ());
             }
         }
-        petgraph::algo::toposort(&DiGraph::<(), ()>::from_edges(edges), None).is_ok().then_some(demands)
+        let order = petgraph::algo::toposort(&graph, None).ok()?;
+        Some(order.into_iter().map(|node| (node.index(), std::mem::take(&mut graph[node]))).collect())
     }
 
-    /// Whether the node can get from each of its states to one of `to`, by transitions that `allows` accepts.
-    fn always_gets(&self, node: usize, to: &BTreeSet<usize>, allows: impl Fn(&Transition) -> bool) -> bool {
-        let moves = self.usable(node).filter(|way| allows(way)).map(|way| (way.from, way.to));
-        let distances = self.topology.nodes[node].protocol.distances(to, moves);
-        self.reached[node].iter().all(|&state| distances[state].is_some())
+    /// How the node gets from each of its states to one of `to`, by transitions that `allows` accepts.
+    fn way(&self, node: usize, to: &BTreeSet<usize>, allows: impl Fn(&Transition) -> bool) -> Option<Way> {
+        let allowed = || self.usable(node).filter(|way| allows(way));
+        let distances = self.topology.nodes[node].protocol.distances(to, allowed().map(|way| (way.from, way.to)));
+        let onward = |&state: &usize| {
+            let is_progress =
+                |way: &&Transition| distances[way.to].is_some_and(|left| Some(left + 1) == distances[state]);
+            allowed().filter(|way| way.from == state).find(is_progress).map(|way| (state, way.operation))
+        };
+        let mut way: Way = self.reached[node].difference(to).map(onward).collect::<Option<_>>()?;
+        way.sort_by_key(|&(state, _)| distances[state]);
+        Some(way)
     }
 
     /// Providers first, each node goes to a state of the target in which it offers all that is ever asked of it, and
     /// drops none of that on the way. So no operation causes a fault, and each finds its needs met.
-    pub fn always_rises_to(&self, target: &Target) -> bool {
-        let Some(demands) = self.demands().filter(|_| self.topology.is_faultless()) else { return false };
-        demands.iter().enumerate().all(|(node, demanded)| {
+    pub fn ascent(&self, target: &Target) -> Option<Vec<(usize, Way)>> {
+        let rise = |(node, demanded): (usize, Features)| {
             let states = &self.topology.nodes[node].protocol.states;
             let summits = target[node].iter().copied().filter(|&state| demanded.is_subset(&states[state].offers));
-            self.always_gets(node, &summits.collect(), |way| {
-                (demanded & &states[way.from].offers).is_subset(&way.keeps)
-            })
-        })
+            let drops_none = |way: &Transition| (&demanded & &states[way.from].offers).is_subset(&way.keeps);
+            Some((node, self.way(node, &summits.collect(), drops_none)?))
+        };
+        self.demands().filter(|_| self.topology.is_faultless())?.into_iter().map(rise).collect()
     }
 
     /// All nodes rise as far as they can, and then go down in the opposite order. By then nobody needs them.
-    pub fn always_comes_down(&self) -> bool {
-        let mut initial = self.topology.initial().into_iter().enumerate();
-        self.always_rises_to(&self.reached)
-            && initial.all(|(node, state)| self.always_gets(node, &[state].into(), |_| true))
+    pub fn descent(&self) -> Option<Vec<Way>> {
+        self.ascent(&self.reached)?;
+        let initial = self.topology.initial().into_iter().enumerate();
+        initial.map(|(node, state)| self.way(node, &[state].into(), |_| true)).collect()
     }
 }

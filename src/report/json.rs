@@ -56,6 +56,9 @@ fn claim(checked: &Checked, result: &ClaimResult, sources: &Sources) -> Json {
     if !checked.open.is_empty() {
         json["open"] = checked.open.clone().into();
     }
+    if let Some(proof) = &result.proof {
+        json["proof"] = json!({ "file": proof.path.display().to_string(), "status": proof.standing.name() });
+    }
     if let Some(is_confirmed) = result.is_confirmed {
         json["confirmed"] = is_confirmed.into();
     }

@@ -1,22 +1,59 @@
-//! Results as text and as JSON. Text carries ANSI styles, which whoever prints it may strip.
+//! Results for people and for programs. Text carries ANSI styles, which whoever prints it may strip.
 
 pub mod csv;
 pub mod diagnostics;
 pub mod json;
+pub mod junit;
 pub mod matches;
 pub mod reuse;
+pub mod sarif;
 pub mod text;
 pub mod topologies;
 mod trace;
 pub mod trust;
 
-use crate::check::{Checked, ClaimResult, Evidence};
+use crate::check::{Checked, ClaimResult, Evidence, Outcome};
+use crate::source::Sources;
+
+/// One claim's result in plain words, as a CI system shows it.
+struct Finding<'a> {
+    result: &'a ClaimResult,
+    outcome: Outcome,
+    headline: String,
+    details: Vec<String>,
+}
+
+/// With `strict`, a claim that has notes does not pass.
+fn findings<'a>(checked: &'a Checked, sources: &Sources, strict: bool) -> Vec<Finding<'a>> {
+    let finding = |result: &'a ClaimResult| {
+        let notes = if strict { own_notes(checked, result) } else { Vec::new() };
+        let of_notes = match (notes.is_empty(), strict && !checked.notes_complete) {
+            (false, _) => Outcome::Unexpected,
+            (true, true) => Outcome::Undecided,
+            (true, false) => Outcome::AsExpected,
+        };
+        let (verdict, remarks) = text::statement(result);
+        let details =
+            text::evidence_lines(result, sources).into_iter().chain(notes.iter().map(|note| format!("note: {note}")));
+        Finding {
+            result,
+            outcome: result.outcome().max(of_notes),
+            headline: verdict + &remarks,
+            details: details.collect(),
+        }
+    };
+    checked.results.iter().map(finding).collect()
+}
 
 /// Whatever should be read beside a claim's verdict. Notes on a whole system go with its first claim.
 fn notes_of(checked: &Checked, result: &ClaimResult) -> Vec<String> {
-    if let Some(Evidence::Match(decided)) = &result.evidence {
-        return matches::claim_notes(decided);
+    match &result.evidence {
+        Some(Evidence::Match(decided)) => matches::claim_notes(decided),
+        _ => own_notes(checked, result),
     }
+}
+
+fn own_notes(checked: &Checked, result: &ClaimResult) -> Vec<String> {
     let is_about = |claim: &Option<String>| *claim.as_ref().unwrap_or(&checked.results[0].claim) == result.claim;
     checked.notes.iter().filter(|note| is_about(&note.claim)).map(|note| note.text.clone()).collect()
 }

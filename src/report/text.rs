@@ -5,6 +5,7 @@ use std::fmt::Write;
 use anstyle::{AnsiColor, Style};
 
 use super::{matches, notes_of, readable, trace};
+use crate::check::proofs::Standing;
 use crate::check::{Checked, ClaimResult, Evidence, Outcome, SubjectKind, Verdict};
 use crate::protocol::topology::listed;
 use crate::source::Sources;
@@ -48,9 +49,7 @@ pub fn verdicts(checked: &Checked, sources: &Sources, detail: Detail) -> String 
         let is_shown =
             detail == Detail::All || (detail == Detail::Unexpected && result.outcome() != Outcome::AsExpected);
         let lines = match &result.evidence {
-            Some(Evidence::Trace(shown)) if is_shown => trace::lines(shown, sources),
-            Some(Evidence::Reasons(reasons)) if is_shown => trace::reason_lines(reasons, sources),
-            Some(Evidence::Match(decided)) if is_shown => matches::claim_lines(decided),
+            _ if is_shown => evidence_lines(result, sources),
             Some(Evidence::Match(_)) => notes_of(checked, result),
             _ => Vec::new(),
         };
@@ -88,19 +87,43 @@ fn verdict_line(result: &ClaimResult) -> String {
         Outcome::Unexpected => ("FAIL", AnsiColor::Red),
         Outcome::Bug => ("BUG", AnsiColor::Magenta),
     };
-    let verdict = match (result.verdict, result.expected) {
-        (Verdict::Unknown, _) => "is unknown",
-        (Verdict::Holds, Verdict::Fails) => "holds, but should fail",
-        (Verdict::Holds, _) => "holds",
-        (Verdict::Fails, Verdict::Fails) => "fails, as expected",
-        (Verdict::Fails, _) => "fails",
+    let (style, (verdict, remarks)) = (color.on_default().bold(), statement(result));
+    let remarks = if remarks.is_empty() { remarks } else { format!("{DIM}{remarks}{DIM:#}") };
+    format!("  {style}{mark:4}{style:#}  {verdict}{remarks}\n")
+}
+
+/// The claim with its verdict, and what is said beside that.
+pub(super) fn statement(result: &ClaimResult) -> (String, String) {
+    let rejected = result.proof.as_ref().filter(|proof| proof.standing.is_rejected());
+    let verdict = match (rejected.map(|proof| proof.standing), result.verdict, result.expected) {
+        (Some(Standing::Missing), ..) => "has no proof",
+        (Some(Standing::Damaged), ..) => "has a damaged proof",
+        (Some(_), ..) => "has a proof that does not fit the spec as it is now",
+        (_, Verdict::Unknown, _) => "is unknown",
+        (_, Verdict::Holds, Verdict::Fails) => "holds, but should fail",
+        (_, Verdict::Holds, _) => "holds",
+        (_, Verdict::Fails, Verdict::Fails) => "fails, as expected",
+        (_, Verdict::Fails, _) => "fails",
     };
-    let style = color.on_default().bold();
     let second_opinion =
         result.is_confirmed.map(|is_confirmed| if is_confirmed { "by both engines" } else { "by one engine only" });
-    let remarks: Vec<&str> = result.remark.as_deref().into_iter().chain(second_opinion).collect();
-    let remark = if remarks.is_empty() { String::new() } else { format!(" {DIM}({}){DIM:#}", remarks.join("; ")) };
-    format!("  {style}{mark:4}{style:#}  {} {verdict}{remark}\n", result.claim)
+    let renewal =
+        rejected.map(|proof| format!("`downbeat prove` with the same arguments writes {}", proof.path.display()));
+    let remarks: Vec<&str> =
+        [result.remark.as_deref(), second_opinion, renewal.as_deref()].into_iter().flatten().collect();
+    (
+        format!("{} {verdict}", result.claim),
+        if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) },
+    )
+}
+
+pub(super) fn evidence_lines(result: &ClaimResult, sources: &Sources) -> Vec<String> {
+    match &result.evidence {
+        Some(Evidence::Trace(shown)) => trace::lines(shown, sources),
+        Some(Evidence::Reasons(reasons)) => trace::reason_lines(reasons, sources),
+        Some(Evidence::Match(decided)) => matches::claim_lines(decided),
+        None => Vec::new(),
+    }
 }
 
 /// Counts over a whole run.
@@ -109,21 +132,29 @@ pub struct Summary {
     pub outcomes: Vec<Outcome>,
     pub notes: usize,
     pub errors: usize,
+    /// Of the claims that have a proof, or should.
+    pub standings: Vec<Standing>,
 }
 
 impl Summary {
     pub fn add(&mut self, checked: &Checked) {
         self.outcomes.extend(checked.results.iter().map(ClaimResult::outcome));
+        self.standings.extend(checked.results.iter().filter_map(|result| Some(result.proof.as_ref()?.standing)));
         self.notes += checked.notes.len();
     }
 
     /// With `strict`, notes are failures.
     pub fn line(&self, strict: bool) -> String {
         let count = |wanted: Outcome| self.outcomes.iter().filter(|&&outcome| outcome == wanted).count();
+        let rejected = self.standings.iter().filter(|standing| standing.is_rejected()).count();
+        let good = self.standings.len() - rejected;
+        let verb = if self.standings.contains(&Standing::Written) { " written" } else { " accepted" };
         let kinds = [
             (count(Outcome::AsExpected), "as expected".into()),
-            (count(Outcome::Unexpected), "not as expected".into()),
+            (count(Outcome::Unexpected) - rejected, "not as expected".into()),
+            (rejected, "without a valid proof".into()),
             (count(Outcome::Undecided) + count(Outcome::Bug), "unknown".into()),
+            (good, plural(good != 1, "proof") + verb),
             (self.notes, plural(self.notes != 1, "note") + if strict { " (failures under --strict)" } else { "" }),
             (self.errors, plural(self.errors != 1, "input error")),
         ];

@@ -54,17 +54,18 @@ pub fn reason_line(reason: &Reason, sources: &Sources) -> String {
     format!("{}{}{place}", "  ".repeat(reason.depth), reason.text)
 }
 
-fn label(step: &ShownStep) -> String {
+pub fn label(step: &ShownStep) -> String {
     let choices: Vec<String> = step.choices.iter().map(|(name, value)| format!("{name} = {value}")).collect();
     if choices.is_empty() { step.label.clone() } else { format!("{} with {}", step.label, choices.join(", ")) }
 }
 
+pub fn assignments(values: &[(String, Value)]) -> Vec<String> {
+    let shown = values.iter().take(MOST_VALUES).map(|(name, value)| format!("{name} = {value}"));
+    shown.chain((values.len() > MOST_VALUES).then(|| format!("and {} more", values.len() - MOST_VALUES))).collect()
+}
+
 fn wrapped(lead: String, values: &[(String, Value)]) -> Vec<String> {
-    let mut items: Vec<String> =
-        values.iter().take(MOST_VALUES).map(|(name, value)| format!("{name} = {value}")).collect();
-    if values.len() > MOST_VALUES {
-        items.push(format!("and {} more", values.len() - MOST_VALUES));
-    }
+    let items = assignments(values);
     let (indent, mut lines, mut line) = (lead.chars().count(), Vec::new(), lead);
     for (position, item) in items.iter().enumerate() {
         if position > 0 {

@@ -3,6 +3,7 @@
 mod check;
 mod files;
 mod matches;
+mod proofs;
 mod reuse;
 mod sweeps;
 mod topologies;

@@ -3,13 +3,17 @@
 mod adapters;
 mod cross_check;
 mod examples;
+#[path = "../support/forging.rs"]
+mod forging;
 mod limits;
 mod literal;
+mod proofs;
 mod protocols;
 mod random;
 mod relations;
 mod reports;
 mod shapes;
+mod theorems;
 
 use std::sync::Arc;
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// What each part may import besides `budget` and `stack`.
-const ALLOWED: [(&str, &[&str]); 17] = [
+const ALLOWED: [(&str, &[&str]); 20] = [
     ("budget", &[]),
     ("stack", &[]),
     ("source", &[]),
@@ -14,10 +14,13 @@ const ALLOWED: [(&str, &[&str]); 17] = [
     ("catalog", &["source", "protocol"]),
     ("formats", &["source", "model", "protocol", "policy", "catalog"]),
     ("load", &["source", "model", "protocol", "catalog", "formats"]),
-    ("engine", &["model"]),
+    ("certificate", &["model"]),
+    ("engine", &["model", "certificate"]),
+    ("verify", &["source", "model", "protocol", "certificate", "crosscheck"]),
+    ("prove", &["model", "protocol", "certificate", "engine", "matching", "verify"]),
     ("matching", &["protocol"]),
     ("crosscheck", &["protocol"]),
-    ("check", &["source", "model", "protocol", "engine", "matching", "crosscheck"]),
+    ("check", &["source", "model", "protocol", "engine", "matching", "crosscheck", "certificate", "verify", "prove"]),
     ("reuse", &["source", "protocol", "catalog", "load", "matching", "check"]),
     (
         "report",
@@ -66,6 +69,9 @@ fn imports_run_downwards_and_only_the_command_line_prints() {
         assert!(depth > 1 || !outside_tests.contains("super::"), "{} reaches the root by `super`", path.display());
         for forbidden in ["println!", "env::", "process::exit"] {
             assert!(!code.contains(forbidden), "{} uses {forbidden}", path.display());
+        }
+        for search in ["outlook", "route::", "judge", "crosscheck::confirm"] {
+            assert!(part != "verify" || !code.contains(search), "{} uses {search}", path.display());
         }
         files += 1;
     }

@@ -2,8 +2,11 @@
 
 mod diagnostics;
 mod engine;
+#[path = "../support/forging.rs"]
+mod forging;
 mod language;
 mod layers;
+mod proofs;
 mod random;
 mod replay;
 mod scale;

@@ -150,6 +150,8 @@ fn the_graphs_verdicts_are_those_of_a_search_of_the_exported_spec() {
         let deployment = read(&[("compose.yaml", &text)]).deployments.remove(0);
         let (by_graph, again) = (checked_by(Engine::Auto, &deployment).results, exported(&deployment));
         let by_search = checked_by(Engine::Explicit, &spec(&again, false).deployments[0]).results;
+        let verdicts: Vec<Verdict> = by_graph.iter().map(|result| result.verdict).collect();
+        crate::forging::proved(downbeat::check::Subject::Deployment(&deployment), &verdicts, &text);
         for (result, failures) in by_graph.iter().zip(&mut failures) {
             let twin = by_search.iter().find(|twin| twin.claim == result.claim).unwrap();
             // The graph also reports the races of services that never get to start.

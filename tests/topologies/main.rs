@@ -1,7 +1,10 @@
 //! Topologies, through the library.
 
 mod compose;
+#[path = "../support/forging.rs"]
+mod forging;
 mod language;
+mod proofs;
 mod random;
 mod tosca;
 

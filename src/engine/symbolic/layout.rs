@@ -1,11 +1,8 @@
 //! Where each variable's value is among a diagram's digits.
 
-use super::diagram::{Digit, MOST_VALUES, Point};
+use super::diagram::{Digit, Point};
 use super::order::Order;
 use crate::model::{Domain, State, VarId};
-
-/// Of each digit of a variable that does not fit in one.
-const DIGIT_BITS: u32 = 2;
 
 /// The value of a variable is its domain's lowest, plus each of its digits shifted left.
 pub struct Layout {
@@ -17,25 +14,12 @@ pub struct Layout {
     pub domains: Vec<Domain>,
 }
 
-/// The shift and arity of each digit that a domain needs.
-pub fn split(domain: Domain) -> Vec<(u32, u8)> {
-    let most = domain.size() - 1;
-    match most {
-        0 => Vec::new(),
-        _ if most < MOST_VALUES as u64 => vec![(0, most as u8 + 1)],
-        _ => {
-            let shifts = (0..=most.ilog2() / DIGIT_BITS).rev().map(|place| place * DIGIT_BITS);
-            shifts.map(|shift| (shift, (most >> shift).min((1 << DIGIT_BITS) - 1) as u8 + 1)).collect()
-        }
-    }
-}
-
 impl Layout {
     pub fn new(domains: &[Domain], order: &Order) -> Self {
         let digits = vec![Vec::new(); domains.len()];
         let mut layout = Layout { arities: Vec::new(), owners: Vec::new(), digits, domains: domains.to_vec() };
         for group in order {
-            let parts = group.iter().flat_map(|&var| split(domains[var]).into_iter().map(move |part| (var, part)));
+            let parts = group.iter().flat_map(|&var| domains[var].digits().into_iter().map(move |part| (var, part)));
             let mut parts: Vec<_> = parts.collect();
             parts.sort_by_key(|&(_, (shift, _))| std::cmp::Reverse(shift));
             for (var, (shift, arity)) in parts {

@@ -27,7 +27,8 @@ pub use self::tuning::Tuning;
 use super::temporal::Temporal;
 use super::{BadStart, Findings, Method};
 use crate::budget::{Budget, Stop};
-use crate::model::{Answer, Claim, Goal, Model, Role};
+use crate::certificate::{Edge, Node};
+use crate::model::{Answer, Claim, Goal, Model, Role, VarId};
 
 /// How much more work the orders get from one round to the next.
 const TRIAL_GROWTH: u64 = 3;
@@ -46,14 +47,39 @@ pub fn decide_with(
     overseer: Overseer,
 ) -> Result<Findings, BadStart> {
     let meter = Meter::new(budget, tuning, overseer);
-    let decided = Rules::new(model, budget).and_then(|rules| {
-        let digits: usize = rules.domains.iter().map(|&domain| layout::split(domain).len()).sum();
-        crate::stack::reserve(digits * diagram::STACK_PER_DIGIT, || match explore(model, &rules, &meter)? {
-            Ok(mut system) => answer(&mut system, claims).map(Ok),
-            Err(bad) => Ok(Err(bad)),
-        })
-    });
+    let decided = with_system(model, &meter, |system| answer(system, claims));
     decided.unwrap_or_else(|stop| Ok(Findings::stopped(Method::Symbolic, claims.len(), &stop)))
+}
+
+/// A model's reachable states, as a certificate has them.
+pub struct Reachable {
+    /// By digit.
+    pub owners: Vec<VarId>,
+    pub states: Edge,
+    pub nodes: Vec<Node>,
+}
+
+pub fn reachable(model: &Model, budget: &Budget) -> Result<Reachable, Stop> {
+    let found = with_system(model, &Meter::new(budget, Tuning::default(), &|_| Ok(())), |system| {
+        let (all, is_own) = (&system.encoder.layout.owners, |var: &VarId| *var < model.variables.len());
+        let own: Vec<usize> = (0..all.len()).filter(|&digit| is_own(&all[digit])).collect();
+        let (states, nodes) = system.encoder.forest.table(&system.reachable, &own);
+        Ok(Reachable { owners: all.iter().copied().filter(is_own).collect(), states, nodes })
+    });
+    found?.map_err(|_| Stop::Beyond("the system cannot start"))
+}
+
+fn with_system<T>(
+    model: &Model,
+    meter: &Meter,
+    work: impl FnOnce(&mut System) -> Result<T, Stop>,
+) -> Result<Result<T, BadStart>, Stop> {
+    let rules = Rules::new(model, meter.budget)?;
+    let digits: usize = rules.domains.iter().map(|domain| domain.digits().len()).sum();
+    crate::stack::reserve(digits * diagram::STACK_PER_DIGIT, || match explore(model, &rules, meter)? {
+        Ok(mut system) => work(&mut system).map(Ok),
+        Err(bad) => Ok(Err(bad)),
+    })
 }
 
 /// No rule of thumb orders every model well, and a poor order costs orders of magnitude. So while the favourite
@@ -77,7 +103,7 @@ fn explore<'a>(model: &'a Model, rules: &'a Rules, meter: &'a Meter<'a>) -> Resu
     }
 }
 
-fn answer<'a>(system: &mut System<'a>, claims: &[&'a Claim]) -> Result<Findings, Stop> {
+fn answer(system: &mut System, claims: &[&Claim]) -> Result<Findings, Stop> {
     let (meter, model) = (system.meter(), system.model);
     let has_fault = system.has_fault()?;
     if !has_fault {

@@ -49,10 +49,6 @@ pub struct Rules {
     pub steps: Vec<(StepId, Rule)>,
 }
 
-fn choices(command: &Command) -> impl Iterator<Item = &Choice> {
-    command.clauses.iter().filter_map(|clause| if let Clause::Choose(choice) = clause { Some(choice) } else { None })
-}
-
 impl Rules {
     pub fn new(model: &Model, budget: &Budget) -> Result<Self, Stop> {
         let domains = model.variables.iter().map(|variable| variable.domain).collect();
@@ -83,7 +79,7 @@ impl Rules {
         let (mut cases, takers) = (vec![HashMap::new()], self.takers(command));
         let is_worth_it = |(input, choice): &(usize, &Choice)| choice.shown.is_some() || !takers.contains_key(input);
         let mut allowed = None;
-        for (input, choice) in choices(command).enumerate().filter(is_worth_it) {
+        for (input, choice) in command.choices().enumerate().filter(is_worth_it) {
             let allowed = *allowed.get_or_insert_with(|| most.min(MOST_TERMS / self.terms(command)));
             if choice.domain.size().saturating_mul(cases.len() as u64) <= allowed {
                 let with =
@@ -112,7 +108,7 @@ impl Rules {
 
     fn rule(&mut self, command: &Command, fixed: &HashMap<usize, i64>) -> Rule {
         let (takers, mut rule) = (self.takers(command), Rule::default());
-        for (input, choice) in choices(command).enumerate() {
+        for (input, choice) in command.choices().enumerate() {
             rule.inputs.push(match (fixed.get(&input), takers.get(&input)) {
                 (Some(&value), _) => self.exprs.constant(value),
                 (None, Some(&var)) => self.exprs.next(var, choice.domain),

@@ -44,6 +44,11 @@ impl<'a> Selection<'a> {
         self.is_active[to] && [from, to].iter().all(|&end| !self.project.services[end].is_scaled_to_zero())
     }
 
+    fn waits(&self) -> Vec<(String, String)> {
+        let active = self.edges().filter(|&(_, to, _)| self.is_active[to]);
+        active.map(|(from, to, _)| (self.name(from).to_owned(), self.name(to).to_owned())).collect()
+    }
+
     /// Dependencies first.
     fn components(&self) -> Vec<Vec<usize>> {
         let mut graph = DiGraph::<(), ()>::new();
@@ -217,12 +222,14 @@ pub fn inspect<'p>(project: &'p Project) -> Vec<Inspection> {
             None => finding,
         };
         let [problems, notes] = found.map(|found| found.into_iter().map(worded).collect());
-        Inspection { claim, problems, doubt: None, notes }
+        Inspection { problems, notes, ..Inspection::new(claim) }
     };
     let rules: [(&str, Rule<'p>); 3] = [
         ("comes_up", Selection::comes_up),
         ("no_race", Selection::no_race),
         ("survives_reboot", Selection::survives_reboot),
     ];
-    rules.map(inspection).into()
+    let mut inspections = rules.map(inspection);
+    inspections[0].waits = selections.iter().map(|(_, selection)| selection.waits()).collect();
+    inspections.into()
 }

@@ -4,6 +4,7 @@
 mod generate;
 mod interpret;
 mod oracle;
+mod proofs;
 mod tableau;
 mod tree;
 mod wide;

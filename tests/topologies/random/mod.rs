@@ -5,11 +5,12 @@ mod oracle;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use downbeat::check::{Engine, Evidence, Options, Verdict, planning};
+use downbeat::check::{Engine, Evidence, Options, Subject, Verdict, planning};
 use fastrand::Rng;
 
 use self::generate::{Step, Topology};
 use self::oracle::{World, reach};
+use crate::forging::{assert_sound, damaged, proved};
 use crate::{checked_by, exported, spec};
 
 fn seeds() -> std::ops::Range<u64> {
@@ -45,6 +46,44 @@ fn always_leads_to(topology: &Topology, worlds: &BTreeMap<World, usize>, is_it: 
     }
 }
 
+/// The built-in claims, and then the plan.
+fn verdicts(topology: &Topology, worlds: &BTreeMap<World, usize>) -> [Verdict; 5] {
+    let truths = [
+        worlds.keys().any(|world| topology.is_up(world)),
+        !worlds.keys().any(|world| topology.has_unhandled_fault(world)),
+        always_leads_to(topology, worlds, |world| topology.is_up(world)),
+        always_leads_to(topology, worlds, |world| *world == topology.start() && topology.is_calm(world)),
+        topology.admits(&topology.plan),
+    ];
+    truths.map(Verdict::from)
+}
+
+#[test]
+fn the_checker_accepts_every_proof_and_no_wrong_verdict() {
+    let (mut rejected, mut changed) = (0, 0);
+    for seed in seeds() {
+        let rng = &mut Rng::with_seed(seed);
+        let (mut topology, mut first) = (generate::topology(rng), None);
+        topology.plan = plan(rng, &topology);
+        for _ in 0..3 {
+            let expected = verdicts(&topology, &reach(topology.start(), |world| topology.successors(world)));
+            let (text, hard_recovery) = (topology.text(), topology.hard_recovery);
+            let (spec, context) =
+                (spec(&text, hard_recovery), format!("seed {seed}, hard recovery {hard_recovery}\n{text}"));
+            let subject = Subject::Deployment(&spec.deployments[0]);
+            let (kept, before) = first.get_or_insert_with(|| (proved(subject, &expected, &context), expected));
+            changed += usize::from(*before != expected);
+            assert_sound(subject, kept, &expected, &context);
+            rejected += assert_sound(subject, &damaged(kept, rng), &expected, &context);
+            topology.plan.iter_mut().for_each(|step| step.after.retain(|_| rng.u8(..4) > 0));
+            for way in topology.nodes.iter_mut().flat_map(|node| &mut node.transitions) {
+                (way.needs, way.keeps) = if rng.u8(..6) == 0 { (way.needs | 1, 0) } else { (way.needs, way.keeps) };
+            }
+        }
+    }
+    assert!(rejected > 3000 && changed > 200, "{rejected} {changed}");
+}
+
 #[test]
 fn verdicts_counts_and_plans_are_those_of_a_plain_search() {
     let mut seen = BTreeMap::<String, usize>::new();
@@ -54,13 +93,7 @@ fn verdicts_counts_and_plans_are_those_of_a_plain_search() {
         topology.plan = plan(rng, &topology);
         let worlds = reach(topology.start(), |world| topology.successors(world));
         let shortest = worlds.iter().filter(|(world, _)| topology.is_up(world)).map(|(_, &steps)| steps).min();
-        let expected = [
-            shortest.is_some(),
-            !worlds.keys().any(|world| topology.has_unhandled_fault(world)),
-            always_leads_to(&topology, &worlds, |world| topology.is_up(world)),
-            always_leads_to(&topology, &worlds, |world| *world == topology.start() && topology.is_calm(world)),
-            topology.admits(&topology.plan),
-        ];
+        let expected = verdicts(&topology, &worlds);
         let text = topology.text();
         let context = format!("seed {seed}, hard recovery {}\n{text}", topology.hard_recovery);
         let deployment = spec(&text, topology.hard_recovery).deployments.remove(0);
@@ -70,7 +103,7 @@ fn verdicts_counts_and_plans_are_those_of_a_plain_search() {
         {
             let checked = checked_by(engine, deployment);
             let verdicts: Vec<Verdict> = checked.results.iter().map(|result| result.verdict).collect();
-            assert_eq!(verdicts, expected.map(Verdict::from), "{engine:?} {context}");
+            assert_eq!(verdicts, expected, "{engine:?} {context}");
             assert_eq!(checked.states, Some(worlds.len().into()), "{engine:?} {context}");
             if let Some(Evidence::Trace(trace)) = &checked.results[0].evidence {
                 assert_eq!(Some(trace.steps.len()), shortest, "{engine:?} {context}");

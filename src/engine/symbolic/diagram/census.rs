@@ -6,6 +6,7 @@ use num_bigint::BigUint;
 use super::forest::{FALSE, Forest, Halt, NodeId, Set, TRUE};
 use super::{Digit, Point};
 use crate::budget::Stop;
+use crate::certificate::{Edge, Node};
 
 impl Forest<'_> {
     pub fn contains(&self, set: &Set, point: &[u8]) -> bool {
@@ -57,6 +58,29 @@ impl Forest<'_> {
             known.insert(node, total / arity);
         }
         Ok(())
+    }
+
+    /// A set of states that tests only these digits, which are sorted, and are numbered anew from 0.
+    pub fn table(&self, set: &Set, digits: &[Digit]) -> (Edge, Vec<Node>) {
+        let mut known = [(FALSE, Edge::Undefined), (TRUE, Edge::To { node: 0, weight: 0 })].into_iter().collect();
+        let mut nodes = Vec::new();
+        (self.table_below(set.id(), digits, &mut known, &mut nodes), nodes)
+    }
+
+    fn table_below(
+        &self,
+        node: NodeId,
+        digits: &[Digit],
+        known: &mut HashMap<NodeId, Edge>,
+        nodes: &mut Vec<Node>,
+    ) -> Edge {
+        if !known.contains_key(&node) {
+            let edges =
+                self.children(node).iter().map(|&child| self.table_below(child, digits, known, nodes)).collect();
+            nodes.push(Node { digit: digits.partition_point(|&digit| digit < self.digit(node)), edges });
+            known.insert(node, Edge::To { node: nodes.len() as u32, weight: 0 });
+        }
+        known[&node]
     }
 
     /// For each digit, a bit for each value that it has in some member of one of these sets of states.

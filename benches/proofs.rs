@@ -1,0 +1,37 @@
+//! The time and size of proofs: `cargo bench --bench proofs`.
+
+#[path = "support/measure.rs"]
+mod measure;
+
+use std::process::Command;
+
+use anyhow::Result;
+
+const MODELS: [&str; 4] = [
+    "specs/services.orch --set N=63",
+    "specs/fleet.orch --set N=15",
+    "specs/fleet.orch --set N=31",
+    "examples/health.orch",
+];
+
+fn main() -> Result<()> {
+    println!("| Model | States | `check` | `prove` | `verify` | KB |\n|---|--:|--:|--:|--:|--:|");
+    for model in MODELS {
+        let (checked, folder) = (measure::check(model)?, tempfile::tempdir()?);
+        let run = |name: &str| {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_downbeat"));
+            command.arg(name).args(model.split(' ')).arg("--proofs").arg(folder.path());
+            measure::once(command.current_dir(env!("CARGO_MANIFEST_DIR"))).map(|run| run.seconds)
+        };
+        let (states, proving, verifying, mut bytes) = (measure::states(&checked)?, run("prove")?, run("verify")?, 0);
+        for entry in walkdir::WalkDir::new(folder.path()) {
+            bytes += Some(entry?.metadata()?).filter(|file| file.is_file()).map_or(0, |file| file.len());
+        }
+        println!(
+            "| `{model}` | {states} | {:.2} | {proving:.2} | {verifying:.2} | {} |",
+            checked.seconds,
+            bytes / 1000
+        );
+    }
+    Ok(())
+}

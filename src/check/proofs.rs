@@ -1,0 +1,168 @@
+//! Verdicts with certificates: reached and then proved, or read and then verified.
+
+use std::path::PathBuf;
+
+use super::results::{Checked, ClaimResult, Evidence, SubjectKind, Verdict};
+use super::systems::{drop_unasked, refuted_premise};
+use super::{Options, evidence};
+use crate::certificate::Certificate;
+use crate::model::{Goal, Role};
+use crate::prove::Prover;
+use crate::source::Diagnostic;
+use crate::verify::{self, Question, Rejection, Subject};
+
+/// Where a claim's certificate is, and what became of it.
+#[derive(Clone, Debug)]
+pub struct Proof {
+    pub path: PathBuf,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Written,
+    Accepted,
+    Missing,
+    /// It cannot be read.
+    Damaged,
+    /// It fails an obligation.
+    Stale,
+}
+
+impl Standing {
+    pub fn is_rejected(self) -> bool {
+        !matches!(self, Standing::Written | Standing::Accepted)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Standing::Written => "written",
+            Standing::Accepted => "accepted",
+            Standing::Missing => "missing",
+            Standing::Damaged => "damaged",
+            Standing::Stale => "stale",
+        }
+    }
+}
+
+/// Where one subject's certificates are kept, by claim.
+pub trait Shelf {
+    fn path(&self, claim: &str) -> PathBuf;
+    /// None if there is none.
+    fn read(&self, claim: &str) -> Option<Result<Certificate, String>>;
+    fn write(&mut self, claim: &str, certificate: &Certificate) -> Result<(), Diagnostic>;
+}
+
+/// A verdict that gets no certificate is taken back.
+pub fn prove(subject: Subject, options: &Options, shelf: &mut dyn Shelf) -> Result<Checked, Diagnostic> {
+    let (mut checked, mut prover) = (super::subject(subject, options)?, Prover::new(&options.budget));
+    let questions = subject.questions();
+    for result in checked.results.iter_mut().filter(|result| result.verdict != Verdict::Unknown) {
+        let question =
+            *questions.iter().find(|question| question.name() == result.claim).expect("a result has a claim");
+        options.budget.announce(|| format!("{}: proving {}", subject.name(), result.claim));
+        match prover.certify(question, result.verdict == Verdict::Holds, result.trace.as_ref()) {
+            Ok(certificate) => {
+                shelf.write(&result.claim, &certificate)?;
+                result.proof = Some(Proof { path: shelf.path(&result.claim), standing: Standing::Written });
+            }
+            Err(Rejection::Stopped(stop)) => {
+                result.remark = Some(format!("it {}, but has no proof: {stop}", result.verdict));
+                result.verdict = Verdict::Unknown;
+            }
+            Err(unmet) => {
+                result.disagree(&format!("it {}, but the checker says of its proof: {unmet}", result.verdict))
+            }
+        }
+    }
+    Ok(checked)
+}
+
+/// Runs no engine. As in `check`, a model's claims get a verdict only once its premises hold.
+pub fn verify(subject: Subject, options: &Options, shelf: &dyn Shelf) -> Checked {
+    let mut checked = match subject {
+        Subject::Match(claim) => Checked::new(subject.name(), SubjectKind::Protocol, claim.span),
+        Subject::Deployment(deployment) => super::topologies::blank(&deployment.topology),
+        Subject::System(model) => Checked::new(subject.name(), SubjectKind::System, model.span),
+    };
+    let is_selected = |question: &Question| {
+        options.selects(subject.name(), question.name())
+            || question.stated().is_some_and(|claim| claim.role != Role::Stated)
+    };
+    let questions: Vec<Question> = subject.questions().into_iter().filter(is_selected).collect();
+    checked.results = questions.iter().map(|&question| verified(question, options, shelf)).collect();
+    let is_premise = |&at: &usize| questions[at].stated().is_some_and(|claim| claim.role == Role::Premise);
+    let is_on_faults = |at: usize| questions[at].stated().is_some_and(|claim| matches!(claim.goal, Goal::NoFault));
+    let mut doubts: Vec<(usize, Verdict)> =
+        (0..questions.len()).filter(is_premise).map(|at| (at, checked.results[at].verdict)).collect();
+    doubts.retain(|&(_, verdict)| verdict != Verdict::Holds);
+    // The premises on faults share them, so one that fails leaves the others undecided, and without a proof.
+    doubts.sort_by_key(|&(at, verdict)| !(is_on_faults(at) && verdict == Verdict::Fails));
+    if let Some(&(premise, verdict)) = doubts.first() {
+        let name = questions[premise].name();
+        for at in (0..questions.len()).filter(|&at| at != premise && questions[at].stated().is_some()) {
+            let result = &mut checked.results[at];
+            if verdict == Verdict::Fails && (at > premise || is_on_faults(premise)) {
+                *result = ClaimResult { remark: Some(refuted_premise(name)), ..blank(questions[at]) };
+            } else if at > premise && result.verdict != Verdict::Unknown {
+                (result.verdict, result.evidence) = (Verdict::Unknown, None);
+                result.remark = Some(format!("it rests on `{name}`, which is not proved"));
+            }
+        }
+    }
+    drop_unasked(&mut checked.results, &questions.iter().filter_map(|question| question.stated()).collect::<Vec<_>>());
+    checked
+}
+
+fn blank(question: Question) -> ClaimResult {
+    let (name, span, expect_failure) = question.heading();
+    ClaimResult::unknown(name, span, expect_failure, "proof")
+}
+
+/// Why no method gives the claim a verdict, where its file says so.
+fn undecidable(question: Question) -> Option<String> {
+    match question {
+        Question::Inspection(_, inspection) if inspection.problems.is_empty() => inspection.doubt.clone(),
+        Question::BuiltIn(topology, "deployable" | "recoverable") => topology.goals().err(),
+        Question::Plan(_, plan) => plan.start.clone().err(),
+        _ => None,
+    }
+}
+
+fn verified(question: Question, options: &Options, shelf: &dyn Shelf) -> ClaimResult {
+    let mut result = ClaimResult { remark: undecidable(question), ..blank(question) };
+    if result.remark.is_some() {
+        return result;
+    }
+    options.budget.announce(|| format!("verifying {}", result.claim));
+    let (standing, why) = match shelf.read(&result.claim) {
+        None => (Standing::Missing, None),
+        Some(Err(why)) => (Standing::Damaged, Some(why)),
+        Some(Ok(certificate)) => match verify::verify(question, &certificate, &options.budget) {
+            Ok(trace) => {
+                result.verdict = certificate.holds.into();
+                let shown = trace.and_then(|trace| {
+                    let (model, claim) = question.lowered()?;
+                    evidence::show(&model, &model.claims[claim], &trace, None, &options.budget).ok()
+                });
+                result.evidence = shown.map(Evidence::Trace);
+                (Standing::Accepted, proviso(question, certificate.holds))
+            }
+            Err(Rejection::Stopped(stop)) => return ClaimResult { remark: Some(stop.to_string()), ..result },
+            Err(unmet) => (Standing::Stale, Some(unmet.to_string())),
+        },
+    };
+    ClaimResult { remark: why, proof: Some(Proof { path: shelf.path(&result.claim), standing }), ..result }
+}
+
+/// What `check` says beside the verdict.
+fn proviso(question: Question, holds: bool) -> Option<String> {
+    match question {
+        Question::Stated(model, at) => model.claims[at].proviso.clone().filter(|_| holds),
+        Question::BuiltIn(topology, _) => topology.assumption.clone(),
+        Question::Plan(topology, plan) => {
+            plan.remark.iter().chain(&topology.assumption).cloned().reduce(|a, b| format!("{a}; {b}"))
+        }
+        Question::Match(_) | Question::Inspection(..) => None,
+    }
+}

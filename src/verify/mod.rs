@@ -1,0 +1,90 @@
+//! The proof checker. It confirms a certificate against a claim as it is now, and searches for nothing.
+//!
+//! It shares no code with the engines or the matcher. `docs/proofs.md` says what it trusts, and why its obligations suffice.
+
+pub(crate) mod diagram;
+mod encoding;
+pub(crate) mod goals;
+pub(crate) mod lemmas;
+mod matches;
+mod obligation;
+mod question;
+pub(crate) mod space;
+mod topologies;
+
+use self::lemmas::Lemmas;
+pub use self::obligation::{Obligation, Rejection};
+pub use self::question::{Question, Subject};
+use self::space::Space;
+use crate::budget::Budget;
+use crate::certificate::{self, Argument, Certificate, Sets, step_names, variable_names};
+use crate::model::{self, Answer, Claim, Evaluator, Goal, Model, State, Trace, replay};
+
+/// Confirms the certificate's verdict, and gives its trace if it is one. A model's claims take its premises for granted.
+pub fn verify(question: Question, certificate: &Certificate, budget: &Budget) -> Result<Option<Trace>, Rejection> {
+    let Certificate { holds, argument } = certificate;
+    budget.poll()?;
+    if !matches!(argument, Argument::Trace(_) | Argument::Sets(_)) {
+        return match question {
+            Question::Match(claim) => matches::require(claim, *holds, argument, budget),
+            _ => topologies::require(question, *holds, argument),
+        }
+        .map(|()| None);
+    }
+    let (model, claim) = Obligation::Kind.found(question.lowered(), "")?;
+    match argument {
+        Argument::Trace(written) => by_trace(&model, &model.claims[claim], *holds, written, budget).map(Some),
+        Argument::Sets(all) => by_sets(&model, &model.claims[claim], *holds, all, budget).map(|()| None),
+        _ => Err(Obligation::Kind.fails("")),
+    }
+}
+
+/// Whether one trace can show the whole verdict.
+pub fn is_shown_by_trace(goal: &Goal, holds: bool) -> bool {
+    !matches!(goal, Goal::FairPathsExist | Goal::Recoverable { .. } | Goal::Ctl(_))
+        && holds == matches!(goal, Goal::Reachable(_))
+}
+
+fn by_trace(
+    model: &Model,
+    claim: &Claim,
+    holds: bool,
+    written: &certificate::Trace,
+    budget: &Budget,
+) -> Result<Trace, Rejection> {
+    Obligation::Kind.require(is_shown_by_trace(&claim.goal, holds), "")?;
+    let (plain, variables, steps) = (Evaluator::new(model), variable_names(model), step_names(model));
+    let changed = |mut state: State, changes: &indexmap::IndexMap<String, i64>| -> Result<State, Rejection> {
+        for (name, &value) in changes {
+            state[Obligation::Names.found(variables.get_index_of(name), name)?] = value;
+        }
+        Ok(state)
+    };
+    let mut trace = Trace { loop_start: written.loop_start, ..Trace::at(changed(plain.origin(), &written.start)?) };
+    for (position, certificate::Move { step, changes }) in written.steps.iter().enumerate() {
+        budget.poll_trace(position, size_of_val(&trace.last()[..]))?;
+        trace.push(Obligation::Names.found(steps.get_index_of(step), step)?, changed(trace.last().clone(), changes)?);
+    }
+    match replay(model, claim, &Answer::shown(holds, trace.clone()), budget) {
+        Err(model::Rejection::Wrong(how)) => return Err(Obligation::Replay.fails(&how)),
+        Err(model::Rejection::Stopped(stop)) => return Err(stop.into()),
+        Ok(()) => {}
+    }
+    // Several claims share the faults.
+    let is_own = || plain.fault_at_end(&trace).is_some_and(|reached| model.faults[reached.fault].claim == claim.name);
+    Obligation::Replay.require(!matches!(claim.goal, Goal::NoFault) || is_own(), "its fault is another claim's")?;
+    Ok(trace)
+}
+
+fn by_sets(model: &Model, claim: &Claim, holds: bool, all: &[Sets], budget: &Budget) -> Result<(), Rejection> {
+    let parts = goals::parts(model, claim, holds);
+    Obligation::Witnesses.require(parts.len() == all.len(), "")?;
+    for (part, sets) in parts.iter().zip(all) {
+        let (space, mut witnesses) = (&mut Space::new(&part.model, sets, budget)?, sets.witnesses.iter());
+        let source: lemmas::Source =
+            &mut |space, _| Obligation::Witnesses.found(witnesses.next(), "")?.map(|&edge| space.read(edge));
+        goals::require(Lemmas { space, source }, &part.claim, part.holds)?;
+        Obligation::Witnesses.require(witnesses.next().is_none(), "")?;
+    }
+    Ok(())
+}

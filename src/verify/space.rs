@@ -1,0 +1,165 @@
+//! The states of which a proof speaks, and the model's moves from them.
+
+use std::ops::{Deref, DerefMut};
+
+use super::diagram::{ALL, Built, Diagrams, Function, Moves, NONE};
+use super::encoding::Encoding;
+use super::{Obligation, Rejection};
+use crate::budget::{Budget, Stop};
+use crate::certificate::{Edge, Node, Sets};
+use crate::model::{Constraint, Model, StepId, StepKind, StepSet};
+
+pub type Rule = (StepId, Moves);
+
+/// Some states, and some of the moves between them.
+#[derive(Clone)]
+pub struct Graph {
+    pub states: Function,
+    pub rules: Vec<Rule>,
+}
+
+pub struct Space<'a> {
+    pub encoding: Encoding<'a>,
+    /// Every set of a proof is a part of it. It need not be closed under moves.
+    pub states: Function,
+    pub initial: Moves,
+    /// By step.
+    pub rules: Vec<Rule>,
+    pub faults: Vec<Rule>,
+    /// The function of each of the certificate's nodes.
+    table: Vec<Function>,
+}
+
+impl Deref for Space<'_> {
+    type Target = Diagrams;
+
+    fn deref(&self) -> &Diagrams {
+        &self.encoding.diagrams
+    }
+}
+
+impl DerefMut for Space<'_> {
+    fn deref_mut(&mut self) -> &mut Diagrams {
+        &mut self.encoding.diagrams
+    }
+}
+
+impl<'a> Space<'a> {
+    pub fn new(model: &'a Model, sets: &Sets, budget: &Budget) -> Result<Self, Rejection> {
+        let mut encoding = Encoding::new(model, &sets.digits, budget)?;
+        let [initial, faulty] = encoding.command(&model.initial)?;
+        Obligation::Starts.require(initial.relation != NONE && faulty.relation == NONE, "")?;
+        let mut space =
+            Space { encoding, states: ALL, initial, rules: Vec::new(), faults: Vec::new(), table: vec![ALL] };
+        sets.nodes.iter().try_for_each(|node| space.read_node(node))?;
+        space.states = space.read(sets.states).and_then(|states| Ok(space.at_most(states, i64::MAX)?))?;
+        for (id, step) in model.steps.iter().enumerate() {
+            let [moves, faults] = space.encoding.command(&step.command)?;
+            space.rules.push((id, moves));
+            space.faults.push((id, faults));
+        }
+        let urgent = space.rules_of(&model.steps_where(|_, step| step.kind == StepKind::Urgent));
+        let busy = space.before(&urgent, space.states, ALL, 0)?;
+        let calm = space.not(busy)?;
+        for (step, moves) in space.rules.iter_mut().chain(&mut space.faults) {
+            if model.steps[*step].kind == StepKind::Idle {
+                moves.relation = space.encoding.diagrams.add(moves.relation, calm)?;
+            }
+        }
+        Ok(space)
+    }
+
+    fn read_node(&mut self, node: &Node) -> Result<(), Rejection> {
+        let digit = node.digit.saturating_add(self.encoding.first_digit);
+        let children = node.edges.iter().map(|&edge| self.follow(edge)).collect::<Result<Vec<_>, _>>()?;
+        let is_ordered = children.iter().all(|&child| self.level(child) / 2 > digit);
+        Obligation::Table.require(self.arities.get(digit) == Some(&children.len()) && is_ordered, "")?;
+        let function = self.node(2 * digit, |_, value| Ok(children[value]))?;
+        self.table.push(function);
+        Ok(())
+    }
+
+    fn follow(&self, edge: Edge) -> Result<Function, Rejection> {
+        let Edge::To { node, weight } = edge else { return Ok(NONE) };
+        Ok(Obligation::Table.found(self.table.get(node as usize), "")?.plus(weight.into()))
+    }
+
+    /// A diagram of the certificate, on the states at hand.
+    pub fn read(&mut self, edge: Edge) -> Result<Function, Rejection> {
+        let (function, states) = (self.follow(edge)?, self.states);
+        Ok(self.add(function, states)?)
+    }
+
+    pub fn not(&mut self, set: Function) -> Built {
+        self.encoding.diagrams.without(self.states, set)
+    }
+
+    pub fn rules_of(&self, steps: &StepSet) -> Vec<Rule> {
+        steps.ones().map(|step| self.rules[step].clone()).collect()
+    }
+
+    /// [`Diagrams::sources`], by any of the rules.
+    pub fn before<'r>(
+        &mut self,
+        rules: impl IntoIterator<Item = &'r Rule>,
+        from: Function,
+        to: Function,
+        slack: i64,
+    ) -> Built {
+        rules.into_iter().try_fold(NONE, |any, (_, moves)| {
+            let sources = self.sources(moves, from, to, slack)?;
+            self.min(any, sources)
+        })
+    }
+
+    /// A step with a move from the one set into the other.
+    pub fn crossing(&mut self, rules: &[Rule], from: Function, to: Function) -> Result<Option<&'a str>, Stop> {
+        for (step, moves) in rules {
+            if self.sources(moves, from, to, 0)? != NONE {
+                return Ok(Some(&self.encoding.model.steps[*step].label));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The moves that lower the digit's rank, that keep it, and that raise it.
+    pub fn by_trend(&mut self, moves: &Moves, digit: usize, ranks: &[u8]) -> Result<[Moves; 3], Stop> {
+        let is_written = moves.written.binary_search(&digit).is_ok();
+        let mut parts = [moves.clone(), moves.clone(), moves.clone()];
+        for (part, trend) in parts.iter_mut().zip([-1, 0, 1]) {
+            let is_so =
+                |now: usize, next: usize| ranks[if is_written { next } else { now }].cmp(&ranks[now]) as i8 == trend;
+            let condition = self.node(2 * digit, |diagrams, now| {
+                diagrams.node(2 * digit + 1, |_, next| Ok(if is_so(now, next) { ALL } else { NONE }))
+            })?;
+            part.relation = self.add(part.relation, condition)?;
+        }
+        Ok(parts)
+    }
+
+    /// The states of `among` where a cycle has the duty.
+    pub fn owing(&mut self, duty: &Constraint, among: Function) -> Built {
+        let &Constraint::Strong(step) = duty else { return Ok(among) };
+        self.encoding.diagrams.sources(&self.rules[step].1, among, ALL, 0)
+    }
+
+    /// The states of `among` that meet the duty themselves, or by one of the rules' moves inside `among`.
+    pub fn meeting(&mut self, duty: &Constraint, rules: &[Rule], among: Function) -> Built {
+        let by = |wanted: StepId| rules.iter().filter(move |(step, _)| *step == wanted);
+        match duty {
+            &Constraint::Weak(step) => {
+                let enabled = self.owing(&Constraint::Strong(step), among)?;
+                let (disabled, taken) = (self.without(among, enabled)?, self.before(by(step), among, among, 0)?);
+                self.min(disabled, taken)
+            }
+            &Constraint::Strong(step) => self.before(by(step), among, among, 0),
+            Constraint::Often(condition) => self.encoding.truth(*condition).and_then(|truth| self.add(among, truth)),
+            Constraint::Taken(steps) => self.before(rules.iter().filter(|(step, _)| steps[*step]), among, among, 0),
+            // On a cycle, a value that changes at all also falls.
+            Constraint::Changes(values) => values.iter().try_fold(NONE, |any, &value| {
+                let value = self.encoding.value(value).and_then(|value| self.add(among, value))?;
+                self.before(rules, value, value, -1).and_then(|falling| self.min(any, falling))
+            }),
+        }
+    }
+}

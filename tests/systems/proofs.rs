@@ -1,0 +1,177 @@
+//! A test for each obligation that a system's certificate can fail.
+
+use downbeat::certificate::{Argument, Certificate, Edge, Sets, Witness};
+use downbeat::check::{Subject, Verdict};
+use downbeat::verify::Obligation;
+
+use crate::{forging, spec};
+
+const POD: &str = "system Pod {
+  var phase: 0..3 = 0
+  var lamp: bool = false
+  action advance when phase < 2 { phase := phase + 1 }
+  event blink { lamp := not lamp }
+  invariant safe: phase != 3
+  reachable arrives: phase == 2
+  property can: AG EF phase == 2
+  property must: AF phase == 2
+  property may_wait: EG phase <= 2
+  property may_stay: EF EG (phase == 2 and lamp)
+  settles rests: phase == 2
+}";
+
+/// Of the certificate for `POD`, held against `POD` with one change.
+#[track_caller]
+fn after(old: &str, new: &str, claim: &str, edit: impl FnOnce(&mut Certificate)) -> Obligation {
+    assert!(POD.contains(old));
+    let (before, now) = (spec(POD), spec(&POD.replacen(old, new, 1)));
+    forging::unmet(Subject::System(&before.models[0]), Subject::System(&now.models[0]), claim, edit)
+}
+
+#[track_caller]
+fn edited(claim: &str, edit: impl FnOnce(&mut Sets)) -> Obligation {
+    after("", "", claim, |certificate| {
+        let Argument::Sets(all) = &mut certificate.argument else { panic!("{certificate:?}") };
+        edit(&mut all[0]);
+    })
+}
+
+#[test]
+fn a_proof_of_one_verdict_is_none_of_the_other() {
+    assert_eq!(after("", "", "safe", |certificate| certificate.holds = false), Obligation::Kind);
+    assert_eq!(after("", "", "arrives", |certificate| certificate.holds = false), Obligation::Kind);
+}
+
+#[test]
+fn a_name_has_to_be_in_the_spec() {
+    assert_eq!(after("action advance", "action proceed", "arrives", |_| ()), Obligation::Names);
+    assert_eq!(edited("safe", |sets| sets.digits[0].push('s')), Obligation::Names);
+}
+
+#[test]
+fn each_variable_has_to_have_its_digits() {
+    assert_eq!(after("var lamp", "var more: bool = true\n var lamp", "safe", |_| ()), Obligation::Digits);
+    assert_eq!(edited("safe", |sets| sets.digits.push("lamp".into())), Obligation::Digits);
+}
+
+#[test]
+fn a_table_has_to_be_ordered_and_whole() {
+    assert_eq!(after("0..3", "0..4", "safe", |_| ()), Obligation::Table);
+    assert_eq!(edited("safe", |sets| sets.states = Edge::To { node: 99, weight: 0 }), Obligation::Table);
+    let above_itself = |sets: &mut Sets| {
+        sets.nodes.push(sets.nodes[0].clone());
+        sets.nodes.last_mut().unwrap().edges[0] = Edge::To { node: 1, weight: 0 };
+    };
+    assert_eq!(edited("safe", above_itself), Obligation::Table);
+}
+
+#[test]
+fn witnesses_have_to_be_those_that_the_claim_takes() {
+    assert_eq!(edited("must", |sets| _ = sets.witnesses.pop()), Obligation::Witnesses);
+    assert_eq!(edited("safe", |sets| sets.witnesses.push(Witness::Set(sets.states))), Obligation::Witnesses);
+    assert_eq!(edited("can", |sets| sets.witnesses.reverse()), Obligation::Witnesses);
+}
+
+#[test]
+fn a_trace_has_to_replay() {
+    assert_eq!(after("phase < 2", "phase < 1", "arrives", |_| ()), Obligation::Replay);
+    assert_eq!(after("arrives: phase == 2", "arrives: phase == 3", "arrives", |_| ()), Obligation::Replay);
+}
+
+#[test]
+fn a_system_has_to_start() {
+    assert_eq!(after("action advance", "initially lamp\n action advance", "safe", |_| ()), Obligation::Starts);
+}
+
+#[test]
+fn every_initial_state_has_to_be_covered() {
+    assert_eq!(after("0..3 = 0", "0..3 = any", "safe", |_| ()), Obligation::EveryStart);
+}
+
+#[test]
+fn a_failure_has_to_start_somewhere() {
+    let text = POD.replace("AF phase == 2", "AX phase == 0");
+    let (before, now) = (spec(&text), spec(&text.replace("0..3 = 0", "0..3 = 3")));
+    assert_eq!(
+        forging::unmet(Subject::System(&before.models[0]), Subject::System(&now.models[0]), "must", |_| ()),
+        Obligation::SomeStart
+    );
+}
+
+#[test]
+fn an_invariants_set_has_to_be_safe() {
+    assert_eq!(after("phase != 3", "phase != 2", "safe", |_| ()), Obligation::Safe);
+    assert_eq!(after("EG phase <= 2", "EG phase <= 1", "may_wait", |_| ()), Obligation::Safe);
+}
+
+#[test]
+fn an_invariants_set_has_to_be_closed() {
+    assert_eq!(after("phase < 2", "phase < 3", "safe", |_| ()), Obligation::Closed);
+}
+
+#[test]
+fn a_rank_has_to_fall() {
+    assert_eq!(after("phase + 1", "1", "can", |_| ()), Obligation::Progress);
+    assert_eq!(edited("can", |sets| sets.witnesses[0] = Witness::Rank(sets.states)), Obligation::Progress);
+}
+
+#[test]
+fn a_core_has_to_be_fair() {
+    let empty_ranks = |certificate: &mut Certificate| {
+        let Argument::Sets(all) = &mut certificate.argument else { panic!() };
+        all[0].witnesses.insert(1, Witness::Rank(Edge::Undefined));
+    };
+    assert_eq!(after("event blink", "action blink", "may_stay", empty_ranks), Obligation::Fair);
+}
+
+#[test]
+fn no_move_may_go_against_an_order() {
+    assert_eq!(
+        after("event blink", "event back when phase == 1 { phase := 0 }\n event blink", "must", |_| ()),
+        Obligation::Order
+    );
+}
+
+#[test]
+fn no_cycle_may_cross_a_cut() {
+    let by_lamp = |sets: &mut Sets| {
+        let (digit, end) =
+            (sets.digits.iter().position(|name| name == "lamp").unwrap(), Edge::To { node: 0, weight: 0 });
+        sets.nodes.push(downbeat::certificate::Node { digit, edges: vec![Edge::Undefined, end] });
+        sets.witnesses.insert(1, Witness::Cut { duty: 0, kept: Edge::To { node: sets.nodes.len() as u32, weight: 0 } });
+    };
+    assert_eq!(edited("must", by_lamp), Obligation::Border);
+}
+
+#[test]
+fn a_cut_may_not_drop_a_cycle_that_meets_its_duty() {
+    assert_eq!(
+        edited("must", |sets| sets.witnesses.insert(1, Witness::Cut { duty: 0, kept: Edge::Undefined })),
+        Obligation::Unmet
+    );
+}
+
+#[test]
+fn a_proof_outlives_comments_layout_and_the_order_of_variables() {
+    let kept = forging::proved(Subject::System(&spec(POD).models[0]), &[Verdict::Holds; 9], "");
+    let (phase, lamp) = ("  var phase: 0..3 = 0\n", "  var lamp: bool = false\n");
+    let moved =
+        POD.replace(&format!("{phase}{lamp}"), &format!("// The lamp.\n{lamp}\n\n{phase}")).replace(" { ", "\n{\n");
+    assert_eq!(forging::assert_sound(Subject::System(&spec(&moved).models[0]), &kept, &[Verdict::Holds; 9], ""), 0);
+}
+
+#[test]
+fn wide_variables_are_proved_digit_by_digit() {
+    let text = "system Wide {
+      var sent: -5..900 = -5
+      var seen: -5..900 = -5
+      action send when sent < 900 { sent := sent + 1 }
+      action see when seen < sent { choose upto in -5..900 where seen < upto and upto <= sent\n seen := upto }
+      final when seen == 900
+      invariant behind: seen <= sent
+      property done: AG EF seen == 900
+      expect fail property soon: EX EX seen / 7 == 3
+    }";
+    let expected = [Verdict::Holds, Verdict::Holds, Verdict::Holds, Verdict::Holds, Verdict::Fails];
+    forging::proved(Subject::System(&spec(text).models[0]), &expected, "");
+}
