@@ -15,21 +15,26 @@ const MODELS: [&str; 4] = [
 ];
 
 fn main() -> Result<()> {
-    println!("| Model | States | `check` | `prove` | `verify` | KB |\n|---|--:|--:|--:|--:|--:|");
+    println!(
+        "| Model | States | `check` | `prove` | `verify` | Peak MB of `prove` | KB |\n|---|--:|--:|--:|--:|--:|--:|"
+    );
     for model in MODELS {
         let (checked, folder) = (measure::check(model)?, tempfile::tempdir()?);
         let run = |name: &str| {
             let mut command = Command::new(env!("CARGO_BIN_EXE_downbeat"));
             command.arg(name).args(model.split(' ')).arg("--proofs").arg(folder.path());
-            measure::once(command.current_dir(env!("CARGO_MANIFEST_DIR"))).map(|run| run.seconds)
+            measure::once(command.current_dir(env!("CARGO_MANIFEST_DIR")))
         };
         let (states, proving, verifying, mut bytes) = (measure::states(&checked)?, run("prove")?, run("verify")?, 0);
         for entry in walkdir::WalkDir::new(folder.path()) {
             bytes += Some(entry?.metadata()?).filter(|file| file.is_file()).map_or(0, |file| file.len());
         }
         println!(
-            "| `{model}` | {states} | {:.2} | {proving:.2} | {verifying:.2} | {} |",
+            "| `{model}` | {states} | {:.2} | {:.2} | {:.2} | {} | {} |",
             checked.seconds,
+            proving.seconds,
+            verifying.seconds,
+            proving.megabytes(),
             bytes / 1000
         );
     }

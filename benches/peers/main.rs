@@ -1,8 +1,10 @@
 //! Runs other model checkers beside downbeat on twins of `specs/services.orch`:
 //! `cargo bench --bench peers -- --spin spin --nusmv PATH --mcmas PATH`. Each peer's answers are compared with ours.
+//! With `--models FOLDER`, it times the SMV and ISPL files there instead.
 
 #[path = "../support/measure.rs"]
 mod measure;
+mod models;
 mod twins;
 
 use std::path::{Path, PathBuf};
@@ -25,6 +27,8 @@ struct Peers {
     nusmv: Option<PathBuf>,
     #[arg(long, value_name = "PROGRAM")]
     mcmas: Option<PathBuf>,
+    #[arg(long, value_name = "FOLDER")]
+    models: Option<PathBuf>,
     /// Cargo passes it.
     #[arg(long, hide = true)]
     bench: bool,
@@ -32,6 +36,11 @@ struct Peers {
 
 fn main() -> Result<()> {
     let (peers, folder) = (Peers::parse(), tempfile::tempdir()?);
+    if let Some(models) = &peers.models {
+        return [(&peers.nusmv, "smv", &["-dcx"][..]), (&peers.mcmas, "ispl", &[])]
+            .into_iter()
+            .try_for_each(|(peer, ending, options)| peer.iter().try_for_each(|peer| models::race(models, ending, peer, options)));
+    }
     let (tree, chain) = (|size| Services { size, fan_out: 2 }, |size| Services { size, fan_out: 1 });
     println!("| Model | Checker | Claims | Seconds | Peak MB | Times faster |\n|---|---|---|--:|--:|--:|");
     if let Some(program) = &peers.spin {
@@ -79,20 +88,24 @@ fn spin(program: &Path, services: Services, folder: &Path) -> Result<()> {
 fn nusmv(program: &Path, services: Services, folder: &Path) -> Result<()> {
     std::fs::write(folder.join("twin.smv"), services.smv())?;
     let peer = measure::once(Command::new(program).args(["-df", "-dcx"]).arg(folder.join("twin.smv")))?;
-    compare(services, "NuSMV", &peer, ["-- specification", "is true"])
+    compare(services, "NuSMV", &peer, &folder.join("twin.smv"), ["-- specification", "is true"])
 }
 
 fn mcmas(program: &Path, services: Services, folder: &Path) -> Result<()> {
     std::fs::write(folder.join("twin.ispl"), services.ispl())?;
     let peer = measure::once(Command::new(program).arg(folder.join("twin.ispl")))?;
-    compare(services, "MCMAS", &peer, ["Formula number", "is TRUE"])
+    compare(services, "MCMAS", &peer, &folder.join("twin.ispl"), ["Formula number", "is TRUE"])
 }
 
 /// The peer prints a line with `verdict` for each claim, and `truth` in it if the claim holds.
-fn compare(services: Services, name: &str, peer: &Measured, [verdict, truth]: [&str; 2]) -> Result<()> {
+fn compare(services: Services, name: &str, peer: &Measured, twin: &Path, [verdict, truth]: [&str; 2]) -> Result<()> {
     let verdicts = peer.output.lines().filter(|line| line.contains(verdict)).map(|line| line.contains(truth));
     ensure!(verdicts.eq(VERDICTS), "{name} differs:\n{}", peer.output);
     row(services, name, "all four", peer, None);
     row(services, "downbeat", "all four", &ours(services, "")?, Some(peer));
+    let run = models::check(twin)?;
+    let report: serde_json::Value = serde_json::from_str(&run.output)?;
+    ensure!((0..VERDICTS.len()).map(|at| report["results"][at]["verdict"] == "holds").eq(VERDICTS), "{report}");
+    row(services, "downbeat, on the twin", "all four", &run, Some(peer));
     Ok(())
 }

@@ -23,12 +23,16 @@ impl Measured {
 
 /// One run, which has to succeed.
 pub fn once(command: &mut Command) -> Result<Measured> {
+    ending_with(command, &[0])
+}
+
+fn ending_with(command: &mut Command, codes: &[i32]) -> Result<Measured> {
     let started = Instant::now();
     let mut child = command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot run {command:?}"))?;
     let mut output = String::new();
     child.stdout.take().context("no output")?.read_to_string(&mut output)?;
     let used = child.wait4()?;
-    ensure!(used.status.success(), "{command:?} ended with {}", used.status);
+    ensure!(used.status.code().is_some_and(|code| codes.contains(&code)), "{command:?} ended with {}", used.status);
     Ok(Measured { seconds: started.elapsed().as_secs_f64(), peak_bytes: used.rusage.maxrss, output })
 }
 
@@ -36,8 +40,12 @@ pub fn once(command: &mut Command) -> Result<Measured> {
 pub fn check(arguments: &str) -> Result<Measured> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_downbeat"));
     command.arg("check").args(arguments.split_whitespace()).args(["--format", "json"]);
-    command.current_dir(env!("CARGO_MANIFEST_DIR"));
-    let mut runs = (0..RUNS).map(|_| once(&mut command)).collect::<Result<Vec<_>>>()?;
+    median(command.current_dir(env!("CARGO_MANIFEST_DIR")), &[0])
+}
+
+/// Each run has to end with one of the exit codes.
+pub fn median(command: &mut Command, codes: &[i32]) -> Result<Measured> {
+    let mut runs = (0..RUNS).map(|_| ending_with(command, codes)).collect::<Result<Vec<_>>>()?;
     runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     Ok(runs.swap_remove(RUNS / 2))
 }

@@ -1,6 +1,6 @@
 //! Proofs as passive data. Nothing here is trusted: it is what the checker reads. `docs/proofs.md` has the format.
 //!
-//! Everything is named as in the spec, so that a proof outlives changes of layout and of the order of declarations.
+//! Variables, states and steps are named as in the spec, so that a proof outlives changes of layout.
 
 mod diagram;
 mod names;
@@ -18,6 +18,9 @@ const FORMAT: u64 = 1;
 pub struct Certificate {
     pub holds: bool,
     pub argument: Argument,
+    /// For people, beside a failure that takes sets to show. It is replayed, and proves nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub example: Option<Trace>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -39,13 +39,16 @@ fn step(model: &Model, trace: &Trace, position: usize) -> ShownStep {
 
 fn choices(model: &Model, trace: &Trace, position: usize) -> Vec<(String, Value)> {
     let (plain, step, before) = (Evaluator::new(model), trace.steps[position], &trace.states[position]);
-    let choices = model.steps[step].command.choices();
-    if choices.clone().all(|choice| choice.shown.is_none()) {
+    let (choices, shown) = (model.steps[step].command.choices(), &model.steps[step].command.shown);
+    if shown.is_empty() && choices.clone().all(|choice| choice.shown.is_none()) {
         return Vec::new();
     }
     let inputs = plain.inputs_of_move(step, before, &trace.states[position + 1]).unwrap_or_default();
     let mut frame = plain.frame(before).with_inputs(&inputs);
     let made = choices.zip(&inputs).filter(|(choice, _)| frame.holds(choice.active));
-    made.filter_map(|(choice, &value)| choice.shown.as_ref().map(|(name, sort)| (name.clone(), sort.value(value))))
-        .collect()
+    let mut all: Vec<_> = made
+        .filter_map(|(choice, &value)| choice.shown.as_ref().map(|(name, sort)| (name.clone(), sort.value(value))))
+        .collect();
+    all.extend(shown.iter().map(|(name, sort, value)| (name.clone(), sort.value(frame.value(*value)))));
+    all
 }

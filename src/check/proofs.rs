@@ -124,6 +124,13 @@ fn undecidable(question: Question) -> Option<String> {
     match question {
         Question::Inspection(_, inspection) if inspection.problems.is_empty() => inspection.doubt.clone(),
         Question::BuiltIn(topology, "deployable" | "recoverable") => topology.goals().err(),
+        Question::Stated(model, at) => {
+            if let Goal::Unsupported(why) = model.claims[at].goal {
+                Some(why.into())
+            } else {
+                None
+            }
+        }
         Question::Plan(_, plan) => plan.start.clone().err(),
         _ => None,
     }

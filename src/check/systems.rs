@@ -31,6 +31,9 @@ pub(super) fn decide(model: &Model, options: &Options, shortcuts: Shortcuts) -> 
         let opinion = opinions.on(on_faults.filter(|_| matches!(claim.goal, Goal::NoFault)).unwrap_or(position));
         let trace = opinion.answer.and_then(|answer| answer.as_ref().ok()?.trace.as_ref());
         if let Role::Probe { note, about } = &claim.role {
+            if doubt.as_ref().is_some_and(|doubt: &Doubt| doubt.is_refuted) {
+                continue;
+            }
             checked.note(claim, note, about, opinion.answer.filter(|_| doubt.is_none() && opinion.dispute.is_none()));
             continue;
         }
@@ -141,7 +144,7 @@ impl Checked {
             |name: &String| self.results.iter().any(|result| result.claim == *name && result.verdict == Verdict::Holds);
         match (answer, note) {
             _ if !about.as_ref().is_none_or(passes) => {}
-            (Some(Ok(answer)), _) if !answer.holds => {}
+            (Some(Ok(answer)), _) if answer.holds == probe.expect_failure => {}
             (Some(Ok(_)), Some(note)) => {
                 self.notes.push(Note { text: note.clone(), span: probe.span, claim: about.clone() })
             }
@@ -164,5 +167,5 @@ fn bad_start(model: &Model, why: BadStart) -> Diagnostic {
         }
     }
     Diagnostic::at(Code::InitialState, model.span, format!("`{}` has no initial state", model.name))
-        .help("no choice of initial values meets every `initially`")
+        .help("no choice of initial values meets all the conditions on them")
 }

@@ -1,7 +1,7 @@
 //! `downbeat check`, `prove` and `verify`, which differ only in how a claim gets its verdict.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use downbeat::check::{self, Checked, Options, Subject, proofs};
@@ -14,14 +14,14 @@ use super::limits::Limits;
 use super::output::Output;
 use super::results::{Presentation, Results};
 use super::shard::Shard;
-use super::shelf::Proofs;
+use super::shelf::{Folder, Proofs};
 use super::sweep::{Setting, Sweep};
 use super::{CrossCheck, Engine, Status};
 
 /// Which claims, and how their results are shown.
 #[derive(clap::Args)]
 struct Claims {
-    /// Specs, TOSCA or Compose files, or folders to search for them
+    /// Specs, TOSCA, Compose, SMV or ISPL files, or folders to search for them
     #[arg(required_unless_present = "merged", value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Give a constant another value, or with NAME=2..10 each of a range in turn
@@ -76,8 +76,8 @@ pub struct VerifyArguments {
 
 /// One subject in one run of a sweep.
 struct Job<'a> {
-    origin: &'a Origin,
-    values: &'a [(String, String)],
+    /// Where its file's proofs are, if the command has any.
+    folder: &'a Path,
     subject: Subject<'a>,
     options: &'a Options,
 }
@@ -90,24 +90,24 @@ impl Arguments {
 }
 
 pub fn check(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
-    arguments.claims.run(arguments.options(), arguments.strict, output, |job| check::subject(job.subject, job.options))
+    arguments
+        .claims
+        .run(arguments.options(), arguments.strict, None, output, |job| check::subject(job.subject, job.options))
 }
 
 pub fn prove(ProveArguments { proofs, check }: &ProveArguments, output: &mut Output) -> io::Result<Status> {
-    let mut store = Proofs::new(proofs);
-    check.claims.run(check.options(), check.strict, output, |job| {
-        proofs::prove(job.subject, job.options, &mut store.folder(job.origin, job.values, job.subject.name())?)
+    check.claims.run(check.options(), check.strict, Some(Proofs::new(proofs)), output, |job| {
+        proofs::prove(job.subject, job.options, &mut Folder::new(job.folder, job.subject))
     })
 }
 
 pub fn verify(VerifyArguments { proofs, claims }: &VerifyArguments, output: &mut Output) -> io::Result<Status> {
-    let mut store = Proofs::new(proofs);
-    claims.run(Options::default(), false, output, |job| {
-        Ok(proofs::verify(job.subject, job.options, &store.folder(job.origin, job.values, job.subject.name())?))
+    claims.run(Options::default(), false, Some(Proofs::new(proofs)), output, |job| {
+        Ok(proofs::verify(job.subject, job.options, &Folder::new(job.folder, job.subject)))
     })
 }
 
-fn subjects(spec: &Spec) -> Vec<Subject<'_>> {
+pub fn subjects(spec: &Spec) -> Vec<Subject<'_>> {
     let (matches, deployments) =
         (spec.matches.iter().map(Subject::Match), spec.deployments.iter().map(Subject::Deployment));
     matches.chain(deployments).chain(spec.models.iter().map(Subject::System)).collect()
@@ -137,6 +137,7 @@ impl Claims {
         &self,
         options: Options,
         strict: bool,
+        mut proofs: Option<Proofs>,
         output: &mut Output,
         mut decide: impl FnMut(Job) -> Result<Checked, Diagnostic>,
     ) -> io::Result<Status> {
@@ -168,13 +169,19 @@ impl Claims {
             specs.retain(|(_, spec)| !subjects(spec).is_empty());
             results.is_single = specs.len() == 1 && sweep.swept.is_empty();
             let is_wanted = |&subject: &Subject| names(subject).any(|(subject, claim)| options.selects(subject, claim));
-            specs.retain(|(_, spec)| {
-                subjects(spec).iter().any(is_wanted) && pieces.next().is_some_and(|piece| self.shard.takes(piece))
-            });
-            for (origin, spec) in &specs {
+            for (origin, spec) in specs.iter().filter(|(_, spec)| subjects(spec).iter().any(is_wanted)) {
+                // Every shard asks for every folder, and so sees two files that would share one.
+                let folder =
+                    proofs.as_mut().map(|proofs| proofs.folder(origin, values, self.reading.hard_recovery)).transpose();
+                let is_ours = pieces.next().is_some_and(|piece| self.shard.takes(piece));
+                let (Ok(folder), true) =
+                    (folder.map(Option::unwrap_or_default).map_err(|error| output.error(error)), is_ours)
+                else {
+                    continue;
+                };
                 for subject in subjects(spec).into_iter().filter(is_wanted) {
                     let started = Instant::now();
-                    match decide(Job { origin, values, subject, options }) {
+                    match decide(Job { folder: &folder, subject, options }) {
                         Ok(checked) => {
                             let cost = Cost { time: started.elapsed(), peak_bytes: options.budget.take_peak_memory() };
                             results.add(&checked, values, cost, output)?;

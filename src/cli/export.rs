@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::ValueEnum;
-use downbeat::crosscheck;
 use downbeat::load::{self, Printer, Spec};
 use downbeat::protocol::{MatchKind, Protocol};
 use downbeat::report::topologies;
 use downbeat::source::{Code, Diagnostic, Sources};
+use downbeat::verify::Question;
+use downbeat::{check, crosscheck};
 
 use super::Status;
 use super::inputs::Reading;
@@ -25,7 +26,10 @@ pub struct Arguments {
     paths: Vec<PathBuf>,
     #[arg(long, value_enum, value_name = "FORMAT")]
     to: Format,
-    /// The match to write, where the file has several
+    /// Give a constant another value
+    #[arg(long, value_name = "NAME=VALUE", value_parser = super::sweep::constant)]
+    set: Vec<(String, String)>,
+    /// The match to write, or for SMV a claim or system whose model it is, where the file has several
     #[arg(long, value_name = "CLAIM", conflicts_with = "want")]
     only: Option<String>,
     /// The protocol that is needed, for a match that the file does not claim
@@ -49,6 +53,8 @@ enum Format {
     Json,
     /// The same for Graphviz
     Dot,
+    /// A system or topology with its claims, for NuSMV
+    Smv,
     /// A match as a SAT problem that is satisfiable exactly when it holds
     Dimacs,
     /// The same for an SMT solver
@@ -117,10 +123,58 @@ fn as_spec(specs: &[Spec], sources: &Sources) -> Result<String, Diagnostic> {
     Ok(printer.text)
 }
 
-fn exported(arguments: &Arguments, specs: &[Spec], sources: &Sources) -> Result<String, Diagnostic> {
+/// A topology has several models: one for its built-in claims, one for its own, and one for each plan.
+fn as_smv(arguments: &Arguments, specs: &[Spec], output: &Output) -> Result<String, Diagnostic> {
+    let usage = |message: String| Diagnostic::new(Code::Usage, message);
+    let mut all: Vec<_> = specs
+        .iter()
+        .flat_map(super::check::subjects)
+        .flat_map(|own| own.questions().into_iter().map(move |question| (own.name(), question)))
+        .collect();
+    all.retain(|(_, question)| !matches!(question, Question::Match(_)));
+    let is_wanted = |(subject, question): &&(&str, Question)| {
+        arguments.only.as_ref().is_none_or(|only| only == subject || check::names(only, subject, question.name()))
+    };
+    let subjects: indexmap::IndexSet<&str> = all.iter().filter(is_wanted).map(|&(subject, _)| subject).collect();
+    if subjects.len() > 1 {
+        return Err(usage("there are several systems or topologies here".into())
+            .help(format!("pick one with `--only` ({})", Vec::from_iter(subjects).join(", "))));
+    }
+    let compose = "for a Compose file, export its spec first with `--to orch`";
+    let (model, _) = all
+        .iter()
+        .filter(is_wanted)
+        .find_map(|(_, question)| question.lowered())
+        .ok_or_else(|| usage("there is no such system or topology here".into()).help(compose))?;
+    let written = load::to_smv(&model)
+        .map_err(|why| Diagnostic::at(Code::Limit, model.span, format!("this cannot be written as SMV: {why}")))?;
+    let others = all.iter().filter(|(subject, question)| {
+        subjects.contains(subject) && !model.claim_names().any(|name| name == question.name())
+    });
+    let others = others.map(|(_, question)| match question {
+        Question::Inspection(..) => (question.name().to_owned(), "it is a rule on the file itself"),
+        _ => (question.name().to_owned(), "it has a model of its own, which `--only` with its name writes"),
+    });
+    written
+        .left_out
+        .into_iter()
+        .chain(others)
+        .for_each(|(claim, why)| output.warn(&format!("note: `{claim}` is left out: {why}\n")));
+    Ok(written.text)
+}
+
+fn exported(arguments: &Arguments, specs: &[Spec], output: &Output) -> Result<String, Diagnostic> {
+    let sources = &output.sources;
     let all = specs.iter().flat_map(|spec| &spec.deployments).map(|deployment| &*deployment.topology);
     match arguments.to {
         Format::Dimacs | Format::Smt2 => encoding(arguments, specs),
+        Format::Orch
+            if !arguments.set.is_empty()
+                && specs.iter().flat_map(|spec| &spec.deployments).any(|own| own.stated.is_some()) =>
+        {
+            Err(Diagnostic::new(Code::Usage, "this spec is exported as it is written, so `--set` has no effect"))
+        }
+        Format::Smv => as_smv(arguments, specs, output),
         Format::Orch if specs.iter().any(|spec| !spec.orchestrators.is_empty()) => as_spec(specs, sources),
         _ if all.clone().next().is_none() => Err(Diagnostic::new(Code::Usage, "there is no topology here")),
         Format::Orch => as_spec(specs, sources),
@@ -130,9 +184,13 @@ fn exported(arguments: &Arguments, specs: &[Spec], sources: &Sources) -> Result<
 }
 
 pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
-    let (specs, _) = arguments.reading.load(&arguments.paths, &arguments.reading.settings([]), output);
+    let settings = arguments.reading.settings(arguments.set.iter().cloned());
+    let (specs, is_whole) = arguments.reading.load(&arguments.paths, &settings, output);
+    if is_whole {
+        output.several_errors(settings.unused());
+    }
     if output.errors.is_empty() {
-        match exported(arguments, &specs, &output.sources) {
+        match exported(arguments, &specs, output) {
             Ok(text) => output.print(&text)?,
             Err(error) => output.error(error),
         }

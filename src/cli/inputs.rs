@@ -18,7 +18,7 @@ pub struct Reading {
     map_url: Vec<(String, PathBuf)>,
     /// Reset a node whose host is in its initial state
     #[arg(long)]
-    hard_recovery: bool,
+    pub hard_recovery: bool,
 }
 
 /// Where a spec was read from.
@@ -87,7 +87,10 @@ impl Reading {
                 }
             }
             let nothing = || {
-                Diagnostic::new(Code::Usage, format!("there is no spec, TOSCA or Compose file in `{}`", path.display()))
+                Diagnostic::new(
+                    Code::Usage,
+                    format!("there is no spec, TOSCA, Compose, SMV or ISPL file in `{}`", path.display()),
+                )
             };
             errors.extend((!has_any).then(nothing));
         }

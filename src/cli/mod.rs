@@ -40,7 +40,7 @@ const EXIT_CODES: &str = "Exit codes:
 
 #[derive(Subcommand)]
 enum Command {
-    /// Decide every claim in specs, TOSCA and Compose files
+    /// Decide every claim in specs, TOSCA, Compose, SMV and ISPL files
     #[command(
         after_help = "Example:\n  downbeat check specs/autoscaler.orch --set LOW=50\n  downbeat check specs/fleet.orch --set N=2..30 --format csv"
     )]
@@ -65,7 +65,7 @@ enum Command {
     /// Score an orchestrator's metrics window by window, and apply its policy
     #[command(after_help = "Example:\n  downbeat trust examples/health.orch --metrics examples/health.csv")]
     Trust(Box<trust::Arguments>),
-    /// Write a topology as a spec, JSON or a drawing, or a match as a problem for a solver
+    /// Write a topology as a spec, JSON or a drawing, a system as SMV, or a match as a problem for a solver
     #[command(after_help = "Example:\n  downbeat export specs/server.orch --only tomcat --to smt2")]
     Export(export::Arguments),
     /// Print a shell's completions

@@ -1,17 +1,16 @@
-//! The folder of proofs: `DIR/FILE/[SETTINGS/]SUBJECT.CLAIM.json`.
+//! The folder of proofs: `DIR/FILE/[SETTINGS/]SUBJECT.CLAIM[.match].json`.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use downbeat::certificate::Certificate;
+use downbeat::check::Subject;
 use downbeat::check::proofs::Shelf;
 use downbeat::source::{Code, Diagnostic};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::inputs::Origin;
 use super::saving;
 
-const IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
 const MOST_BYTES: u64 = 1 << 30;
 
 pub struct Proofs {
@@ -24,10 +23,19 @@ pub struct Proofs {
 pub struct Folder {
     path: PathBuf,
     subject: String,
+    /// A protocol and a system may share a name.
+    ending: &'static str,
 }
 
 fn escaped(name: &str) -> String {
-    utf8_percent_encode(name, IN_NAMES).to_string()
+    let escape = |letter: char| {
+        if letter.is_alphanumeric() || "_-".contains(letter) {
+            letter.to_string()
+        } else {
+            format!("%{:02X}", letter as u32)
+        }
+    };
+    name.chars().map(escape).collect()
 }
 
 impl Proofs {
@@ -41,8 +49,8 @@ impl Proofs {
         &mut self,
         origin: &Origin,
         settings: &[(String, String)],
-        subject: &str,
-    ) -> Result<Folder, Diagnostic> {
+        hard_recovery: bool,
+    ) -> Result<PathBuf, Diagnostic> {
         let file = std::path::absolute(&origin.file).unwrap_or_else(|_| origin.file.clone());
         let parts: Vec<_> =
             file.components().rev().take_while(|part| matches!(part, std::path::Component::Normal(_))).collect();
@@ -63,15 +71,23 @@ impl Proofs {
         }
         let mut settings: Vec<String> =
             settings.iter().map(|(name, value)| format!("{}={}", escaped(name), escaped(value))).collect();
+        settings.extend(hard_recovery.then(|| "hard-recovery".into()));
         settings.sort();
         path.extend((!settings.is_empty()).then(|| settings.join(",")));
-        Ok(Folder { path, subject: escaped(subject) })
+        Ok(path)
+    }
+}
+
+impl Folder {
+    pub fn new(path: &Path, subject: Subject) -> Self {
+        let ending = if matches!(subject, Subject::Match(_)) { "match.json" } else { "json" };
+        Folder { path: path.to_owned(), subject: escaped(subject.name()), ending }
     }
 }
 
 impl Shelf for Folder {
     fn path(&self, claim: &str) -> PathBuf {
-        self.path.join(format!("{}.{}.json", self.subject, escaped(claim)))
+        self.path.join(format!("{}.{}.{}", self.subject, escaped(claim), self.ending))
     }
 
     fn read(&self, claim: &str) -> Option<Result<Certificate, String>> {

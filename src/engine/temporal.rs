@@ -11,6 +11,11 @@ pub fn fair_states<S: Space>(space: &mut S, model: &Model, fairness: &[Constrain
     if model.is_always_fair(fairness) {
         return Ok(everything);
     }
+    if fairness.is_empty()
+        && space.before(&everything).and_then(|moving| space.not(&moving)).map(|stuck| space.is_empty(&stuck))?
+    {
+        return Ok(everything);
+    }
     let core = space.fair_core(&everything, &model.all_steps(), fairness)?;
     space.reaching(&everything, &core, &model.all_steps())
 }
@@ -71,6 +76,7 @@ impl<'a, Set: Clone> Temporal<'a, Set> {
                 let automata = self.automata.entry(std::ptr::from_ref(claim).addr()).or_default();
                 ltl::decide(space, &claim.fairness, formula, automata)
             }
+            Goal::Unsupported(why) => Err(Stop::Undecidable(why)),
             _ => unreachable!("each engine decides safety claims by itself"),
         }
     }

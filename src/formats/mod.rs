@@ -2,9 +2,13 @@
 
 pub mod compose;
 mod files;
+pub mod ispl;
+mod limits;
 pub mod orch;
 pub mod plan_file;
+mod relational;
 mod settings;
+pub mod smv;
 pub mod tosca;
 pub mod yaml;
 

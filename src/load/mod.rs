@@ -9,9 +9,10 @@ use walkdir::WalkDir;
 
 pub use self::specs::portable;
 pub use crate::formats::orch::print::Printer;
+pub use crate::formats::smv::write::{Written, write as to_smv};
 use crate::formats::tosca::Library;
 pub use crate::formats::tosca::{Document, write};
-use crate::formats::{Files, compose, normalized, plan_file, tosca};
+use crate::formats::{Files, compose, ispl, normalized, plan_file, smv, tosca};
 pub use crate::formats::{Given, Settings, Spec, yaml};
 use crate::protocol::topology::{PlanStep, Topology};
 use crate::source::{Code, Diagnostic, FileId, Sources};
@@ -25,6 +26,8 @@ enum Format {
     Yaml,
     Xml,
     Archive,
+    Smv,
+    Ispl,
 }
 
 fn format_of(path: &Path) -> Option<Format> {
@@ -32,6 +35,8 @@ fn format_of(path: &Path) -> Option<Format> {
         "orch" => Some(Format::Spec),
         "yaml" | "yml" => Some(Format::Yaml),
         "tosca" | "xml" => Some(Format::Xml),
+        "smv" => Some(Format::Smv),
+        "ispl" => Some(Format::Ispl),
         "csar" | "zip" => Some(Format::Archive),
         _ => None,
     }
@@ -82,10 +87,19 @@ pub fn load(path: &Path, settings: &Settings, sources: &mut Sources) -> Loaded<S
     load_input(&Input::Named(path.to_owned()), &Given::default(), settings, sources).map(Option::unwrap_or_default)
 }
 
-/// As [`load`], for a spec's text that stands in for the file at `path`.
+/// As [`load`], for the text of a spec, SMV or ISPL that stands in for the file at `path`.
 pub fn load_text(path: &Path, text: String, settings: &Settings, sources: &mut Sources) -> Loaded<Spec> {
     let file = sources.add(path, text);
-    specs::load(&mut Files::new(sources, &Given::default()), settings, path, file)
+    of_language(&mut Files::new(sources, &Given::default()), settings, path, file)
+}
+
+fn of_language(files: &mut Files, settings: &Settings, path: &Path, file: FileId) -> Loaded<Spec> {
+    let read = match format_of(path) {
+        Some(Format::Smv) => smv::read,
+        Some(Format::Ispl) => ispl::read,
+        _ => return specs::load(files, settings, path, file),
+    };
+    Ok(Spec { models: vec![read(file, files.sources.text(file)).map_err(in_order)?], ..Spec::default() })
 }
 
 /// None for a file that is passed over. `given` are the files among which TOSCA's imports are looked for.
@@ -93,14 +107,23 @@ pub fn load_input(input: &Input, given: &Given, settings: &Settings, sources: &m
     let files = &mut Files::new(sources, given);
     let read = match input {
         Input::Merged(paths) => compose::read(files, settings, paths).map(Some),
-        Input::Named(path) | Input::Found(path) if is_spec(path) => {
+        Input::Named(path) | Input::Found(path)
+            if is_spec(path) || matches!(format_of(path), Some(Format::Smv | Format::Ispl)) =>
+        {
             let file = files.open(path, None).map_err(|error| vec![error])?;
-            return specs::load(files, settings, path, file).map(Some);
+            return of_language(files, settings, path, file).map(Some);
         }
         Input::Named(path) => foreign(files, settings, path).map(Some),
         Input::Found(path) => found(files, settings, path),
     };
     read.map_err(|error| vec![error])
+}
+
+/// In the order of the text, and once for each place, which a module or a definition may be used from many times.
+fn in_order(mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    errors.sort_by(|a, b| (a.span, a.code, &a.message).cmp(&(b.span, b.code, &b.message)));
+    errors.dedup_by_key(|error| (error.span, error.code));
+    errors
 }
 
 pub fn load_plan(path: &Path, topology: &Topology, sources: &mut Sources) -> Loaded<Vec<PlanStep>> {

@@ -18,9 +18,7 @@ pub fn load(files: &mut Files, settings: &Settings, path: &Path, file: FileId) -
     // Without an import, every name from it would be reported as well.
     let spec =
         if is_whole { orch::compile(main, &imported, files.sources, settings, &mut errors) } else { Spec::default() };
-    errors.sort_by(|a, b| (a.span, a.code, &a.message).cmp(&(b.span, b.code, &b.message)));
-    errors.dedup_by_key(|error| (error.span, error.code));
-    if errors.is_empty() { Ok(spec) } else { Err(errors) }
+    if errors.is_empty() { Ok(spec) } else { Err(super::in_order(errors)) }
 }
 
 struct Loader<'l, 'a> {

@@ -46,7 +46,7 @@ pub enum Role {
     /// Always checked.
     BuiltIn,
     Stated,
-    /// Not reported itself. If it holds, a pass may be empty, and `note` says why. With no note, it only
+    /// Not reported itself. If it comes out as expected, a pass may be empty, and `note` says why. With no note, it only
     /// means that a note cannot be ruled out.
     Probe {
         note: Option<String>,
@@ -85,6 +85,8 @@ pub enum Goal {
     Ctl(Arc<Formula>),
     /// True on every fair path from an initial state.
     Ltl(Arc<Formula>),
+    /// It is in a logic that no engine has; the text says which.
+    Unsupported(&'static str),
 }
 
 impl Goal {
@@ -92,13 +94,18 @@ impl Goal {
     pub fn is_about_paths(&self) -> bool {
         matches!(
             self,
-            Goal::FairPathsExist | Goal::Recoverable { .. } | Goal::Settles { .. } | Goal::Ctl(_) | Goal::Ltl(_)
+            Goal::FairPathsExist
+                | Goal::Recoverable { .. }
+                | Goal::Settles { .. }
+                | Goal::Ctl(_)
+                | Goal::Ltl(_)
+                | Goal::Unsupported(_)
         )
     }
 
     pub(super) fn conditions(&self) -> Vec<ExprId> {
         match self {
-            Goal::NoFault | Goal::FairPathsExist => Vec::new(),
+            Goal::NoFault | Goal::FairPathsExist | Goal::Unsupported(_) => Vec::new(),
             Goal::NoDeadlock { resting: condition }
             | Goal::Invariant(condition)
             | Goal::StepInvariant { condition, .. }
@@ -130,6 +137,8 @@ pub enum Constraint {
     Strong(StepId),
     /// The condition is true again and again.
     Often(ExprId),
+    /// If the first condition is true again and again, so is the second.
+    Response([ExprId; 2]),
     /// One of the steps is taken again and again.
     Taken(StepSet),
     /// One of the values changes again and again.
@@ -140,6 +149,7 @@ impl Constraint {
     pub(super) fn conditions(&self) -> &[ExprId] {
         match self {
             Constraint::Often(condition) => std::slice::from_ref(condition),
+            Constraint::Response(pair) => pair,
             Constraint::Changes(values) => values,
             Constraint::Weak(_) | Constraint::Strong(_) | Constraint::Taken(_) => &[],
         }

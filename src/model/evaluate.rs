@@ -100,6 +100,9 @@ pub enum Branch {
     Fault { inputs: Vec<i64>, condition: ExprId },
 }
 
+/// The values that updates have to give, by the number of inputs that they need.
+type Pins = HashMap<usize, Vec<(ExprId, i64)>>;
+
 #[derive(Clone, Copy)]
 pub struct Evaluator<'a> {
     pub model: &'a Model,
@@ -127,7 +130,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The first answer that `pick` gives for a branch of the command. With a `target`, it may skip branches that
-    /// move elsewhere.
+    /// do not move there.
     pub fn find<T>(
         &self,
         command: &Command,
@@ -135,11 +138,12 @@ impl<'a> Evaluator<'a> {
         target: Option<&[i64]>,
         mut pick: impl FnMut(Branch) -> Option<T>,
     ) -> Option<T> {
-        let pinned = |&(var, value): &(usize, ExprId)| match (self.model.exprs.node(value), target) {
-            (Node::Input(input, _), Some(target)) => Some((*input, target[var])),
-            _ => None,
-        };
-        let pins = command.updates.iter().filter_map(pinned).collect();
+        let mut pins = Pins::new();
+        for (target, &(var, value)) in
+            target.into_iter().flat_map(|target| command.updates.iter().map(move |update| (target, update)))
+        {
+            pins.entry(self.model.exprs.inputs_needed(value)).or_default().push((value, target[var]));
+        }
         let mut visit = |branch| pick(branch).map_or(ControlFlow::Continue(()), ControlFlow::Break);
         self.run(command, 0, state, &pins, &mut Vec::new(), &mut visit).break_value()
     }
@@ -149,11 +153,15 @@ impl<'a> Evaluator<'a> {
         command: &Command,
         first: usize,
         state: &[i64],
-        pins: &HashMap<usize, i64>,
+        pins: &Pins,
         inputs: &mut Vec<i64>,
         visit: &mut dyn FnMut(Branch) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
-        let mut frame = self.frame(state).with_inputs(inputs);
+        let (mut frame, pinned) =
+            (self.frame(state).with_inputs(inputs), |inputs: usize| pins.get(&inputs).into_iter().flatten());
+        if pinned(inputs.len()).any(|&(value, wanted)| frame.value(value) != wanted) {
+            return ControlFlow::Continue(());
+        }
         for (position, clause) in command.clauses.iter().enumerate().skip(first) {
             match clause {
                 Clause::Require(condition) if !frame.holds(*condition) => return ControlFlow::Continue(()),
@@ -165,8 +173,10 @@ impl<'a> Evaluator<'a> {
                     let mut values = choice.domain;
                     if !frame.holds(choice.active) {
                         values.high = values.low;
-                    } else if let Some(&pin) = pins.get(&inputs.len()).filter(|&&pin| values.contains(pin)) {
-                        (values.low, values.high) = (pin, pin);
+                    } else if let Some(&(_, pin)) =
+                        pinned(inputs.len() + 1).find(|&&(value, _)| self.model.exprs.depth(value) == 0)
+                    {
+                        (values.low, values.high) = (pin.max(values.low), pin.min(values.high));
                     }
                     return values.values().try_for_each(|value| {
                         inputs.push(value);

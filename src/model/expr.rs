@@ -132,6 +132,9 @@ pub fn floor_mod(a: i64, b: i64) -> i64 {
 struct Facts {
     bounds: Domain,
     depth: u32,
+    /// One more than the number of the last input that it reads.
+    inputs: u32,
+    reads_next: bool,
 }
 
 /// The graph. Its constructors, in `build.rs`, fold what is known ahead of time.
@@ -168,6 +171,16 @@ impl Exprs {
         self.nodes[id.index()].depth as usize
     }
 
+    /// How many of a command's inputs have to be chosen before it has a value.
+    pub fn inputs_needed(&self, id: ExprId) -> usize {
+        self.nodes[id.index()].inputs as usize
+    }
+
+    /// It reads neither an input nor a next value.
+    pub fn is_of_one_state(&self, id: ExprId) -> bool {
+        self.inputs_needed(id) == 0 && !self.nodes[id.index()].reads_next
+    }
+
     pub fn as_constant(&self, id: ExprId) -> Option<i64> {
         match self.node(id) {
             Node::Const(value) => Some(*value),
@@ -199,7 +212,12 @@ impl Exprs {
     }
 
     fn insert(&mut self, node: Node, bounds: Domain) -> ExprId {
-        let depth = node.operands().map(|operand| self.nodes[operand.index()].depth + 1).max().unwrap_or(0);
-        ExprId(self.nodes.insert_full(node, Facts { bounds, depth }).0 as u32)
+        let inputs = if let Node::Input(input, _) = node { input as u32 + 1 } else { 0 };
+        let mut facts = Facts { bounds, depth: 0, inputs, reads_next: matches!(node, Node::Next(..)) };
+        for operand in node.operands().map(|operand| self.nodes[operand.index()]) {
+            (facts.depth, facts.inputs) = (facts.depth.max(operand.depth + 1), facts.inputs.max(operand.inputs));
+            facts.reads_next |= operand.reads_next;
+        }
+        ExprId(self.nodes.insert_full(node, facts).0 as u32)
     }
 }

@@ -6,6 +6,7 @@
 mod build;
 mod claim;
 mod evaluate;
+pub mod example;
 mod expr;
 mod formula;
 mod lasso;
@@ -75,9 +76,10 @@ pub enum StepKind {
     Idle,
 }
 
-/// What a state with no step means. A model that stutters has an idle step, and so no such state.
+/// What a state with no step means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DeadEnds {
+    /// There is no such state. Our language sees to that with an idle step.
     Stutter,
     /// Temporal formulas see infinite paths only.
     Ignored,
@@ -92,6 +94,10 @@ pub struct Command {
     pub clauses: Vec<Clause>,
     /// Simultaneous, and within each variable's domain. Other variables keep their values.
     pub updates: Vec<(VarId, ExprId)>,
+    /// Its choices are those of parts that move at once, so there is no use in taking their combinations apart.
+    pub is_relation: bool,
+    /// Values that traces record after its choices.
+    pub shown: Vec<(String, Sort, ExprId)>,
 }
 
 impl Command {

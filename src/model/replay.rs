@@ -50,6 +50,7 @@ pub fn replay(model: &Model, claim: &Claim, answer: &Answer, budget: &Budget) ->
     let shown = match &claim.goal {
         Goal::NoFault => plain.fault_at_end(trace).is_some(),
         Goal::FairPathsExist => true,
+        Goal::Unsupported(_) => false,
         Goal::NoDeadlock { resting } => {
             !plain.holds(*resting, last) && plain.moves(last).iter().all(|(_, to)| to == last)
         }
@@ -75,7 +76,7 @@ pub fn replay(model: &Model, claim: &Claim, answer: &Answer, budget: &Budget) ->
 }
 
 impl<'a> Evaluator<'a> {
-    fn follows(&self, trace: &Trace, budget: &Budget) -> Replayed {
+    pub fn follows(&self, trace: &Trace, budget: &Budget) -> Replayed {
         ensure(trace.states.len() == trace.steps.len() + 1, "the trace is malformed")?;
         ensure(self.is_initial(&trace.states[0]), "the trace does not start in an initial state")?;
         for (position, &step) in trace.steps.iter().enumerate() {
@@ -95,6 +96,9 @@ impl<'a> Evaluator<'a> {
             Constraint::Weak(step) => steps.contains(step) || states.iter().any(|s| !self.is_enabled(*step, s)),
             Constraint::Strong(step) => steps.contains(step) || states.iter().all(|s| !self.is_enabled(*step, s)),
             Constraint::Often(condition) => states.iter().any(|state| self.holds(*condition, state)),
+            Constraint::Response(pair) => {
+                pair.map(|side| states.iter().any(|state| self.holds(side, state))) != [true, false]
+            }
             Constraint::Taken(wanted) => steps.iter().any(|&step| wanted[step]),
             Constraint::Changes(values) => values.iter().any(|&value| {
                 let first = self.frame(&states[0]).value(value);

@@ -1,4 +1,4 @@
-//! Puts expressions in place of a command's inputs, and folds what that decides.
+//! Puts expressions in place of a command's inputs or of other leaves, and folds what that decides.
 
 use hashbrown::HashMap;
 
@@ -15,8 +15,13 @@ impl<'a> Substitution<'a> {
         Substitution { inputs, known: HashMap::new() }
     }
 
+    /// The value is within the leaf's bounds. Nothing that reads the leaf may have been rewritten yet.
+    pub fn bind(&mut self, leaf: ExprId, value: ExprId) {
+        self.known.insert(leaf, value);
+    }
+
     pub fn apply(&mut self, exprs: &mut Exprs, id: ExprId) -> ExprId {
-        if self.inputs.is_empty() {
+        if self.inputs.is_empty() && self.known.is_empty() {
             return id;
         }
         if let Some(&known) = self.known.get(&id) {
@@ -25,7 +30,7 @@ impl<'a> Substitution<'a> {
         let node = exprs.node(id).clone();
         let new: Vec<ExprId> = node.operands().map(|old| crate::stack::grow(|| self.apply(exprs, old))).collect();
         let result = match node {
-            Node::Input(input, _) => self.inputs[input],
+            Node::Input(input, _) => self.inputs.get(input).copied().unwrap_or(id),
             _ if node.operands().eq(new.iter().copied()) => id,
             _ => rebuild(exprs, &node, &new),
         };
@@ -34,7 +39,7 @@ impl<'a> Substitution<'a> {
     }
 }
 
-fn rebuild(exprs: &mut Exprs, node: &Node, operands: &[ExprId]) -> ExprId {
+pub(super) fn rebuild(exprs: &mut Exprs, node: &Node, operands: &[ExprId]) -> ExprId {
     let all = operands.iter().copied();
     match (node, operands) {
         (Node::And(_), _) => exprs.and(all),

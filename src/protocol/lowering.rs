@@ -34,7 +34,7 @@ fn blank(topology: &Arc<Topology>, start: &[usize], flags: usize) -> (Model, Wir
     let wiring = Wiring::new(topology.clone(), (0..start.len()).collect(), &mut variables, &mut views);
     variables.extend((0..flags).map(|_| Variable { domain: Domain::BOOL, auxiliary: true }));
     let first = |var: usize| (var, exprs.constant(start.get(var).map_or(0, |&state| state as i64)));
-    let initial = Command { clauses: Vec::new(), updates: (0..variables.len()).map(first).collect() };
+    let initial = Command { updates: (0..variables.len()).map(first).collect(), ..Command::default() };
     let model = Model {
         name: topology.name.clone(),
         span: topology.span,

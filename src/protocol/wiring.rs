@@ -72,7 +72,7 @@ impl Wiring {
 }
 
 pub fn step(label: String, kind: StepKind, guard: ExprId, updates: Vec<(VarId, ExprId)>) -> Step {
-    Step { label, kind, command: Command { clauses: vec![Clause::Require(guard)], updates } }
+    Step { label, kind, command: Command { clauses: vec![Clause::Require(guard)], updates, ..Command::default() } }
 }
 
 impl<'a> Terms<'a> {

@@ -49,15 +49,13 @@ impl<'a> Prover<'a> {
                     Some(trace) => Argument::Trace(written(&model, trace)),
                     // The checker has been through these already.
                     None => {
-                        return Ok(Certificate {
-                            holds,
-                            argument: self.by_sets(question, &model, claim, holds, trace)?,
-                        });
+                        let argument = self.by_sets(question, &model, claim, holds, trace)?;
+                        return Ok(Certificate { holds, argument, example: trace.map(|trace| written(&model, trace)) });
                     }
                 }
             }
         };
-        let certificate = Certificate { holds, argument };
+        let certificate = Certificate { holds, argument, example: None };
         verify::verify(question, &certificate, self.budget).map(|_| certificate)
     }
 

@@ -47,7 +47,7 @@ impl Peeling {
         let by_move = rules.iter().filter(|(step, _)| match duty {
             Constraint::Weak(own) | Constraint::Strong(own) => step == own,
             Constraint::Taken(steps) => steps[*step],
-            Constraint::Often(_) | Constraint::Changes(_) => false,
+            Constraint::Often(_) | Constraint::Response(_) | Constraint::Changes(_) => false,
         });
         if direction == Direction::Backward || matches!(duty, Constraint::Changes(_)) {
             return space.meeting(duty, rules, *states);

@@ -28,6 +28,8 @@ pub enum Code {
     EmptyRange = 401,
     BadConstant = 402,
     InitialState = 403,
+    /// In some state, whether or not it can be reached, an expression has no value that fits.
+    Partial = 404,
 
     NonDeterministic = 501,
     KeepsUnoffered = 502,
@@ -35,6 +37,7 @@ pub enum Code {
     Unbound = 504,
 
     Malformed = 601,
+    Unsupported = 602,
 }
 
 impl std::fmt::Display for Code {

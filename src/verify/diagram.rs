@@ -61,6 +61,7 @@ struct Node {
     level: usize,
     edges: std::ops::Range<usize>,
     most: i64,
+    is_total: bool,
 }
 
 pub struct Diagrams {
@@ -78,7 +79,8 @@ pub struct Diagrams {
 
 impl Diagrams {
     pub fn new(arities: Vec<usize>, budget: Budget) -> Self {
-        let nodes = [NONE, ALL].map(|_| Node { level: usize::MAX, edges: 0..0, most: 0 }).into();
+        let nodes =
+            [NONE, ALL].map(|end| Node { level: usize::MAX, edges: 0..0, most: 0, is_total: end == ALL }).into();
         let (edges, unique, hasher, results) = Default::default();
         Diagrams { arities, work: 0, budget, nodes, edges, unique, hasher, results }
     }
@@ -121,7 +123,8 @@ impl Diagrams {
             unique.entry(hasher.hash_one(key), |node| content(node) == key, |node| hasher.hash_one(content(node)));
         let node = *entry.or_insert(fresh).get();
         if node == fresh {
-            nodes.push(Node { level, edges: edges.len()..edges.len() + children.len(), most });
+            let is_total = children.iter().all(|child| nodes[child.node as usize].is_total);
+            nodes.push(Node { level, edges: edges.len()..edges.len() + children.len(), most, is_total });
             edges.extend(children);
         }
         Ok(Function { offset, node })
@@ -163,7 +166,10 @@ impl Diagrams {
     /// Where either is defined.
     pub fn min(&mut self, a: Function, b: Function) -> Built {
         let (a, b) = if b != NONE && (a == NONE || (b.offset, b.node) < (a.offset, a.node)) { (b, a) } else { (a, b) };
-        if b == NONE || a.node == ALL.node || a.node == b.node {
+        if b == NONE
+            || a.node == b.node
+            || (self.nodes[a.node as usize].is_total && a.offset + self.spread(a) <= b.offset)
+        {
             return Ok(a);
         }
         let key = Key::Min(a.node, b.node, b.offset - a.offset);

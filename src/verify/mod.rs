@@ -20,10 +20,9 @@ use crate::budget::Budget;
 use crate::certificate::{self, Argument, Certificate, Sets, step_names, variable_names};
 use crate::model::{self, Answer, Claim, Evaluator, Goal, Model, State, Trace, replay};
 
-/// Confirms the certificate's verdict, and gives its trace if it is one. A model's claims take its premises for granted.
+/// Confirms the certificate's verdict, and gives its trace if it has one. A model's claims take its premises for granted.
 pub fn verify(question: Question, certificate: &Certificate, budget: &Budget) -> Result<Option<Trace>, Rejection> {
-    let Certificate { holds, argument } = certificate;
-    budget.poll()?;
+    let Certificate { holds, argument, example } = certificate;
     if !matches!(argument, Argument::Trace(_) | Argument::Sets(_)) {
         return match question {
             Question::Match(claim) => matches::require(claim, *holds, argument, budget),
@@ -34,7 +33,10 @@ pub fn verify(question: Question, certificate: &Certificate, budget: &Budget) ->
     let (model, claim) = Obligation::Kind.found(question.lowered(), "")?;
     match argument {
         Argument::Trace(written) => by_trace(&model, &model.claims[claim], *holds, written, budget).map(Some),
-        Argument::Sets(all) => by_sets(&model, &model.claims[claim], *holds, all, budget).map(|()| None),
+        Argument::Sets(all) => by_sets(&model, &model.claims[claim], *holds, all, budget).map(|()| {
+            let trace = read_trace(&model, example.as_ref()?, budget).ok()?;
+            Evaluator::new(&model).follows(&trace, budget).is_ok().then_some(trace)
+        }),
         _ => Err(Obligation::Kind.fails("")),
     }
 }
@@ -45,14 +47,7 @@ pub fn is_shown_by_trace(goal: &Goal, holds: bool) -> bool {
         && holds == matches!(goal, Goal::Reachable(_))
 }
 
-fn by_trace(
-    model: &Model,
-    claim: &Claim,
-    holds: bool,
-    written: &certificate::Trace,
-    budget: &Budget,
-) -> Result<Trace, Rejection> {
-    Obligation::Kind.require(is_shown_by_trace(&claim.goal, holds), "")?;
+fn read_trace(model: &Model, written: &certificate::Trace, budget: &Budget) -> Result<Trace, Rejection> {
     let (plain, variables, steps) = (Evaluator::new(model), variable_names(model), step_names(model));
     let changed = |mut state: State, changes: &indexmap::IndexMap<String, i64>| -> Result<State, Rejection> {
         for (name, &value) in changes {
@@ -65,6 +60,18 @@ fn by_trace(
         budget.poll_trace(position, size_of_val(&trace.last()[..]))?;
         trace.push(Obligation::Names.found(steps.get_index_of(step), step)?, changed(trace.last().clone(), changes)?);
     }
+    Ok(trace)
+}
+
+fn by_trace(
+    model: &Model,
+    claim: &Claim,
+    holds: bool,
+    written: &certificate::Trace,
+    budget: &Budget,
+) -> Result<Trace, Rejection> {
+    Obligation::Kind.require(is_shown_by_trace(&claim.goal, holds), "")?;
+    let (plain, trace) = (Evaluator::new(model), read_trace(model, written, budget)?);
     match replay(model, claim, &Answer::shown(holds, trace.clone()), budget) {
         Err(model::Rejection::Wrong(how)) => return Err(Obligation::Replay.fails(&how)),
         Err(model::Rejection::Stopped(stop)) => return Err(stop.into()),

@@ -139,8 +139,11 @@ impl<'a> Space<'a> {
 
     /// The states of `among` where a cycle has the duty.
     pub fn owing(&mut self, duty: &Constraint, among: Function) -> Built {
-        let &Constraint::Strong(step) = duty else { return Ok(among) };
-        self.encoding.diagrams.sources(&self.rules[step].1, among, ALL, 0)
+        match *duty {
+            Constraint::Strong(step) => self.encoding.diagrams.sources(&self.rules[step].1, among, ALL, 0),
+            Constraint::Response([asking, _]) => self.meeting(&Constraint::Often(asking), &[], among),
+            _ => Ok(among),
+        }
     }
 
     /// The states of `among` that meet the duty themselves, or by one of the rules' moves inside `among`.
@@ -153,7 +156,9 @@ impl<'a> Space<'a> {
                 self.min(disabled, taken)
             }
             &Constraint::Strong(step) => self.before(by(step), among, among, 0),
-            Constraint::Often(condition) => self.encoding.truth(*condition).and_then(|truth| self.add(among, truth)),
+            Constraint::Often(condition) | Constraint::Response([_, condition]) => {
+                self.encoding.truth(*condition).and_then(|truth| self.add(among, truth))
+            }
             Constraint::Taken(steps) => self.before(rules.iter().filter(|(step, _)| steps[*step]), among, among, 0),
             // On a cycle, a value that changes at all also falls.
             Constraint::Changes(values) => values.iter().try_fold(NONE, |any, &value| {

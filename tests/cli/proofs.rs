@@ -128,11 +128,23 @@ fn no_claim_is_accepted_without_its_premise() {
 fn files_of_one_name_and_the_runs_of_a_sweep_keep_their_proofs_apart() {
     let folder = Folder::with(&[("envs/a/pod.orch", POD), ("envs/b/pod.orch", &POD.replace("N = 2", "N = 3"))]);
     folder.run("prove envs/a/pod.orch envs/b/pod.orch --proofs q").refuses("would both have their proofs");
+    folder.run("prove envs/a envs/b --proofs q --shard 2/2").refuses("would both have their proofs");
     folder.run("prove envs --proofs p");
     folder.run("prove envs --proofs p --set N=4..5");
     for arguments in ["envs", "envs/b", "envs/b/pod.orch", "envs/a/pod.orch --set N=5"] {
         assert!(folder.verified(arguments).iter().all(|line| line.ends_with("accepted")), "{arguments}");
     }
+}
+
+#[test]
+fn a_failure_that_takes_sets_keeps_its_trace_and_a_match_its_own_file() {
+    let more = "protocol Pod { initial state A }  exact match heals: Pod for Pod\n".to_owned()
+        + &POD.replace("invariant always_up:", "property always_up: AG");
+    let folder = Folder::with(&[("pod.orch", &more)]);
+    folder.run("prove pod.orch --proofs p");
+    let json = folder.run("verify pod.orch --proofs p --format json").json();
+    assert!(folder.verified("pod.orch").iter().all(|line| line.ends_with("accepted")));
+    assert_eq!(json["results"][4]["trace"]["steps"][1]["changes"]["up"], 0);
 }
 
 #[test]

@@ -12,7 +12,7 @@ const ALLOWED: [(&str, &[&str]); 20] = [
     ("policy", &["source"]),
     ("trust", &["policy"]),
     ("catalog", &["source", "protocol"]),
-    ("formats", &["source", "model", "protocol", "policy", "catalog"]),
+    ("formats", &["source", "model", "certificate", "protocol", "policy", "catalog"]),
     ("load", &["source", "model", "protocol", "catalog", "formats"]),
     ("certificate", &["model"]),
     ("engine", &["model", "certificate"]),

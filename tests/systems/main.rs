@@ -2,6 +2,7 @@
 
 mod diagnostics;
 mod engine;
+mod foreign;
 #[path = "../support/forging.rs"]
 mod forging;
 mod language;

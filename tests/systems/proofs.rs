@@ -161,11 +161,22 @@ fn a_proof_outlives_comments_layout_and_the_order_of_variables() {
 }
 
 #[test]
+fn a_value_outside_its_range_is_not_searched_for() {
+    let text = "system S { var x[0..59]: 0..2 = 0  final when true  reachable big: true }";
+    let (before, now) = (spec(text), spec(&text.replace("0..2 = 0", "1..2 = any")));
+    assert_eq!(
+        forging::unmet(Subject::System(&before.models[0]), Subject::System(&now.models[0]), "big", |_| ()),
+        Obligation::Replay
+    );
+}
+
+#[test]
 fn wide_variables_are_proved_digit_by_digit() {
     let text = "system Wide {
       var sent: -5..900 = -5
       var seen: -5..900 = -5
-      action send when sent < 900 { sent := sent + 1 }
+      var unused: 0..4000000000 = 7
+      action send when sent < 900 { sent := sent + 1  unused := max(unused, 9) }
       action see when seen < sent { choose upto in -5..900 where seen < upto and upto <= sent\n seen := upto }
       final when seen == 900
       invariant behind: seen <= sent

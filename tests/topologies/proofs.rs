@@ -58,7 +58,7 @@ fn a_node_has_to_stay_in_its_states() {
 fn a_confinement_has_to_keep_a_node_from_its_goal() {
     let everything = ["db", "app"].map(|node| (node.to_owned(), vec!["Off".to_owned(), "On".to_owned()]));
     let forge = |certificate: &mut Certificate| {
-        *certificate = Certificate { holds: false, argument: Argument::Confinement(everything.into()) }
+        *certificate = Certificate { holds: false, argument: Argument::Confinement(everything.into()), example: None }
     };
     assert_eq!(after([STACK; 2], "deployable", forge), Obligation::Obstructed);
 }

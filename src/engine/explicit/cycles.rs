@@ -15,6 +15,17 @@ pub struct Demands {
     pub weak: StepSet,
     pub strong: StepSet,
     pub recurring: Vec<Recurring>,
+    /// A cycle through the first set passes through the second.
+    pub responses: Vec<[FixedBitSet; 2]>,
+}
+
+impl Demands {
+    /// The responses that a cycle through just these states owes, and lacks.
+    pub fn unanswered(&self, visited: &[StateId]) -> impl Iterator<Item = &[FixedBitSet; 2]> {
+        self.responses.iter().filter(|pair| {
+            pair.each_ref().map(|side| visited.iter().any(|&state| side[state as usize])) == [true, false]
+        })
+    }
 }
 
 /// Something that a cycle has to include.
@@ -124,12 +135,16 @@ impl Subgraph<'_> {
                 let is_hopeless = tally.taken().next().is_none()
                     || tally.starved(&demands.weak).any(|step| tally.is_always_enabled(step))
                     || !demands.recurring.iter().all(|recurring| tally.meets(recurring, component));
+                let unanswered: Vec<_> = demands.unanswered(component).collect();
                 if is_hopeless {
-                } else if tally.starved(&demands.strong).next().is_none() {
+                } else if tally.starved(&demands.strong).next().is_none() && unanswered.is_empty() {
                     fair.extend(members);
                 } else {
                     let starves = |(step, _): (StepId, StateId)| demands.strong[step] && !tally.is_taken(step);
-                    again.extend(members.filter(|&state| !self.graph.moves(state as StateId).any(starves)));
+                    let asks = |state: usize| unanswered.iter().any(|[asking, _]| asking[state]);
+                    again.extend(
+                        members.filter(|&state| !asks(state) && !self.graph.moves(state as StateId).any(starves)),
+                    );
                 }
             })?;
             again.ones().for_each(|state| marks[state] = 0);

@@ -103,7 +103,12 @@ impl<'a> Product<'a> {
         let accepting =
             accepting.map(|(phases, states)| self.pairs_where(|state, phase| phases[phase] && states[state]));
         let recurring = accepting.map(Recurring::State).chain(demands.recurring.into_iter().map(lift)).collect();
-        Demands { recurring, ..demands }
+        let responses = demands
+            .responses
+            .into_iter()
+            .map(|pair| pair.map(|side| self.pairs_where(|state, _| side[state])))
+            .collect();
+        Demands { recurring, responses, ..demands }
     }
 
     /// `demands` and the result are in the system's states.

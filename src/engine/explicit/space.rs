@@ -111,12 +111,15 @@ impl<'s, 'a> Explored<'s, 'a> {
 
     fn demands(&mut self, fairness: &[Constraint]) -> Result<Demands, Stop> {
         let none = StepSet::with_capacity(self.model.steps.len());
-        let mut demands = Demands { weak: none.clone(), strong: none, recurring: Vec::new() };
+        let mut demands = Demands { weak: none.clone(), strong: none, recurring: Vec::new(), responses: Vec::new() };
         for constraint in fairness {
             match constraint {
                 Constraint::Weak(step) => demands.weak.insert(*step),
                 Constraint::Strong(step) => demands.strong.insert(*step),
                 Constraint::Often(condition) => demands.recurring.push(Recurring::State(self.satisfying(*condition)?)),
+                &Constraint::Response([asking, answering]) => {
+                    demands.responses.push([self.satisfying(asking)?, self.satisfying(answering)?])
+                }
                 Constraint::Taken(steps) => demands.recurring.push(Recurring::Step(steps.clone())),
                 Constraint::Changes(values) => demands.recurring.push(Recurring::Change(self.classes(values)?)),
             }

@@ -67,6 +67,8 @@ impl Subgraph<'_> {
                     seek(&|step, to| step == owed || self.graph.moves(to).all(|(step, _)| step != owed))?
                 } else if let Some(owed) = tally.starved(&demands.strong).next() {
                     seek(&|step, _| step == owed)?
+                } else if let Some([_, answering]) = demands.unanswered(&visited).next() {
+                    seek(&|_, to| answering[to as usize])?
                 } else if here != start || moves.is_empty() {
                     seek(&|_, to| to == start)?
                 } else {

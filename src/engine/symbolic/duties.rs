@@ -55,7 +55,10 @@ impl Product<'_, '_> {
                 }
                 duty.met_by.push(self.passage(using[step].then_some(step).into_iter())?);
             }
-            Constraint::Often(condition) => {
+            Constraint::Often(condition) | Constraint::Response([_, condition]) => {
+                if let Constraint::Response([asking, _]) = *constraint {
+                    duty.owed_in = Some(self.system.encoder.truth(asking)?);
+                }
                 let condition = self.system.encoder.truth(*condition)?;
                 duty.met_in = self.spread(&condition);
             }

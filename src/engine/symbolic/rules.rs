@@ -31,6 +31,7 @@ pub struct Rule {
     pub locals: Vec<VarId>,
     /// What stands for each input.
     pub inputs: Vec<ExprId>,
+    pub is_relation: bool,
 }
 
 impl Rule {
@@ -77,7 +78,9 @@ impl Rules {
     /// The values of the inputs that the command is split on.
     fn cases(&self, command: &Command, most: u64) -> Vec<HashMap<usize, i64>> {
         let (mut cases, takers) = (vec![HashMap::new()], self.takers(command));
-        let is_worth_it = |(input, choice): &(usize, &Choice)| choice.shown.is_some() || !takers.contains_key(input);
+        let is_worth_it = |(input, choice): &(usize, &Choice)| {
+            !command.is_relation && (choice.shown.is_some() || !takers.contains_key(input))
+        };
         let mut allowed = None;
         for (input, choice) in command.choices().enumerate().filter(is_worth_it) {
             let allowed = *allowed.get_or_insert_with(|| most.min(MOST_TERMS / self.terms(command)));
@@ -107,7 +110,7 @@ impl Rules {
     }
 
     fn rule(&mut self, command: &Command, fixed: &HashMap<usize, i64>) -> Rule {
-        let (takers, mut rule) = (self.takers(command), Rule::default());
+        let (takers, mut rule) = (self.takers(command), Rule { is_relation: command.is_relation, ..Rule::default() });
         for (input, choice) in command.choices().enumerate() {
             rule.inputs.push(match (fixed.get(&input), takers.get(&input)) {
                 (Some(&value), _) => self.exprs.constant(value),

@@ -1,6 +1,5 @@
 //! The spec language: text to a syntax tree, to a typed tree, to models and protocols.
 
-mod limits;
 mod lower;
 mod orchestrator;
 pub mod print;

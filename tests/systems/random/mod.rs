@@ -1,6 +1,7 @@
 //! Seeded random systems, printed as text and checked by the product, against an interpreter of their own tree and a
 //! plain fixpoint evaluator. The two sides share no code.
 
+mod export;
 mod generate;
 mod interpret;
 mod oracle;
@@ -19,10 +20,14 @@ use downbeat::model::{Model, Role, replay};
 use crate::{result, spec, trace};
 
 /// `DOWNBEAT_SEEDS=5000..100000` runs others.
-fn seeds() -> std::ops::Range<u64> {
-    let given = std::env::var("DOWNBEAT_SEEDS").unwrap_or("0..2500".into());
+pub fn seeds_or(usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
+    let Ok(given) = std::env::var("DOWNBEAT_SEEDS") else { return usual };
     let (first, end) = given.split_once("..").unwrap();
     first.parse().unwrap()..end.parse().unwrap()
+}
+
+fn seeds() -> std::ops::Range<u64> {
+    seeds_or(0..2500)
 }
 
 fn compare(model: &Model, engine: Engine, expected: &oracle::Expected, context: &str) {

@@ -21,13 +21,28 @@ const PAIR_WEIGHT: u64 = 1 << 20;
 pub type Graph = Vec<Vec<(VarId, u64)>>;
 
 pub struct Ties {
-    /// The variables of each rule, the written ones first.
+    /// The variables of each rule, the written ones first. Each part of a relation over the whole system is a rule here.
     pub rules: Vec<Vec<VarId>>,
     /// The variables of each term.
     terms: IndexSet<Rc<[VarId]>>,
     /// The variables of an index into a large array, and of that array.
     pub lookups: IndexSet<(Rc<[VarId]>, Vec<VarId>)>,
     variables: usize,
+}
+
+/// The variables that an expression reads, those whose next value it reads first.
+fn support(exprs: &Exprs, id: ExprId) -> Vec<VarId> {
+    let (mut open, mut seen, mut found) = (vec![id], hashbrown::HashSet::new(), Vec::new());
+    while let Some(id) = open.pop() {
+        match *exprs.node(id) {
+            _ if !seen.insert(id) => {}
+            Node::Next(var, _) => found.push((false, var)),
+            Node::Var(var, _) => found.push((true, var)),
+            ref node => open.extend(node.operands()),
+        }
+    }
+    found.sort_unstable();
+    found.into_iter().map(|(_, var)| var).collect::<IndexSet<_>>().into_iter().collect()
 }
 
 impl Ties {
@@ -38,7 +53,11 @@ impl Ties {
         for (_, rule) in &rules.steps {
             let mut group: IndexSet<VarId> = rule.updates.iter().map(|&(var, _)| var).collect();
             rule.reads().for_each(|id| group.extend(ties.reads(&rules.exprs, id, &mut known).iter()));
-            ties.rules.push(group.into_iter().collect());
+            if rule.is_relation && group.len() > 2 * LARGEST_CLIQUE {
+                ties.rules.extend(rule.reads().map(|id| support(&rules.exprs, id)).filter(|part| !part.is_empty()));
+            } else {
+                ties.rules.push(group.into_iter().collect());
+            }
         }
         rules.initial.reads().chain(conditions).for_each(|id| drop(ties.reads(&rules.exprs, id, &mut known)));
         ties

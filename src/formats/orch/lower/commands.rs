@@ -21,7 +21,11 @@ impl Lowerer<'_> {
     /// The command so far. The store is as new afterwards.
     pub(super) fn finish_command(&mut self) -> Command {
         (self.inputs, self.path) = (0, ExprId::TRUE);
-        Command { clauses: std::mem::take(&mut self.clauses), updates: self.store.undo(0).into_iter().collect() }
+        Command {
+            clauses: std::mem::take(&mut self.clauses),
+            updates: self.store.undo(0).into_iter().collect(),
+            ..Command::default()
+        }
     }
 
     /// A new input, which only a domain of several values needs.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Lowered, Lowerer, refuse};
-use crate::formats::orch::limits;
+use crate::formats::limits;
 use crate::formats::orch::typing::tree::{self, Binder, DeclId, DomainKind, Expr, ExprKind, Meaning, Type};
 use crate::model::{Domain, ExprId, Frame};
 use crate::source::{Code, Span};

@@ -2,7 +2,7 @@
 
 use super::store::Moment;
 use super::{Lowered, Lowerer, refuse};
-use crate::formats::orch::limits;
+use crate::formats::limits;
 use crate::formats::orch::syntax::ast::{Operator, Quantifier};
 use crate::formats::orch::typing::tree::{Binder, Expr, ExprKind, Meaning, Place};
 use crate::model::{ExprId, Phrase};

@@ -19,8 +19,9 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 
 use self::store::Store;
+use super::Spec;
 use super::typing::tree::{DeclId, Declaration, Program, Type};
-use super::{Spec, limits};
+use crate::formats::limits;
 use crate::model::{Clause, Domain, ExprId, Exprs, Fault, FaultCheck, Sort};
 use crate::protocol::{Deployment, MatchClaim};
 use crate::source::{Code, Diagnostic, Sources, Span};

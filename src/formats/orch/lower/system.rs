@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::store::Moment;
 use super::{Lowered, Lowerer, refuse};
-use crate::formats::orch::limits;
+use crate::formats::limits;
 use crate::formats::orch::syntax::ast::Strength;
 use crate::formats::orch::typing::tree::{self, Binder, DeclId, ExprKind, Meaning, System};
 use crate::model::{Command, DeadEnds, Domain, Frame, Model, Step, StepId, StepKind, VarId, Variable, View, ViewKind};

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use hashbrown::HashMap;
 
 use super::{Lowered, Lowerer, refuse};
-use crate::formats::orch::limits;
+use crate::formats::limits;
 use crate::formats::orch::typing::tree::{self, ClaimKind, Course, DeclId, Operation, Place, System};
 use crate::model::{Domain, Frame};
 use crate::protocol::topology::{Binding, Call, Node, Plan, PlanStep, Topology};

@@ -11,7 +11,7 @@ use nom::{Err, IResult, Needed, Parser};
 
 use super::ast::Name;
 use super::lexer::{Kind, Token};
-use crate::formats::orch::limits;
+use crate::formats::limits;
 use crate::source::{Code, Diagnostic, Span};
 
 /// Every other keyword is one only where a name cannot stand.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::scopes::Entry;
 use super::tree::{Binder, DeclId, Declaration, Domain, DomainKind, Expr, ExprKind, Meaning, Type};
 use super::{Checker, Context, Local};
-use crate::formats::orch::limits;
+use crate::formats::limits;
 use crate::formats::orch::protocols::sole_initial;
 use crate::formats::orch::syntax::ast::{self, Item, ItemKind, Name};
 use crate::source::{Code, Diagnostic, Span};

@@ -1,0 +1,328 @@
+//! MCMAS's language. `docs/smv-and-ispl.md` has the rules.
+//!
+//! Inputs stand for each agent's choice of an action, and of the line that fires. Joint actions are never listed.
+
+mod alternatives;
+mod expr;
+mod syntax;
+
+use std::sync::Arc;
+
+use indexmap::{IndexMap, IndexSet};
+
+use self::alternatives::slots;
+use self::expr::Viewer;
+use self::syntax::System;
+use super::relational::Read;
+use super::relational::draft::Draft;
+use super::relational::formulas::{self, Atoms};
+use super::relational::tokens::{Kind, Token};
+use super::relational::tree::Tree;
+use super::relational::values::{Constant, Type};
+use crate::model::{Claim, DeadEnds, Domain, ExprId, Goal, Model, Role, VarId};
+use crate::source::{Code, Diagnostic, FileId, Span};
+
+struct Agent<'t> {
+    written: &'t syntax::Agent<'t>,
+    variables: IndexMap<&'t str, (VarId, Type)>,
+    /// Its input.
+    action: Option<(usize, Type)>,
+    is_red: ExprId,
+}
+
+#[derive(Default)]
+struct Lowering<'t> {
+    draft: Draft,
+    agents: IndexMap<&'t str, Agent<'t>>,
+    propositions: IndexMap<&'t str, ExprId>,
+    /// Variables mean their initial values.
+    is_initial: bool,
+    /// An agent may have no action, or a line no result.
+    may_block: bool,
+}
+
+struct Line {
+    is_enabled: ExprId,
+    has_result: ExprId,
+    updates: IndexMap<VarId, ExprId>,
+}
+
+fn twice(name: Token) -> Diagnostic {
+    Diagnostic::at(Code::Duplicate, name.span, format!("`{}` is declared twice", name.text))
+}
+
+fn listed<'n>(names: impl Iterator<Item = &'n str>) -> Type {
+    Type::Listed(names.collect::<IndexSet<_>>().into_iter().map(|name| Constant::Name(name.into())).collect())
+}
+
+fn type_of(tree: &Tree) -> Read<Type> {
+    let number = |tree: &Tree| match (tree.symbol(), &tree.parts[..]) {
+        ("-", [positive]) if positive.kind == Kind::Number => positive.number().map(|number| -number),
+        _ if tree.kind == Kind::Number => tree.number(),
+        _ => Err(tree.error(Code::NotConstant, "expected a number")),
+    };
+    match (tree.symbol(), &tree.parts[..]) {
+        ("..", [low, high]) => Draft::range(number(low)?, number(high)?, tree.span).map(Type::Range),
+        ("{", names @ [_, ..]) if names.iter().all(|name| name.kind == Kind::Name) => {
+            Ok(listed(names.iter().map(|name| name.text)))
+        }
+        _ => Err(tree
+            .error(Code::Syntax, "expected `boolean`, a range, or names in braces")
+            .suggest(tree.text, ["boolean"])),
+    }
+}
+
+pub fn read(file: FileId, text: &str) -> Result<Model, Vec<Diagnostic>> {
+    let system = syntax::parse(file, text)?;
+    let mut lowering = Lowering::default();
+    system.agents.iter().try_for_each(|agent| lowering.declare(agent)).map_err(|error| vec![error])?;
+    (0..system.agents.len()).for_each(|agent| lowering.behave(agent, system.is_single_assignment));
+    lowering.evaluate(&system);
+    // Without their propositions, formulas would only repeat those errors.
+    if lowering.draft.errors.is_empty() {
+        lowering.claim(&system, text);
+    }
+    let dead_end = match system.fairness.is_empty() {
+        true => (DeadEnds::EndPath, "there `EX` and `EG` are false, and `AX` and `AF` true"),
+        false => (DeadEnds::Ignored, "under fairness, formulas do not see the paths that end there"),
+    };
+    lowering.draft.finish("main", system.agents[0].name.span, lowering.may_block.then_some(dead_end))
+}
+
+impl Atoms for Lowering<'_> {
+    fn draft(&mut self) -> &mut Draft {
+        &mut self.draft
+    }
+
+    fn condition(&mut self, tree: &Tree) -> Read<ExprId> {
+        if let (".", [agent, colour]) = (tree.symbol(), &tree.parts[..])
+            && matches!(colour.symbol(), "RedStates" | "GreenStates")
+        {
+            let is_red = self.agents[self.agent(agent)?].is_red;
+            return Ok(if colour.text == "RedStates" { is_red } else { self.draft.exprs.not(is_red) });
+        }
+        let unknown = || {
+            tree.error(Code::UnknownName, "this is no proposition of `Evaluation`")
+                .suggest(tree.text, self.propositions.keys().copied())
+        };
+        self.propositions.get(tree.text).copied().filter(|_| tree.kind == Kind::Name).ok_or_else(unknown)
+    }
+}
+
+impl<'t> Lowering<'t> {
+    /// Keeps the error, and goes on.
+    fn tried<T>(&mut self, work: impl FnOnce(&mut Self) -> Read<T>) -> Option<T> {
+        work(self).map_err(|error| self.draft.errors.push(error)).ok()
+    }
+
+    fn declare(&mut self, written: &'t syntax::Agent<'t>) -> Read<()> {
+        let (owner, mut variables) = (written.name.text, IndexMap::new());
+        for syntax::Variable { name, of, .. } in &written.variables {
+            let of = of.as_ref().map_or(Ok(Type::Bool), type_of)?;
+            let var = self.draft.variable(&format!("{owner}.{}", name.text), &of, name.span)?;
+            variables.insert(name.text, (var, of)).map_or(Ok(()), |_| Err(twice(*name)))?;
+        }
+        let of = (!written.actions.is_empty()).then(|| listed(written.actions.iter().map(|action| action.text)));
+        let action = of.map(|of| (self.draft.input(Some(&format!("{owner}.Action")), &of), of));
+        self.agents
+            .insert(owner, Agent { written, variables, action, is_red: ExprId::FALSE })
+            .map_or(Ok(()), |_| Err(twice(written.name)))
+    }
+
+    /// What the agent's input is for the action of this name.
+    fn action(&mut self, agent: usize, name: &str, span: Span) -> Read<ExprId> {
+        let Agent { written, action, .. } = &self.agents[agent];
+        let known = action.as_ref().and_then(|(_, of)| {
+            let Type::Listed(all) = of else { return None };
+            all.iter().position(|own| *own == Constant::Name(name.into()))
+        });
+        let unknown = || {
+            let error =
+                Diagnostic::at(Code::UnknownName, span, format!("`{}` has no action `{name}`", written.name.text));
+            error.suggest(name, written.actions.iter().map(|action| action.text))
+        };
+        known.ok_or_else(unknown).map(|position| self.draft.exprs.constant(position as i64))
+    }
+
+    fn behave(&mut self, agent: usize, is_single_assignment: bool) {
+        let written = self.agents[agent].written;
+        self.tried(|this| this.follow_protocol(agent));
+        let red: Vec<ExprId> = written
+            .red
+            .iter()
+            .filter_map(|tree| self.tried(|this| this.condition(tree, Viewer::Agent(agent, false))))
+            .collect();
+        self.agents[agent].is_red = self.draft.exprs.or(red);
+        let lines: Vec<Line> = written
+            .evolution
+            .iter()
+            .filter_map(|line| self.tried(|this| this.line(agent, line, is_single_assignment)))
+            .collect();
+        let variables: Vec<VarId> = self.agents[agent].variables.values().map(|&(var, _)| var).collect();
+        if !is_single_assignment {
+            return self.fire_one(&lines.iter().collect::<Vec<_>>(), &variables);
+        }
+        for var in variables {
+            self.fire_one(&lines.iter().filter(|line| line.updates.contains_key(&var)).collect::<Vec<_>>(), &[var]);
+        }
+    }
+
+    /// That each of these is the one that is taken. A new input tells the slots apart, and is 0 where none is enabled.
+    /// Also gives what that input has to meet.
+    fn take_one(&mut self, conditions: &[ExprId], slots: &[usize]) -> (Vec<ExprId>, ExprId) {
+        let input = self
+            .draft
+            .input(None, &Type::Range(Domain { low: 0, high: slots.iter().max().map_or(0, |&last| last as i64) }));
+        let (slot, exprs) = (self.draft.inputs[input].leaf, &mut self.draft.exprs);
+        let is_taken = |(&condition, &own): (&ExprId, &usize)| {
+            let is_it = exprs.eq_constant(slot, own as i64);
+            exprs.and([condition, is_it])
+        };
+        let taken: Vec<ExprId> = conditions.iter().zip(slots).map(is_taken).collect();
+        let (some_taken, some_enabled) = (exprs.or(taken.iter().copied()), exprs.or(conditions.iter().copied()));
+        let idles = [exprs.not(some_enabled), exprs.eq_constant(slot, 0)];
+        let idles = exprs.and(idles);
+        (taken, if slot == ExprId::FALSE { ExprId::TRUE } else { exprs.or([some_taken, idles]) })
+    }
+
+    /// An empty protocol allows every action.
+    fn follow_protocol(&mut self, agent: usize) -> Read<()> {
+        let (protocol, mut conditions, mut actions, mut others) =
+            (&self.agents[agent].written.protocol, Vec::new(), Vec::new(), Vec::new());
+        let mut lines = Vec::new();
+        for (condition, names) in protocol {
+            let own = names.iter().map(|name| self.action(agent, name.text, name.span)).collect::<Read<Vec<_>>>()?;
+            let Some(condition) = condition else {
+                others.extend(own);
+                continue;
+            };
+            lines.push(self.condition(condition, Viewer::Agent(agent, false))?);
+            conditions.extend(own.iter().map(|_| lines[lines.len() - 1]));
+            actions.extend(own);
+        }
+        let (Some(&(input, _)), false) = (self.agents[agent].action.as_ref(), protocol.is_empty()) else {
+            return Ok(());
+        };
+        let (action, exprs) = (self.draft.inputs[input].leaf, &mut self.draft.exprs);
+        let (some_line, is_total) =
+            (exprs.or(lines), !others.is_empty() && protocol.iter().all(|(_, names)| !names.is_empty()));
+        let slots: Vec<usize> = slots(exprs, &conditions).into_iter().chain(0..others.len()).collect();
+        conditions.extend(others.iter().map(|_| exprs.not(some_line)));
+        actions.extend(others);
+        let possible = if is_total { ExprId::TRUE } else { exprs.or(conditions.iter().copied()) };
+        // Where the slots are no fewer than the actions, the action itself is chosen, and may turn out to pick a mover.
+        let allowed = if slots.iter().any(|&slot| slot as u64 + 1 >= exprs.bounds(action).size()) {
+            let is_taken = |(&condition, &own): (&ExprId, &ExprId)| {
+                let is_it = exprs.eq(action, own);
+                exprs.and([condition, is_it])
+            };
+            let ways: Vec<ExprId> = conditions.iter().zip(&actions).map(is_taken).collect();
+            exprs.or(ways)
+        } else {
+            let ((taken, is_fitting), exprs) = (self.take_one(&conditions, &slots), &mut self.draft.exprs);
+            let value =
+                taken.iter().zip(actions).fold(ExprId::FALSE, |rest, (&is_taken, own)| exprs.ite(is_taken, own, rest));
+            let is_it = exprs.eq(action, value);
+            exprs.and([possible, is_fitting, is_it])
+        };
+        (self.draft.inputs[input].allowed, self.draft.inputs[input].possible) = (allowed, possible);
+        self.may_block |= possible != ExprId::TRUE;
+        Ok(())
+    }
+
+    fn line(&mut self, agent: usize, [assignments, condition]: &[Tree; 2], is_single_assignment: bool) -> Read<Line> {
+        let (mut open, mut updates, mut fits) = (vec![assignments], IndexMap::new(), Vec::new());
+        while let Some(tree) = open.pop() {
+            let (target, value) = match (tree.symbol(), &tree.parts[..]) {
+                ("and", _) if is_single_assignment => {
+                    return Err(tree.error(Code::Misplaced, "under `SingleAssignment`, a line assigns one variable"));
+                }
+                ("and", parts) => {
+                    open.extend(parts.iter().rev());
+                    continue;
+                }
+                ("=", [target, value]) if target.kind == Kind::Name => (target, value),
+                _ => return Err(tree.error(Code::Syntax, "expected an assignment, such as `x = 1`")),
+            };
+            let own = &self.agents[agent].variables;
+            let unknown = || {
+                target
+                    .error(Code::UnknownName, format!("this agent has no variable `{}`", target.text))
+                    .suggest(target.text, own.keys().copied())
+            };
+            let (var, of) = own.get(target.text).cloned().ok_or_else(unknown)?;
+            let (stored, can) = self.stored(value, &of, Viewer::Agent(agent, false))?;
+            // Two values for one variable have to be the same.
+            fits.extend(
+                [can].into_iter().chain(updates.insert(var, stored).map(|other| self.draft.exprs.eq(stored, other))),
+            );
+        }
+        Ok(Line {
+            is_enabled: self.condition(condition, Viewer::Agent(agent, true))?,
+            has_result: self.draft.exprs.and(fits),
+            updates,
+        })
+    }
+
+    /// One enabled line gives the variables their values. They keep them only where none is enabled.
+    fn fire_one(&mut self, lines: &[&Line], variables: &[VarId]) {
+        let conditions: Vec<ExprId> = lines.iter().map(|line| line.is_enabled).collect();
+        let ((taken, is_fitting), draft) =
+            (self.take_one(&conditions, &slots(&self.draft.exprs, &conditions)), &mut self.draft);
+        draft.moves.push(is_fitting);
+        draft
+            .moves
+            .extend(lines.iter().zip(&taken).map(|(line, &is_taken)| draft.exprs.implies(is_taken, line.has_result)));
+        for &var in variables {
+            let (now, next) = (draft.stored(var, false), draft.stored(var, true));
+            let updates =
+                lines.iter().zip(&taken).filter_map(|(line, &is_taken)| Some((is_taken, *line.updates.get(&var)?)));
+            let value = updates.fold(now, |rest, (is_taken, own)| draft.exprs.ite(is_taken, own, rest));
+            draft.moves.push(draft.exprs.eq(next, value));
+        }
+        self.may_block |= lines.iter().any(|line| line.has_result != ExprId::TRUE);
+    }
+
+    fn evaluate(&mut self, system: &'t System<'t>) {
+        for (name, tree) in &system.propositions {
+            self.tried(|this| {
+                let condition = this.condition(tree, Viewer::Outside)?;
+                this.propositions.insert(name.text, condition).map_or(Ok(()), |_| Err(twice(*name)))
+            });
+        }
+        self.is_initial = true;
+        for tree in &system.initially {
+            self.tried(|this| {
+                this.condition(tree, Viewer::Outside).map(|condition| this.draft.initially.push(condition))
+            });
+        }
+    }
+
+    fn claim(&mut self, system: &System, text: &str) {
+        let mut doubt = None;
+        for formula in &system.fairness {
+            match &formula.tree {
+                Ok((logic, tree)) => match self.tried(|this| formulas::goal(this, text, tree, *logic)) {
+                    Some((Goal::Ctl(formula) | Goal::Ltl(formula), _)) => self.draft.justice.extend(formula.state),
+                    _ => continue,
+                },
+                Err(why) => doubt = Some(*why),
+            }
+        }
+        for (number, formula) in (1..).zip(&system.formulas) {
+            let goal = match (&formula.tree, doubt) {
+                (&Err(why), _) | (_, Some(why)) => Some(Goal::Unsupported(why)),
+                (Ok((logic, tree)), None) => {
+                    self.tried(|this| formulas::goal(this, text, tree, *logic)).map(|(goal, _)| match goal {
+                        // MCMAS asks it of an initial state even if no path starts there.
+                        Goal::Ltl(formula) if formula.state.is_some() => Goal::Ctl(formula),
+                        goal => goal,
+                    })
+                }
+            };
+            self.draft.claims.extend(
+                goal.map(|goal| Claim::new(&format!("spec{number}"), formula.span, Role::Stated, goal, Arc::default())),
+            );
+        }
+    }
+}

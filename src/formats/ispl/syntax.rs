@@ -1,0 +1,192 @@
+//! An ISPL file's agents, propositions and formulas.
+
+use crate::formats::relational::Read;
+use crate::formats::relational::formulas::{Logic, is_temporal};
+use crate::formats::relational::tokens::{Cursor, Kind, Token};
+use crate::formats::relational::tree::{Grammar, Tree, is_among};
+use crate::source::{Diagnostic, FileId, Span};
+
+static GRAMMAR: Grammar = Grammar {
+    keywords: "Semantics MultiAssignment SingleAssignment MA SA Agent RedStates GreenStates Actions Action Protocol Evolution
+        Evaluation InitStates Groups Fairness Formulae end Environment Obsvars Lobsvars Vars boolean true false Other if and or
+        LTL AG EG AX EX AF EF X F G A E U K GK GCK DK O",
+    in_names: "",
+    levels: &[
+        ("->", ""),
+        ("or", ""),
+        ("and", ""),
+        ("", "!"),
+        ("U", ""),
+        ("", "AG EG AX EX AF EF X F G"),
+        ("= <> != < <= > >=", ""),
+        ("| ^", ""),
+        ("&", ""),
+        ("", "~"),
+        ("..", ""),
+        ("+ -", ""),
+        ("* /", ""),
+        ("", "-"),
+    ],
+    atoms: "true false Action Environment RedStates GreenStates",
+    until: ["(", ")"],
+};
+
+#[derive(Default)]
+pub struct System<'t> {
+    /// One line fires for each variable, and not for each agent.
+    pub is_single_assignment: bool,
+    pub agents: Vec<Agent<'t>>,
+    pub propositions: Vec<(Token<'t>, Tree<'t>)>,
+    pub initially: Vec<Tree<'t>>,
+    pub fairness: Vec<Formula<'t>>,
+    pub formulas: Vec<Formula<'t>>,
+}
+
+pub struct Agent<'t> {
+    pub name: Token<'t>,
+    /// Those of the environment's variables that only this agent sees.
+    pub observed: Vec<Token<'t>>,
+    pub variables: Vec<Variable<'t>>,
+    pub red: Vec<Tree<'t>>,
+    pub actions: Vec<Token<'t>>,
+    /// `Other` has no condition.
+    pub protocol: Vec<(Option<Tree<'t>>, Vec<Token<'t>>)>,
+    /// The assignments, and their condition.
+    pub evolution: Vec<[Tree<'t>; 2]>,
+}
+
+pub struct Variable<'t> {
+    pub name: Token<'t>,
+    /// A range or a set of names. None is `boolean`.
+    pub of: Option<Tree<'t>>,
+    pub is_observable: bool,
+}
+
+pub struct Formula<'t> {
+    pub span: Span,
+    /// Or why it is not decided.
+    pub tree: Result<(Logic, Tree<'t>), &'static str>,
+}
+
+pub fn parse(file: FileId, text: &str) -> Result<System<'_>, Vec<Diagnostic>> {
+    let mut cursor = Cursor::new(file, text, &GRAMMAR);
+    match system(&mut cursor) {
+        Ok(system) if cursor.errors.is_empty() => Ok(system),
+        parsed => Err(cursor.errors.into_iter().chain(parsed.err()).collect()),
+    }
+}
+
+/// The lines of a section, each up to its semicolon. After an error the next line is read.
+fn section<'t, T>(
+    cursor: &mut Cursor<'t>,
+    name: &str,
+    is_required: bool,
+    mut line: impl FnMut(&mut Cursor<'t>) -> Read<T>,
+) -> Read<Vec<T>> {
+    let mut lines = Vec::new();
+    if !is_required && cursor.symbol() != name {
+        return Ok(lines);
+    }
+    cursor.expect(name)?;
+    cursor.take(":");
+    while cursor.symbol() != "end" && cursor.peek().kind != Kind::End {
+        match line(cursor).and_then(|line| cursor.expect(";").map(|()| line)) {
+            Ok(line) => lines.push(line),
+            Err(error) => {
+                cursor.errors.push(error);
+                cursor.skip_until(|symbol| matches!(symbol, ";" | "end"));
+                cursor.take(";");
+            }
+        }
+    }
+    cursor.expect(&format!("end {name}")).map(|()| lines)
+}
+
+fn names<'t>(cursor: &mut Cursor<'t>) -> Read<Vec<Token<'t>>> {
+    cursor.expect("{")?;
+    cursor.list("}", |cursor| if cursor.symbol() == "Environment" { Ok(cursor.advance()) } else { cursor.name() })
+}
+
+fn system<'t>(cursor: &mut Cursor<'t>) -> Read<System<'t>> {
+    let mut system = System::default();
+    if cursor.take("Semantics") {
+        cursor.expect("=")?;
+        system.is_single_assignment = cursor.take("SA") || cursor.take("SingleAssignment");
+        if !system.is_single_assignment && !cursor.take("MA") {
+            cursor.expect("MultiAssignment")?;
+        }
+        cursor.expect(";")?;
+    }
+    while system.agents.is_empty() || cursor.symbol() == "Agent" {
+        system.agents.push(agent(cursor)?);
+    }
+    system.propositions = section(cursor, "Evaluation", true, |cursor| {
+        Ok((cursor.name()?, cursor.expect("if").and_then(|()| cursor.expression())?))
+    })?;
+    system.initially = section(cursor, "InitStates", true, Cursor::expression)?;
+    section(cursor, "Groups", false, |cursor| {
+        cursor.name().and_then(|_| cursor.expect("=")).and_then(|()| names(cursor))
+    })?;
+    system.fairness = section(cursor, "Fairness", false, |cursor| formula(cursor, true))?;
+    system.formulas = section(cursor, "Formulae", true, |cursor| formula(cursor, false))?;
+    if cursor.peek().kind == Kind::End { Ok(system) } else { Err(cursor.unexpected("the end of the file")) }
+}
+
+fn agent<'t>(cursor: &mut Cursor<'t>) -> Read<Agent<'t>> {
+    cursor.expect("Agent")?;
+    let name = if cursor.symbol() == "Environment" { cursor.advance() } else { cursor.name()? };
+    let listed = |cursor: &mut Cursor<'t>, keyword: &str| {
+        cursor
+            .expect(&format!("{keyword} ="))
+            .and_then(|()| names(cursor))
+            .and_then(|names| cursor.expect(";").map(|()| names))
+    };
+    let (observed, mut variables) =
+        (if cursor.symbol() == "Lobsvars" { listed(cursor, "Lobsvars")? } else { Vec::new() }, Vec::new());
+    for (keyword, is_observable) in [("Obsvars", true), ("Vars", false)] {
+        variables.extend(section(cursor, keyword, false, |cursor| {
+            let name = cursor.name().and_then(|name| cursor.expect(":").map(|()| name))?;
+            Ok(Variable {
+                name,
+                of: (!cursor.take("boolean")).then(|| cursor.expression()).transpose()?,
+                is_observable,
+            })
+        })?);
+    }
+    let (red, actions) = (section(cursor, "RedStates", false, Cursor::expression)?, listed(cursor, "Actions")?);
+    let protocol = section(cursor, "Protocol", true, |cursor| {
+        Ok((
+            (!cursor.take("Other")).then(|| cursor.expression()).transpose()?,
+            cursor.expect(":").and_then(|()| names(cursor))?,
+        ))
+    })?;
+    let evolution = section(cursor, "Evolution", true, |cursor| {
+        Ok([cursor.expression()?, cursor.expect("if").and_then(|()| cursor.expression())?])
+    })?;
+    cursor.expect("end Agent").map(|()| Agent { name, observed, variables, red, actions, protocol, evolution })
+}
+
+fn formula<'t>(cursor: &mut Cursor<'t>, is_fairness: bool) -> Read<Formula<'t>> {
+    let start = cursor.peek().span;
+    let beyond = |token: &Token| match (token.kind, token.text) {
+        (Kind::Symbol, word) if is_fairness && (is_temporal(word) || is_among(word, "K GK GCK DK")) => {
+            Some("a fairness formula with a temporal or modal operator is not supported")
+        }
+        (Kind::Symbol, "*") => Some("CTL* is not supported"),
+        (Kind::Symbol, "K" | "GK" | "GCK" | "DK") => Some("knowledge is not supported"),
+        (Kind::Symbol, "O") => Some("obligation is not supported"),
+        (Kind::Symbol, "<") => Some("ATL is not supported"),
+        _ => None,
+    };
+    let tree = match cursor.ahead().iter().take_while(|token| !matches!(token.text, ";" | "end")).find_map(beyond) {
+        Some(why) => {
+            cursor.skip_until(|symbol| matches!(symbol, ";" | "end"));
+            Err(why)
+        }
+        None => {
+            cursor.is_linear = cursor.take("LTL");
+            Ok((if cursor.is_linear { Logic::Ltl } else { Logic::Ctl }, cursor.expression()?))
+        }
+    };
+    Ok(Formula { span: cursor.since(start), tree })
+}

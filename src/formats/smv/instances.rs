@@ -1,0 +1,251 @@
+//! Modules unfolded into one flat set of names.
+
+use std::rc::Rc;
+
+use super::Lowering;
+use super::syntax::{Declaration, Module, Type as Written};
+use crate::formats::limits;
+use crate::formats::relational::Read;
+use crate::formats::relational::draft::Draft;
+use crate::formats::relational::tokens::{Kind, Token};
+use crate::formats::relational::tree::Tree;
+use crate::formats::relational::values::{Constant, Type};
+use crate::model::{Domain, VarId};
+use crate::source::{Code, Diagnostic, Span};
+
+/// An instance of a module.
+pub struct Scope {
+    /// Empty for `main`.
+    pub path: String,
+    /// Its own, or the nearest one round it.
+    pub process: usize,
+}
+
+#[derive(Clone)]
+pub enum Entity<'t> {
+    Variable(VarId, Type),
+    Input(usize, Type),
+    /// Parameters too, which stand for their arguments.
+    Define {
+        value: &'t Tree<'t>,
+        scope: Rc<Scope>,
+        is_parameter: bool,
+    },
+    Instance(Rc<Scope>),
+    Array(Domain),
+}
+
+pub fn joined(path: &str, name: &str) -> String {
+    if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") }
+}
+
+impl<'t> Lowering<'t> {
+    fn declare(&mut self, name: String, entity: Entity<'t>, span: Span) -> Read<()> {
+        if self.entities.len() >= 10 * limits::CELLS {
+            return Err(Diagnostic::at(Code::Limit, span, format!("a model has at most {} names", 10 * limits::CELLS)));
+        }
+        match self.entities.insert(name.clone(), (entity, span)) {
+            Some((_, first)) => Err(Diagnostic::at(Code::Duplicate, span, format!("`{name}` is declared twice"))
+                .related(first, "first here")),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn module(&self, Token { text, span, .. }: Token) -> Read<&'t Module<'t>> {
+        let unknown = || {
+            let error = Diagnostic::at(Code::UnknownName, span, format!("there is no module `{text}`"));
+            error.suggest(text, self.modules.keys().copied().chain(["boolean"]))
+        };
+        self.modules.get(text).copied().ok_or_else(unknown)
+    }
+
+    /// Runs `work` with the module open, which it must not be already.
+    fn inside<T>(&mut self, module: &Module<'t>, span: Span, work: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+        if self.open_modules.contains(&module.name.text) {
+            return Err(Diagnostic::at(
+                Code::Cycle,
+                span,
+                format!("the module `{}` ends up containing itself", module.name.text),
+            ));
+        }
+        self.open_modules.push(module.name.text);
+        let done = crate::stack::grow(|| work(self));
+        self.open_modules.pop();
+        done
+    }
+
+    /// Its own, with those of each `ISA` in its place.
+    fn declarations(&mut self, module: &'t Module<'t>, all: &mut Vec<&'t Declaration<'t>>) -> Read<()> {
+        for declaration in &module.declarations {
+            match declaration {
+                Declaration::Isa(name) if all.len() > limits::CELLS => {
+                    return Err(Diagnostic::at(
+                        Code::Limit,
+                        name.span,
+                        format!("a module has at most {} declarations", limits::CELLS),
+                    ));
+                }
+                Declaration::Isa(name) => {
+                    let other = self.module(*name)?;
+                    all.push(declaration);
+                    self.inside(other, name.span, |this| this.declarations(other, all))?;
+                }
+                _ => all.push(declaration),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn instantiate(&mut self, module: &'t Module<'t>, scope: Rc<Scope>, span: Span) -> Read<()> {
+        self.declare(scope.path.clone(), Entity::Instance(scope.clone()), span)?;
+        self.inside(module, span, |this| {
+            let mut declarations = Vec::new();
+            this.declarations(module, &mut declarations)?;
+            // Types may use these, wherever they stand.
+            for &declaration in &declarations {
+                match declaration {
+                    Declaration::Define(name, value) if name.kind == Kind::Name => this.define(name, value, &scope)?,
+                    Declaration::Constants(names) => this.constants.extend(names.iter().map(|name| name.text)),
+                    _ => {}
+                }
+            }
+            for &declaration in &declarations {
+                if let Declaration::Variable(section, name, of) = declaration {
+                    let full = this.new_name(name, &scope)?;
+                    this.variable(section, full, name.span, of, &scope)?;
+                }
+            }
+            this.declared.push((scope, declarations));
+            Ok(())
+        })
+    }
+
+    /// In full. What comes before its last part may be a parameter.
+    fn new_name(&mut self, name: &Tree, scope: &Rc<Scope>) -> Read<String> {
+        match (name.symbol(), &name.parts[..]) {
+            ("", []) if name.kind == Kind::Name => Ok(joined(&scope.path, name.text)),
+            (".", [base, field]) => Ok(joined(&self.place(base, scope)?, field.text)),
+            ("[", [base, index]) => Ok(format!("{}[{}]", self.place(base, scope)?, self.constant(index, scope)?)),
+            _ => Err(name.error(Code::Syntax, "expected a name")),
+        }
+    }
+
+    pub(super) fn define(&mut self, name: &Tree, value: &'t Tree<'t>, scope: &Rc<Scope>) -> Read<()> {
+        let mut open = vec![(self.new_name(name, scope)?, value)];
+        while let Some((full, value)) = open.pop() {
+            let mut entity = Entity::Define { value, scope: scope.clone(), is_parameter: false };
+            if value.symbol() == "array" {
+                entity = Entity::Array(Draft::range(0, value.parts.len() as i64 - 1, value.span)?);
+                open.extend(value.parts.iter().enumerate().map(|(at, element)| (format!("{full}[{at}]"), element)));
+            }
+            self.declare(full, entity, name.span)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn range(&mut self, tree: &Tree, scope: &Rc<Scope>) -> Read<Domain> {
+        let ("..", [low, high]) = (tree.symbol(), &tree.parts[..]) else {
+            return Err(tree.error(Code::Syntax, "expected a range, such as 0..3"));
+        };
+        Draft::range(self.constant(low, scope)?, self.constant(high, scope)?, tree.span)
+    }
+
+    fn listed(&mut self, tree: &'t Tree<'t>, scope: &Rc<Scope>) -> Read<Type> {
+        if matches!(tree.parts.iter().map(Tree::symbol).collect::<Vec<_>>()[..], ["TRUE", "FALSE"] | ["FALSE", "TRUE"])
+        {
+            return Ok(Type::Bool);
+        }
+        let (mut numbers, mut names) = (std::collections::BTreeSet::new(), indexmap::IndexSet::new());
+        for part in &tree.parts {
+            if part.kind == Kind::Name {
+                names.insert(part.text)
+            } else {
+                numbers.insert(self.constant(part, scope)?)
+            };
+        }
+        self.constants.extend(&names);
+        Ok(match (numbers.first().zip(numbers.last()), names.is_empty()) {
+            (None, true) => return Err(tree.error(Code::EmptyRange, "a type has at least one value")),
+            (Some((&low, &high)), true) if high.abs_diff(low) < numbers.len() as u64 => {
+                Type::Range(Domain { low, high })
+            }
+            _ => Type::Listed(
+                numbers
+                    .into_iter()
+                    .map(Constant::Int)
+                    .chain(names.into_iter().map(|name| Constant::Name(name.into())))
+                    .collect(),
+            ),
+        })
+    }
+
+    fn variable(
+        &mut self,
+        section: &str,
+        name: String,
+        span: Span,
+        written: &'t Written<'t>,
+        scope: &Rc<Scope>,
+    ) -> Read<()> {
+        let of = match written {
+            Written::Array(ranges, element) => {
+                let mut names = vec![name];
+                for range in ranges {
+                    let (range, arrays) = (self.range(range, scope)?, std::mem::take(&mut names));
+                    if range.size().saturating_mul(arrays.len() as u64) > limits::CELLS as u64 {
+                        return Err(Diagnostic::at(
+                            Code::Limit,
+                            span,
+                            format!("an array has at most {} elements", limits::CELLS),
+                        ));
+                    }
+                    for array in arrays {
+                        names.extend(range.values().map(|index| format!("{array}[{index}]")));
+                        self.declare(array, Entity::Array(range), span)?;
+                    }
+                }
+                return names.into_iter().try_for_each(|name| self.variable(section, name, span, element, scope));
+            }
+            Written::Boolean => Type::Bool,
+            Written::Written(tree) if tree.symbol() == "{" => self.listed(tree, scope)?,
+            Written::Written(tree) if tree.symbol() == ".." => Type::Range(self.range(tree, scope)?),
+            Written::Written(call) | Written::Process(call) if section == "VAR" => {
+                let is_process = matches!(written, Written::Process(_));
+                self.processes.extend(is_process.then(|| name.clone()));
+                let process = if is_process { self.processes.len() - 1 } else { scope.process };
+                return self.instance(call, Rc::new(Scope { path: name, process }), span, scope);
+            }
+            Written::Written(tree) | Written::Process(tree) => {
+                return Err(tree.error(Code::Type, format!("`{section}` takes no module")));
+            }
+        };
+        if section == "IVAR" {
+            let input = self.draft.input(Some(&name), &of);
+            return self.declare(name, Entity::Input(input, of), span);
+        }
+        let var = self.draft.variable(&name, &of, span)?;
+        self.frozen.extend((section == "FROZENVAR").then_some(var));
+        self.declare(name, Entity::Variable(var, of), span)
+    }
+
+    fn instance(&mut self, call: &'t Tree<'t>, inner: Rc<Scope>, span: Span, outer: &Rc<Scope>) -> Read<()> {
+        let (name, arguments) = if call.symbol() == "(" { (&call.parts[0], &call.parts[1..]) } else { (call, &[][..]) };
+        if name.kind != Kind::Name {
+            return Err(name.error(Code::Syntax, "expected a type"));
+        }
+        let module = self.module(Token { kind: name.kind, text: name.text, span: name.span })?;
+        if module.parameters.len() != arguments.len() {
+            let message =
+                format!("`{}` has {} parameters, and is given {}", name.text, module.parameters.len(), arguments.len());
+            return Err(call.error(Code::Arity, message).related(module.name.span, "declared here"));
+        }
+        for (parameter, value) in module.parameters.iter().zip(arguments) {
+            self.declare(
+                joined(&inner.path, parameter.text),
+                Entity::Define { value, scope: outer.clone(), is_parameter: true },
+                parameter.span,
+            )?;
+        }
+        self.instantiate(module, inner, span)
+    }
+}

@@ -1,0 +1,288 @@
+//! NuSMV's language, read and written. `docs/smv-and-ispl.md` has the rules.
+
+mod choices;
+mod expr;
+mod instances;
+mod syntax;
+mod terms;
+pub mod write;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
+use indexmap::IndexMap;
+use petgraph::graph::DiGraph;
+
+use self::choices::{Faults, Value};
+use self::expr::Context;
+use self::instances::{Entity, Scope, joined};
+use self::syntax::{Declaration, Module, Spec};
+use super::relational::Read;
+use super::relational::commands::unknowns;
+use super::relational::draft::Draft;
+use super::relational::formulas::{self, Atoms};
+use super::relational::tokens::{Kind, Token};
+use super::relational::tree::Tree;
+use super::relational::values::{Constant, Type};
+use crate::model::example::example;
+use crate::model::{Claim, DeadEnds, ExprId, Goal, Model, Node, Role, VarId};
+use crate::source::{Code, Diagnostic, FileId, Span};
+
+const MOST_VALUES_SHOWN: usize = 6;
+
+#[derive(Default)]
+struct Lowering<'t> {
+    text: &'t str,
+    modules: IndexMap<&'t str, &'t Module<'t>>,
+    draft: Draft,
+    /// By full name, with the place of the declaration.
+    entities: HashMap<String, (Entity<'t>, Span)>,
+    constants: HashSet<&'t str>,
+    declared: Vec<(Rc<Scope>, Vec<&'t Declaration<'t>>)>,
+    processes: Vec<String>,
+    frozen: std::collections::BTreeSet<VarId>,
+    open_modules: Vec<&'t str>,
+    open_names: HashSet<String>,
+    /// By name, and whether it stands inside `next`.
+    defined: HashMap<(String, bool), Value>,
+    assigned: IndexMap<(VarId, Moment), Assignment>,
+    claim_names: HashSet<String>,
+    /// There is a `TRANS` or an `INVAR`.
+    may_block: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Moment {
+    Initial,
+    /// In this process.
+    Next(usize),
+    Always,
+}
+
+struct Assignment {
+    /// On the variable's next value.
+    constraint: ExprId,
+    /// The next values that its value depends on.
+    reads: Vec<VarId>,
+    span: Span,
+}
+
+pub fn read(file: FileId, text: &str) -> Result<Model, Vec<Diagnostic>> {
+    let modules = syntax::parse(file, text)?;
+    let mut lowering = Lowering { text, processes: vec!["main".into()], ..Lowering::default() };
+    let span = lowering.unfold(&modules, Span { file, start: 0, end: 0 }).map_err(|error| vec![error])?;
+    let mut declared = std::mem::take(&mut lowering.declared);
+    declared.rotate_right(1);
+    for (scope, declarations) in &declared {
+        for declaration in declarations {
+            if let Declaration::Define(name, value) = declaration
+                && name.kind != Kind::Name
+            {
+                lowering.define(name, value, scope).map_err(|error| vec![error])?;
+            }
+        }
+    }
+    for (scope, declarations) in &declared {
+        let mut numbers = 1..;
+        let errors: Vec<Diagnostic> = declarations
+            .iter()
+            .filter_map(|declaration| lowering.lower(declaration, scope, &mut numbers).err())
+            .collect();
+        lowering.draft.errors.extend(errors);
+    }
+    lowering.constrain();
+    let dead_end = lowering.may_block.then_some((DeadEnds::Ignored, "CTL and LTL do not see the paths that end there"));
+    lowering.draft.finish("main", span, dead_end)
+}
+
+struct Formulas<'l, 't>(&'l mut Lowering<'t>, &'l Rc<Scope>);
+
+impl Atoms for Formulas<'_, '_> {
+    fn draft(&mut self) -> &mut Draft {
+        &mut self.0.draft
+    }
+
+    fn condition(&mut self, tree: &Tree) -> Read<ExprId> {
+        self.0.condition(tree, self.1, false)
+    }
+}
+
+impl<'t> Lowering<'t> {
+    /// Gives the place of `main`.
+    fn unfold(&mut self, modules: &'t [Module<'t>], start: Span) -> Read<Span> {
+        for module in modules {
+            if let Some(first) = self.modules.insert(module.name.text, module) {
+                let message = format!("the module `{}` is declared twice", module.name.text);
+                return Err(
+                    Diagnostic::at(Code::Duplicate, module.name.span, message).related(first.name.span, "first here")
+                );
+            }
+        }
+        let main = self.module(Token { kind: Kind::Name, text: "main", span: start })?;
+        self.instantiate(main, Rc::new(Scope { path: String::new(), process: 0 }), main.name.span)?;
+        if self.processes.len() > 1 {
+            let names = self.processes.iter().map(|name| Constant::Name(name.as_str().into()));
+            self.draft.selector = Some(self.draft.input(Some("process"), &Type::Listed(names.collect())));
+        }
+        Ok(main.name.span)
+    }
+
+    /// As in NuSMV, it does not matter whether a state with the fault can be reached.
+    fn refuse_faults(&self, faults: Faults) -> Read<()> {
+        for ((span, cause), condition) in faults {
+            let too_hard = |_| Diagnostic::at(Code::Limit, span, format!("it is too hard to tell whether {cause}"));
+            let Some(example) = example(&self.draft.exprs, condition).map_err(too_hard)? else { continue };
+            let shown = |(leaf, value): &(Node, i64)| {
+                self.draft.naming(leaf).map(|(name, sort)| format!("{name} = {}", sort.value(*value)))
+            };
+            let values: Vec<String> = example.iter().filter_map(shown).take(MOST_VALUES_SHOWN).collect();
+            let error = Diagnostic::at(Code::Partial, span, &*cause);
+            return Err(if values.is_empty() {
+                error
+            } else {
+                error.help(format!("that is so where {}, whether or not that can be reached", values.join(", ")))
+            });
+        }
+        Ok(())
+    }
+
+    fn condition(&mut self, tree: &Tree, scope: &Rc<Scope>, is_next: bool) -> Read<ExprId> {
+        let mut faults = Faults::new();
+        let truth = self.truth(tree, Context { scope, is_next }, &mut faults)?;
+        self.refuse_faults(faults).and_then(|()| self.draft.within_limits(truth, tree.span))
+    }
+
+    fn lower(
+        &mut self,
+        declaration: &Declaration,
+        scope: &Rc<Scope>,
+        numbers: &mut std::ops::RangeFrom<usize>,
+    ) -> Read<()> {
+        match declaration {
+            Declaration::Assign(target, value) => self.assign(target, value, scope)?,
+            Declaration::Constraint(keyword, tree) => {
+                let condition = self.condition(tree, scope, matches!(*keyword, "INIT" | "INVAR"))?;
+                self.draft.initially.extend(matches!(*keyword, "INIT" | "INVAR").then_some(condition));
+                self.draft.moves.extend(matches!(*keyword, "TRANS" | "INVAR").then_some(condition));
+                self.draft.justice.extend(matches!(*keyword, "FAIRNESS" | "JUSTICE").then_some(condition));
+                self.may_block |= matches!(*keyword, "TRANS" | "INVAR");
+            }
+            Declaration::Compassion([first, second]) => {
+                let pair = [self.condition(first, scope, false)?, self.condition(second, scope, false)?];
+                self.draft.compassion.push(pair);
+            }
+            Declaration::Spec(spec) => self.spec(spec, scope, numbers.next().unwrap_or_default())?,
+            Declaration::Variable(..) | Declaration::Define(..) | Declaration::Constants(_) | Declaration::Isa(_) => {}
+        }
+        Ok(())
+    }
+
+    fn spec(&mut self, Spec { name, span, formula, context }: &Spec, scope: &Rc<Scope>, number: usize) -> Read<()> {
+        let mut inner = scope.clone();
+        if let Some(context) = context {
+            let path = self.place(context, scope)?;
+            let Some((Entity::Instance(found), _)) = self.entities.get(&path) else {
+                return Err(self.unknown(&path, context, scope));
+            };
+            inner = found.clone();
+        }
+        let text = self.text;
+        let (goal, wording) = match formula {
+            Ok((logic, tree)) => formulas::goal(&mut Formulas(self, &inner), text, tree, *logic)?,
+            Err(why) => (Goal::Unsupported(why), None),
+        };
+        let name = joined(&scope.path, &name.map_or(format!("spec{number}"), |name| name.text.to_owned()));
+        if !self.claim_names.insert(name.clone()) {
+            return Err(Diagnostic::at(Code::Duplicate, *span, format!("there is a formula `{name}` already")));
+        }
+        self.draft.claims.push(Claim { wording, ..Claim::new(&name, *span, Role::Stated, goal, Arc::default()) });
+        Ok(())
+    }
+
+    fn assign(&mut self, written: &Tree, tree: &Tree, scope: &Rc<Scope>) -> Read<()> {
+        let (moment, target) = match (written.symbol(), &written.parts[..]) {
+            ("(", [function, target]) if function.symbol() == "init" => (Moment::Initial, target),
+            ("(", [function, target]) if function.symbol() == "next" => (Moment::Next(scope.process), target),
+            _ => (Moment::Always, written),
+        };
+        let name = self.place(target, scope)?;
+        let (var, of) = match self.entities.get(&name) {
+            Some((Entity::Variable(var, of), _)) if moment == Moment::Initial || !self.frozen.contains(var) => {
+                (*var, of.clone())
+            }
+            Some(_) => {
+                return Err(
+                    target.error(Code::Misplaced, format!("`{name}` is no variable that can be assigned like this"))
+                );
+            }
+            None => return Err(self.unknown(&name, target, scope)),
+        };
+        let mut value = self.value(tree, Context { scope, is_next: !matches!(moment, Moment::Next(_)) })?;
+        let (next, exprs) = (self.draft.stored(var, true), &mut self.draft.exprs);
+        let wrong_type = || {
+            tree.error(Code::Type, format!("this is not of the type of `{name}`"))
+                .help("the truth values are `TRUE` and `FALSE`")
+        };
+        let exceeds = value.exceeds(exprs, &of).ok_or_else(wrong_type)?;
+        let stored = value.pick(exprs, |exprs, scalar| Some(of.store(exprs, scalar)?.0));
+        let constraint = stored
+            .map(|stored| exprs.eq(next, stored))
+            .or_else(|| value.has(exprs, &of.read(next)))
+            .ok_or_else(wrong_type)?;
+        let parts = value.members.iter().flat_map(|(member, &condition)| member.reads().into_iter().chain([condition]));
+        let variable = |leaf| if let Node::Next(var, _) = exprs.node(leaf) { Some(*var) } else { None };
+        let reads = parts.flat_map(|part| unknowns(exprs, part)).filter_map(variable).collect();
+        let mut faults = std::mem::take(&mut value.faults);
+        self.may_fail(&mut faults, exceeds, tree, &format!("this can be a value that `{name}` cannot hold"));
+        self.refuse_faults(faults).and_then(|()| self.draft.within_limits(constraint, tree.span))?;
+        let others =
+            (0..self.processes.len()).map(Moment::Next).chain([Moment::Initial]).filter(|_| moment == Moment::Always);
+        if let Some(first) =
+            [moment, Moment::Always].into_iter().chain(others).find_map(|other| self.assigned.get(&(var, other)))
+        {
+            return Err(written
+                .error(Code::Duplicate, format!("`{name}` is assigned twice"))
+                .related(first.span, "first here"));
+        }
+        self.assigned.insert((var, moment), Assignment { constraint, reads, span: written.span });
+        Ok(())
+    }
+
+    /// A variable that some process assigns keeps its value while another moves.
+    fn constrain(&mut self) {
+        let (draft, mut movers) = (&mut self.draft, IndexMap::<VarId, Vec<ExprId>>::new());
+        movers.extend(self.frozen.iter().map(|&var| (var, Vec::new())));
+        for (&(var, moment), &Assignment { constraint, .. }) in &self.assigned {
+            if let Moment::Next(process) = moment {
+                let runs = draft
+                    .selector
+                    .map_or(ExprId::TRUE, |at| draft.exprs.eq_constant(draft.inputs[at].leaf, process as i64));
+                draft.moves.push(draft.exprs.implies(runs, constraint));
+                movers.entry(var).or_default().push(runs);
+            } else {
+                draft.initially.push(constraint);
+                draft.moves.extend((moment == Moment::Always).then_some(constraint));
+            }
+        }
+        for (var, runs) in movers {
+            let (next, now) = (draft.stored(var, true), draft.stored(var, false));
+            let is_kept = draft.exprs.eq(next, now);
+            draft.moves.push(draft.exprs.or(runs.into_iter().chain([is_kept])));
+        }
+        for is_initial in [true, false] {
+            let of_moment = self
+                .assigned
+                .iter()
+                .filter(|((_, moment), _)| *moment == Moment::Always || (*moment == Moment::Initial) == is_initial);
+            let edges = of_moment
+                .clone()
+                .flat_map(|(&(var, _), own)| own.reads.iter().map(move |&other| (var as u32, other as u32)));
+            let Err(cycle) = petgraph::algo::toposort(&DiGraph::<(), ()>::from_edges(edges), None) else { continue };
+            let culprits = of_moment.filter(|((var, _), _)| *var == cycle.node_id().index()).take(1);
+            draft
+                .errors
+                .extend(culprits.map(|(_, own)| Diagnostic::at(Code::Cycle, own.span, "this value depends on itself")));
+        }
+    }
+}

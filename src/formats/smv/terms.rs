@@ -1,0 +1,179 @@
+//! A model's expressions in SMV's words. A long one gets a name, so that what is shared is written once.
+
+use hashbrown::{HashMap, HashSet};
+use indexmap::IndexMap;
+
+use super::syntax::GRAMMAR;
+use crate::model::{Domain, ExprId, Exprs, Model, Node, Sort, ViewKind};
+
+const LONGEST_INLINE: usize = 70;
+/// Words in lower case that NuSMV keeps for itself, beyond those that we read.
+const KEPT: &str = "running word1 extend resize sizeof uwconst swconst typeof integer real floor";
+
+pub struct Terms {
+    /// The model's, and more.
+    pub exprs: Exprs,
+    /// Each with whether it is declared `boolean`.
+    pub variables: Vec<(String, bool)>,
+    pub inputs: IndexMap<(usize, Domain), String>,
+    pub defines: Vec<String>,
+    /// Some number does not fit in NuSMV's 32 bits.
+    pub is_too_wide: bool,
+    taken: HashSet<String>,
+    known: HashMap<(ExprId, bool), String>,
+}
+
+/// In quotes unless it is surely no keyword.
+pub fn quoted(name: &str) -> String {
+    let is_plain = name.starts_with(|first: char| first.is_ascii_lowercase())
+        && name.chars().all(|next| next.is_ascii_alphanumeric() || next == '_');
+    let is_free = is_plain && !GRAMMAR.is_keyword(name) && !KEPT.split(' ').any(|word| word == name);
+    if is_free {
+        name.to_owned()
+    } else {
+        format!("\"{}\"", name.replace(|next: char| next == '"' || next.is_control(), "_"))
+    }
+}
+
+impl Terms {
+    pub fn new(model: &Model) -> Self {
+        let (inputs, defines, taken, known) = Default::default();
+        let mut terms = Terms {
+            exprs: model.exprs.clone(),
+            variables: Vec::new(),
+            inputs,
+            defines,
+            is_too_wide: false,
+            taken,
+            known,
+        };
+        terms.variables =
+            crate::certificate::variable_names(model).iter().map(|name| (terms.fresh(name), false)).collect();
+        for view in &model.views {
+            terms.variables[view.first_variable()].1 = matches!(view.kind, ViewKind::Scalar(_, Sort::Bool));
+        }
+        terms
+    }
+
+    /// A name like this one that nothing has yet.
+    pub fn fresh(&mut self, like: &str) -> String {
+        let mut names =
+            (0..).map(|count| quoted(&if count == 0 { like.to_owned() } else { format!("{like}_{count}") }));
+        names.find(|name| self.taken.insert(name.trim_matches('"').to_owned())).unwrap_or_default()
+    }
+
+    pub fn truth(&mut self, id: ExprId) -> String {
+        self.text(id, true)
+    }
+
+    pub fn number(&mut self, id: ExprId) -> String {
+        self.text(id, false)
+    }
+
+    pub fn text(&mut self, id: ExprId, as_truth: bool) -> String {
+        if !self.known.contains_key(&(id, as_truth)) {
+            let Domain { low, high } = self.exprs.bounds(id);
+            self.is_too_wide |= low.unsigned_abs().max(high.unsigned_abs()) >= 1 << 30;
+            let mut text = crate::stack::grow(|| if as_truth { self.as_truth(id) } else { self.as_number(id) });
+            if text.len() > LONGEST_INLINE && self.exprs.depth(id) > 0 {
+                let name = self.fresh(&format!("term{}", self.defines.len()));
+                self.defines.push(format!("{name} := {text};"));
+                text = name;
+            }
+            self.known.insert((id, as_truth), text);
+        }
+        self.known[&(id, as_truth)].clone()
+    }
+
+    fn joined(&mut self, ids: &[ExprId], as_truth: bool, operator: &str) -> String {
+        format!("({})", ids.iter().map(|&id| self.text(id, as_truth)).collect::<Vec<_>>().join(operator))
+    }
+
+    /// With whether it is `boolean`.
+    fn variable(&self, node: &Node) -> Option<(String, bool)> {
+        match *node {
+            Node::Var(var, _) => Some(self.variables[var].clone()),
+            Node::Next(var, _) => Some((format!("next({})", self.variables[var].0), self.variables[var].1)),
+            _ => None,
+        }
+    }
+
+    fn is_truth(&self, id: ExprId) -> bool {
+        let node = self.exprs.node(id);
+        matches!(node, Node::Fault(_) | Node::Not(_) | Node::And(_) | Node::Or(_) | Node::Eq(..) | Node::Le(..))
+            || self.variable(node).is_some_and(|(_, is_boolean)| is_boolean)
+    }
+
+    fn as_truth(&mut self, id: ExprId) -> String {
+        let node = self.exprs.node(id).clone();
+        match (&node, self.variable(&node)) {
+            (_, Some((name, true))) => name,
+            (Node::Const(0), _) => "FALSE".into(),
+            (Node::Const(_) | Node::Fault(_), _) => "TRUE".into(),
+            (&Node::Not(a), _) => format!("!{}", self.truth(a)),
+            (Node::And(all), _) => self.joined(all, true, " & "),
+            (Node::Or(any), _) => self.joined(any, true, " | "),
+            (&Node::Eq(a, b), _) => self.joined(&[a, b], self.is_truth(a) && self.is_truth(b), " = "),
+            (&Node::Le(a, b), _) => self.joined(&[a, b], false, " <= "),
+            _ => format!("({} != 0)", self.number(id)),
+        }
+    }
+
+    fn as_number(&mut self, id: ExprId) -> String {
+        if self.is_truth(id) {
+            return format!("toint({})", self.truth(id));
+        }
+        match self.exprs.node(id).clone() {
+            Node::Const(number) => {
+                if number < 0 {
+                    format!("({number})")
+                } else {
+                    number.to_string()
+                }
+            }
+            Node::Input(input, domain) => {
+                if !self.inputs.contains_key(&(input, domain)) {
+                    let name = self.fresh(&format!("choice{input}"));
+                    self.inputs.insert((input, domain), name);
+                }
+                self.inputs[&(input, domain)].clone()
+            }
+            Node::Sum(terms) => self.joined(&terms, false, " + "),
+            Node::Mul(a, b) => self.joined(&[a, b], false, " * "),
+            ref node @ (Node::Min(ref all) | Node::Max(ref all)) => {
+                let (is_least, (first, rest)) = (matches!(node, Node::Min(_)), all.split_at(all.len() / 2));
+                let [a, b] =
+                    [first, rest].map(|half| if is_least { self.exprs.min(half) } else { self.exprs.max(half) });
+                format!("{}{}", if is_least { "min" } else { "max" }, self.joined(&[a, b], false, ", "))
+            }
+            ref node @ (Node::Div(a, b) | Node::Mod(a, b)) => self.division(matches!(node, Node::Div(..)), a, b),
+            Node::If(condition, then, otherwise) => {
+                format!("({} ? {} : {})", self.truth(condition), self.number(then), self.number(otherwise))
+            }
+            Node::Select { index, low, options } => {
+                let (index, mut text) = (self.number(index), "case".to_owned());
+                for (position, &option) in (low..).zip(&options) {
+                    let is_last = position - low + 1 == options.len() as i64;
+                    text += &format!(
+                        " {} : {};",
+                        if is_last { "TRUE".into() } else { format!("{index} = {position}") },
+                        self.number(option)
+                    );
+                }
+                text + " esac"
+            }
+            node => self.variable(&node).map(|(name, _)| name).unwrap_or_default(),
+        }
+    }
+
+    /// Ours rounds down, and gives 0 for a divisor of 0. SMV's rounds towards zero.
+    fn division(&mut self, is_quotient: bool, a: ExprId, b: ExprId) -> String {
+        if self.exprs.bounds(a).low >= 0 && self.exprs.bounds(b).low > 0 {
+            return self.joined(&[a, b], false, if is_quotient { " / " } else { " mod " });
+        }
+        let (a, b) = (self.number(a), self.number(b));
+        let divisor = format!("({b} = 0 ? 1 : {b})");
+        let rest = format!("(({a} mod {divisor} + {divisor}) mod {divisor})");
+        if is_quotient { format!("({b} = 0 ? 0 : ({a} - {rest}) / {divisor})") } else { rest }
+    }
+}

@@ -1,0 +1,366 @@
+//! A model as SMV, for a second opinion. An input picks the step. A claim that SMV cannot say is left out, with the reason.
+
+use std::fmt::Write;
+
+use super::terms::{Terms, quoted};
+use crate::model::{
+    Claim, Clause, Command, Constraint, Ctl, DeadEnds, ExprId, Formula, Goal, Ltl, Model, Node, Role, Scope, Shape,
+    Sort, StepKind, StepSet, Substitution, ViewKind,
+};
+
+/// SMV has no quantifier, so choices are written out where a claim or fairness asks whether one exists.
+const MOST_TERMS: usize = 2_000_000;
+const TOO_MANY_CHOICES: &str = "its choices are too many to write out, and SMV has no quantifier";
+
+type Said<T> = Result<T, &'static str>;
+
+pub struct Written {
+    pub text: String,
+    /// Claims, and why.
+    pub left_out: Vec<(String, &'static str)>,
+}
+
+struct Writer<'m> {
+    model: &'m Model,
+    terms: Terms,
+    selector: String,
+    labels: Vec<String>,
+    /// By step: that its branch is a move, and that it is a fault. Both read inputs.
+    outcomes: Vec<[ExprId; 2]>,
+    /// Declarations that claims need.
+    monitors: String,
+}
+
+pub fn write(model: &Model) -> Said<Written> {
+    let mut terms = Terms::new(model);
+    let (selector, labels) = (terms.fresh("step"), model.steps.iter().map(|step| terms.fresh(&step.label)).collect());
+    let mut writer = Writer { model, terms, selector, labels, outcomes: Vec::new(), monitors: String::new() };
+    let (behaviour, mut specs, mut left_out) = (writer.behaviour()?, String::new(), Vec::new());
+    for claim in model.claims.iter().filter(|claim| !matches!(claim.role, Role::Probe { .. })) {
+        match writer.spec(claim) {
+            Ok(spec) => {
+                _ = writeln!(
+                    specs,
+                    "{}{spec}",
+                    if claim.expect_failure { "-- The claim is expected to fail.\n" } else { "" }
+                )
+            }
+            Err(why) => {
+                _ = writeln!(specs, "-- {} is left out: {why}.", quoted(&claim.name));
+                left_out.push((claim.name.clone(), why));
+            }
+        }
+    }
+    let declarations = writer.declarations();
+    if writer.terms.is_too_wide {
+        return Err("its numbers may not fit in NuSMV's 32 bits");
+    }
+    Ok(Written {
+        text: format!("-- {}\nMODULE main\n{declarations}{behaviour}{}\n{specs}", quoted(&model.name), writer.monitors),
+        left_out,
+    })
+}
+
+impl Writer<'_> {
+    fn declarations(&mut self) -> String {
+        let (model, mut text) = (self.model, "VAR\n".to_owned());
+        let mut legends = vec![String::new(); model.variables.len()];
+        for view in &model.views {
+            if let ViewKind::Scalar(var, Sort::Enum(names)) = &view.kind {
+                legends[*var] = format!(
+                    " -- {}",
+                    names.iter().map(|name| name.escape_debug().to_string()).collect::<Vec<_>>().join(", ")
+                );
+            }
+        }
+        for ((variable, (name, is_boolean)), legend) in model.variables.iter().zip(&self.terms.variables).zip(legends) {
+            self.terms.is_too_wide |=
+                variable.domain.low.unsigned_abs().max(variable.domain.high.unsigned_abs()) >= 1 << 30;
+            _ = writeln!(
+                text,
+                "  {name} : {};{legend}",
+                if *is_boolean { "boolean".into() } else { variable.domain.to_string() }
+            );
+        }
+        _ = writeln!(text, "IVAR\n  {} : {{{}}};", self.selector, self.labels.join(", "));
+        self.terms.inputs.iter().for_each(|((_, domain), name)| _ = writeln!(text, "  {name} : {domain};"));
+        text + "DEFINE\n" + &self.terms.defines.iter().map(|define| format!("  {define}\n")).collect::<String>()
+    }
+
+    fn outcome(&mut self, command: &Command) -> [ExprId; 2] {
+        let (exprs, mut so_far, mut faults, mut inputs) = (&mut self.terms.exprs, Vec::new(), Vec::new(), 0..);
+        for clause in &command.clauses {
+            let condition = match clause {
+                Clause::Require(condition) => *condition,
+                Clause::Choose(choice) => {
+                    let input = exprs.input(inputs.next().unwrap_or_default(), choice.domain);
+                    let is_lowest = exprs.eq_constant(input, choice.domain.low);
+                    exprs.or([choice.active, is_lowest])
+                }
+                Clause::Forbid(condition) => {
+                    faults.push(exprs.and(so_far.iter().copied().chain([*condition])));
+                    exprs.not(*condition)
+                }
+            };
+            so_far.push(condition);
+        }
+        [exprs.and(so_far), exprs.or(faults)]
+    }
+
+    /// That some values of the command's inputs make the condition true.
+    fn exists(&mut self, command: &Command, mut condition: ExprId) -> Said<ExprId> {
+        let exprs = &mut self.terms.exprs;
+        for (input, choice) in command.choices().enumerate().collect::<Vec<_>>().into_iter().rev() {
+            let (leaf, mut cases) = (exprs.input(input, choice.domain), Vec::new());
+            for value in choice.domain.values() {
+                if exprs.ids().len() > self.model.exprs.ids().len() + MOST_TERMS {
+                    return Err(TOO_MANY_CHOICES);
+                }
+                let mut substitution = Substitution::new(&[]);
+                substitution.bind(leaf, exprs.constant(value));
+                cases.push(substitution.apply(exprs, condition));
+                if [condition, ExprId::TRUE].contains(&cases[cases.len() - 1]) {
+                    break;
+                }
+            }
+            condition = exprs.or(cases);
+        }
+        Ok(condition)
+    }
+
+    /// That some of these steps has a branch of which `condition` is true.
+    fn some(
+        &mut self,
+        steps: impl Iterator<Item = usize>,
+        condition: impl Fn(&mut Self, usize) -> ExprId,
+    ) -> Said<ExprId> {
+        let case = |step: usize| {
+            let condition = condition(self, step);
+            self.exists(&self.model.steps[step].command, condition)
+        };
+        let cases = steps.map(case).collect::<Said<Vec<_>>>()?;
+        Ok(self.terms.exprs.or(cases))
+    }
+
+    fn is_enabled(&mut self, steps: impl Iterator<Item = usize>) -> Said<ExprId> {
+        self.some(steps, |this, step| this.outcomes[step][0])
+    }
+
+    fn initially(&mut self) -> Said<ExprId> {
+        let command = &self.model.initial;
+        let ([allowed, _], mut takers, mut parts) = (self.outcome(command), Substitution::new(&[]), Vec::new());
+        let exprs = &mut self.terms.exprs;
+        for &(var, value) in &command.updates {
+            let own = exprs.var(var, self.model.variables[var].domain);
+            if matches!(exprs.node(value), Node::Input(..)) && exprs.bounds(value) == exprs.bounds(own) {
+                takers.bind(value, own);
+            }
+            parts.push(exprs.eq(own, value));
+        }
+        let all = exprs.and(parts.into_iter().chain([allowed]));
+        let all = takers.apply(exprs, all);
+        self.exists(command, all)
+    }
+
+    /// A topology's claims do not tell a path that ends from one that stands still.
+    fn stutters(&self) -> bool {
+        self.model.dead_ends == DeadEnds::EndPath
+            && !self.model.claims.iter().any(|claim| matches!(claim.goal, Goal::Ctl(_) | Goal::Ltl(_)))
+    }
+
+    fn takes(&self, steps: impl Iterator<Item = usize>) -> String {
+        let labels: Vec<&str> = steps.map(|step| self.labels[step].as_str()).collect();
+        match labels[..] {
+            [] => "FALSE".into(),
+            [only] => format!("({} = {only})", self.selector),
+            _ => format!("({} in {{{}}})", self.selector, labels.join(", ")),
+        }
+    }
+
+    fn behaviour(&mut self) -> Said<String> {
+        let model = self.model;
+        self.outcomes = model.steps.iter().map(|step| self.outcome(&step.command)).collect();
+        for idle in model.steps_where(|_, step| step.kind == StepKind::Idle).ones() {
+            let busy = self.is_enabled(model.steps_where(|_, step| step.kind == StepKind::Urgent).ones())?;
+            let calm = self.terms.exprs.not(busy);
+            self.outcomes[idle] = self.outcomes[idle].map(|outcome| self.terms.exprs.and([calm, outcome]));
+        }
+        if self.stutters() || self.labels.is_empty() {
+            self.labels.push(self.terms.fresh("stand_still"));
+        }
+        let initially = self.initially()?;
+        let (mut text, mut cases) =
+            (format!("INIT {}\n", self.terms.truth(initially)), vec![String::new(); model.variables.len()]);
+        for (id, step) in model.steps.iter().enumerate() {
+            let takes = self.takes(id..=id);
+            _ = writeln!(text, "TRANS {takes} -> {}", self.terms.truth(self.outcomes[id][0]));
+            for &(var, value) in &step.command.updates {
+                _ = writeln!(cases[var], "    {takes} : {};", self.terms.text(value, self.terms.variables[var].1));
+            }
+        }
+        for ((name, _), cases) in self.terms.variables.iter().zip(cases) {
+            _ = writeln!(text, "TRANS next({name}) = case\n{cases}    TRUE : {name};\n  esac");
+        }
+        let assumed = model
+            .claims
+            .iter()
+            .filter(|claim| claim.goal.is_about_paths())
+            .map(|claim| &claim.fairness)
+            .max_by_key(|all| all.len());
+        assumed.map_or(Ok(String::new()), |assumed| self.fairness(assumed)).map(|fairness| text + &fairness)
+    }
+
+    fn fairness(&mut self, assumed: &[Constraint]) -> Said<String> {
+        let (mut text, input) = (String::new(), self.selector.clone());
+        // Beside `COMPASSION`, NuSMV misses fair paths if a fairness constraint reads an input.
+        if assumed.iter().any(|constraint| matches!(constraint, Constraint::Strong(_) | Constraint::Response(_))) {
+            self.selector = self.terms.fresh("last_step");
+            let (last, all, first) = (&self.selector, self.labels.join(", "), &self.labels[0]);
+            _ = writeln!(text, "VAR {last} : {{{all}}};\nINIT {last} = {first}\nTRANS next({last}) = {input}");
+        }
+        for constraint in assumed {
+            _ = match *constraint {
+                Constraint::Strong(step) => {
+                    let enabled = self.is_enabled(step..=step)?;
+                    writeln!(text, "COMPASSION ({}, {})", self.terms.truth(enabled), self.takes(step..=step))
+                }
+                Constraint::Response(pair) => {
+                    writeln!(text, "COMPASSION ({})", pair.map(|side| self.terms.truth(side)).join(", "))
+                }
+                _ => writeln!(text, "JUSTICE {}", self.recurring(constraint)?),
+            };
+        }
+        self.selector = input;
+        Ok(text)
+    }
+
+    /// What a constraint that every fair path owes asks of some of its moves.
+    fn recurring(&mut self, constraint: &Constraint) -> Said<String> {
+        Ok(match constraint {
+            &Constraint::Weak(step) => {
+                let enabled = self.is_enabled(step..=step)?;
+                format!("({} | !{})", self.takes(step..=step), self.terms.truth(enabled))
+            }
+            Constraint::Often(condition) => self.terms.truth(*condition),
+            Constraint::Taken(steps) => self.takes(steps.ones()),
+            Constraint::Changes(values) => {
+                let changes = values
+                    .iter()
+                    .map(|&value| self.terms.number(value))
+                    .map(|value| format!("next({value}) != {value}"));
+                let some_change = changes.reduce(|a, b| format!("{a} | {b}")).unwrap_or("FALSE".into());
+                self.monitor(false, &some_change)
+            }
+            Constraint::Strong(_) | Constraint::Response(_) => return Err("it has a condition of strong fairness"),
+        })
+    }
+
+    /// A new variable that says whether the last move met the condition.
+    fn monitor(&mut self, first: bool, condition: &str) -> String {
+        let name = self.terms.fresh("last_move");
+        _ = writeln!(
+            self.monitors,
+            "VAR {name} : boolean;\nINIT {}{name}\nTRANS next({name}) <-> ({condition})",
+            if first { "" } else { "!" }
+        );
+        name
+    }
+
+    fn on_every_move(&mut self, steps: &StepSet, condition: ExprId) -> String {
+        let condition = format!("{} -> {}", self.takes(steps.ones()), self.terms.truth(condition));
+        self.monitor(true, &condition)
+    }
+
+    fn faultless(&mut self) -> Said<String> {
+        let faulty = self.some(0..self.model.steps.len(), |this, step| this.outcomes[step][1])?;
+        let mut parts = vec![format!("!{}", self.terms.truth(faulty))];
+        for check in &self.model.fault_checks {
+            let passes = self.terms.exprs.not(check.condition);
+            parts.push(match &check.scope {
+                Scope::Initial => format!("({} -> {})", self.monitor(true, "FALSE"), self.terms.truth(passes)),
+                Scope::Reachable => self.terms.truth(passes),
+                Scope::Moves(steps) => self.on_every_move(steps, passes),
+            });
+        }
+        Ok(parts.join(" & "))
+    }
+
+    fn changes(&mut self, step: usize) -> ExprId {
+        let (model, exprs) = (self.model, &mut self.terms.exprs);
+        let is_kept = |&(var, value): &(usize, ExprId)| {
+            let own = exprs.var(var, model.variables[var].domain);
+            exprs.eq(own, value)
+        };
+        let kept: Vec<ExprId> = model.steps[step].command.updates.iter().map(is_kept).collect();
+        let all_kept = exprs.and(kept);
+        let changes = exprs.not(all_kept);
+        exprs.and([self.outcomes[step][0], changes])
+    }
+
+    fn spec(&mut self, claim: &Claim) -> Said<String> {
+        let (model, name) = (self.model, quoted(&claim.name));
+        let is_strong = claim
+            .fairness
+            .iter()
+            .any(|constraint| matches!(constraint, Constraint::Strong(_) | Constraint::Response(_)));
+        let (keyword, formula) = match &claim.goal {
+            Goal::NoFault => ("INVARSPEC", self.faultless()?),
+            Goal::NoDeadlock { resting } => {
+                let moving = self.some(0..model.steps.len(), Self::changes)?;
+                ("INVARSPEC", format!("{} | {}", self.terms.truth(*resting), self.terms.truth(moving)))
+            }
+            Goal::Invariant(condition) => ("INVARSPEC", self.terms.truth(*condition)),
+            Goal::StepInvariant { steps, condition } => ("INVARSPEC", self.on_every_move(steps, *condition)),
+            Goal::Reachable(condition) => {
+                let (negation, condition) = (quoted(&format!("not {}", claim.name)), self.terms.truth(*condition));
+                return Ok(format!(
+                    "-- This is false exactly if {name} holds.\nINVARSPEC NAME {negation} := !{condition}"
+                ));
+            }
+            Goal::Recoverable { target, using } if using.is_full() => {
+                ("CTLSPEC", format!("AG EF {}", self.terms.truth(*target)))
+            }
+            Goal::Recoverable { target, using } => {
+                let (helped, target) = (self.monitor(false, &self.takes(using.ones())), self.terms.truth(*target));
+                ("CTLSPEC", format!("AG ({target} | EX E[{helped} U ({helped} & {target})])"))
+            }
+            Goal::Settles { using, restless } => {
+                let restless = restless.as_ref().map_or(Ok("TRUE".into()), |constraint| self.recurring(constraint))?;
+                ("LTLSPEC", format!("!(F G {} & G F {restless})", self.takes(using.ones())))
+            }
+            Goal::Ltl(formula) => ("LTLSPEC", self.formula(formula)),
+            Goal::Ctl(_) if is_strong => return Err("SMV's CTL ignores strong fairness"),
+            Goal::Ctl(_) if model.dead_ends == DeadEnds::EndPath => {
+                return Err("SMV's CTL does not see a state without a successor");
+            }
+            Goal::Ctl(formula) => ("CTLSPEC", self.formula(formula)),
+            Goal::FairPathsExist => return Err("SMV's formulas see only the states in which a fair path starts"),
+            Goal::Unsupported(why) => return Err(why),
+        };
+        Ok(format!("{keyword} NAME {name} := {formula}"))
+    }
+
+    fn formula(&mut self, formula: &Formula) -> String {
+        if let Some(condition) = formula.state {
+            return self.terms.truth(condition);
+        }
+        let parts: Vec<String> =
+            formula.parts().into_iter().map(|part| crate::stack::grow(|| self.formula(part))).collect();
+        let infix = match formula.shape {
+            Shape::And(_) => " & ",
+            Shape::Or(_) => " | ",
+            Shape::Implies(..) => " -> ",
+            Shape::Iff(..) => " <-> ",
+            Shape::Ltl(Ltl::Until, _) => " U ",
+            Shape::Ctl(operator @ (Ctl::AU | Ctl::EU), _) => {
+                return format!("{}[{}]", if operator == Ctl::AU { "A" } else { "E" }, parts.join(" U "));
+            }
+            Shape::Ctl(operator, _) => return format!("({operator:?} {})", parts[0]),
+            Shape::Ltl(Ltl::Next, _) => return format!("(X {})", parts[0]),
+            Shape::Ltl(Ltl::Eventually, _) => return format!("(F {})", parts[0]),
+            Shape::Ltl(Ltl::Always, _) => return format!("(G {})", parts[0]),
+            Shape::Not(_) | Shape::Atom(_) => return format!("!{}", parts.concat()),
+        };
+        format!("({})", parts.join(infix))
+    }
+}

@@ -1,0 +1,131 @@
+//! Looks for values that make one condition true, whether or not any state has them.
+//!
+//! It halves one leaf's domain at a time, and lets the constructors fold what the narrower bounds decide.
+
+use hashbrown::{HashMap, HashSet};
+
+use super::expr::{Domain, ExprId, Exprs, Node};
+use super::substitute::{Substitution, rebuild};
+
+const MOST_TERMS: usize = 2_000_000;
+
+pub struct TooHard;
+
+/// Variables, next values and inputs, each with its value. The others do not matter.
+pub type Example = Vec<(Node, i64)>;
+
+pub fn example(exprs: &Exprs, condition: ExprId) -> Result<Option<Example>, TooHard> {
+    if condition == ExprId::FALSE {
+        return Ok(None);
+    }
+    let mut search = Search { exprs: Exprs::default(), refuted: HashSet::new() };
+    let condition = search.copy(exprs, condition, &mut HashMap::new());
+    search.find(condition)
+}
+
+/// Its terms are its own, so that the model's graph does not grow.
+struct Search {
+    exprs: Exprs,
+    refuted: HashSet<ExprId>,
+}
+
+impl Search {
+    fn leaf(&mut self, like: &Node, domain: Domain) -> ExprId {
+        match *like {
+            Node::Var(var, _) => self.exprs.var(var, domain),
+            Node::Next(var, _) => self.exprs.next(var, domain),
+            Node::Input(input, _) => self.exprs.input(input, domain),
+            _ => self.exprs.constant(domain.high),
+        }
+    }
+
+    fn copy(&mut self, from: &Exprs, id: ExprId, known: &mut HashMap<ExprId, ExprId>) -> ExprId {
+        if !known.contains_key(&id) {
+            let node = from.node(id);
+            let operands: Vec<ExprId> =
+                node.operands().map(|old| crate::stack::grow(|| self.copy(from, old, known))).collect();
+            let copy = if operands.is_empty() {
+                self.leaf(node, from.bounds(id))
+            } else {
+                rebuild(&mut self.exprs, node, &operands)
+            };
+            known.insert(id, copy);
+        }
+        known[&id]
+    }
+
+    fn find(&mut self, condition: ExprId) -> Result<Option<Example>, TooHard> {
+        if condition == ExprId::TRUE || condition == ExprId::FALSE || !self.refuted.insert(condition) {
+            return Ok((condition == ExprId::TRUE).then(Vec::new));
+        }
+        if self.exprs.ids().len() > MOST_TERMS {
+            return Err(TooHard);
+        }
+        if let Node::Or(cases) = self.exprs.node(condition).clone() {
+            return cases.iter().find_map(|&case| crate::stack::grow(|| self.find(case)).transpose()).transpose();
+        }
+        // What leads to a fault comes before it, and the fault itself is the likeliest to be impossible.
+        let last = |&id: &ExprId| {
+            self.exprs.node(id).operands().filter(|&operand| self.exprs.as_constant(operand).is_none()).last()
+        };
+        let leaf = std::iter::successors(Some(condition), last).last().unwrap_or(condition);
+        let (node, Domain { low, high }) = (self.exprs.node(leaf).clone(), self.exprs.bounds(leaf));
+        let middle = low + (high - low) / 2;
+        for half in [Domain { low, high: middle }, Domain { low: middle + 1, high }] {
+            let (narrower, mut substitution) = (self.leaf(&node, half), Substitution::new(&[]));
+            substitution.bind(leaf, narrower);
+            let rest = substitution.apply(&mut self.exprs, condition);
+            if let Some(mut example) = crate::stack::grow(|| self.find(rest))? {
+                let value = example
+                    .iter()
+                    .position(|(other, _)| other == self.exprs.node(narrower))
+                    .map(|at| example.remove(at).1);
+                example.push((node, value.unwrap_or(half.low)));
+                return Ok(Some(example));
+            }
+        }
+        Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Frame;
+
+    const DOMAIN: Domain = Domain { low: -2, high: 3 };
+
+    fn number(exprs: &mut Exprs, rng: &mut fastrand::Rng, depth: u8) -> ExprId {
+        if depth == 0 {
+            return if rng.bool() { exprs.var(rng.usize(..3), DOMAIN) } else { exprs.constant(rng.i64(-3..4)) };
+        }
+        let [a, b] = [(); 2].map(|()| number(exprs, rng, depth - 1));
+        match rng.u8(..5) {
+            0 => exprs.mul(a, b),
+            1 => exprs.div(a, b),
+            2 => exprs.modulo(a, b),
+            3 => exprs.min(&[a, b]),
+            _ => exprs.sum([a, b]),
+        }
+    }
+
+    #[test]
+    fn there_is_an_example_exactly_if_some_state_is_one() {
+        for seed in 0..2000 {
+            let (exprs, rng) = (&mut Exprs::default(), &mut fastrand::Rng::with_seed(seed));
+            let [a, b, c] = [(); 3].map(|()| {
+                let [left, right] = [(); 2].map(|()| number(exprs, rng, 2));
+                if rng.bool() { exprs.eq(left, right) } else { exprs.lt(left, right) }
+            });
+            let either = exprs.or([b, c]);
+            let condition = exprs.and([a, either]);
+            let holds = |state: [i64; 3]| Frame::new(exprs, &state).holds(condition);
+            let exists = (0..216).any(|n| holds([n % 6 - 2, n / 6 % 6 - 2, n / 36 - 2]));
+            let found = example(exprs, condition).ok().expect("a small condition");
+            let value = |var| {
+                found.iter().flatten().find(|(node, _)| *node == Node::Var(var, DOMAIN)).map_or(0, |found| found.1)
+            };
+            assert_eq!((found.is_some(), holds([0, 1, 2].map(value))), (exists, exists), "seed {seed}");
+        }
+    }
+}
