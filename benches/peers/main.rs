@@ -37,9 +37,9 @@ struct Peers {
 fn main() -> Result<()> {
     let (peers, folder) = (Peers::parse(), tempfile::tempdir()?);
     if let Some(models) = &peers.models {
-        return [(&peers.nusmv, "smv", &["-dcx"][..]), (&peers.mcmas, "ispl", &[])]
-            .into_iter()
-            .try_for_each(|(peer, ending, options)| peer.iter().try_for_each(|peer| models::race(models, ending, peer, options)));
+        return [(&peers.nusmv, "smv", &["-dcx"][..]), (&peers.mcmas, "ispl", &[])].into_iter().try_for_each(
+            |(peer, ending, options)| peer.iter().try_for_each(|peer| models::race(models, ending, peer, options)),
+        );
     }
     let (tree, chain) = (|size| Services { size, fan_out: 2 }, |size| Services { size, fan_out: 1 });
     println!("| Model | Checker | Claims | Seconds | Peak MB | Times faster |\n|---|---|---|--:|--:|--:|");

@@ -19,7 +19,8 @@ pub fn check(model: &Path) -> Result<Measured> {
 
 pub fn race(folder: &Path, ending: &str, peer: &Path, options: &[&str]) -> Result<()> {
     println!("| Model | Peer, seconds | downbeat, seconds | Times faster |\n|---|--:|--:|--:|");
-    let row = |name: &str, [theirs, ours]: [f64; 2]| println!("| {name} | {theirs:.3} | {ours:.3} | {:.1} |", theirs / ours);
+    let row =
+        |name: &str, [theirs, ours]: [f64; 2]| println!("| {name} | {theirs:.3} | {ours:.3} | {:.1} |", theirs / ours);
     let (mut count, mut total) = (0, [0.0; 2]);
     for entry in WalkDir::new(folder).sort_by_file_name() {
         let model = entry?.into_path();
