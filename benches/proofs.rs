@@ -23,7 +23,7 @@ fn main() -> Result<()> {
         let run = |name: &str| {
             let mut command = Command::new(env!("CARGO_BIN_EXE_downbeat"));
             command.arg(name).args(model.split(' ')).arg("--proofs").arg(folder.path());
-            measure::once(command.current_dir(env!("CARGO_MANIFEST_DIR")))
+            measure::once(command.current_dir(env!("CARGO_MANIFEST_DIR")), &[0])
         };
         let (states, proving, verifying, mut bytes) = (measure::states(&checked)?, run("prove")?, run("verify")?, 0);
         for entry in walkdir::WalkDir::new(folder.path()) {

@@ -29,7 +29,8 @@ fn main() -> Result<()> {
         // Its output is thrown away by a shell, so that none of it is kept here.
         let mut command = Command::new("sh");
         command.args(["-c", r#"exec "$0" trust examples/health.orch --format json --metrics "$1" > /dev/null"#]);
-        let run = measure::once(command.arg(env!("CARGO_BIN_EXE_downbeat")).arg(file.path()).stdin(Stdio::null()))?;
+        let run =
+            measure::once(command.arg(env!("CARGO_BIN_EXE_downbeat")).arg(file.path()).stdin(Stdio::null()), &[0])?;
         println!(
             "| {series} | {interval} | {} | {:.2} | {} |",
             ROWS / series * interval / 30 + 1,

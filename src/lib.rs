@@ -34,6 +34,7 @@ pub mod protocol;
 pub mod prove;
 pub mod report;
 pub mod reuse;
+pub mod simulate;
 pub mod source;
 mod stack;
 pub mod trust;

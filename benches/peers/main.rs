@@ -72,9 +72,12 @@ fn ours(services: Services, options: &str) -> Result<Measured> {
 /// Only the search is timed, and not the compilation of SPIN's verifier.
 fn spin(program: &Path, services: Services, folder: &Path) -> Result<()> {
     std::fs::write(folder.join("twin.pml"), services.promela())?;
-    measure::once(Command::new(program).args(["-a", "twin.pml"]).current_dir(folder))?;
-    measure::once(Command::new("gcc").args(["-O2", "-DSAFETY", "-DBFS", "-o", "pan", "pan.c"]).current_dir(folder))?;
-    let peer = measure::once(Command::new(folder.join("pan")).current_dir(folder))?;
+    measure::once(Command::new(program).args(["-a", "twin.pml"]).current_dir(folder), &[0])?;
+    measure::once(
+        Command::new("gcc").args(["-O2", "-DSAFETY", "-DBFS", "-o", "pan", "pan.c"]).current_dir(folder),
+        &[0],
+    )?;
+    let peer = measure::once(Command::new(folder.join("pan")).current_dir(folder), &[0])?;
     row(services, "SPIN", "first", &peer, None);
     for (claims, only) in [("first", "--only stops_in_order"), ("all four", "")] {
         let run = ours(services, &format!("--engine explicit {only}"))?;
@@ -87,13 +90,13 @@ fn spin(program: &Path, services: Services, folder: &Path) -> Result<()> {
 
 fn nusmv(program: &Path, services: Services, folder: &Path) -> Result<()> {
     std::fs::write(folder.join("twin.smv"), services.smv())?;
-    let peer = measure::once(Command::new(program).args(["-df", "-dcx"]).arg(folder.join("twin.smv")))?;
+    let peer = measure::once(Command::new(program).args(["-df", "-dcx"]).arg(folder.join("twin.smv")), &[0])?;
     compare(services, "NuSMV", &peer, &folder.join("twin.smv"), ["-- specification", "is true"])
 }
 
 fn mcmas(program: &Path, services: Services, folder: &Path) -> Result<()> {
     std::fs::write(folder.join("twin.ispl"), services.ispl())?;
-    let peer = measure::once(Command::new(program).arg(folder.join("twin.ispl")))?;
+    let peer = measure::once(Command::new(program).arg(folder.join("twin.ispl")), &[0])?;
     compare(services, "MCMAS", &peer, &folder.join("twin.ispl"), ["Formula number", "is TRUE"])
 }
 

@@ -27,7 +27,8 @@ pub fn race(folder: &Path, ending: &str, peer: &Path, options: &[&str]) -> Resul
         if model.extension().is_none_or(|own| own != ending) {
             continue;
         }
-        let times = [measure::once(Command::new(peer).args(options).arg(&model))?.seconds, check(&model)?.seconds];
+        let times =
+            [measure::once(Command::new(peer).args(options).arg(&model), &[0])?.seconds, check(&model)?.seconds];
         if times.iter().any(|&seconds| seconds > LEAST_SECONDS) {
             row(&model.strip_prefix(folder)?.display().to_string(), times);
         }

@@ -21,12 +21,8 @@ impl Measured {
     }
 }
 
-/// One run, which has to succeed.
-pub fn once(command: &mut Command) -> Result<Measured> {
-    ending_with(command, &[0])
-}
-
-fn ending_with(command: &mut Command, codes: &[i32]) -> Result<Measured> {
+/// One run, which has to end with one of the exit codes.
+pub fn once(command: &mut Command, codes: &[i32]) -> Result<Measured> {
     let started = Instant::now();
     let mut child = command.stdout(Stdio::piped()).spawn().with_context(|| format!("cannot run {command:?}"))?;
     let mut output = String::new();
@@ -45,7 +41,7 @@ pub fn check(arguments: &str) -> Result<Measured> {
 
 /// Each run has to end with one of the exit codes.
 pub fn median(command: &mut Command, codes: &[i32]) -> Result<Measured> {
-    let mut runs = (0..RUNS).map(|_| ending_with(command, codes)).collect::<Result<Vec<_>>>()?;
+    let mut runs = (0..RUNS).map(|_| once(command, codes)).collect::<Result<Vec<_>>>()?;
     runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
     Ok(runs.swap_remove(RUNS / 2))
 }

@@ -3,7 +3,7 @@
 use super::reasons;
 use super::results::{ShownStep, ShownTrace};
 use crate::budget::{Budget, Stop};
-use crate::model::{Argument, Claim, Evaluator, Model, Trace, Value};
+use crate::model::{Argument, Claim, Command, Evaluator, Model, StepId, Trace, Value};
 
 /// About what a step takes in a report.
 const BYTES_PER_STEP: usize = 1024;
@@ -15,35 +15,42 @@ pub fn show(
     argument: Option<&Argument>,
     budget: &Budget,
 ) -> Result<ShownTrace, Stop> {
-    let step = |position| {
+    let shown = shown_trace(model, trace, budget)?;
+    Ok(ShownTrace { reasons: reasons::explain(model, claim, trace, argument), ..shown })
+}
+
+/// With no reasons.
+pub fn shown_trace(model: &Model, trace: &Trace, budget: &Budget) -> Result<ShownTrace, Stop> {
+    let step = |position: usize| {
         budget.poll_trace(position, BYTES_PER_STEP)?;
-        Ok(step(model, trace, position))
+        Ok(shown_step(model, trace.steps[position], &trace.states[position], &trace.states[position + 1]))
     };
     Ok(ShownTrace {
+        charts: model.charts.clone(),
         start: model.views.iter().map(|view| (view.name.clone(), view.value(&trace.states[0]))).collect(),
         steps: (0..trace.steps.len()).map(step).collect::<Result<_, _>>()?,
         loop_start: trace.loop_start,
-        reasons: reasons::explain(model, claim, trace, argument),
+        reasons: Vec::new(),
     })
 }
 
-fn step(model: &Model, trace: &Trace, position: usize) -> ShownStep {
-    let (before, after) = (&trace.states[position], &trace.states[position + 1]);
+pub fn shown_step(model: &Model, step: StepId, before: &[i64], after: &[i64]) -> ShownStep {
     let changed = model.views.iter().filter(|view| view.differs(before, after));
     ShownStep {
-        label: model.steps[trace.steps[position]].label.clone(),
-        choices: choices(model, trace, position),
+        label: model.steps[step].label.clone(),
+        span: model.steps[step].span,
+        choices: choices(model, step, before, after),
         changes: changed.map(|view| (view.name.clone(), view.value(after))).collect(),
     }
 }
 
-fn choices(model: &Model, trace: &Trace, position: usize) -> Vec<(String, Value)> {
-    let (plain, step, before) = (Evaluator::new(model), trace.steps[position], &trace.states[position]);
-    let (choices, shown) = (model.steps[step].command.choices(), &model.steps[step].command.shown);
+fn choices(model: &Model, step: StepId, before: &[i64], after: &[i64]) -> Vec<(String, Value)> {
+    let (plain, Command { shown, .. }) = (Evaluator::new(model), &model.steps[step].command);
+    let choices = model.steps[step].command.choices();
     if shown.is_empty() && choices.clone().all(|choice| choice.shown.is_none()) {
         return Vec::new();
     }
-    let inputs = plain.inputs_of_move(step, before, &trace.states[position + 1]).unwrap_or_default();
+    let inputs = plain.inputs_of_move(step, before, after).unwrap_or_default();
     let mut frame = plain.frame(before).with_inputs(&inputs);
     let made = choices.zip(&inputs).filter(|(choice, _)| frame.holds(choice.active));
     let mut all: Vec<_> = made

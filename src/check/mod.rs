@@ -10,12 +10,14 @@ mod results;
 mod systems;
 mod topologies;
 
+pub use evidence::{shown_step, shown_trace};
 pub use results::{Checked, ClaimResult, Evidence, Note, Outcome, Reason, ShownStep, ShownTrace, SubjectKind, Verdict};
 pub use systems::system;
 pub use topologies::deployment;
 
 use self::matches::{MatchError, Solvers};
 use crate::budget::Budget;
+pub use crate::engine::random::Runs;
 use crate::protocol::MatchClaim;
 use crate::source::{Code, Diagnostic};
 pub use crate::verify::Subject;
@@ -27,6 +29,8 @@ pub enum Engine {
     Auto,
     Explicit,
     Symbolic,
+    /// It can only come upon a trace, and leaves every other claim unknown.
+    Random(Runs),
 }
 
 #[derive(Clone, Default)]

@@ -4,7 +4,7 @@ use num_bigint::BigUint;
 
 use super::{Engine, Options};
 use crate::budget::Stop;
-use crate::engine::{BadStart, Findings, Method, auto, explicit, symbolic};
+use crate::engine::{BadStart, Findings, Method, auto, explicit, random, symbolic};
 use crate::model::{Answer, Claim, Model};
 
 /// The first is the one to go by, where it has an answer.
@@ -64,6 +64,7 @@ impl Opinions {
             Engine::Auto => after_shortcuts(model, claims, options, shortcuts)?,
             Engine::Explicit => vec![explicit::decide(model, claims, budget)?],
             Engine::Symbolic => vec![symbolic::decide(model, claims, budget)?],
+            Engine::Random(runs) => vec![random::decide(model, claims, runs, budget)?],
         };
         if options.both_engines {
             match auto::second_opinion(model, claims, budget, &findings[0]) {

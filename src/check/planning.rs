@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::opinions::Shortcuts;
-use super::results::{ClaimResult, Verdict};
+use super::results::{ClaimResult, Evidence, ShownStep, ShownTrace, Verdict};
 use super::{Options, systems, topologies};
 use crate::protocol::lowering::{self, Target};
 use crate::protocol::route;
@@ -15,6 +15,8 @@ pub struct Planned {
     pub result: ClaimResult,
     /// The steps of a stage can run in any order.
     pub stages: Vec<Vec<String>>,
+    /// Each of its steps is a stage.
+    pub course: Option<ShownTrace>,
     pub is_shortest: bool,
     /// Some of the steps are what nodes do by themselves, and another order of those may need another plan.
     pub has_reactions: bool,
@@ -32,12 +34,13 @@ pub fn find(
     let answers = answer.map(|answer| (lowered.model.claims[0].name.clone(), answer)).into_iter().collect();
     let mut checked = systems::decide(&lowered.model, options, Shortcuts { answers, wants_count: false })?;
     let mut result = checked.results.remove(0);
+    let shown = result.evidence.take();
     result.evidence = obstruction.map(topologies::reasons).filter(|_| result.verdict == Verdict::Fails);
     let Some(trace) = result.trace.take().filter(|_| result.verdict == Verdict::Holds) else {
-        return Ok(Planned { result, stages: Vec::new(), is_shortest: false, has_reactions: false });
+        return Ok(Planned { result, stages: Vec::new(), course: None, is_shortest: false, has_reactions: false });
     };
     let calls: Option<Vec<Call>> = trace.steps.iter().map(|&step| lowered.calls.get(step).copied()).collect();
-    let stages = match calls.as_ref().and_then(|calls| route::stages(topology, start, calls)) {
+    let stages: Vec<Vec<String>> = match calls.as_ref().and_then(|calls| route::stages(topology, start, calls)) {
         Some(stages)
             if topologies::plan(topology, &staged(topology, start, &stages), options)?.verdict == Verdict::Holds =>
         {
@@ -45,7 +48,21 @@ pub fn find(
         }
         _ => trace.steps.iter().map(|&step| vec![lowered.model.steps[step].label.clone()]).collect(),
     };
-    Ok(Planned { result, stages, is_shortest: !trace.may_be_long, has_reactions: calls.is_none() })
+    let course = if let Some(Evidence::Trace(shown)) = shown { Some(by_stage(shown, &stages)) } else { None };
+    Ok(Planned { result, stages, course, is_shortest: !trace.may_be_long, has_reactions: calls.is_none() })
+}
+
+/// Stages keep the order of each node's steps, so each step still changes what it did.
+fn by_stage(shown: ShownTrace, stages: &[Vec<String>]) -> ShownTrace {
+    let mut changes = hashbrown::HashMap::<String, Vec<_>>::new();
+    shown.steps.into_iter().rev().for_each(|step| changes.entry(step.label).or_default().push(step.changes));
+    let step = |labels: &Vec<String>| ShownStep {
+        label: labels.join(", "),
+        span: None,
+        choices: Vec::new(),
+        changes: labels.iter().filter_map(|label| changes.get_mut(label)?.pop()).flatten().collect(),
+    };
+    ShownTrace { steps: stages.iter().map(step).collect(), reasons: Vec::new(), ..shown }
 }
 
 fn staged(topology: &Topology, start: &[usize], stages: &[Vec<Call>]) -> Plan {

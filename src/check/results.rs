@@ -4,7 +4,7 @@ use num_bigint::BigUint;
 
 use super::matches::DecidedClaim;
 use super::proofs::Proof;
-use crate::model::{Trace, Value};
+use crate::model::{Chart, Trace, Value};
 use crate::source::Span;
 
 /// The results for one system, topology or match.
@@ -152,6 +152,7 @@ pub enum Evidence {
 /// A replayed trace in the spec's own names.
 #[derive(Clone, Debug)]
 pub struct ShownTrace {
+    pub charts: Vec<std::sync::Arc<Chart>>,
     pub start: Vec<(String, Value)>,
     pub steps: Vec<ShownStep>,
     /// The steps from this one on repeat forever.
@@ -163,6 +164,7 @@ pub struct ShownTrace {
 #[derive(Clone, Debug)]
 pub struct ShownStep {
     pub label: String,
+    pub span: Option<Span>,
     /// What `choose` chose.
     pub choices: Vec<(String, Value)>,
     pub changes: Vec<(String, Value)>,

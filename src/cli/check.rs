@@ -20,23 +20,23 @@ use super::{CrossCheck, Engine, Status};
 
 /// Which claims, and how their results are shown.
 #[derive(clap::Args)]
-struct Claims {
+pub struct Claims {
     /// Specs, TOSCA, Compose, SMV or ISPL files, or folders to search for them
     #[arg(required_unless_present = "merged", value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    pub paths: Vec<PathBuf>,
     /// Give a constant another value, or with NAME=2..10 each of a range in turn
     #[arg(long, value_name = "NAME=VALUE", value_parser = Setting::parse)]
-    set: Vec<Setting>,
+    pub set: Vec<Setting>,
     /// Check this claim (or SYSTEM.CLAIM), and of the others only the built-in ones
     #[arg(long, value_name = "CLAIM")]
-    only: Vec<String>,
+    pub only: Vec<String>,
     /// Do the I-th of N parts of the files and sweeps
     #[arg(long, value_name = "I/N", value_parser = Shard::parse, default_value = "1/1", hide_default_value = true)]
     shard: Shard,
     #[command(flatten)]
-    presentation: Presentation,
+    pub presentation: Presentation,
     #[command(flatten)]
-    reading: Reading,
+    pub reading: Reading,
     #[command(flatten)]
     limits: Limits,
 }
@@ -95,6 +95,11 @@ pub fn check(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
         .run(arguments.options(), arguments.strict, None, output, |job| check::subject(job.subject, job.options))
 }
 
+pub fn at_random(claims: &Claims, runs: check::Runs, output: &mut Output) -> io::Result<Status> {
+    let options = Options { engine: check::Engine::Random(runs), ..Options::default() };
+    claims.run(options, false, None, output, |job| check::subject(job.subject, job.options))
+}
+
 pub fn prove(ProveArguments { proofs, check }: &ProveArguments, output: &mut Output) -> io::Result<Status> {
     check.claims.run(check.options(), check.strict, Some(Proofs::new(proofs)), output, |job| {
         proofs::prove(job.subject, job.options, &mut Folder::new(job.folder, job.subject))
@@ -123,7 +128,10 @@ impl Claims {
     fn usage_errors(&self, specs: &[(Origin, Spec)], settings: &Settings) -> Vec<Diagnostic> {
         let claims: Vec<_> = specs.iter().flat_map(|(_, spec)| subjects(spec)).flat_map(names).collect();
         if claims.is_empty() {
-            return vec![Diagnostic::new(Code::Usage, "there is nothing to check: no system, topology or match")];
+            return vec![Diagnostic::new(
+                Code::Usage,
+                "there is nothing to check: no system, topology, match or formula",
+            )];
         }
         let is_unknown = |wanted: &&String| !claims.iter().any(|(subject, claim)| check::names(wanted, subject, claim));
         let error = |wanted: &String| {

@@ -5,17 +5,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clap::ValueEnum;
+use downbeat::crosscheck;
 use downbeat::load::{self, Printer, Spec};
+use downbeat::model::Chart;
 use downbeat::protocol::{MatchKind, Protocol};
-use downbeat::report::topologies;
+use downbeat::report::{drawing, topologies};
 use downbeat::source::{Code, Diagnostic, Sources};
 use downbeat::verify::Question;
-use downbeat::{check, crosscheck};
 
-use super::Status;
 use super::inputs::Reading;
 use super::matches::Protocols;
 use super::output::Output;
+use super::{Status, picking};
 
 const MOST_BYTES: usize = 1 << 30;
 
@@ -29,7 +30,7 @@ pub struct Arguments {
     /// Give a constant another value
     #[arg(long, value_name = "NAME=VALUE", value_parser = super::sweep::constant)]
     set: Vec<(String, String)>,
-    /// The match to write, or for SMV a claim or system whose model it is, where the file has several
+    /// Where the file has several: the match, the claim or system to write as SMV, or what to draw
     #[arg(long, value_name = "CLAIM", conflicts_with = "want")]
     only: Option<String>,
     /// The protocol that is needed, for a match that the file does not claim
@@ -53,6 +54,8 @@ enum Format {
     Json,
     /// The same for Graphviz
     Dot,
+    /// Drawings of topologies, machines and protocols
+    Svg,
     /// A system or topology with its claims, for NuSMV
     Smv,
     /// A match as a SAT problem that is satisfiable exactly when it holds
@@ -123,35 +126,38 @@ fn as_spec(specs: &[Spec], sources: &Sources) -> Result<String, Diagnostic> {
     Ok(printer.text)
 }
 
-/// A topology has several models: one for its built-in claims, one for its own, and one for each plan.
-fn as_smv(arguments: &Arguments, specs: &[Spec], output: &Output) -> Result<String, Diagnostic> {
-    let usage = |message: String| Diagnostic::new(Code::Usage, message);
-    let mut all: Vec<_> = specs
-        .iter()
-        .flat_map(super::check::subjects)
-        .flat_map(|own| own.questions().into_iter().map(move |question| (own.name(), question)))
-        .collect();
-    all.retain(|(_, question)| !matches!(question, Question::Match(_)));
-    let is_wanted = |(subject, question): &&(&str, Question)| {
-        arguments.only.as_ref().is_none_or(|only| only == subject || check::names(only, subject, question.name()))
-    };
-    let subjects: indexmap::IndexSet<&str> = all.iter().filter(is_wanted).map(|&(subject, _)| subject).collect();
-    if subjects.len() > 1 {
-        return Err(usage("there are several systems or topologies here".into())
-            .help(format!("pick one with `--only` ({})", Vec::from_iter(subjects).join(", "))));
+fn as_svg(only: Option<&str>, specs: &[Spec]) -> Result<String, Diagnostic> {
+    let mut charts = Vec::new();
+    for spec in specs {
+        charts.extend(spec.deployments.iter().map(|own| (None, own.topology.chart())));
+        for model in &spec.models {
+            let is_new = |chart: &&Arc<Chart>| {
+                only.is_some_and(|only| only == model.name)
+                    || !spec.deployments.iter().any(|own| own.topology.name == chart.name)
+            };
+            charts.extend(model.charts.iter().filter(is_new).map(|chart| (Some(&*model.name), Chart::clone(chart))));
+        }
+        let is_wanted = only.is_some() || spec.deployments.is_empty();
+        charts.extend(spec.protocols.iter().filter(|_| is_wanted).map(|protocol| (None, protocol.chart())));
     }
-    let compose = "for a Compose file, export its spec first with `--to orch`";
-    let (model, _) = all
-        .iter()
-        .filter(is_wanted)
-        .find_map(|(_, question)| question.lowered())
-        .ok_or_else(|| usage("there is no such system or topology here".into()).help(compose))?;
+    let is_wanted =
+        |(system, chart): &&(Option<&str>, Chart)| only.is_none() || only == *system || only == Some(&chart.name);
+    match (Vec::from_iter(charts.iter().filter(is_wanted).map(|(_, chart)| chart)), only) {
+        (none, Some(only)) if none.is_empty() => Err(Diagnostic::new(Code::Usage, format!("`{only}` has no drawing"))
+            .suggest(only, charts.iter().map(|(_, chart)| chart.name.as_str()))),
+        (none, None) if none.is_empty() => {
+            Err(Diagnostic::new(Code::Usage, "there is no topology, machine or protocol to draw"))
+        }
+        (wanted, _) => drawing::sheet(&wanted).map_err(|why| Diagnostic::new(Code::Limit, why)),
+    }
+}
+
+fn as_smv(arguments: &Arguments, specs: &[Spec], output: &Output) -> Result<String, Diagnostic> {
+    let (model, questions) = picking::model(specs, arguments.only.as_deref())?;
     let written = load::to_smv(&model)
         .map_err(|why| Diagnostic::at(Code::Limit, model.span, format!("this cannot be written as SMV: {why}")))?;
-    let others = all.iter().filter(|(subject, question)| {
-        subjects.contains(subject) && !model.claim_names().any(|name| name == question.name())
-    });
-    let others = others.map(|(_, question)| match question {
+    let others = questions.iter().filter(|question| !model.claim_names().any(|name| name == question.name()));
+    let others = others.map(|question| match question {
         Question::Inspection(..) => (question.name().to_owned(), "it is a rule on the file itself"),
         _ => (question.name().to_owned(), "it has a model of its own, which `--only` with its name writes"),
     });
@@ -175,6 +181,7 @@ fn exported(arguments: &Arguments, specs: &[Spec], output: &Output) -> Result<St
             Err(Diagnostic::new(Code::Usage, "this spec is exported as it is written, so `--set` has no effect"))
         }
         Format::Smv => as_smv(arguments, specs, output),
+        Format::Svg => as_svg(arguments.only.as_deref(), specs),
         Format::Orch if specs.iter().any(|spec| !spec.orchestrators.is_empty()) => as_spec(specs, sources),
         _ if all.clone().next().is_none() => Err(Diagnostic::new(Code::Usage, "there is no topology here")),
         Format::Orch => as_spec(specs, sources),

@@ -29,7 +29,7 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
     seconds.ok_or_else(|| "expected a number of seconds, such as 30 or 0.5".into())
 }
 
-fn default_memory() -> Option<usize> {
+pub fn default_memory() -> Option<usize> {
     let mut system = sysinfo::System::new().ok()?;
     system.refresh_memory();
     let available =

@@ -10,6 +10,7 @@ use downbeat::load::Spec;
 use downbeat::protocol::Protocol;
 use downbeat::protocol::boundary::{self, Composition};
 use downbeat::protocol::topology::Topology;
+use downbeat::report::html;
 use downbeat::report::matches::{ranking_json, ranking_text};
 use downbeat::reuse::adapters;
 use downbeat::source::{Code, Diagnostic};
@@ -17,6 +18,7 @@ use downbeat::source::{Code, Diagnostic};
 use super::inputs::Reading;
 use super::limits::Limits;
 use super::output::Output;
+use super::page::Page;
 use super::{CrossCheck, Format, Status, saving};
 
 #[derive(clap::Args)]
@@ -44,6 +46,8 @@ pub struct Arguments {
     cross_check: CrossCheck,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+    #[command(flatten)]
+    page: Page,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -112,7 +116,13 @@ fn rank(arguments: &Arguments, specs: &[Spec], budget: &Budget) -> Result<(Vec<O
     let protocols = Protocols::of(specs);
     let want = protocols.named(&arguments.want)?;
     let rank = |offers: &[Arc<Protocol>]| {
-        matches::rank(&want, offers, arguments.cross_check.solvers(), arguments.matrix, budget)
+        matches::rank(
+            &want,
+            offers,
+            arguments.cross_check.solvers(),
+            arguments.matrix || arguments.page.is_wanted(),
+            budget,
+        )
     };
     let Some(whole) = arguments.have.as_ref().map(|name| topology(specs, name)).transpose()?.flatten() else {
         return Ok((rank(&offers(arguments, &protocols, &want)?), None));
@@ -148,7 +158,7 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
     if !output.errors.is_empty() {
         return Ok(Status::BadInput);
     }
-    let Ok((ranking, whole)) = rank(arguments, &specs, &budget).map_err(|error| output.error(error)) else {
+    let Ok((mut ranking, whole)) = rank(arguments, &specs, &budget).map_err(|error| output.error(error)) else {
         return Ok(Status::BadInput);
     };
     if let Some(error) = ranking
@@ -158,6 +168,10 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
     {
         output.usage_error(error.to_string());
         return Ok(Status::BadInput);
+    }
+    arguments.page.write(output, |_| html::ranking(&ranking));
+    for found in ranking.iter_mut().filter_map(|offer| offer.outcome.as_mut().ok()).filter(|_| !arguments.matrix) {
+        found.matrix = None;
     }
     match arguments.format {
         Format::Text => output.print(&ranking_text(&ranking))?,

@@ -2,16 +2,21 @@
 
 mod check;
 mod export;
+mod fmt;
 mod inputs;
 mod limits;
+mod lsp;
 mod matches;
 mod output;
+mod page;
+mod picking;
 mod plan;
 mod results;
 mod reuse;
 mod saving;
 mod shard;
 mod shelf;
+mod simulate;
 mod sweep;
 mod trust;
 
@@ -65,9 +70,20 @@ enum Command {
     /// Score an orchestrator's metrics window by window, and apply its policy
     #[command(after_help = "Example:\n  downbeat trust examples/health.orch --metrics examples/health.csv")]
     Trust(Box<trust::Arguments>),
-    /// Write a topology as a spec, JSON or a drawing, a system as SMV, or a match as a problem for a solver
+    /// Write a topology as a spec or JSON, a system as SMV, anything as a drawing, or a match as a problem for a solver
     #[command(after_help = "Example:\n  downbeat export specs/server.orch --only tomcat --to smt2")]
     Export(export::Arguments),
+    /// Step through a system by hand, run it at random, or replay a saved trace
+    #[command(
+        after_help = "Example:\n  downbeat simulate specs/autoscaler.orch\n  downbeat simulate specs/rollout.orch --random --set REPLICAS=200"
+    )]
+    Simulate(simulate::Arguments),
+    /// Lay specs out in the one style
+    #[command(after_help = "Example:\n  downbeat fmt --check specs")]
+    Fmt(fmt::Arguments),
+    /// Serve an editor over standard input and output
+    #[command(after_help = "Example:\n  downbeat lsp --time-limit 30")]
+    Lsp(lsp::Arguments),
     /// Print a shell's completions
     #[command(after_help = "Example:\n  downbeat completions bash")]
     Completions { shell: clap_complete::Shell },
@@ -151,6 +167,9 @@ pub fn run() -> ExitCode {
         Command::Reuse(arguments) => reuse::run(&arguments, &mut output),
         Command::Trust(arguments) => trust::run(&arguments, &mut output),
         Command::Export(arguments) => export::run(&arguments, &mut output),
+        Command::Simulate(arguments) => simulate::run(&arguments, &mut output),
+        Command::Fmt(arguments) => fmt::run(&arguments, &mut output),
+        Command::Lsp(arguments) => lsp::run(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "downbeat", &mut script);

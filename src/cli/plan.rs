@@ -13,12 +13,13 @@ use downbeat::protocol::lowering::Target;
 use downbeat::protocol::route::Situation;
 use downbeat::protocol::topology::{Plan, Topology};
 use downbeat::report::text::{self, Detail};
-use downbeat::report::{json, topologies};
+use downbeat::report::{html, json, topologies};
 use downbeat::source::{Code, Diagnostic};
 
 use super::inputs::Reading;
 use super::limits::Limits;
 use super::output::Output;
+use super::page::Page;
 use super::sweep::constant;
 use super::{Engine, Format, Status};
 
@@ -49,6 +50,8 @@ pub struct Arguments {
     engine: Engine,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+    #[command(flatten)]
+    page: Page,
     #[command(flatten)]
     reading: Reading,
     #[command(flatten)]
@@ -166,8 +169,9 @@ fn answer(
         let plans = vec![given_plan(arguments, topology, name, output)?];
         let topology = Arc::new(Topology { plans, expected_failures: BTreeSet::new(), ..(**topology).clone() });
         let deployment = Deployment { has_built_in_claims: false, ..Deployment::new(topology) };
-        let (checked, sources) =
-            (rayon::scope(|_| check::deployment(&deployment, options)).map_err(one)?, &output.sources);
+        let checked = rayon::scope(|_| check::deployment(&deployment, options)).map_err(one)?;
+        arguments.page.write(output, |output| html::Verdicts::of(&checked, &output.sources));
+        let sources = &output.sources;
         let text = match arguments.format {
             Format::Text => text::heading(&checked, sources, "") + &text::verdicts(&checked, sources, Detail::All),
             Format::Json => {
@@ -183,6 +187,7 @@ fn answer(
         states.extend(0..node.protocol.states.len());
     }
     let planned = rayon::scope(|_| planning::find(topology, &start, &target, options)).map_err(one)?;
+    arguments.page.write(output, |output| html::plan(topology, &planned, &output.sources));
     let text = match arguments.format {
         Format::Text => topologies::plan_text(topology, &planned, &output.sources),
         Format::Json => format!("{:#}\n", topologies::plan_json(topology, &planned, &output.sources)),

@@ -1,16 +1,18 @@
 //! Claims' results on their way out, in the format that was asked for.
 
 use std::io;
+use std::path::PathBuf;
 
 use clap::ValueEnum;
-use downbeat::check::Checked;
+use downbeat::check::{self, Checked};
 use downbeat::report::csv::{self, Cost};
 use downbeat::report::text::{self, Detail, Summary};
-use downbeat::report::{json, junit, sarif};
+use downbeat::report::{html, itf, json, junit, sarif};
 
-use super::Status;
 use super::output::Output;
+use super::page::Page;
 use super::sweep::Sweep;
+use super::{Status, saving};
 
 #[derive(clap::Args)]
 pub struct Presentation {
@@ -20,6 +22,11 @@ pub struct Presentation {
     /// Whose traces and reasons to show [default: all for one file, unexpected for several]
     #[arg(long, value_enum)]
     evidence: Option<Evidence>,
+    #[command(flatten)]
+    pub page: Page,
+    /// Write each trace into this folder in ITF, the format of Apalache and Quint
+    #[arg(long, value_name = "DIR")]
+    itf: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -48,6 +55,9 @@ pub struct Results<'a> {
     status: Status,
     json: Vec<serde_json::Value>,
     suites: Vec<quick_junit::TestSuite>,
+    page: html::Verdicts,
+    /// By the names of their files.
+    traces: indexmap::IndexMap<String, String>,
     /// The last one printed, which a file's matches share.
     heading: String,
 }
@@ -67,6 +77,8 @@ impl<'a> Results<'a> {
             status: Status::Success,
             json,
             suites,
+            page: html::Verdicts::default(),
+            traces: Default::default(),
             heading,
         })
     }
@@ -96,6 +108,19 @@ impl<'a> Results<'a> {
             checked.results.iter().map(|result| result.outcome().into()).fold(self.status.max(of_notes), Status::max);
         self.summary.add(checked);
         let (sources, label) = (&output.sources, self.sweep.label(values));
+        if self.presentation.page.is_wanted() {
+            self.page.add(checked, sources, &label, self.strict);
+        }
+        for result in checked.results.iter().filter(|_| self.presentation.itf.is_some()) {
+            let Some(check::Evidence::Trace(trace)) = &result.evidence else { continue };
+            let stem = saving::file_name(&format!("{}.{}", checked.subject, result.claim));
+            let names = (1..)
+                .map(|count| if count == 1 { format!("{stem}.itf.json") } else { format!("{stem}-{count}.itf.json") });
+            let is_free = |name: &String| !self.traces.keys().any(|taken| taken.eq_ignore_ascii_case(name));
+            let name = names.into_iter().find(is_free).unwrap_or_default();
+            let source = sources.path(checked.span.file);
+            self.traces.insert(name, itf::text(trace, source, &checked.subject, Some(&result.claim)));
+        }
         match self.presentation.format {
             Format::Json => self.json.extend(json::results(checked, sources, values)),
             Format::Sarif => self.json.extend(sarif::results(checked, sources, &label, self.strict)),
@@ -113,9 +138,15 @@ impl<'a> Results<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self, output: &Output) -> io::Result<Status> {
-        let Output { errors, sources, .. } = output;
-        self.summary.errors = errors.len();
+    pub fn finish(mut self, output: &mut Output) -> io::Result<Status> {
+        if let Some(folder) = &self.presentation.itf {
+            let files: Vec<_> = self.traces.into_iter().map(|(name, text)| (folder.join(name), text)).collect();
+            saving::save(&files, true).unwrap_or_else(|error| output.error(error));
+        }
+        self.summary.errors = output.errors.len();
+        let summary = self.summary.line(self.strict);
+        self.presentation.page.write(output, |output| self.page.finish(&summary, &output.errors, &output.sources));
+        let Output { errors, sources, .. } = &*output;
         match self.presentation.format {
             Format::Json => output.print_json(&json::document(
                 self.json,
@@ -123,9 +154,7 @@ impl<'a> Results<'a> {
             ))?,
             Format::Sarif => output.print_json(&sarif::document(self.json, errors, sources))?,
             Format::Junit => output.print(&junit::document(self.suites, errors, sources))?,
-            Format::Text if !self.summary.outcomes.is_empty() => {
-                output.print(&format!("\n{}", self.summary.line(self.strict)))?
-            }
+            Format::Text if !self.summary.outcomes.is_empty() => output.print(&format!("\n{summary}"))?,
             Format::Text if errors.is_empty() => output.warn("this shard has no work\n"),
             Format::Text | Format::Csv => {}
         }

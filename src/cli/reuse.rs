@@ -7,14 +7,15 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use downbeat::check::matches::MatchError;
 use downbeat::load::{self, Document, Given, Settings, repository};
-use downbeat::report::json;
 use downbeat::report::reuse::{Detail, Report};
+use downbeat::report::{html, json};
 use downbeat::reuse::{self, Election, Implementation, ImplementationError, Lack, Request, Wanted};
 use downbeat::source::{Code, Diagnostic, Sources};
 
 use super::inputs::url_folder;
 use super::limits::Limits;
 use super::output::Output;
+use super::page::Page;
 use super::{Format, Status, saving};
 
 #[derive(clap::Args)]
@@ -44,6 +45,8 @@ pub struct Arguments {
     map_url: Vec<(String, PathBuf)>,
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+    #[command(flatten)]
+    page: Page,
     #[command(flatten)]
     limits: Limits,
 }
@@ -156,6 +159,7 @@ fn search(arguments: &Arguments, output: &mut Output) -> Result<(String, Status)
     }
     let details = session.details(&request, &document, &election, &mut output.sources)?;
     let report = Report { wanted, election: &election, details: &details };
+    arguments.page.write(output, |output| html::election(&report, &output.errors, &output.sources));
     let text = match arguments.format {
         Format::Text => report.text(),
         Format::Json => format!(

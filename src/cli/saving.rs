@@ -5,6 +5,12 @@ use std::path::{Path, PathBuf};
 
 use downbeat::source::{Code, Diagnostic};
 
+/// A name that every file system takes.
+pub fn file_name(text: &str) -> String {
+    let safe = |next: char| if next.is_alphanumeric() || "._-".contains(next) { next } else { '_' };
+    text.trim_start_matches('.').chars().take(50).map(safe).collect()
+}
+
 /// Each is written beside its place first, and moved there once all are written.
 pub fn save(files: &[(PathBuf, String)], may_replace: bool) -> Result<(), Diagnostic> {
     let error = |path: &Path, cause: std::io::Error| {
@@ -21,9 +27,11 @@ pub fn save(files: &[(PathBuf, String)], may_replace: bool) -> Result<(), Diagno
         }
         let open = |name: &Path| std::fs::File::create_new(name);
         let drafted = std::fs::create_dir_all(folder).and_then(|()| tempfile::Builder::new().make_in(folder, open));
-        drafted
-            .and_then(|mut draft| draft.write_all(text.as_bytes()).map(|()| draft))
-            .map_err(|cause| error(path, cause))
+        let finish = |mut draft: tempfile::NamedTempFile| {
+            path.metadata().into_iter().try_for_each(|old| draft.as_file().set_permissions(old.permissions()))?;
+            draft.write_all(text.as_bytes()).map(|()| draft.into_temp_path())
+        };
+        drafted.and_then(finish).map_err(|cause| error(path, cause))
     };
     for (draft, (path, _)) in files.iter().map(draft).collect::<Result<Vec<_>, _>>()?.into_iter().zip(files) {
         let moved = if may_replace { draft.persist(path) } else { draft.persist_noclobber(path) };

@@ -95,7 +95,9 @@ pub fn second_opinion(
     first: &Findings,
 ) -> Result<Findings, BadStart> {
     match first.method {
-        Method::Explicit | Method::Graph => symbolic_within(SECOND_OPINION_WORK, model, claims, budget),
+        Method::Explicit | Method::Graph | Method::Random => {
+            symbolic_within(SECOND_OPINION_WORK, model, claims, budget)
+        }
         Method::Symbolic if first.states.as_ref().is_some_and(|states| *states <= SECOND_OPINION_STATES.into()) => {
             explicit::decide(model, claims, budget)
         }

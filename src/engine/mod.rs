@@ -5,6 +5,7 @@ mod ctl;
 pub mod explicit;
 mod ltl;
 mod pages;
+pub mod random;
 mod space;
 pub mod symbolic;
 mod temporal;
@@ -20,6 +21,7 @@ const AFTER_FAULT: Stop = Stop::Beyond("the search ended at a fault");
 pub enum Method {
     Explicit,
     Symbolic,
+    Random,
     /// No engine: an argument from the shape of what the model was made of.
     Graph,
 }
@@ -29,6 +31,7 @@ impl Method {
         match self {
             Method::Explicit => "explicit",
             Method::Symbolic => "symbolic",
+            Method::Random => "random",
             Method::Graph => "graph",
         }
     }

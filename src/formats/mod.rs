@@ -10,6 +10,7 @@ mod relational;
 mod settings;
 pub mod smv;
 pub mod tosca;
+pub mod trace_file;
 pub mod yaml;
 
 use std::sync::Arc;
@@ -17,7 +18,7 @@ use std::sync::Arc;
 pub use files::{Files, Given, normalized};
 pub use settings::Settings;
 
-use crate::model::Model;
+use crate::model::{ExprId, Model, Sort};
 use crate::protocol::{Deployment, MatchClaim, Protocol};
 
 /// What a file declares and claims.
@@ -30,4 +31,17 @@ pub struct Spec {
     /// Each also has its closed loop among the models.
     pub orchestrators: Vec<orch::Declared>,
     pub models: Vec<Model>,
+    /// If the settings ask for them.
+    pub mentions: Vec<orch::Mention>,
+    /// The settings' question, and the model whose expressions it is among.
+    pub term: Option<(Term, Model)>,
+}
+
+/// An expression that a user typed.
+#[derive(Debug)]
+pub struct Term {
+    pub value: ExprId,
+    /// Where it has no value.
+    pub fault: ExprId,
+    pub sort: Sort,
 }

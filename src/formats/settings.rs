@@ -17,6 +17,10 @@ pub struct Settings {
     pub environment: BTreeMap<String, String>,
     /// TOSCA imports that start with one of these prefixes are looked for in its folder.
     pub url_folders: Vec<(String, PathBuf)>,
+    /// For an editor: keep what each name stands for.
+    pub wants_mentions: bool,
+    /// For the simulator: a system's name, and an expression to read in it.
+    pub question: Option<(String, String)>,
 }
 
 impl Settings {

@@ -7,13 +7,15 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-pub use self::specs::portable;
+pub use self::specs::{Analysis, portable};
 pub use crate::formats::orch::print::Printer;
+pub use crate::formats::orch::{Mention, Symbol, SymbolKind, completion, format};
 pub use crate::formats::smv::write::{Written, write as to_smv};
 use crate::formats::tosca::Library;
 pub use crate::formats::tosca::{Document, write};
-use crate::formats::{Files, compose, ispl, normalized, plan_file, smv, tosca};
-pub use crate::formats::{Given, Settings, Spec, yaml};
+pub use crate::formats::trace_file::Recording;
+use crate::formats::{Files, compose, ispl, normalized, plan_file, smv, tosca, trace_file};
+pub use crate::formats::{Given, Settings, Spec, Term, yaml};
 use crate::protocol::topology::{PlanStep, Topology};
 use crate::source::{Code, Diagnostic, FileId, Sources};
 
@@ -93,6 +95,32 @@ pub fn load_text(path: &Path, text: String, settings: &Settings, sources: &mut S
     of_language(&mut Files::new(sources, &Given::default()), settings, path, file)
 }
 
+/// As [`load_text`], but with whatever can be told of a text that has errors.
+pub fn analyze(file: FileId, settings: &Settings, sources: &mut Sources) -> Analysis {
+    let (path, given) = (sources.path(file).to_owned(), Given::default());
+    let files = &mut Files::new(sources, &given);
+    if is_spec(&path) {
+        return specs::analyze(files, settings, &path, file);
+    }
+    let (spec, errors) = match of_language(files, settings, &path, file) {
+        Ok(spec) => (spec, Vec::new()),
+        Err(errors) => (Spec::default(), errors),
+    };
+    Analysis { spec, errors, symbols: Vec::new() }
+}
+
+/// Reads a file, and makes nothing of it.
+pub fn open(path: &Path, sources: &mut Sources) -> Result<FileId, Diagnostic> {
+    Files::new(sources, &Given::default()).open(path, None)
+}
+
+/// The traces in an ITF file, or in the JSON of `check`.
+pub fn load_traces(path: &Path) -> Result<Vec<Recording>, Diagnostic> {
+    let text = Files::new(&mut Sources::default(), &Given::default()).read(path, path, None)?;
+    trace_file::read(&text)
+        .map_err(|why| Diagnostic::new(Code::Malformed, format!("`{}` holds no trace: {why}", path.display())))
+}
+
 fn of_language(files: &mut Files, settings: &Settings, path: &Path, file: FileId) -> Loaded<Spec> {
     let read = match format_of(path) {
         Some(Format::Smv) => smv::read,
@@ -127,7 +155,7 @@ fn in_order(mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
 }
 
 pub fn load_plan(path: &Path, topology: &Topology, sources: &mut Sources) -> Loaded<Vec<PlanStep>> {
-    let file = Files::new(sources, &Given::default()).open(path, None).map_err(|error| vec![error])?;
+    let file = open(path, sources).map_err(|error| vec![error])?;
     plan_file::read(file, sources.text(file), topology)
 }
 

@@ -5,20 +5,42 @@ use std::path::Path;
 
 use super::{Loaded, Printer, Settings, Spec};
 use crate::formats::Files;
-use crate::formats::orch::{self, File, Import};
+use crate::formats::orch::{self, File, Import, Symbol};
 use crate::source::{Code, Diagnostic, FileId, Sources};
 
 const IMPORT_DEPTH: usize = 100;
 
-pub fn load(files: &mut Files, settings: &Settings, path: &Path, file: FileId) -> Loaded<Spec> {
+/// What `import "std:NAME"` gives.
+const LIBRARY: [(&str, &str); 1] = [("std:kubernetes", include_str!("../../specs/std/kubernetes.orch"))];
+
+/// A spec that may have errors, as an editor needs it.
+pub struct Analysis {
+    /// With errors, only its mentions mean anything.
+    pub spec: Spec,
+    pub errors: Vec<Diagnostic>,
+    /// The imported files' first.
+    pub symbols: Vec<Symbol>,
+}
+
+pub fn analyze(files: &mut Files, settings: &Settings, path: &Path, file: FileId) -> Analysis {
     let (errors, imported, open, seen, printer) = Default::default();
     let mut loader = Loader { files, settings, errors, imported, open, seen, printer, is_whole: true };
     let main = loader.file(path, file);
     let Loader { mut errors, imported, is_whole, .. } = loader;
+    let symbols = imported.iter().chain([&main]).filter(|_| settings.wants_mentions).flat_map(orch::outline).collect();
     // Without an import, every name from it would be reported as well.
     let spec =
         if is_whole { orch::compile(main, &imported, files.sources, settings, &mut errors) } else { Spec::default() };
-    if errors.is_empty() { Ok(spec) } else { Err(super::in_order(errors)) }
+    Analysis { spec, errors: super::in_order(errors), symbols }
+}
+
+pub fn load(files: &mut Files, settings: &Settings, path: &Path, file: FileId) -> Loaded<Spec> {
+    let Analysis { spec, errors, .. } = analyze(files, settings, path, file);
+    if errors.is_empty() { Ok(spec) } else { Err(errors) }
+}
+
+fn is_library(import: &Import) -> bool {
+    import.path.starts_with("std:")
 }
 
 struct Loader<'l, 'a> {
@@ -48,7 +70,8 @@ impl Loader<'_, '_> {
     }
 
     fn import(&mut self, importer: &Path, import: &Import) -> Result<(), Diagnostic> {
-        let path = importer.parent().unwrap_or(Path::new("")).join(&import.path);
+        let folder = importer.parent().filter(|_| !is_library(import));
+        let path = folder.unwrap_or(Path::new("")).join(&import.path);
         let identity = self.files.identity(&path);
         if self.open.contains(&identity) {
             return Err(Diagnostic::new(Code::Import, format!("`{}` ends up importing itself", import.path)));
@@ -60,6 +83,13 @@ impl Loader<'_, '_> {
             let id = match import.alias {
                 Some(_) if super::is_spec(&path) => {
                     return Err(Diagnostic::new(Code::Misplaced, "`as` names the topology of a TOSCA or Compose file"));
+                }
+                None if is_library(import) => {
+                    let unknown = Diagnostic::new(Code::Import, format!("there is no library `{}`", import.path));
+                    let found = LIBRARY.iter().find(|(name, _)| *name == import.path);
+                    let (name, text) =
+                        found.ok_or(unknown.help(format!("there is {}", LIBRARY.map(|(name, _)| name).join(", "))))?;
+                    self.files.sources.add(name, (*text).into())
                 }
                 None if super::is_spec(&path) => self.files.open(&path, None)?,
                 _ => self.translated(&path, import)?,
@@ -90,7 +120,7 @@ impl Loader<'_, '_> {
 pub fn portable(file: FileId, spec: &Spec, sources: &Sources) -> String {
     let (mut text, folder) = (sources.text(file).to_owned(), sources.path(file).parent().unwrap_or(Path::new("")));
     let mut edits: Vec<_> = spec.orchestrators.iter().map(|own| (own.extent, own.as_system.clone())).collect();
-    for import in orch::parse(file, &text, &mut Vec::new()).imports() {
+    for import in orch::parse(file, &text, &mut Vec::new()).imports().filter(|import| !is_library(import)) {
         let path = folder.join(&import.path);
         let whole = std::path::absolute(&path).unwrap_or(path);
         edits.push((import.span, text[import.span.range()].replacen(&import.path, &whole.to_string_lossy(), 1)));

@@ -4,6 +4,7 @@
 //! operator is total, and whatever may go wrong is spelt out as a fault condition. [`Evaluator`] defines its meaning.
 
 mod build;
+mod chart;
 mod claim;
 mod evaluate;
 pub mod example;
@@ -11,6 +12,7 @@ mod expr;
 mod formula;
 mod lasso;
 mod replay;
+mod sightings;
 mod substitute;
 pub mod tableau;
 mod trace;
@@ -18,6 +20,7 @@ mod value;
 
 use fixedbitset::FixedBitSet;
 
+pub use chart::{Arrow, Chart, ChartKind, Part};
 pub use claim::{Cause, Claim, Constraint, Fairness, FaultCheck, Goal, Role, Scope};
 pub use evaluate::{Branch, Evaluator, Frame};
 pub use expr::{Domain, ExprId, Exprs, FaultId, Node, VarId, floor_div, floor_mod};
@@ -43,6 +46,7 @@ pub struct Model {
     pub variables: Vec<Variable>,
     /// The state as traces show it.
     pub views: Vec<View>,
+    pub charts: Vec<std::sync::Arc<Chart>>,
     /// Reads no variable and updates them all; each branch is an initial state.
     pub initial: Command,
     pub steps: Vec<Step>,
@@ -63,6 +67,8 @@ pub struct Variable {
 #[derive(Clone, Debug)]
 pub struct Step {
     pub label: String,
+    /// Where it is written, if anywhere.
+    pub span: Option<Span>,
     pub kind: StepKind,
     pub command: Command,
 }

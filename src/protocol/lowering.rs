@@ -41,6 +41,7 @@ fn blank(topology: &Arc<Topology>, start: &[usize], flags: usize) -> (Model, Wir
         exprs,
         variables,
         views,
+        charts: vec![Arc::new(topology.chart())],
         initial,
         steps: Vec::new(),
         dead_ends: DeadEnds::EndPath,
@@ -137,7 +138,13 @@ pub fn plan(topology: &Arc<Topology>, plan: &Plan, start: &[usize]) -> Lowered {
         let (is_due, enabled) = (terms.exprs.and(parts), terms.is_enabled(call));
         causes.extend(terms.refusals(call, is_due, planned.span));
         let updates = terms.effects(call).into_iter().chain([(flag, ExprId::TRUE)]).collect();
-        model.steps.push(step(topology.label(call), StepKind::Optional, terms.exprs.and([is_due, enabled]), updates));
+        model.steps.push(step(
+            topology.label(call),
+            planned.span,
+            StepKind::Optional,
+            terms.exprs.and([is_due, enabled]),
+            updates,
+        ));
         flag += 1;
     }
     model.steps.extend(terms.reactions());

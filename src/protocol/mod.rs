@@ -1,6 +1,7 @@
 //! Management protocols (Bonchi, Brogi, Canciani, Soldani, Def. 3.1), and topologies of nodes that have them.
 
 pub mod boundary;
+mod charts;
 pub mod completion;
 mod inspection;
 pub mod interleavings;

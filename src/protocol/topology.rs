@@ -124,6 +124,16 @@ impl Topology {
         self.nodes.iter().flat_map(open).collect()
     }
 
+    /// One for each place that binds two nodes, after its user. TosKer's `alive` comes with a `host`, which stands for both.
+    pub fn relationships(&self) -> impl Iterator<Item = (usize, &Binding)> {
+        self.nodes.iter().enumerate().flat_map(|(user, node)| {
+            let mut seen = BTreeSet::new();
+            let distinct: Vec<&Binding> =
+                node.bindings.iter().rev().filter(|binding| seen.insert((binding.provider, binding.span))).collect();
+            distinct.into_iter().rev().map(move |binding| (user, binding))
+        })
+    }
+
     /// For each node, who is bound to it.
     pub fn users(&self) -> Vec<Vec<(usize, Binding)>> {
         let mut users = vec![Vec::new(); self.nodes.len()];

@@ -71,8 +71,13 @@ impl Wiring {
     }
 }
 
-pub fn step(label: String, kind: StepKind, guard: ExprId, updates: Vec<(VarId, ExprId)>) -> Step {
-    Step { label, kind, command: Command { clauses: vec![Clause::Require(guard)], updates, ..Command::default() } }
+pub fn step(label: String, span: Span, kind: StepKind, guard: ExprId, updates: Vec<(VarId, ExprId)>) -> Step {
+    Step {
+        label,
+        span: Some(span),
+        kind,
+        command: Command { clauses: vec![Clause::Require(guard)], updates, ..Command::default() },
+    }
 }
 
 impl<'a> Terms<'a> {
@@ -270,7 +275,8 @@ impl<'a> Terms<'a> {
     }
 
     pub fn operation(&mut self, call: Call) -> Step {
-        step(self.topology().label(call), StepKind::Optional, self.is_enabled(call), self.effects(call))
+        let span = self.topology().nodes[call.node].span;
+        step(self.topology().label(call), span, StepKind::Optional, self.is_enabled(call), self.effects(call))
     }
 
     /// It ends whatever is under way in the node.
@@ -278,7 +284,13 @@ impl<'a> Terms<'a> {
         let ((lasting, place), variables) = (&self.wiring.lasting[node], &self.wiring.variables);
         let ended = (!lasting.is_empty()).then(|| (variables[*place], ExprId::FALSE));
         let label = format!("{}.({name})", self.topology().nodes[node].name);
-        step(label, StepKind::Urgent, guard, [(variables[node], state)].into_iter().chain(ended).collect())
+        step(
+            label,
+            self.topology().nodes[node].span,
+            StepKind::Urgent,
+            guard,
+            [(variables[node], state)].into_iter().chain(ended).collect(),
+        )
     }
 
     /// What nodes do by themselves: handle a fault, be reset, and end an operation.

@@ -2,7 +2,7 @@
 
 mod adapter;
 mod json;
-mod matrix;
+pub(super) mod matrix;
 mod refusal;
 
 pub(super) use json::found_json;
@@ -51,7 +51,7 @@ pub fn ranking_text(offers: &[Offer]) -> String {
     sections.iter().map(|lines| lines.join("\n") + "\n").collect::<Vec<_>>().join("\n")
 }
 
-fn standing(offer: &Offer) -> String {
+pub(super) fn standing(offer: &Offer) -> String {
     match &offer.outcome {
         Ok(StrongestMatch { kind: Some(kind), .. }) => format!("{kind} match"),
         Ok(_) => "no match".into(),
@@ -60,6 +60,12 @@ fn standing(offer: &Offer) -> String {
 }
 
 pub(super) fn match_lines(found: &StrongestMatch) -> Vec<String> {
+    let sides = Sides { want: &found.want, have: &found.have };
+    reason_lines(found).into_iter().chain(found.matrix.iter().flat_map(|matrix| matrix::lines(sides, matrix))).collect()
+}
+
+/// The adapter, or why there is no match or no stronger one.
+pub(super) fn reason_lines(found: &StrongestMatch) -> Vec<String> {
     let sides = Sides { want: &found.want, have: &found.have };
     let mut lines = Vec::new();
     if let (Some(kind), Some(adapter)) = (found.kind, &found.adapter) {
@@ -73,7 +79,6 @@ pub(super) fn match_lines(found: &StrongestMatch) -> Vec<String> {
         });
     }
     lines.extend(cross_check_lines(&found.cross_checks));
-    lines.extend(found.matrix.iter().flat_map(|matrix| matrix::lines(sides, matrix)));
     lines
 }
 

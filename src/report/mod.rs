@@ -2,6 +2,9 @@
 
 pub mod csv;
 pub mod diagnostics;
+pub mod drawing;
+pub mod html;
+pub mod itf;
 pub mod json;
 pub mod junit;
 pub mod matches;
@@ -9,22 +12,22 @@ pub mod reuse;
 pub mod sarif;
 pub mod text;
 pub mod topologies;
-mod trace;
+pub mod trace;
 pub mod trust;
 
 use crate::check::{Checked, ClaimResult, Evidence, Outcome};
 use crate::source::Sources;
 
 /// One claim's result in plain words, as a CI system shows it.
-struct Finding<'a> {
-    result: &'a ClaimResult,
-    outcome: Outcome,
-    headline: String,
-    details: Vec<String>,
+pub struct Finding<'a> {
+    pub result: &'a ClaimResult,
+    pub outcome: Outcome,
+    pub headline: String,
+    pub details: Vec<String>,
 }
 
 /// With `strict`, a claim that has notes does not pass.
-fn findings<'a>(checked: &'a Checked, sources: &Sources, strict: bool) -> Vec<Finding<'a>> {
+pub fn findings<'a>(checked: &'a Checked, sources: &Sources, strict: bool) -> Vec<Finding<'a>> {
     let finding = |result: &'a ClaimResult| {
         let notes = if strict { own_notes(checked, result) } else { Vec::new() };
         let of_notes = match (notes.is_empty(), strict && !checked.notes_complete) {

@@ -29,11 +29,11 @@ pub struct Report<'a> {
 }
 
 impl Detail {
-    fn names(&self, nodes: &[usize]) -> Vec<&str> {
+    pub(super) fn names(&self, nodes: &[usize]) -> Vec<&str> {
         nodes.iter().map(|&node| self.template.nodes[node].name.as_str()).collect()
     }
 
-    fn lack(&self, lack: &Lack) -> String {
+    pub(super) fn lack(&self, lack: &Lack) -> String {
         match lack {
             Lack::Policy(name) => format!("its policy `{name}` does not apply to the wanted type"),
             Lack::Behaviour(fragment) => {
@@ -64,7 +64,7 @@ impl Detail {
 }
 
 impl Report<'_> {
-    fn doubts(&self) -> impl Iterator<Item = String> {
+    pub(super) fn doubts(&self) -> impl Iterator<Item = String> {
         self.election.doubts.iter().map(|(path, why)| format!("{} may have better fragments: {why}", path.display()))
     }
 

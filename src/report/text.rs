@@ -80,13 +80,17 @@ pub fn verdicts(checked: &Checked, sources: &Sources, detail: Detail) -> String 
     text
 }
 
-fn verdict_line(result: &ClaimResult) -> String {
-    let (mark, color) = match result.outcome() {
+pub(super) fn mark(outcome: Outcome) -> (&'static str, AnsiColor) {
+    match outcome {
         Outcome::AsExpected => ("ok", AnsiColor::Green),
         Outcome::Undecided => ("?", AnsiColor::Yellow),
         Outcome::Unexpected => ("FAIL", AnsiColor::Red),
         Outcome::Bug => ("BUG", AnsiColor::Magenta),
-    };
+    }
+}
+
+fn verdict_line(result: &ClaimResult) -> String {
+    let (mark, color) = mark(result.outcome());
     let (style, (verdict, remarks)) = (color.on_default().bold(), statement(result));
     let remarks = if remarks.is_empty() { remarks } else { format!("{DIM}{remarks}{DIM:#}") };
     format!("  {style}{mark:4}{style:#}  {verdict}{remarks}\n")

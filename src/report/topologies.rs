@@ -2,7 +2,6 @@
 
 use std::fmt::Write;
 
-use indexmap::IndexSet;
 use serde_json::{Value as Json, json};
 
 use super::trace::reason_line;
@@ -11,17 +10,6 @@ use crate::check::{Evidence, Verdict};
 use crate::protocol::topology::{Binding, Node, Topology};
 use crate::source::Sources;
 
-/// One for each place that binds two nodes. TosKer's `alive` comes with a `host`, which stands for both.
-fn relationships(topology: &Topology) -> Vec<(&Node, &Binding)> {
-    fn of_node(node: &Node) -> Vec<(&Node, &Binding)> {
-        let (Node { bindings, .. }, mut seen) = (node, IndexSet::new());
-        let distinct: Vec<&Binding> =
-            bindings.iter().rev().filter(|binding| seen.insert((binding.provider, binding.span))).collect();
-        distinct.into_iter().rev().map(|binding| (node, binding)).collect()
-    }
-    topology.nodes.iter().flat_map(of_node).collect()
-}
-
 pub fn json<'a>(topologies: impl Iterator<Item = &'a Topology>) -> Json {
     let one = |topology: &Topology| {
         let node = |node: &Node| {
@@ -29,8 +17,8 @@ pub fn json<'a>(topologies: impl Iterator<Item = &'a Topology>) -> Json {
             let host = node.host.map(|host| &topology.nodes[host].name);
             json!({ "name": node.name, "protocol": node.protocol.name, "states": states, "host": host })
         };
-        let relationship = |(node, binding): (&Node, &Binding)| {
-            let provider = &topology.nodes[binding.provider];
+        let relationship = |(user, binding): (usize, &Binding)| {
+            let (node, provider) = (&topology.nodes[user], &topology.nodes[binding.provider]);
             json!({
                 "from": node.name,
                 "to": provider.name,
@@ -41,7 +29,7 @@ pub fn json<'a>(topologies: impl Iterator<Item = &'a Topology>) -> Json {
         json!({
             "name": topology.name,
             "nodes": topology.nodes.iter().map(node).collect::<Json>(),
-            "relationships": relationships(topology).into_iter().map(relationship).collect::<Json>(),
+            "relationships": topology.relationships().map(relationship).collect::<Json>(),
             "open": topology.open_requirements(),
         })
     };
@@ -64,8 +52,8 @@ pub fn dot(topology: &Topology) -> String {
         };
         _ = writeln!(text, "  n{number} [label=\"{}{protocol}\"];", escaped(&node.name));
     }
-    for (node, binding) in relationships(topology) {
-        let number = topology.nodes.element_offset(node).unwrap_or(0);
+    for (number, binding) in topology.relationships() {
+        let node = &topology.nodes[number];
         let style = if node.host == Some(binding.provider) { ", style=bold" } else { "" };
         let requirement = escaped(&node.protocol.requirements[binding.requirement]);
         _ = writeln!(text, "  n{number} -> n{} [label=\"{requirement}\"{style}];", binding.provider);
@@ -73,7 +61,7 @@ pub fn dot(topology: &Topology) -> String {
     text + "}\n"
 }
 
-fn explanation(planned: &Planned, sources: &Sources) -> Vec<String> {
+pub(super) fn explanation(planned: &Planned, sources: &Sources) -> Vec<String> {
     let mut lines = match &planned.result.evidence {
         Some(Evidence::Reasons(reasons)) => reasons.iter().map(|reason| reason_line(reason, sources)).collect(),
         _ => Vec::from_iter(planned.result.remark.clone().filter(|_| planned.result.verdict == Verdict::Unknown)),
@@ -86,21 +74,25 @@ fn explanation(planned: &Planned, sources: &Sources) -> Vec<String> {
     lines
 }
 
-pub fn plan_text(topology: &Topology, planned: &Planned, sources: &Sources) -> String {
+pub(super) fn plan_heading(topology: &Topology, planned: &Planned) -> String {
     let (steps, stages) = (planned.stages.iter().map(Vec::len).sum::<usize>(), planned.stages.len());
     let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
-    let mut text = match planned.result.verdict {
+    match planned.result.verdict {
         Verdict::Holds => {
             let kind = if planned.is_shortest {
                 "a shortest plan has"
             } else {
                 "a plan, which may not be a shortest one, has"
             };
-            format!("{}: {kind} {} in {}\n", topology.name, counted(steps, "step"), counted(stages, "stage"))
+            format!("{}: {kind} {} in {}", topology.name, counted(steps, "step"), counted(stages, "stage"))
         }
-        Verdict::Fails => format!("{}: there is no such plan\n", topology.name),
-        Verdict::Unknown => format!("{}: whether there is a plan is unknown\n", topology.name),
-    };
+        Verdict::Fails => format!("{}: there is no such plan", topology.name),
+        Verdict::Unknown => format!("{}: whether there is a plan is unknown", topology.name),
+    }
+}
+
+pub fn plan_text(topology: &Topology, planned: &Planned, sources: &Sources) -> String {
+    let (mut text, stages) = (plan_heading(topology, planned) + "\n", planned.stages.len());
     for (number, stage) in (1..).zip(&planned.stages) {
         for (position, step) in stage.iter().enumerate() {
             let number = if position == 0 { number.to_string() } else { String::new() };

@@ -35,7 +35,7 @@ impl Wording<'_> {
         format!("{} of {task}{}/{}", self.0.qos[*metric].name, self.cluster(*cluster), node.escape_debug())
     }
 
-    fn violation_text(&self, Violation { subject, value, is_above, .. }: &Violation) -> String {
+    pub(super) fn violation_text(&self, Violation { subject, value, is_above, .. }: &Violation) -> String {
         let (qos, subject) = (&self.0.qos[subject.metric], self.subject_text(subject));
         if *is_above {
             format!("{subject} is {value:.2}, above {}", qos.high)
@@ -44,7 +44,7 @@ impl Wording<'_> {
         }
     }
 
-    fn order_text(&self, scores: &Scores, order: &Order) -> String {
+    pub(super) fn order_text(&self, scores: &Scores, order: &Order) -> String {
         let (rule, cluster, after) = (&self.0.rules[order.rule], self.cluster(order.cluster), &order.configuration);
         let what = match (&order.outcome, &order.destination, rule.action) {
             (Outcome::Held(why), ..) => format!("is held: {why}"),

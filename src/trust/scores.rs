@@ -63,7 +63,7 @@ pub struct Scores {
     pub violations: Vec<Violation>,
     pub gaps: Vec<Gap>,
     /// The values of the series that have new samples.
-    pub(super) fresh: Vec<(Subject, f64)>,
+    pub fresh: Vec<(Subject, f64)>,
 }
 
 /// Of pairs of a value and its weight.

@@ -2,9 +2,12 @@
 
 mod check;
 mod files;
+mod fmt;
 mod matches;
+mod pages;
 mod proofs;
 mod reuse;
+mod simulate;
 mod sweeps;
 mod topologies;
 

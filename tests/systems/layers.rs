@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// What each part may import besides `budget` and `stack`.
-const ALLOWED: [(&str, &[&str]); 20] = [
+const ALLOWED: [(&str, &[&str]); 21] = [
     ("budget", &[]),
     ("stack", &[]),
     ("source", &[]),
@@ -21,6 +21,7 @@ const ALLOWED: [(&str, &[&str]); 20] = [
     ("matching", &["protocol"]),
     ("crosscheck", &["protocol"]),
     ("check", &["source", "model", "protocol", "engine", "matching", "crosscheck", "certificate", "verify", "prove"]),
+    ("simulate", &["source", "model", "load", "check"]),
     ("reuse", &["source", "protocol", "catalog", "load", "matching", "check"]),
     (
         "report",

@@ -1,5 +1,6 @@
 //! Systems, through the library.
 
+mod controllers;
 mod diagnostics;
 mod engine;
 mod foreign;

@@ -34,7 +34,7 @@ pub struct Arguments {
     end: Option<Micros>,
     /// Go on as new samples come
     #[arg(long, conflicts_with = "metrics")]
-    follow: bool,
+    pub follow: bool,
     /// How long to let a sample take to arrive there
     #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "10")]
     lag: Duration,

@@ -14,6 +14,7 @@ use downbeat::trust::metrics::{self, Event};
 
 use self::watch::Watch;
 use super::output::Output;
+use super::page::Page;
 use super::sweep::constant;
 use super::{Format, Status};
 
@@ -32,7 +33,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME=VALUE", value_parser = constant)]
     set: Vec<(String, String)>,
     /// Instead, rank the clusters for each task by its history there
-    #[arg(long, conflicts_with_all = ["exec", "out", "follow"])]
+    #[arg(long, conflicts_with_all = ["exec", "out", "follow", "html"])]
     rank: bool,
     /// Run this program for each action, with the action as JSON on its standard input
     #[arg(long, value_name = "PROGRAM")]
@@ -46,6 +47,8 @@ pub struct Arguments {
     /// JSON has a line for each window
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+    #[command(flatten)]
+    page: Page,
     #[command(flatten)]
     live: live::Arguments,
 }

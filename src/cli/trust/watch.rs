@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use downbeat::policy::Orchestrator;
+use downbeat::report::html::Timeline;
 use downbeat::report::trust::Wording;
 use downbeat::source::{Code, Diagnostic};
 use downbeat::trust::time::Micros;
@@ -21,6 +22,7 @@ pub struct Watch<'a> {
     wording: Wording<'a>,
     controller: Controller<'a>,
     history: History,
+    timeline: Timeline<'a>,
     output: &'a mut Output,
     stdout: BufWriter<io::StdoutLock<'static>>,
     saved: Option<Configuration>,
@@ -49,6 +51,7 @@ impl<'a> Watch<'a> {
             wording: Wording(orchestrator),
             controller: Controller::new(orchestrator),
             history: History::new(orchestrator),
+            timeline: Timeline::new(orchestrator),
             output,
             stdout: BufWriter::new(io::stdout().lock()),
             saved: None,
@@ -112,6 +115,12 @@ impl<'a> Watch<'a> {
             });
         }
         self.save(true).or_else(|error| self.refuse(error))?;
+        if arguments.page.is_wanted() {
+            self.timeline.add(&cycle);
+        }
+        if arguments.live.follow {
+            self.write_page();
+        }
         match arguments.format {
             Format::Text => self.stdout.write_all(wording.cycle_text(&cycle).as_bytes())?,
             Format::Json => {
@@ -123,7 +132,12 @@ impl<'a> Watch<'a> {
         if is_live { self.stdout.flush() } else { Ok(()) }
     }
 
+    fn write_page(&mut self) {
+        self.arguments.page.write(self.output, |_| self.timeline.page(self.problems));
+    }
+
     pub fn finish(mut self) -> io::Result<Status> {
+        self.write_page();
         let text = match (self.arguments.rank, self.arguments.format) {
             _ if self.windows == 0 => String::new(),
             (true, Format::Text) => self.wording.ranking_text(&self.history),

@@ -5,7 +5,7 @@ use crate::formats::relational::Read;
 use crate::formats::relational::tokens::Kind;
 use crate::formats::relational::tree::Tree;
 use crate::formats::relational::values::{Constant, Scalar, Type, ordered};
-use crate::model::{ExprId, Exprs};
+use crate::model::{Domain, ExprId, Exprs};
 use crate::source::{Code, Diagnostic};
 
 /// Who speaks, and so what may be read.
@@ -17,7 +17,7 @@ pub enum Viewer {
     Agent(usize, bool),
 }
 
-/// The denominator is never negative.
+/// The denominator is never negative. Where it is 0 the value is infinite, or for 0 over 0 no number.
 #[derive(Clone, Copy)]
 struct Fraction(ExprId, ExprId);
 
@@ -27,9 +27,50 @@ enum Value {
 }
 
 impl Fraction {
-    /// Both numerators, over one denominator.
+    /// Both numerators, over one denominator. Of two infinities, their signs.
     fn beside(self, exprs: &mut Exprs, other: Fraction) -> [ExprId; 2] {
-        [exprs.mul(self.0, other.1), exprs.mul(other.0, self.1)]
+        let are_infinite = self.are_infinite(exprs, other);
+        [(self, other), (other, self)].map(|(own, other)| {
+            let (sign, scaled) = (exprs.clamp(own.0, Domain { low: -1, high: 1 }), exprs.mul(own.0, other.1));
+            exprs.ite(are_infinite, sign, scaled)
+        })
+    }
+
+    fn are_infinite(self, exprs: &mut Exprs, other: Fraction) -> ExprId {
+        let each = [self.1, other.1].map(|below| exprs.eq_constant(below, 0));
+        exprs.and(each)
+    }
+
+    fn are_numbers(self, exprs: &mut Exprs, other: Fraction) -> ExprId {
+        let is_none = [self, other].map(|Fraction(above, below)| {
+            let both = [above, below].map(|side| exprs.eq_constant(side, 0));
+            exprs.and(both)
+        });
+        let is_none = exprs.or(is_none);
+        exprs.not(is_none)
+    }
+
+    fn apply(self, exprs: &mut Exprs, symbol: &str, other: Fraction) -> Fraction {
+        let ([left, right], below) = (self.beside(exprs, other), exprs.mul(self.1, other.1));
+        let mut is_number = self.are_numbers(exprs, other);
+        let Fraction(above, below) = match symbol {
+            "/" => {
+                let are_infinite = self.are_infinite(exprs, other);
+                is_number = exprs.ite(are_infinite, ExprId::FALSE, is_number);
+                Fraction::quotient(exprs, left, right)
+            }
+            // As in MCMAS, 0 times infinity is 0.
+            "*" if exprs.bounds(below).contains(0) => {
+                let above = exprs.mul(self.0, other.0);
+                Fraction::quotient(exprs, above, below)
+            }
+            "*" => Fraction(exprs.mul(self.0, other.0), below),
+            _ => {
+                let right = if symbol == "-" { exprs.neg(right) } else { right };
+                Fraction(exprs.sum([left, right]), below)
+            }
+        };
+        Fraction(exprs.ite(is_number, above, ExprId::FALSE), exprs.ite(is_number, below, ExprId::FALSE))
     }
 
     /// As in MCMAS, 0 / 0 is 0, and any other number over 0 is infinite.
@@ -154,16 +195,7 @@ impl Lowering<'_> {
         for part in &tree.parts {
             numbers.push(self.value(part, viewer).and_then(|value| self.number(value, part, viewer))?);
         }
-        let exprs = &mut self.draft.exprs;
-        let apply = |a: Fraction, &b: &Fraction| match (tree.text, a.beside(exprs, b), exprs.mul(a.1, b.1)) {
-            ("/", [above, below], _) => Fraction::quotient(exprs, above, below),
-            ("*", _, below) => Fraction(exprs.mul(a.0, b.0), below),
-            (symbol, [left, right], below) => {
-                let right = if symbol == "-" { exprs.neg(right) } else { right };
-                Fraction(exprs.sum([left, right]), below)
-            }
-        };
-        let result = numbers[1..].iter().fold(numbers[0], apply);
+        let result = numbers[1..].iter().fold(numbers[0], |a, &b| a.apply(&mut self.draft.exprs, tree.text, b));
         self.draft.within_limits(result.0, tree.span).map(|_| result)
     }
 
@@ -173,6 +205,11 @@ impl Lowering<'_> {
             .iter()
             .filter_map(|constant| if let Constant::Name(name) = constant { Some(&**name) } else { None });
         match self.value(tree, viewer)? {
+            Value::Scalar(Scalar::Listed(..))
+                if tree.kind == Kind::Name && names.clone().any(|name| name == tree.text) =>
+            {
+                Err(tree.error(Code::AmbiguousName, format!("`{}` is both a variable and a value", tree.text)))
+            }
             Value::Scalar(listed @ Scalar::Listed(..)) => Ok(listed),
             _ if tree.kind == Kind::Name && names.clone().any(|name| name == tree.text) => {
                 Ok(Scalar::Name(tree.text.into()))
@@ -210,11 +247,14 @@ impl Lowering<'_> {
             }
             (a, b) => {
                 let (a, b) = (self.number(a, left, viewer)?, self.number(b, right, viewer)?);
-                let [a, b] = a.beside(&mut self.draft.exprs, b);
+                let exprs = &mut self.draft.exprs;
+                let (are_numbers, [a, b]) = (a.are_numbers(exprs, b), a.beside(exprs, b));
+                let is_so = if is_equation { exprs.eq(a, b) } else { ordered(exprs, tree.text, a, b) };
+                let is_so = exprs.and([are_numbers, is_so]);
                 if !is_equation {
-                    return Ok(ordered(&mut self.draft.exprs, tree.text, a, b));
+                    return Ok(is_so);
                 }
-                Some(self.draft.exprs.eq(a, b))
+                Some(is_so)
             }
         };
         is_equal

@@ -221,7 +221,12 @@ impl Draft {
                 Some((name, sort)) => format!("{name} = {}", sort.value(value)),
                 None => "step".into(),
             };
-            steps.push(Step { label, kind: StepKind::Optional, command: self.step(mover.map(|mover| (mover, value))) });
+            steps.push(Step {
+                label,
+                span: None,
+                kind: StepKind::Optional,
+                command: self.step(mover.map(|mover| (mover, value))),
+            });
             self.within_limits(ExprId::TRUE, span).map_err(|error| vec![error])?;
         }
         let initial = command(&mut self.exprs, &self.variables, &[], &self.initially);
@@ -253,6 +258,7 @@ impl Draft {
             exprs,
             variables,
             views,
+            charts: Vec::new(),
             initial,
             steps,
             dead_ends,

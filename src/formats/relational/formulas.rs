@@ -124,8 +124,17 @@ impl Builder<'_> {
         }
         let (operands, bounds) =
             tree.parts.split_at(if !own { tree.parts.len() } else { 1 + usize::from(is_among(symbol, "A E U V S T")) });
-        let parts =
-            operands.iter().map(|operand| crate::stack::grow(|| self.formula(operand))).collect::<Read<Vec<_>>>()?;
+        let parts = match operands
+            .iter()
+            .map(|operand| crate::stack::grow(|| self.formula(operand)))
+            .collect::<Read<Vec<_>>>()
+        {
+            // One operand may guard another.
+            Err(error) if error.code == Code::Partial && !own => {
+                return self.atoms.condition(tree).map_err(|_| error).and_then(|condition| self.leaf(tree, condition));
+            }
+            parts => parts?,
+        };
         self.text = self.written(tree);
         let (first, last) = (parts[0].clone(), parts[parts.len() - 1].clone());
         if !bounds.is_empty() {

@@ -145,6 +145,9 @@ impl Lowering<'_> {
         let (error, prefix) =
             (tree.error(Code::UnknownName, format!("`{name}` is not declared")), joined(&scope.path, ""));
         let own = self.entities.keys().filter_map(|known| known.strip_prefix(&prefix));
+        if name.ends_with('-') {
+            return error.help("put a space before `->`");
+        }
         let error = error
             .suggest(&self.text[tree.span.range()], own.chain(self.constants.iter().copied()).chain(["TRUE", "FALSE"]));
         if name.contains('-') { error.help("`-` is part of a name unless a space comes before it") } else { error }
@@ -173,8 +176,8 @@ impl Lowering<'_> {
             }
             None => {
                 let owner = name
-                    .strip_suffix("running")
-                    .map(|path| path.trim_end_matches('.'))
+                    .strip_suffix(".running")
+                    .or((name == "running").then_some(""))
                     .and_then(|path| self.entities.get(path));
                 let (Some((Entity::Instance(owner), _)), Some(selector), false) =
                     (owner, self.draft.selector, context.is_next)
@@ -227,6 +230,11 @@ impl Lowering<'_> {
     fn evaluate(&mut self, tree: &Tree, context: Context, faults: &mut Faults) -> Read<Value> {
         let scalar = match (tree.symbol(), &tree.parts[..]) {
             _ if self.is_constant(tree, context.scope) => Scalar::Name(tree.text.into()),
+            _ if tree.kind == Kind::Name && self.constants.contains(tree.text) => {
+                return Err(
+                    tree.error(Code::AmbiguousName, format!("`{}` is both declared here and a constant", tree.text))
+                );
+            }
             _ if is_path(tree) => {
                 let mut value = None;
                 for (condition, name) in self.places(tree, context, faults)?.into_iter().rev() {
@@ -313,8 +321,23 @@ impl Lowering<'_> {
     }
 
     fn logical(&mut self, symbol: &str, parts: &[Tree], context: Context, faults: &mut Faults) -> Read<ExprId> {
-        let parts = parts.iter().map(|part| self.truth(part, context, faults)).collect::<Read<Vec<_>>>()?;
+        let mut own = vec![Faults::new(); parts.len()];
+        let parts =
+            parts.iter().zip(&mut own).map(|(part, own)| self.truth(part, context, own)).collect::<Read<Vec<_>>>()?;
         let exprs = &mut self.draft.exprs;
+        // An operand that has a value and decides the whole hides the others' faults.
+        if own.iter().any(|own| !own.is_empty()) {
+            let decides = |(at, (&part, own)): (usize, (&ExprId, &Faults))| {
+                let decides = if symbol == "&" || (symbol == "->" && at == 0) { exprs.not(part) } else { part };
+                let is_faulty = exprs.or(own.values().copied());
+                exprs.ite(is_faulty, ExprId::FALSE, decides)
+            };
+            let deciding = parts.iter().zip(&own).enumerate().filter(|_| matches!(symbol, "&" | "|" | "->"));
+            let deciding: Vec<ExprId> = deciding.map(decides).collect();
+            let is_decided = exprs.or(deciding);
+            let is_open = exprs.not(is_decided);
+            own.into_iter().for_each(|own| merge(exprs, faults, is_open, own));
+        }
         Ok(match symbol {
             "!" => exprs.not(parts[0]),
             "&" => exprs.and(parts),

@@ -54,6 +54,11 @@ impl<'t> Lowering<'t> {
     pub(super) fn module(&self, Token { text, span, .. }: Token) -> Read<&'t Module<'t>> {
         let unknown = || {
             let error = Diagnostic::at(Code::UnknownName, span, format!("there is no module `{text}`"));
+            let error = if matches!(text, "integer" | "real") {
+                error.help("a number needs a range, such as 0..9")
+            } else {
+                error
+            };
             error.suggest(text, self.modules.keys().copied().chain(["boolean"]))
         };
         self.modules.get(text).copied().ok_or_else(unknown)

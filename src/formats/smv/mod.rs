@@ -270,11 +270,9 @@ impl<'t> Lowering<'t> {
             let is_kept = draft.exprs.eq(next, now);
             draft.moves.push(draft.exprs.or(runs.into_iter().chain([is_kept])));
         }
-        for is_initial in [true, false] {
-            let of_moment = self
-                .assigned
-                .iter()
-                .filter(|((_, moment), _)| *moment == Moment::Always || (*moment == Moment::Initial) == is_initial);
+        for when in (0..self.processes.len()).map(Moment::Next).chain([Moment::Initial]) {
+            let of_moment =
+                self.assigned.iter().filter(|((_, moment), _)| *moment == Moment::Always || *moment == when);
             let edges = of_moment
                 .clone()
                 .flat_map(|(&(var, _), own)| own.reads.iter().map(move |&other| (var as u32, other as u32)));

@@ -29,12 +29,15 @@ struct Writer<'m> {
     outcomes: Vec<[ExprId; 2]>,
     /// Declarations that claims need.
     monitors: String,
+    /// The variable that is true on the paths where fairness counts.
+    switch: Option<String>,
 }
 
 pub fn write(model: &Model) -> Said<Written> {
     let mut terms = Terms::new(model);
     let (selector, labels) = (terms.fresh("step"), model.steps.iter().map(|step| terms.fresh(&step.label)).collect());
-    let mut writer = Writer { model, terms, selector, labels, outcomes: Vec::new(), monitors: String::new() };
+    let mut writer =
+        Writer { model, terms, selector, labels, outcomes: Vec::new(), monitors: String::new(), switch: None };
     let (behaviour, mut specs, mut left_out) = (writer.behaviour()?, String::new(), Vec::new());
     for claim in model.claims.iter().filter(|claim| !matches!(claim.role, Role::Probe { .. })) {
         match writer.spec(claim) {
@@ -210,27 +213,36 @@ impl Writer<'_> {
         assumed.map_or(Ok(String::new()), |assumed| self.fairness(assumed)).map(|fairness| text + &fairness)
     }
 
+    /// NuSMV can miss fair paths under `COMPASSION`, so a variable guesses when a premise has come for the last time.
+    /// Wrong guesses and assumptions hide states from CTL, so a switch turns all fairness off for `recoverable`.
     fn fairness(&mut self, assumed: &[Constraint]) -> Said<String> {
-        let (mut text, input) = (String::new(), self.selector.clone());
-        // Beside `COMPASSION`, NuSMV misses fair paths if a fairness constraint reads an input.
-        if assumed.iter().any(|constraint| matches!(constraint, Constraint::Strong(_) | Constraint::Response(_))) {
-            self.selector = self.terms.fresh("last_step");
-            let (last, all, first) = (&self.selector, self.labels.join(", "), &self.labels[0]);
-            _ = writeln!(text, "VAR {last} : {{{all}}};\nINIT {last} = {first}\nTRANS next({last}) = {input}");
-        }
+        self.switch =
+            assumed.iter().any(|own| !matches!(own, Constraint::Weak(_))).then(|| self.terms.fresh("is_fair"));
+        let mut text = self.switch.as_ref().map_or(String::new(), |switch| format!("FROZENVAR {switch} : boolean;\n"));
+        let unless_off = self.switch.as_ref().map_or(String::new(), |switch| format!("!{switch} | "));
         for constraint in assumed {
-            _ = match *constraint {
+            let [premise, answer] = match *constraint {
                 Constraint::Strong(step) => {
                     let enabled = self.is_enabled(step..=step)?;
-                    writeln!(text, "COMPASSION ({}, {})", self.terms.truth(enabled), self.takes(step..=step))
+                    [self.terms.truth(enabled), self.takes(step..=step)]
                 }
-                Constraint::Response(pair) => {
-                    writeln!(text, "COMPASSION ({})", pair.map(|side| self.terms.truth(side)).join(", "))
+                Constraint::Response(pair) => pair.map(|side| self.terms.truth(side)),
+                _ => {
+                    _ = writeln!(text, "JUSTICE {unless_off}{}", self.recurring(constraint)?);
+                    continue;
                 }
-                _ => writeln!(text, "JUSTICE {}", self.recurring(constraint)?),
             };
+            let is_over = self.terms.fresh("never_again");
+            _ = writeln!(
+                text,
+                "VAR {is_over} : boolean;\nINVAR {is_over} -> {}",
+                self.switch.as_deref().unwrap_or("FALSE")
+            );
+            _ = writeln!(
+                text,
+                "TRANS {is_over} -> next({is_over}) & !({premise})\nJUSTICE {unless_off}{is_over} | {answer}"
+            );
         }
-        self.selector = input;
         Ok(text)
     }
 
@@ -334,10 +346,18 @@ impl Writer<'_> {
                 return Err("SMV's CTL does not see a state without a successor");
             }
             Goal::Ctl(formula) => ("CTLSPEC", self.formula(formula)),
-            Goal::FairPathsExist => return Err("SMV's formulas see only the states in which a fair path starts"),
+            Goal::FairPathsExist => {
+                return Err("SMV sees only fair paths, so its other verdicts may be empty if this claim fails");
+            }
             Goal::Unsupported(why) => return Err(why),
         };
-        Ok(format!("{keyword} NAME {name} := {formula}"))
+        Ok(match (&self.switch, &claim.goal) {
+            (Some(switch), Goal::Recoverable { .. }) => format!("{keyword} NAME {name} := {switch} | ({formula})"),
+            (Some(switch), goal) if goal.is_about_paths() => {
+                format!("{keyword} NAME {name} := {switch} -> ({formula})")
+            }
+            _ => format!("{keyword} NAME {name} := {formula}"),
+        })
     }
 
     fn formula(&mut self, formula: &Formula) -> String {

@@ -38,7 +38,8 @@ fn compare(name: &str, generate: fn(u64) -> String, peer: fn(&str) -> Option<(Tr
         if let (Ok((model, _)), false) = (&ours, verdicts.contains(&Verdict::Unknown)) {
             forging::proved(Subject::System(model), &verdicts, &context);
         }
-        let Some((theirs, printed)) = peer(&text) else { continue };
+        let trips_nusmv = text.contains("COMPASSION") && (text.contains("IVAR") || text.contains("process"));
+        let Some((theirs, printed)) = (!trips_nusmv).then(|| peer(&text)).flatten() else { continue };
         let truths: Truths =
             results.iter().map(|result| (result.claim.clone(), result.verdict != Verdict::Fails)).collect();
         let cannot_start = ours.as_ref().is_err_and(|error| error.contains("no initial state"));

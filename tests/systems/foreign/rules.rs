@@ -56,6 +56,14 @@ fn smv_has_its_own_meaning() {
                 "{stairs} LTLSPEC G (x = 2 -> Y x = 1) LTLSPEC Y TRUE LTLSPEC G (x > 0 -> x > 0 S x = 1) LTLSPEC F (x = 3 & O X x = 1) LTLSPEC x = 2 V x < 3"
             ),
         ),
+        (
+            "hhf",
+            "VAR a : array 0..2 of 0..1; i : 0..3; SPEC AG (i < 3 -> a[i] < 2) INVARSPEC 4 / i > 0 | i = 0 SPEC i > 0 & 4 / i = 1",
+        ),
+        (
+            "h",
+            "VAR a : boolean; b : boolean; p : process o(a, b); q : process o(b, a); INIT a & !b SPEC EX (a & b) MODULE o(a, b) ASSIGN next(a) := next(b);",
+        ),
         ("hfh", &format!("{stairs} SPEC ABF 2..3 x = 3 SPEC EBG 0..2 x < 2 INVARSPEC next(x) >= x")),
         (
             "uhu",
@@ -94,6 +102,12 @@ fn ispl_has_its_own_meaning() {
             ),
         ),
         ("fu", agent("x = x - 1 if x = 0;", "Formulae LTL three; LTL F three; end Formulae")),
+        (
+            "hff",
+            agent(both, "Formulae half; zero; lit; end Formulae")
+                .replace("P.x / 2 > 1", "1 / P.x + 1 / P.x > 0")
+                .replace("if P.x = 0;", "if 1 / P.x = (0 - 1) / P.x;"),
+        ),
         ("u", agent("x = 0 if Action = b;", "Fairness AF zero; end Fairness Formulae AG zero; end Formulae")),
     ] {
         assert_eq!(letters("m.ispl", &text), expected, "{text}");
@@ -132,6 +146,8 @@ fn bad_files_are_refused_at_their_causes() {
         "VAR a : main;",
         "VAR x : boolean; y : boolean; DEFINE d := !d; ASSIGN x := y; y := x; next(x) := x; INVARSPEC d",
         "VAR x : boolean; INIT x & !x INVARSPEC x",
+        "VAR p : process o; LTLSPEC G F prunning MODULE o VAR t : {idle, busy}; DEFINE busy := idle; INVARSPEC t = busy",
+        "VAR x : 0..2; INVARSPEC 4 / x > 0 | 2 / x > 0",
     ];
     let ispl = [
         agent("x = 4 if z = 0; y = 1 if Action = c; y = true if Action = c;", "Formulae zero; end Formulae"),

@@ -2,10 +2,12 @@
 //! plain fixpoint evaluator. The two sides share no code.
 
 mod export;
+mod formatting;
 mod generate;
 mod interpret;
 mod oracle;
 mod proofs;
+mod simulation;
 mod tableau;
 mod tree;
 mod wide;

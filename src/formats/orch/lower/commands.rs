@@ -3,7 +3,7 @@
 use super::store::Indices;
 use super::{Lowered, Lowerer};
 use crate::formats::orch::syntax::ast::Strength;
-use crate::formats::orch::typing::tree::{Binder, Expr, ExprKind, Meaning, Place, Statement, Step};
+use crate::formats::orch::typing::tree::{Binder, DeclId, Expr, ExprKind, Meaning, Place, Statement, Step};
 use crate::model::{Choice, Clause, Command, Domain, ExprId, Phrase, Sort};
 
 impl Lowerer<'_> {
@@ -107,7 +107,24 @@ impl Lowerer<'_> {
             Statement::Send(channel, values) => self.send(channel, values, strength),
             Statement::Call(operation) => self.call(operation),
             Statement::Receive(channel) => self.receive(channel),
+            Statement::Tick(timers) => {
+                self.tick(timers);
+                Ok(())
+            }
         }
+    }
+
+    fn tick(&mut self, timers: &[DeclId]) {
+        let mut running = Vec::new();
+        for var in timers.iter().flat_map(|id| self.store.elements[id].clone()).collect::<Vec<_>>() {
+            let (now, domain) = (self.read(var), self.store.variables[var].domain);
+            let has_run_out = self.exprs.eq_constant(now, domain.high);
+            running.push(self.exprs.not(has_run_out));
+            let later = self.exprs.sum([now, running[running.len() - 1]]);
+            self.store.write(var, self.exprs.clamp(later, domain));
+        }
+        let some_runs = self.exprs.or(running);
+        self.require(some_runs);
     }
 
     fn assign(&mut self, place: &Place, value: &Expr) -> Lowered<()> {

@@ -45,6 +45,7 @@ impl Lowerer<'_> {
                 self.read_at(place.declaration, &indices, 0)
             }
             ExprKind::Enabled(operation) => self.is_enabled(operation)?,
+            ExprKind::StepEnabled(step, arguments) => self.step_enabled(step, arguments, expr.span)?,
             ExprKind::Up(node) => self.is_up(node.as_ref(), expr.span)?,
             ExprKind::Faulty(node) => self.is_faulty(node.as_ref(), expr.span)?,
             ExprKind::Before(inner) => self.at_moment(Moment::Now, |this| this.value(inner))?,

@@ -2,9 +2,11 @@
 //! a body is run once on symbolic values.
 
 mod calls;
+mod charts;
 mod claims;
 mod commands;
 mod constants;
+mod enabling;
 mod expr;
 mod faults;
 mod premises;
@@ -20,7 +22,7 @@ use hashbrown::HashMap;
 
 use self::store::Store;
 use super::Spec;
-use super::typing::tree::{DeclId, Declaration, Program, Type};
+use super::typing::tree::{self, DeclId, Declaration, Program, Type};
 use crate::formats::limits;
 use crate::model::{Clause, Domain, ExprId, Exprs, Fault, FaultCheck, Sort};
 use crate::protocol::{Deployment, MatchClaim};
@@ -55,6 +57,10 @@ struct Lowerer<'a> {
     path: ExprId,
     hard_recovery: bool,
     wired: Option<Rc<calls::Wired>>,
+    steps: &'a [tree::Step],
+    /// By step and instance. None while it is being worked out.
+    enablings: HashMap<(usize, Vec<i64>), Option<ExprId>>,
+    open_enablings: usize,
     errors: Vec<Diagnostic>,
 }
 
@@ -90,10 +96,9 @@ pub fn lower(program: &Program, sources: &Sources, hard_recovery: bool, errors: 
     errors.append(&mut file.errors);
     let mut spec = Spec { protocols: program.protocols.clone(), matches, ..Spec::default() };
     for system in &program.systems {
-        let Some((model, topology)) = Lowerer { hard_recovery, ..Lowerer::new(program, sources) }.model(system, errors)
-        else {
-            continue;
-        };
+        let lowerer = Lowerer { hard_recovery, steps: &system.steps, ..Lowerer::new(program, sources) };
+        let Some((model, topology, term)) = lowerer.model(system, errors) else { continue };
+        spec.term = spec.term.or(term.map(|term| (term, model.clone())));
         match topology.filter(|_| system.is_topology()) {
             Some(topology) => {
                 let stated = (!model.claims.is_empty()).then_some(model);
@@ -125,6 +130,9 @@ impl<'a> Lowerer<'a> {
             path: ExprId::TRUE,
             hard_recovery: false,
             wired: None,
+            steps: &[],
+            enablings: HashMap::new(),
+            open_enablings: 0,
             errors: Vec::new(),
         }
     }

@@ -85,6 +85,23 @@ impl Lowerer<'_> {
         done
     }
 
+    /// Runs `work` as if no command were being built.
+    pub(super) fn afresh<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        use std::mem::{replace, take};
+        let Store { moment, written, journal, version, .. } = &mut self.store;
+        let store = (take(moment), take(written), take(journal), take(version));
+        let command = (
+            take(&mut self.clauses),
+            take(&mut self.inputs),
+            take(&mut self.raised),
+            replace(&mut self.path, ExprId::TRUE),
+        );
+        let done = work(self);
+        (self.store.moment, self.store.written, self.store.journal, self.store.version) = store;
+        (self.clauses, self.inputs, self.raised, self.path) = command;
+        done
+    }
+
     /// Evaluates a place's indices or arguments, and raises a fault for each that is outside its domain.
     pub(super) fn indices(&mut self, place: &Place) -> Lowered<Vec<(ExprId, Domain)>> {
         let declaration = self.declaration(place.declaration);

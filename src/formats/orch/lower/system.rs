@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::store::Moment;
 use super::{Lowered, Lowerer, refuse};
-use crate::formats::limits;
 use crate::formats::orch::syntax::ast::Strength;
 use crate::formats::orch::typing::tree::{self, Binder, DeclId, ExprKind, Meaning, System};
+use crate::formats::{Term, limits};
 use crate::model::{Command, DeadEnds, Domain, Frame, Model, Step, StepId, StepKind, VarId, Variable, View, ViewKind};
 use crate::protocol::topology::Topology;
 use crate::source::{Code, Diagnostic, Span};
@@ -26,7 +26,7 @@ impl Lowerer<'_> {
         mut self,
         system: &System,
         errors: &mut Vec<Diagnostic>,
-    ) -> Option<(Model, Option<Arc<Topology>>)> {
+    ) -> Option<(Model, Option<Arc<Topology>>, Option<Term>)> {
         let mut layout = Layout::default();
         for &id in &system.declarations {
             self.attempt(|this| this.check_constants_of(id));
@@ -56,16 +56,22 @@ impl Lowerer<'_> {
         };
         let reactions = self.reactions();
         steps.extend(reactions);
-        steps.push(Step { label: IDLE.into(), kind: StepKind::Idle, command: Command::default() });
+        steps.push(Step { label: IDLE.into(), span: None, kind: StepKind::Idle, command: Command::default() });
         let claims = self.claims(system, &steps, &instances);
+        let term = system.question.as_ref().and_then(|question| {
+            let (value, fault) = self.attempt(|this| this.capture(|this| this.value(question)))?;
+            Some(Term { value, fault, sort: self.sort(question.ty) })
+        });
         errors.append(&mut self.errors);
-        let topology = self.wired.map(|wired| wired.wiring.topology.clone());
+        let topology = self.wired.as_ref().map(|wired| wired.wiring.topology.clone());
+        let charts = self.machine_charts(system, &layout.views);
         let model = Model {
             name: system.name.text.clone(),
             span: system.name.span,
             exprs: self.exprs,
             variables: self.store.variables,
             views: layout.views,
+            charts: topology.iter().map(|topology| topology.chart()).chain(charts).map(Arc::new).collect(),
             initial: initial?,
             steps,
             dead_ends: DeadEnds::Stutter,
@@ -73,7 +79,7 @@ impl Lowerer<'_> {
             fault_checks: self.fault_checks,
             claims,
         };
-        Some((model, topology))
+        Some((model, topology, term))
     }
 
     /// Adds a declaration's variables for one instance of its machine. Each machine's own come right after it.
@@ -177,7 +183,12 @@ impl Lowerer<'_> {
         };
         let kind = if step.strength == Strength::Event { StepKind::Optional } else { StepKind::Urgent };
         for tuple in tuples {
-            steps.push(Step { label: self.label(step, &tuple), kind, command: self.command(step, &tuple)? });
+            steps.push(Step {
+                label: self.label(step, &tuple),
+                span: Some(step.extent),
+                kind,
+                command: self.command(step, &tuple)?,
+            });
         }
         Ok((first..steps.len()).collect())
     }

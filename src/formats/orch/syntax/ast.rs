@@ -42,6 +42,7 @@ pub struct Item {
     pub kind: ItemKind,
     /// Its first word.
     pub span: Span,
+    pub extent: Span,
 }
 
 #[derive(Debug)]
@@ -59,7 +60,7 @@ pub enum ItemKind {
     Drives(Name),
     Node(Box<Node>),
     Plan(Plan),
-    Var { name: Name, dimensions: Vec<Binder>, domain: Domain, initial: Expr },
+    Var { name: Name, dimensions: Vec<Binder>, domain: Domain, initial: Expr, is_timer: bool },
     Channel { name: Name, dimensions: Vec<Binder>, fields: Vec<Binder>, size: Expr, lossy: bool },
     Machine { name: Name, dimensions: Vec<Binder>, items: Vec<Item> },
     States { names: Vec<Name>, initial: bool },
@@ -212,7 +213,8 @@ pub enum ExprKind {
     Or(Vec<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
     In(Box<Expr>, Vec<Expr>),
-    Is(Box<Expr>, Vec<Name>),
+    /// With `false`, `is not`.
+    Is(Box<Expr>, bool, Vec<Name>),
     If(Box<Expr>, Box<Expr>, Box<Expr>),
     Quantified(Quantifier, Box<Binder>, Box<Expr>),
     Temporal(Temporal, Vec<Expr>),

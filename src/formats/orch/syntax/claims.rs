@@ -6,7 +6,7 @@ use nom::sequence::preceded;
 
 use super::ast::{Claim, ClaimKind, Expr, ExprKind, ItemKind, Path, Rest};
 use super::expr::{expression, formula, path, starts_operand};
-use super::tokens::{Parsed, Prefixes, Tokens, clause, list, name, token};
+use super::tokens::{Mark, Parsed, Prefixes, Tokens, clause, list, name, token};
 use crate::protocol::MatchKind;
 pub use crate::protocol::topology::BUILT_IN as TOPOLOGY_BUILT_IN;
 use crate::source::{Code, Diagnostic};
@@ -28,7 +28,11 @@ fn is_built_in(input: Tokens) -> bool {
 pub fn claim(input: Tokens) -> Parsed<ItemKind> {
     let expectation = preceded(token("expect"), cut((token("fail"), opt(preceded(token("when"), cut(expression))))))
         .map(|(span, when)| when.unwrap_or(Expr { kind: ExprKind::Bool(true), span }));
+    let is_conditional = input.word(0) == "expect" && input.word(2) == "when";
     let (input, expect) = opt(expectation).parse(input)?;
+    if is_conditional {
+        input.mark(Mark::Item);
+    }
     let (keyword, after) = (input.word(0), input.skip(1));
     if keyword == "plan" {
         return super::topology::plan(expect, after);

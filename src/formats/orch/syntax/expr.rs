@@ -2,12 +2,12 @@
 
 use nom::Parser;
 use nom::combinator::{cut, opt};
-use nom::sequence::{delimited, preceded};
+use nom::sequence::preceded;
 
 use super::ast::{Binder, Domain, Expr, ExprKind, Operator, Path, Quantifier, Segment, Temporal};
 use super::items::starts_item;
 use super::lexer::Kind;
-use super::tokens::{Parsed, Prefixes, Tokens, enclosed, name, token, token_not};
+use super::tokens::{Mark, Parsed, Prefixes, Tokens, bracketed, enclosed, name, token, token_not};
 use crate::model::{Ctl, Ltl};
 use crate::source::{Code, Diagnostic};
 
@@ -17,6 +17,11 @@ fn spanned<'a>(from: Tokens<'a>, rest: Tokens<'a>, kind: ExprKind) -> Parsed<'a,
 
 pub fn expression(input: Tokens) -> Parsed<Expr> {
     input.deeper(|input| left_chain(input, &[("<->", Operator::Iff)], implication))
+}
+
+pub fn whole_expression(input: Tokens) -> Parsed<Expr> {
+    let (rest, parsed) = formula(Prefixes::Ctl)(input)?;
+    if rest.peek(0).kind == Kind::End { Ok((rest, parsed)) } else { rest.lacks("an operator") }
 }
 
 /// An expression in which these temporal prefixes are operators.
@@ -159,17 +164,13 @@ fn comparator(input: Tokens) -> Option<Operator> {
 fn comparison(input: Tokens) -> Parsed<Expr> {
     let (rest, left) = sum(input)?;
     let (rest, kind) = match (rest.word(0), comparator(rest)) {
-        ("is", _) if rest.word(1) == "not" => {
-            let error = Diagnostic::at(Code::Spelling, rest.span_to(rest.skip(2)), "there is no `is not`");
-            return rest.refuse(error.help(format!("write `not {} is …`", input.source(left.span))));
-        }
         ("is", _) => {
-            let states = nom::branch::alt((enclosed("{", name), name.map(|state| vec![state])));
-            let (rest, states) = cut(states).parse(rest.skip(1))?;
-            (rest, ExprKind::Is(left.into(), states))
+            let states = nom::branch::alt((bracketed("{", name), name.map(|state| vec![state])));
+            let (rest, (negation, states)) = (opt(token("not")), cut(states)).parse(rest.skip(1))?;
+            (rest, ExprKind::Is(left.into(), negation.is_none(), states))
         }
         ("in", _) => {
-            let (rest, members) = cut(enclosed("{", expression)).parse(rest.skip(1))?;
+            let (rest, members) = cut(bracketed("{", expression)).parse(rest.skip(1))?;
             (rest, ExprKind::In(left.into(), members))
         }
         (_, Some(operator)) => {
@@ -217,9 +218,18 @@ pub fn binder(input: Tokens) -> Parsed<Binder> {
     (name, keyword, domain).map(|(name, _, domain)| Binder { name: Some(name), domain }).parse(input)
 }
 
-/// `(p in Pod: body)`.
-pub fn bound_body(input: Tokens) -> Parsed<(Binder, Expr)> {
-    delimited(token("("), (binder, preceded(token(":"), expression)), token(")")).parse(input)
+/// `p in Pod, n in Node: body`. Later binders are quantifiers inside the first.
+fn quantified(quantifier: Quantifier, input: Tokens) -> Parsed<ExprKind> {
+    let (rest, binder) = binder(input)?;
+    let (rest, outer, body) = if rest.word(0) == "," {
+        let (after, inner) = rest.skip(1).deeper(|at| quantified(quantifier, at))?;
+        let (after, body) = spanned(rest.skip(1), after, inner)?;
+        (after, if quantifier == Quantifier::Count { Quantifier::Sum } else { quantifier }, body)
+    } else {
+        let (after, body) = preceded(token(":"), expression).parse(rest)?;
+        (after, quantifier, body)
+    };
+    Ok((rest, ExprKind::Quantified(outer, binder.into(), body.into())))
 }
 
 fn primary(input: Tokens) -> Parsed<Expr> {
@@ -233,8 +243,11 @@ fn primary(input: Tokens) -> Parsed<Expr> {
         ("true", _) => (after, ExprKind::Bool(true)),
         ("false", _) => (after, ExprKind::Bool(false)),
         ("any", _) => (after, ExprKind::Any),
-        ("-", _) => after.deeper(|at| cut(primary).map(|operand| ExprKind::Neg(operand.into())).parse(at))?,
-        ("[", _) => enclosed("[", expression).map(ExprKind::List).parse(input)?,
+        ("-", _) => {
+            after.mark(Mark::Tight);
+            after.deeper(|at| cut(primary).map(|operand| ExprKind::Neg(operand.into())).parse(at))?
+        }
+        ("[", _) => bracketed("[", expression).map(ExprKind::List).parse(input)?,
         ("(", _) => {
             let until = opt(preceded(token("until"), cut(expression)));
             match cut((expression, until, token(")"))).parse(after)? {
@@ -254,6 +267,7 @@ fn primary(input: Tokens) -> Parsed<Expr> {
             );
         }
         (word @ ("A" | "E"), _) if is_until(after) => {
+            after.mark(Mark::Tight);
             let operator = Temporal::Ctl(if word == "A" { Ctl::AU } else { Ctl::EU });
             cut((token("["), expression, token("U"), expression, token("]")))
                 .map(|(_, left, _, right, _)| ExprKind::Temporal(operator, vec![left, right]))
@@ -261,9 +275,11 @@ fn primary(input: Tokens) -> Parsed<Expr> {
         }
         _ if !input.is_name(0) => return input.lacks("an expression"),
         _ => match quantifier(input) {
-            Some(quantifier) => cut(bound_body)
-                .map(|(binder, body)| ExprKind::Quantified(quantifier, binder.into(), body.into()))
-                .parse(after)?,
+            Some(quantifier) => {
+                after.mark(Mark::Tight);
+                let inside = |at| quantified(quantifier, at);
+                cut((token("("), inside, token(")"))).map(|(_, kind, _)| kind).parse(after)?
+            }
             None => path.map(ExprKind::Path).parse(input)?,
         },
     };

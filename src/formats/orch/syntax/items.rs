@@ -5,9 +5,9 @@ use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
 use super::ast::{Arrow, Binder, Import, Item, ItemKind, Step, Strength};
-use super::expr::{bound_body, domain, expression, formula, starts_binder};
+use super::expr::{binder, domain, expression, formula, starts_binder};
 use super::lexer::Kind;
-use super::tokens::{Parsed, Prefixes, Run, Tokens, enclosed, list, name, token, token_not};
+use super::tokens::{Mark, Parsed, Prefixes, Run, Tokens, bracketed, enclosed, list, name, token, token_not};
 use super::{claims, protocol, statements, topology};
 use crate::source::{Code, Diagnostic};
 
@@ -60,6 +60,7 @@ pub fn starts_declaration(input: Tokens) -> bool {
         "import" => input.peek(1).kind == Kind::String,
         "final" => input.word(1) == "when",
         "flexible" => input.word(1) == "match",
+        "timer" => input.is_name(1) && matches!(input.word(2), ":" | "["),
         "initially" => {
             input.is_name(1)
                 || input.peek(1).kind == Kind::Number
@@ -86,6 +87,7 @@ pub fn starts_top_item(input: Tokens) -> bool {
 }
 
 pub fn body(input: Tokens) -> Parsed<Vec<Item>> {
+    input.mark(Mark::Declarations);
     Run { item, starts_item, is_outside: starts_top_item }.block(input)
 }
 
@@ -116,7 +118,7 @@ pub fn item(input: Tokens) -> Parsed<Item> {
         }
         transition => transition.unwrap_or_else(|| declaration(input)),
     }?;
-    Ok((rest, Item { kind, span: input.span() }))
+    Ok((rest, Item { kind, span: input.span(), extent: input.span_to(rest) }))
 }
 
 fn declaration(input: Tokens) -> Parsed<ItemKind> {
@@ -135,7 +137,10 @@ fn declaration(input: Tokens) -> Parsed<ItemKind> {
             .map(|(name, dimensions, _, value)| ItemKind::Const { name, dimensions, value })
             .parse(after),
         "type" => (name, equals(), domain).map(|(name, _, domain)| ItemKind::Type { name, domain }).parse(after),
-        "enum" => (name, enclosed("{", name)).map(|(name, values)| ItemKind::Enum { name, values }).parse(after),
+        "enum" => {
+            after.skip(1).mark(Mark::Values);
+            (name, bracketed("{", name)).map(|(name, values)| ItemKind::Enum { name, values }).parse(after)
+        }
         "def" => (name, parameters, equals(), formula(Prefixes::Ctl))
             .map(|(name, parameters, _, body)| ItemKind::Def { name, parameters, body })
             .parse(after),
@@ -148,8 +153,14 @@ fn declaration(input: Tokens) -> Parsed<ItemKind> {
         "drives" => name.map(ItemKind::Drives).parse(after),
         "node" => topology::node(after),
         "plan" => topology::plan(None, after),
-        "var" => (name, dimensions, token(":"), domain, equals(), expression)
-            .map(|(name, dimensions, _, domain, _, initial)| ItemKind::Var { name, dimensions, domain, initial })
+        word @ ("var" | "timer") => (name, dimensions, token(":"), domain, equals(), expression)
+            .map(|(name, dimensions, _, domain, _, initial)| ItemKind::Var {
+                name,
+                dimensions,
+                domain,
+                initial,
+                is_timer: word == "timer",
+            })
             .parse(after),
         "channel" | "lossy" => {
             (opt(token("lossy")), token("channel"), name, dimensions, parameters, token("size"), expression)
@@ -182,7 +193,7 @@ fn declaration(input: Tokens) -> Parsed<ItemKind> {
         word => {
             let message = format!("expected a declaration or a claim, found `{}`", input.source(input.span()));
             let keywords =
-                KEYWORDS.into_iter().chain(["flexible", "orchestrator", "topology", "drives", "node", "plan"]);
+                KEYWORDS.into_iter().chain(["flexible", "orchestrator", "topology", "drives", "node", "plan", "timer"]);
             input.refuse(Diagnostic::at(Code::Syntax, input.span(), message).suggest(word, keywords))
         }
     }
@@ -190,7 +201,10 @@ fn declaration(input: Tokens) -> Parsed<ItemKind> {
 
 fn assumption(input: Tokens) -> Parsed<ItemKind> {
     if input.word(0) == "(" && starts_binder(input.skip(1)) {
-        bound_body.map(|(each, condition)| ItemKind::Assume { each: Some(each), condition }).parse(input)
+        input.mark(Mark::Tight);
+        (token("("), binder, token(":"), expression, token(")"))
+            .map(|(_, each, _, condition, _)| ItemKind::Assume { each: Some(each), condition })
+            .parse(input)
     } else {
         formula(Prefixes::Ctl).map(|condition| ItemKind::Assume { each: None, condition }).parse(input)
     }
@@ -205,7 +219,9 @@ pub fn states(input: Tokens) -> Parsed<(bool, Vec<super::ast::Name>)> {
 
 /// `: A, B -> C`.
 pub fn arrow(input: Tokens) -> Parsed<Arrow> {
-    preceded(token(":"), bare_arrow).parse(input)
+    let parsed = preceded(token(":"), bare_arrow).parse(input)?;
+    input.skip(1).mark(Mark::Aligned);
+    Ok(parsed)
 }
 
 pub fn bare_arrow(input: Tokens) -> Parsed<Arrow> {

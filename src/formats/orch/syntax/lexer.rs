@@ -95,7 +95,7 @@ enum Lexeme {
     Other,
 }
 
-fn ends_line(c: char) -> bool {
+pub fn ends_line(c: char) -> bool {
     c == '\n' || c == '\r'
 }
 

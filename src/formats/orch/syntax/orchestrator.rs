@@ -8,7 +8,7 @@ use super::ast::{Expr, ExprKind, Item, ItemKind, Name};
 use super::expr::expression;
 use super::items::{self, starts_top_item};
 use super::lexer::Kind;
-use super::tokens::{Parsed, Run, Tokens, list, name, token};
+use super::tokens::{Mark, Parsed, Run, Tokens, list, name, token};
 use crate::policy::{BUILT_IN, Observation};
 use crate::source::{Code, Diagnostic, Span};
 
@@ -75,6 +75,7 @@ pub fn block(input: Tokens) -> Parsed<ItemKind> {
             || items::starts_declaration(input)
     };
     let (rest, name) = name(input.skip(1))?;
+    rest.mark(Mark::Declarations);
     let (rest, lines) = Run { item: line, starts_item, is_outside: starts_top_item }.block(rest)?;
     Ok((rest, ItemKind::Orchestrator(Block { name, extent: input.span_to(rest), lines })))
 }
@@ -84,6 +85,9 @@ fn number(input: Tokens) -> Parsed<Number> {
     match input.peek(sign).text.parse::<f64>() {
         Ok(size) if input.peek(sign).kind == Kind::Decimal => {
             let rest = input.skip(sign + 1);
+            if sign == 1 {
+                input.skip(1).mark(Mark::Tight);
+            }
             Ok((rest, Number::Decimal(if sign == 1 { -size } else { size }, input.span_to(rest))))
         }
         _ => expression.map(Number::Whole).parse(input),
@@ -122,6 +126,7 @@ fn line(input: Tokens) -> Parsed<Line> {
         return Ok((rest, Line::Entry(head, clauses)));
     }
     if input.word(0) == "policy" {
+        input.skip(1).mark(Mark::Declarations);
         let rules = Run { item: rule, starts_item: |input| input.word(0) == "when", is_outside: starts_top_item };
         return rules.block(input.skip(1)).map(|(rest, rules)| (rest, Line::Policy(input.span(), rules)));
     }

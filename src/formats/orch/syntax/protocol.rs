@@ -6,13 +6,14 @@ use nom::sequence::preceded;
 
 use super::ast::{Member, Name};
 use super::items::{arrow, bare_arrow, starts_top_item};
-use super::tokens::{Parsed, Run, Tokens, clause, list, name, token};
+use super::tokens::{Mark, Parsed, Run, Tokens, clause, list, name, token};
 use crate::source::{Code, Diagnostic};
 
 const KEYWORDS: [&str; 7] = ["requires", "provides", "operations", "initial", "goal", "state", "on"];
 
 pub fn members(input: Tokens) -> Parsed<Vec<Member>> {
     let starts_item = |input: Tokens| KEYWORDS.contains(&input.word(0)) || input.word(1) == ":";
+    input.mark(Mark::Declarations);
     Run { item: member, starts_item, is_outside: starts_top_item }.block(input)
 }
 

@@ -15,7 +15,7 @@ use crate::formats::limits;
 use crate::source::{Code, Diagnostic, Span};
 
 /// Every other keyword is one only where a name cannot stand.
-const RESERVED: [&str; 12] = ["and", "or", "not", "if", "then", "else", "in", "is", "true", "false", "any", "when"];
+pub const RESERVED: [&str; 12] = ["and", "or", "not", "if", "then", "else", "in", "is", "true", "false", "any", "when"];
 
 pub type Parsed<'a, T> = IResult<Tokens<'a>, T, Unexpected<'a>>;
 
@@ -27,9 +27,37 @@ pub enum Prefixes {
     Both,
 }
 
+/// What the parser knows of a token, and the formatter could not tell by itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mark {
+    /// It starts an item, a statement or the like.
+    Item,
+    /// A `{` around such.
+    Block,
+    /// That block is never on one line.
+    Declarations,
+    /// The `{` of an enum.
+    Values,
+    /// It opens indices or arguments, or follows a sign.
+    Tight,
+    /// The first state of a transition.
+    Aligned,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Marks(u8);
+
+impl Marks {
+    pub fn has(self, mark: Mark) -> bool {
+        self.0 >> mark as u8 & 1 == 1
+    }
+}
+
 pub struct Shared<'a> {
     text: &'a str,
     tokens: &'a [Token<'a>],
+    /// By token.
+    pub marks: Vec<Cell<Marks>>,
     errors: RefCell<Vec<Diagnostic>>,
     unread: RefCell<BTreeSet<String>>,
     depth: Cell<usize>,
@@ -44,6 +72,7 @@ impl<'a> Shared<'a> {
         Shared {
             text,
             tokens,
+            marks: vec![Cell::default(); tokens.len()],
             errors: RefCell::default(),
             unread: RefCell::default(),
             depth: Cell::new(0),
@@ -101,6 +130,10 @@ impl<'a> Tokens<'a> {
 
     pub fn source(self, span: Span) -> &'a str {
         &self.shared.text[span.range()]
+    }
+
+    pub fn mark(self, mark: Mark) {
+        self.shared.marks[self.start].update(|marks| Marks(marks.0 | 1 << mark as u8));
     }
 
     /// An error after which the parse goes on.
@@ -289,8 +322,16 @@ pub fn list<'a, T>(item: fn(Tokens<'a>) -> Parsed<'a, T>) -> impl Fn(Tokens<'a>)
     move |input| nom::multi::separated_list1(token(","), cut(item)).parse(input)
 }
 
-/// A list in brackets, which may end in a comma. Only round ones may be empty.
+/// Indices, arguments or parameters.
 pub fn enclosed<'a, T>(
+    open: &'static str,
+    item: fn(Tokens<'a>) -> Parsed<'a, T>,
+) -> impl Fn(Tokens<'a>) -> Parsed<'a, Vec<T>> {
+    move |input| bracketed(open, item)(input).inspect(|_| input.mark(Mark::Tight))
+}
+
+/// A list in brackets, which may end in a comma. Only round ones may be empty.
+pub fn bracketed<'a, T>(
     open: &'static str,
     item: fn(Tokens<'a>) -> Parsed<'a, T>,
 ) -> impl Fn(Tokens<'a>) -> Parsed<'a, Vec<T>> {
@@ -329,6 +370,7 @@ impl<'a, T> Run<'a, T> {
     pub fn items(&self, mut input: Tokens<'a>) -> (Tokens<'a>, Vec<T>) {
         let mut items = Vec::new();
         while input.word(0) != "}" && input.peek(0).kind != Kind::End && !(self.is_outside)(input) {
+            input.mark(Mark::Item);
             input = match (self.item)(input) {
                 Ok((rest, item)) => {
                     items.push(item);
@@ -343,6 +385,7 @@ impl<'a, T> Run<'a, T> {
 
     pub fn block(&self, input: Tokens<'a>) -> Parsed<'a, Vec<T>> {
         let (inside, open) = token("{")(input)?;
+        input.mark(Mark::Block);
         let (rest, items) = inside.deeper(|inside| Ok(self.items(inside)))?;
         if rest.word(0) == "}" {
             return Ok((rest.skip(1), items));

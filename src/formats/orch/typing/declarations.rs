@@ -32,6 +32,7 @@ impl Checker<'_> {
             self.open.push(id);
             self.declarations[id] = Some(Rc::new(self.check_declaration(id)));
             self.open.pop();
+            self.mention_declared(name, id);
         }
         self.declarations[id].clone()
     }
@@ -76,9 +77,12 @@ impl Checker<'_> {
                 let body = self.expr(body, context);
                 (body.ty, Meaning::Def { body, reads_state: context.reads_state })
             }
-            ItemKind::Var { dimensions, domain, initial, .. } => {
+            ItemKind::Var { dimensions, domain, initial, is_timer, .. } => {
                 binders.extend(self.binders(dimensions, context));
                 let domain = self.domain(domain, context);
+                if *is_timer && !matches!(domain.ty, Type::Int | Type::Unknown) {
+                    self.error(Diagnostic::at(Code::Type, domain.span, "a timer counts, so its domain is a range"));
+                }
                 context.constant = Some("an initial value");
                 let initial = match initial.kind {
                     ast::ExprKind::Any => Expr { kind: ExprKind::Any, ty: domain.ty, span: initial.span },
@@ -196,7 +200,7 @@ impl Checker<'_> {
         }
     }
 
-    fn unbound(&mut self, binder: &ast::Binder, context: &mut Context) -> Binder {
+    pub(super) fn unbound(&mut self, binder: &ast::Binder, context: &mut Context) -> Binder {
         Binder { name: binder_name(binder), domain: self.domain(&binder.domain, context) }
     }
 
@@ -234,6 +238,7 @@ impl Checker<'_> {
                 error("`int` is for the parameters of a `def` only".into()).help("give a range, such as `0..9`"),
             ),
             (_, Some(id)) if self.is_type(id) => {
+                self.mention_declared(name, id);
                 return Some((DomainKind::Named(id), self.declaration(id, Some(name.span))?.ty));
             }
             (_, Some(id)) => {

@@ -96,16 +96,12 @@ impl Checker<'_> {
                 let members = members.iter().map(|member| self.compared_with(&subject, member, context)).collect();
                 (ExprKind::In(subject.into(), members), Type::Bool)
             }
-            ast::ExprKind::Is(subject, states) => {
+            ast::ExprKind::Is(subject, is_among, states) => {
                 let subject = self.expr(subject, context);
                 let Some(machine) = self.machine_of(subject.ty) else { return self.not_a_machine(&subject) };
-                (
-                    ExprKind::In(
-                        subject.into(),
-                        states.iter().map(|state| self.member_value(machine, state)).collect(),
-                    ),
-                    Type::Bool,
-                )
+                let named: Vec<Expr> = states.iter().map(|state| self.member_value(machine, state)).collect();
+                let states = if *is_among { named } else { self.other_states(machine, &named, span) };
+                (ExprKind::In(subject.into(), states), Type::Bool)
             }
             ast::ExprKind::If(condition, then, otherwise) => {
                 let (condition, then) = (self.condition(condition, false, context), self.expr(then, context));
@@ -126,6 +122,15 @@ impl Checker<'_> {
             }
         };
         Expr { kind, ty, span }
+    }
+
+    fn other_states(&mut self, machine: DeclId, named: &[Expr], span: Span) -> Vec<Expr> {
+        let count = self.declaration(machine, None).map_or(0, |machine| machine.values.len() as i64);
+        let is_other = |&state: &i64| !named.iter().any(|own| matches!(own.kind, ExprKind::Value(own) if own == state));
+        (0..count)
+            .filter(is_other)
+            .map(|state| Expr { kind: ExprKind::Value(state), ty: Type::Enum(machine), span })
+            .collect()
     }
 
     fn binary(
@@ -157,7 +162,7 @@ impl Checker<'_> {
         if let Some(state) = self.state_named(subject.ty, other) {
             let error =
                 Diagnostic::at(Code::Spelling, subject.span.to(other.span), "a machine's state is tested with `is`");
-            self.error(error.help("write `M is S`, `M is {S, T}` or `not M is S`"));
+            self.error(error.help("write `M is S`, `M is {S, T}` or `M is not S`"));
             return state;
         }
         self.typed(other, subject.ty, context)
@@ -179,6 +184,7 @@ impl Checker<'_> {
             self.unknown(name, message, owner.values.iter().map(String::as_str));
             return broken(name.span);
         };
+        self.mention_value(name, id);
         Expr { kind: ExprKind::Value(position as i64), ty: Type::Enum(id), span: name.span }
     }
 

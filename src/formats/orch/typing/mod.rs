@@ -2,9 +2,11 @@
 
 mod declarations;
 mod expr;
+mod mentions;
 mod paths;
 mod scopes;
 mod statements;
+mod steps;
 mod systems;
 mod topologies;
 pub mod tree;
@@ -15,6 +17,7 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+pub use self::mentions::Mention;
 use self::scopes::{Entry, FILE_SCOPE, Level, Scope};
 use self::tree::{Declaration, Match, Program, Type};
 use super::syntax::ast::{self, File, ItemKind, Name};
@@ -34,8 +37,13 @@ struct Checker<'a> {
     /// The declarations being checked, each of which needs the next.
     open: Vec<tree::DeclId>,
     protocols: Protocols<'a>,
+    /// As they were written.
+    protocol_texts: IndexMap<&'a str, (&'a Name, &'a [ast::Member])>,
+    mentions: Vec<Mention>,
+    /// In the system of this name.
+    question: Option<&'a (String, ast::Expr)>,
     /// Each with what it extends, and its items.
-    topologies: IndexMap<&'a str, (Option<&'a Name>, &'a [ast::Item])>,
+    topologies: IndexMap<&'a str, (&'a Name, Option<&'a Name>, &'a [ast::Item])>,
 }
 
 struct Local {
@@ -64,7 +72,13 @@ impl Context {
     }
 }
 
-pub fn check(main: &File, imported: &[File], settings: &Settings, errors: &mut Vec<Diagnostic>) -> Program {
+pub fn check(
+    main: &File,
+    imported: &[File],
+    settings: &Settings,
+    question: Option<&(String, ast::Expr)>,
+    errors: &mut Vec<Diagnostic>,
+) -> Program {
     let files = || imported.iter().chain([main]);
     let mut checker = Checker {
         settings,
@@ -75,6 +89,9 @@ pub fn check(main: &File, imported: &[File], settings: &Settings, errors: &mut V
         declarations: Vec::new(),
         open: Vec::new(),
         protocols: IndexMap::new(),
+        protocol_texts: IndexMap::new(),
+        mentions: Vec::new(),
+        question,
         topologies: IndexMap::new(),
     };
     checker.gather(files());
@@ -101,7 +118,14 @@ pub fn check(main: &File, imported: &[File], settings: &Settings, errors: &mut V
     checker.distinct("system", systems.iter().map(|system| &system.name));
     checker.distinct("match", matches.iter().map(|claim| &claim.name));
     let declarations = checker.declarations.into_iter().flatten().filter_map(Rc::into_inner).collect();
-    Program { declarations, protocols: checker.protocols.into_values().collect(), matches, systems, constants }
+    Program {
+        declarations,
+        protocols: checker.protocols.into_values().collect(),
+        matches,
+        systems,
+        constants,
+        mentions: checker.mentions,
+    }
 }
 
 type Protocols<'a> = IndexMap<&'a str, Arc<Protocol>>;
@@ -133,9 +157,11 @@ impl<'a> Checker<'a> {
         for item in files.flat_map(|file| &file.items) {
             if let ItemKind::Protocol { name, members } = &item.kind {
                 self.protocols.insert(&name.text, Arc::new(protocols::build(name, members, &self.unread, self.errors)));
+                self.protocol_texts.insert(&name.text, (name, members));
+                self.mention_members(name, members);
                 protocols.push(name);
             } else if let ItemKind::Topology { name, base, items } = &item.kind {
-                self.topologies.insert(&name.text, (base.as_ref(), items));
+                self.topologies.insert(&name.text, (name, base.as_ref(), items));
                 topologies.push(name);
             }
         }
@@ -145,6 +171,9 @@ impl<'a> Checker<'a> {
 
     fn protocol(&mut self, name: &Name) -> Option<Arc<Protocol>> {
         let found = self.protocols.get(name.text.as_str()).cloned();
+        if let Some(&(declared, _)) = self.protocol_texts.get(name.text.as_str()) {
+            self.mention(name, declared.span, |_| "a protocol".into());
+        }
         if found.is_none() {
             let known: Vec<&str> = self.protocols.keys().copied().collect();
             self.unknown(name, format!("there is no protocol `{}`", name.text), known);

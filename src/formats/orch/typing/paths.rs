@@ -8,7 +8,7 @@ use super::{Checker, Context};
 use crate::formats::orch::syntax::ast::{self, ItemKind, Name, Path};
 use crate::source::{Code, Diagnostic, Span};
 
-const FUNCTIONS: [&str; 6] = ["min", "max", "abs", "len", "before", "unchanged"];
+const FUNCTIONS: [&str; 7] = ["min", "max", "abs", "len", "before", "unchanged", "enabled"];
 
 /// Whether a path may stop short of an array's last index.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,6 +66,14 @@ impl Checker<'_> {
                     return Some(broken(span));
                 }
             };
+        match (&kind, ty) {
+            (&ExprKind::Local(slot), _) => {
+                let declared = context.locals[context.first_local + slot].name.as_ref().map_or(span, |own| own.span);
+                self.mention(name, declared, |this| this.describe(ty))
+            }
+            (_, Type::Enum(id)) => self.mention_value(name, id),
+            _ => {}
+        }
         if !is_plain {
             self.error(Diagnostic::at(Code::Arity, span, format!("`{}` is a single value", name.text)));
         }
@@ -91,6 +99,16 @@ impl Checker<'_> {
             || !path.last.indices.is_empty()
         {
             return None;
+        }
+        let names_node = |path: &Path| {
+            let owner = path.owner.as_ref().and_then(|owner| self.lookup(context.scope, &owner.name.text));
+            owner.is_some_and(|id| matches!(self.entries[id].item, ItemKind::Node(_)))
+        };
+        if let ("enabled", [ast::Expr { kind: ast::ExprKind::Path(step), .. }]) = (name, &arguments[..])
+            && !names_node(step)
+        {
+            let kind = self.step_enabled(&path.last.name, step, context);
+            return Some(kind.map_or(broken(span), |kind| Expr { kind, ty: Type::Bool, span }));
         }
         if is_inquiry {
             let kind = self.inquiry(&path.last.name, arguments, context);
@@ -126,6 +144,7 @@ impl Checker<'_> {
                 let takes = match name {
                     "min" | "max" => "two or more integers, or `p in D: e`",
                     "len" => "one channel",
+                    "enabled" => "one action or event",
                     "unchanged" => "one or more values",
                     _ => "one value",
                 };
@@ -244,6 +263,7 @@ impl Checker<'_> {
 
     pub(super) fn declared(&mut self, name: &Name, context: &Context) -> Option<DeclId> {
         let found = self.lookup(context.scope, &name.text);
+        found.into_iter().for_each(|id| self.mention_declared(name, id));
         if found.is_none() {
             let message = match self.machine_with(&name.text, context) {
                 Some((machine, true)) => {
@@ -290,6 +310,7 @@ impl Checker<'_> {
             return None;
         };
         let found = self.scopes[inside].names.get(name.text.as_str()).copied();
+        found.into_iter().for_each(|id| self.mention_declared(name, id));
         if found.is_none() {
             let is_state = self.declaration(id, None).is_some_and(|machine| machine.values.contains(&name.text));
             let hint = if is_state { "; test its state with `is`" } else { "" };

@@ -5,7 +5,7 @@ use indexmap::IndexMap;
 use super::tree::{DeclId, Type};
 use super::{Checker, Context, Local};
 use crate::formats::orch::protocols::duplicate;
-use crate::formats::orch::syntax::ast::{Item, ItemKind, Name};
+use crate::formats::orch::syntax::ast::{Item, ItemKind, Name, Step};
 use crate::source::{Code, Diagnostic, Span};
 
 pub const FILE_SCOPE: usize = 0;
@@ -17,6 +17,8 @@ pub struct Scope<'a> {
     /// The names of the topology whose nodes are here.
     pub topologies: Vec<&'a str>,
     pub names: IndexMap<&'a str, DeclId>,
+    /// Actions and events, which have names of their own.
+    pub steps: IndexMap<&'a str, &'a Step>,
     /// Enums may share a value's name.
     pub values: IndexMap<&'a str, Vec<EnumValue>>,
 }
@@ -111,6 +113,8 @@ impl<'a> Checker<'a> {
                 self.enter(Entry { name, item: &item.kind, scope, inside: None });
             } else if let ItemKind::Node(node) = &item.kind {
                 self.enter(Entry { name: &node.name, item: &item.kind, scope, inside: None });
+            } else if let ItemKind::Step(step) = &item.kind {
+                self.scopes[scope].steps.insert(&step.name.text, step);
             }
         }
         for id in first..self.entries.len() {
@@ -174,6 +178,7 @@ impl<'a> Checker<'a> {
                 .or_else(|| self.lookup(context.scope, &name.text).map(|id| self.entries[id].name.span))
                 .or_else(|| self.enum_values(context.scope, &name.text).first().map(|value| value.span));
             self.errors.extend(other.map(|other| hides(name, other)));
+            self.mention(name, name.span, |this| this.describe(ty));
         }
         context.locals.push(Local { name: name.cloned(), ty });
     }

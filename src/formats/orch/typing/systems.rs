@@ -1,10 +1,10 @@
 //! Systems: their steps and claims.
 
-use super::paths::{Indices, own_indices};
+use super::paths::Indices;
 use super::scopes::{FILE_SCOPE, Level};
-use super::tree::{Claim, ClaimKind, DeclId, Expr, ExprKind, Meaning, Place, Rest, Statement, Step, System, Type};
+use super::tree::{Claim, ClaimKind, DeclId, Meaning, Rest, Step, System, Type};
 use super::{Checker, Context};
-use crate::formats::orch::syntax::ast::{self, Item, ItemKind, Name, Path, Strength, Temporal};
+use crate::formats::orch::syntax::ast::{self, Item, ItemKind, Name, Path, Temporal};
 use crate::formats::orch::syntax::{BUILT_IN, TOPOLOGY_BUILT_IN};
 use crate::source::{Code, Diagnostic};
 
@@ -31,6 +31,7 @@ impl<'a> Checker<'a> {
         }
         let mut steps = Vec::new();
         self.steps(scope, items, &mut steps);
+        steps.extend(self.tick(&declarations, &steps));
         let topology =
             topology.map(|name| self.topology(name, &declarations, items, is_topology.then_some(&mut steps), scope));
         let (mut initially, mut finals, mut assumptions, mut claims) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -47,8 +48,19 @@ impl<'a> Checker<'a> {
                 _ => {}
             }
         }
-        let system =
-            System { name: name.clone(), topology, declarations, steps, initially, finals, assumptions, claims };
+        let question = self.question.filter(|(system, _)| *system == name.text);
+        let question = question.map(|(_, expr)| self.expr(expr, &mut Context::new(scope)));
+        let system = System {
+            name: name.clone(),
+            topology,
+            declarations,
+            steps,
+            initially,
+            finals,
+            assumptions,
+            claims,
+            question,
+        };
         self.check_claim_names(&system);
         system
     }
@@ -90,62 +102,6 @@ impl<'a> Checker<'a> {
                 _ => {}
             }
         }
-    }
-
-    fn steps(&mut self, scope: usize, items: &[Item], steps: &mut Vec<Step>) {
-        let mut names = Vec::new();
-        for item in items {
-            let declared =
-                |name: &Name| self.lookup(scope, &name.text).filter(|&id| self.entries[id].name.span == name.span);
-            match &item.kind {
-                ItemKind::Step(step) => {
-                    names.push(&step.name);
-                    steps.push(self.step(scope, step));
-                }
-                ItemKind::Machine { name, items, .. } => {
-                    if let Some(inside) = declared(name).and_then(|id| self.entries[id].inside) {
-                        self.steps(inside, items, steps);
-                    }
-                }
-                ItemKind::Channel { name, lossy: true, .. } => {
-                    steps.extend(declared(name).and_then(|id| self.loss(id)))
-                }
-                _ => {}
-            }
-        }
-        self.distinct("action or event", names);
-    }
-
-    fn step(&mut self, scope: usize, step: &ast::Step) -> Step {
-        let (mut context, dimensions) = self.context_in(scope);
-        let (context, owner) = (&mut context, self.scopes[scope].machine);
-        let binders = [dimensions.clone(), self.binders(&step.parameters, context)].concat();
-        let mut guards: Vec<Expr> = step.guard.iter().map(|guard| self.typed(guard, Type::Bool, context)).collect();
-        let mut body = self.block(&step.body, context);
-        if let (Some(arrow), Some(machine)) = (&step.arrow, owner) {
-            let span = step.name.span;
-            let this = || Place { declaration: machine, arguments: own_indices(&dimensions, span), span };
-            let state = Expr { kind: ExprKind::Use(this()), ty: Type::Enum(machine), span };
-            let sources = arrow.sources.iter().map(|source| self.member_value(machine, source)).collect();
-            guards.insert(0, Expr { kind: ExprKind::In(state.into(), sources), ty: Type::Bool, span });
-            body.push(Statement::Assign(this(), self.member_value(machine, &arrow.target)));
-        }
-        Step { name: step.name.clone(), owner, strength: step.strength, binders, guards, body }
-    }
-
-    /// The event by which a lossy channel drops its first message.
-    fn loss(&mut self, id: DeclId) -> Option<Step> {
-        let channel = self.declaration(id, None)?;
-        let span = channel.name.span;
-        let place = Place { declaration: id, arguments: own_indices(&channel.binders, span), span };
-        Some(Step {
-            name: Name { text: "lose".into(), span },
-            owner: Some(id),
-            strength: Strength::Event,
-            binders: channel.binders.clone(),
-            guards: Vec::new(),
-            body: vec![Statement::Receive(place)],
-        })
     }
 
     fn claim(&mut self, claim: &ast::Claim, steps: &[Step], context: &mut Context) -> Claim {
@@ -211,46 +167,5 @@ impl<'a> Checker<'a> {
         path.last.arguments.is_none()
             && declaration
                 .is_some_and(|declaration| matches!(declaration.meaning, Meaning::Var { .. } | Meaning::Channel { .. }))
-    }
-
-    fn named_steps(&mut self, paths: &[Path], steps: &[Step]) -> Vec<usize> {
-        paths.iter().filter_map(|path| self.named_step(path, steps)).collect()
-    }
-
-    fn named_step(&mut self, path: &Path, steps: &[Step]) -> Option<usize> {
-        let segments = || path.owner.iter().chain([&path.last]);
-        if segments().any(|segment| !segment.indices.is_empty() || segment.arguments.is_some()) {
-            let error = Diagnostic::at(Code::Arity, path.span, "a claim names an action or event as a whole");
-            self.error(error.help("leave out its indices and arguments"));
-        }
-        let parts = |step: &'_ Step| (step.owner.map(|id| self.entries[id].name.text.clone()), step.name.text.clone());
-        let wanted = (path.owner.as_ref().map(|owner| owner.name.text.clone()), path.last.name.text.clone());
-        let found = steps.iter().position(|step| parts(step) == wanted);
-        if found.is_none() && !segments().any(|segment| self.unread.contains(&segment.name.text)) {
-            let dotted =
-                |(owner, name): (Option<String>, String)| owner.map_or(name.clone(), |owner| format!("{owner}.{name}"));
-            let namesake = steps.iter().find(|step| step.name.text == wanted.1).map(|step| dotted(parts(step)));
-            let (written, known): (String, Vec<String>) =
-                (dotted(wanted), steps.iter().map(|step| dotted(parts(step))).collect());
-            let error =
-                Diagnostic::at(Code::UnknownName, path.span, format!("there is no action or event `{written}`"));
-            self.error(match namesake {
-                Some(meant) => error.fix(format!("did you mean `{meant}`?"), meant),
-                None => error.suggest(&written, known.iter().map(String::as_str)),
-            });
-        }
-        found
-    }
-
-    fn events(&mut self, paths: &[Path], steps: &[Step]) -> Vec<usize> {
-        let mut event = |path: &Path| {
-            let step = self.named_step(path, steps)?;
-            if steps[step].strength != Strength::Event {
-                let message = format!("`despite` takes events, and `{}` is an action", path.last.name.text);
-                self.error(Diagnostic::at(Code::Type, path.span, message).help("actions always go on"));
-            }
-            Some(step)
-        };
-        paths.iter().filter_map(&mut event).collect()
     }
 }

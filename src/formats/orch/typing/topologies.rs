@@ -14,11 +14,12 @@ impl<'a> Checker<'a> {
     pub(super) fn inherited(&mut self, name: &Name) -> Vec<&'a Item> {
         let (mut items, mut chain, mut next): (Vec<&Item>, Vec<&str>, _) = (Vec::new(), Vec::new(), Some(name));
         while let Some(name) = next {
-            let Some((&known, &(base, own))) = self.topologies.get_key_value(name.text.as_str()) else {
+            let Some((&known, &(declared, base, own))) = self.topologies.get_key_value(name.text.as_str()) else {
                 let known: Vec<&str> = self.topologies.keys().copied().collect();
                 self.unknown(name, format!("there is no topology `{}`", name.text), known);
                 break;
             };
+            self.mention(name, declared.span, |_| "a topology".into());
             if chain.contains(&known) {
                 self.error(Diagnostic::at(Code::Cycle, name.span, format!("`{known}` ends up extending itself")));
                 return Vec::new();
@@ -49,6 +50,8 @@ impl<'a> Checker<'a> {
             let (declaration, span) = (self.declaration(node.id, None), self.entries[node.id].name.span);
             let event = |text: &String| Step {
                 name: Name { text: text.clone(), span },
+                extent: span,
+                arrow: None,
                 owner: Some(node.id),
                 strength: Strength::Event,
                 binders: declaration.as_ref().map_or(Vec::new(), |declaration| declaration.binders.clone()),
@@ -84,6 +87,7 @@ impl<'a> Checker<'a> {
 
     fn position(&mut self, owner: &str, kind: &str, known: &[String], name: &Name) -> Option<usize> {
         let found = known.iter().position(|known| *known == name.text);
+        self.mention_member(owner, kind, name);
         if found.is_none() {
             self.unknown(name, format!("`{owner}` has no {kind} `{}`", name.text), known.iter().map(String::as_str));
         }

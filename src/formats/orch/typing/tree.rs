@@ -16,6 +16,8 @@ pub struct Program {
     pub systems: Vec<System>,
     /// Those in orchestrators, by where they stand.
     pub constants: Vec<(Span, Expr)>,
+    /// Only where they were asked for.
+    pub mentions: Vec<super::Mention>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +100,8 @@ pub enum ExprKind {
     Use(Place),
     Len(Place),
     Enabled(Operation),
+    /// Some instance of the step with these first arguments is enabled.
+    StepEnabled(StepName, Vec<Expr>),
     /// Of a node, or of the whole topology.
     Up(Option<Place>),
     Faulty(Option<Place>),
@@ -128,14 +132,26 @@ pub enum Statement {
     Let(Expr),
     If(Expr, Vec<Statement>, Vec<Statement>),
     For(Binder, Vec<Statement>),
-    Choose { binder: Binder, condition: Option<Expr>, cost: Option<Expr> },
+    Choose {
+        binder: Binder,
+        condition: Option<Expr>,
+        cost: Option<Expr>,
+    },
     Send(Place, Vec<Expr>),
     Receive(Place),
     Call(Operation),
+    /// Advances these timers, and blocks if all have run out.
+    Tick(Vec<DeclId>),
 }
+
+/// A step's owner, and its own name.
+pub type StepName = (Option<DeclId>, String);
 
 pub struct Step {
     pub name: Name,
+    pub extent: Span,
+    /// For a transition, its sources and its target.
+    pub arrow: Option<(Vec<usize>, usize)>,
     /// The machine or lossy channel that it belongs to, whose dimensions are its first binders.
     pub owner: Option<DeclId>,
     pub strength: Strength,
@@ -200,6 +216,8 @@ pub struct System {
     pub finals: Vec<Expr>,
     pub assumptions: Vec<(Option<Binder>, Expr)>,
     pub claims: Vec<Claim>,
+    /// What the simulator asks about its state.
+    pub question: Option<Expr>,
 }
 
 pub struct Claim {

@@ -1,0 +1,45 @@
+//! `--html`.
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use downbeat::report::html;
+
+use super::output::Output;
+use super::saving;
+
+#[derive(clap::Args)]
+pub struct Page {
+    /// Also write a page to look at, which replaces an earlier one
+    #[arg(long, value_name = "FILE", value_parser = replaceable)]
+    html: Option<PathBuf>,
+}
+
+/// `--html a.orch b.orch` must not cost the user a spec.
+fn replaceable(text: &str) -> Result<PathBuf, String> {
+    let (path, mut start) = (PathBuf::from(text), Vec::new());
+    if path.exists() && !path.is_file() {
+        return Err("this is not a file".into());
+    }
+    let read =
+        std::fs::File::open(&path).and_then(|file| file.take(html::OPENING.len() as u64).read_to_end(&mut start));
+    match read {
+        Ok(1..) if start != html::OPENING.as_bytes() => {
+            Err("this file is there already, and is no page of ours".into())
+        }
+        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(cause.to_string()),
+        _ => Ok(path),
+    }
+}
+
+impl Page {
+    pub fn is_wanted(&self) -> bool {
+        self.html.is_some()
+    }
+
+    pub fn write(&self, output: &mut Output, page: impl FnOnce(&Output) -> String) {
+        if let Some(path) = &self.html {
+            saving::save(&[(path.clone(), page(output))], true).unwrap_or_else(|error| output.error(error));
+        }
+    }
+}

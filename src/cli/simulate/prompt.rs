@@ -1,0 +1,187 @@
+//! Stepping by hand: a command on each line of standard input.
+
+use std::fmt::Write;
+use std::io::{self, IsTerminal};
+
+use downbeat::budget::Budget;
+use downbeat::check::{ShownStep, ShownTrace, Verdict, shown_trace};
+use downbeat::load::{self, Settings};
+use downbeat::model::Model;
+use downbeat::report::{diagnostics, itf, trace};
+use downbeat::simulate::{self, Move, Session};
+use downbeat::source::{Code, Diagnostic, Sources};
+
+use crate::cli::output::Output;
+use crate::cli::{Status, saving};
+
+const MOST_LISTED: usize = 40;
+const HELP: &str = "list [TEXT]    the moves from here, or those whose line has TEXT
+take N|TEXT    a move by its number, or by what only its line has; a number alone does too
+undo           takes the last move back
+eval EXPR      an expression's value here
+state          all values
+trace          the run so far
+save FILE      writes it in ITF
+load FILE      goes on from the end of a saved trace
+quit
+";
+
+type Reply = Result<String, Vec<Diagnostic>>;
+
+fn refuse(message: impl Into<String>) -> Vec<Diagnostic> {
+    vec![Diagnostic::new(Code::Usage, message)]
+}
+
+fn line(step: &ShownStep) -> String {
+    format!("{}  {}", trace::label(step), trace::assignments(&step.changes).join(", ")).trim_end().to_owned()
+}
+
+/// As whole words, so that `load = 1` does not find `load = 10`. Commas separate what may stand apart.
+fn has(line: &str, text: &str) -> bool {
+    let is_inside = |next: Option<char>| next.is_some_and(|next| next.is_alphanumeric() || next == '_');
+    let has_part = |part: &str| {
+        let is_whole =
+            |(at, _)| !is_inside(line[..at].chars().last()) && !is_inside(line[at + part.len()..].chars().next());
+        part.is_empty() || line.match_indices(part).any(is_whole)
+    };
+    split(text).all(has_part)
+}
+
+/// At the commas outside brackets.
+fn split(text: &str) -> impl Iterator<Item = &str> {
+    let mut depth = 0;
+    let is_comma = move |next: char| {
+        depth += i32::from("([".contains(next)) - i32::from(")]".contains(next));
+        next == ',' && depth == 0
+    };
+    text.split(is_comma).map(str::trim)
+}
+
+struct Prompt<'a> {
+    session: Session<'a>,
+    settings: &'a dyn Fn() -> Settings,
+    /// What the numbers refer to.
+    listed: Vec<Move>,
+}
+
+impl Prompt<'_> {
+    fn list(&mut self, text: &str) -> String {
+        let moves = self.session.moves(MOST_LISTED, &|step| has(&line(step), text));
+        let mut reply = String::new();
+        (1..).zip(&moves.found).for_each(|(number, own)| _ = writeln!(reply, "{number:4}  {}", line(&own.shown)));
+        moves.faults.iter().for_each(|fault| _ = writeln!(reply, "      {fault}"));
+        reply += match (moves.has_more, moves.found.is_empty()) {
+            (true, _) => "      and more; `list TEXT` narrows them down\n",
+            (_, true) => "      no move\n",
+            _ => "",
+        };
+        self.listed = moves.found;
+        reply
+    }
+
+    /// What the run has come to, and how it can go on.
+    fn arrive(&mut self) -> String {
+        let seen = self.session.sightings().into_iter();
+        let seen: String =
+            seen.map(|(claim, holds)| format!("  ! {} {}\n", claim.name, Verdict::from(holds))).collect();
+        seen + &self.list("")
+    }
+
+    fn take(&mut self, text: &str) -> Reply {
+        let chosen = match text.parse::<usize>() {
+            Ok(number) if (1..=self.listed.len()).contains(&number) => self.listed.swap_remove(number - 1),
+            Ok(_) => return Err(refuse(format!("there is no move {text}"))),
+            Err(_) => {
+                let mut moves = self.session.moves(2, &|step| has(&line(step), text));
+                match (moves.found.pop(), moves.found.is_empty()) {
+                    (Some(only), true) => only,
+                    (None, _) => return Err(refuse(format!("no move has `{text}`"))),
+                    _ => return Err(refuse(format!("several moves have `{text}`; `list {text}` shows them"))),
+                }
+            }
+        };
+        let taken = line(&chosen.shown);
+        self.session.take(chosen);
+        Ok(format!("took {taken}\n{}", self.arrive()))
+    }
+
+    fn shown(&self) -> Result<ShownTrace, Vec<Diagnostic>> {
+        let trace = self.session.trace.as_ref().ok_or_else(|| refuse("pick an initial state first"))?;
+        shown_trace(self.session.model, trace, &Budget::default()).map_err(|stop| refuse(stop.to_string()))
+    }
+
+    fn state(&self) -> String {
+        let states = self.session.trace.iter().map(|trace| trace.last());
+        let values =
+            states.flat_map(|state| self.session.model.views.iter().map(move |view| (view, view.value(state))));
+        values.map(|(view, value)| format!("  {} = {value}\n", view.name)).collect()
+    }
+
+    fn load(&mut self, path: &str) -> Reply {
+        let recordings = load::load_traces(path.as_ref()).map_err(|error| vec![error])?;
+        let [recording] = &recordings[..] else {
+            return Err(refuse("this file has several traces; `check --itf` writes each to a file of its own"));
+        };
+        let rerun = simulate::rerun(self.session.model, recording);
+        let (outcome, _) = super::outcome(&rerun);
+        if let Some(mut trace) = rerun.trace {
+            trace.loop_start = None;
+            self.session.trace = Some(trace);
+        }
+        Ok(format!("the trace {outcome}{}", self.list("")))
+    }
+
+    fn obey(&mut self, command: &str, sources: &mut Sources) -> Reply {
+        let (verb, rest) =
+            command.split_once(char::is_whitespace).map_or((command, ""), |(verb, rest)| (verb, rest.trim()));
+        let model = self.session.model;
+        match (verb, rest) {
+            ("", _) => Ok(String::new()),
+            ("help", _) => Ok(HELP.into()),
+            ("list", _) => Ok(self.list(rest)),
+            ("take" | "eval" | "save" | "load", "") => Err(refuse(format!("`{verb}` needs more; see `help`"))),
+            ("take", _) => self.take(rest),
+            (number, "") if number.parse::<usize>().is_ok() => self.take(number),
+            ("undo", "") if self.session.undo() => Ok(self.arrive()),
+            ("undo", "") => Err(refuse("there is nothing to take back")),
+            ("eval", _) => self.session.evaluate(rest, (self.settings)(), sources).map(|value| format!("{value}\n")),
+            ("state", "") => self.shown().map(|_| self.state()),
+            ("trace", "") => Ok(trace::lines(&self.shown()?, sources).join("\n") + "\n"),
+            ("save", _) => {
+                let text = itf::text(&self.shown()?, sources.path(model.span.file), &model.name, None);
+                let saved = saving::save(&[(rest.into(), text)], rest.ends_with(".itf.json"));
+                let only =
+                    |error: Diagnostic| vec![error.help("only a file whose name ends in `.itf.json` is replaced")];
+                saved.map(|()| format!("wrote {rest}\n")).map_err(only)
+            }
+            ("load", _) => self.load(rest),
+            _ => Err(refuse(format!("`{command}` is no command; see `help`"))),
+        }
+    }
+}
+
+/// In a script, the first mistake ends the run.
+pub fn run(model: &Model, settings: &dyn Fn() -> Settings, output: &mut Output) -> io::Result<Status> {
+    let mut prompt = Prompt { session: Session::new(model), settings, listed: Vec::new() };
+    let is_person = io::stdin().is_terminal();
+    let greeting = if is_person { "; `help` lists the commands" } else { "" };
+    output.print(&format!("{}{greeting}\n{}{}", model.name, prompt.state(), prompt.arrive()))?;
+    loop {
+        let mut command = String::new();
+        output.print(if is_person { "> " } else { "" })?;
+        if io::stdin().read_line(&mut command)? == 0 || command.trim() == "quit" {
+            return Ok(Status::Success);
+        }
+        output.print(&if is_person { String::new() } else { format!("> {}\n", command.trim()) })?;
+        match prompt.obey(command.trim(), &mut output.sources) {
+            Ok(reply) => output.print(&reply)?,
+            Err(errors) if is_person => {
+                errors.iter().for_each(|error| output.warn(&(diagnostics::render(error, &output.sources) + "\n")))
+            }
+            Err(errors) => {
+                output.several_errors(errors);
+                return Ok(Status::BadInput);
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! What each name in a text stands for, which an editor shows.
+
+use super::Checker;
+use super::tree::{DeclId, Meaning};
+use crate::formats::orch::syntax::ast::{ItemKind, Member, Name};
+use crate::source::Span;
+
+#[derive(Clone, Debug)]
+pub struct Mention {
+    pub span: Span,
+    /// The name in its declaration.
+    pub declared: Span,
+    /// Its type, or what kind of thing it is.
+    pub meaning: String,
+}
+
+/// The names in a line of a protocol, each with its kind and whether the line declares it.
+fn names(member: &Member) -> Vec<(&Name, &'static str, bool)> {
+    let lists: Vec<(&[Name], _, _)> = match member {
+        Member::Requires(names) => vec![(names, "requirement", true)],
+        Member::Provides(names) => vec![(names, "capability", true)],
+        Member::Operations(names) => vec![(names, "operation", true)],
+        Member::Handler(arrow) => {
+            vec![(&arrow.sources, "state", false), (std::slice::from_ref(&arrow.target), "state", false)]
+        }
+        Member::States { names, needs, offers, .. } => {
+            vec![(names, "state", true), (needs, "requirement", false), (offers, "capability", false)]
+        }
+        Member::Transition { operation, arrow, needs, keeps } => vec![
+            (std::slice::from_ref(operation), "operation", true),
+            (&arrow.sources, "state", false),
+            (std::slice::from_ref(&arrow.target), "state", false),
+            (needs, "requirement", false),
+            (keeps.as_deref().unwrap_or_default(), "capability", false),
+        ],
+    };
+    lists.into_iter().flat_map(|(names, kind, declares)| names.iter().map(move |name| (name, kind, declares))).collect()
+}
+
+impl Checker<'_> {
+    pub(super) fn mention(&mut self, name: &Name, declared: Span, meaning: impl FnOnce(&Self) -> String) {
+        if self.settings.wants_mentions {
+            self.mentions.push(Mention { span: name.span, declared, meaning: meaning(self) });
+        }
+    }
+
+    pub(super) fn mention_declared(&mut self, name: &Name, id: DeclId) {
+        // One that is being checked is in a cycle, which its use reports.
+        let is_ready = self.settings.wants_mentions && !self.open.contains(&id);
+        let Some(declaration) = is_ready.then(|| self.declaration(id, Some(name.span))).flatten() else { return };
+        self.mention(name, declaration.name.span, |this| match declaration.meaning {
+            Meaning::Type(_) => "a type".into(),
+            Meaning::Channel { .. } => "a channel".into(),
+            _ => this.describe(declaration.ty),
+        });
+    }
+
+    /// Of an enum, a machine or a node.
+    pub(super) fn mention_value(&mut self, name: &Name, id: DeclId) {
+        if !self.settings.wants_mentions {
+            return;
+        }
+        let values: Vec<&Name> = match self.entries[id].item {
+            ItemKind::Node(node) => return self.mention_member(&node.protocol.text, "state", name),
+            ItemKind::Enum { values, .. } => values.iter().collect(),
+            ItemKind::Machine { items, .. } => items
+                .iter()
+                .flat_map(|item| if let ItemKind::States { names, .. } = &item.kind { &names[..] } else { &[] })
+                .collect(),
+            _ => Vec::new(),
+        };
+        if let Some(declared) = values.into_iter().find(|value| value.text == name.text) {
+            self.mention(name, declared.span, |this| this.describe(super::Type::Enum(id)));
+        }
+    }
+
+    pub(super) fn mention_member(&mut self, protocol: &str, kind: &str, name: &Name) {
+        let Some(&(_, members)) = self.protocol_texts.get(protocol).filter(|_| self.settings.wants_mentions) else {
+            return;
+        };
+        let mut all = members.iter().flat_map(names);
+        if let Some((declared, ..)) = all.find(|&(own, of, declares)| declares && of == kind && own.text == name.text) {
+            self.mention(name, declared.span, |_| format!("{kind} of `{protocol}`"));
+        }
+    }
+
+    pub(super) fn mention_members(&mut self, protocol: &Name, members: &[Member]) {
+        if !self.settings.wants_mentions {
+            return;
+        }
+        let (all, mut declared) = (Vec::from_iter(members.iter().flat_map(names)), hashbrown::HashMap::new());
+        declared.extend(all.iter().rev().filter(|own| own.2).map(|&(name, kind, _)| ((&name.text, kind), name.span)));
+        for &(name, kind, _) in &all {
+            if let Some(&span) = declared.get(&(&name.text, kind)) {
+                self.mention(name, span, |_| format!("{kind} of `{}`", protocol.text));
+            }
+        }
+    }
+}

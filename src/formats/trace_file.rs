@@ -1,0 +1,86 @@
+//! Saved traces: ITF, and the JSON of `check`.
+
+use indexmap::IndexMap;
+use serde_json::Value as Json;
+
+use crate::model::Value;
+
+pub type Values = IndexMap<String, Value>;
+
+/// A trace in names, which need not fit any model.
+#[derive(Debug, Default)]
+pub struct Recording {
+    pub subject: Option<String>,
+    pub claim: Option<String>,
+    pub start: Values,
+    /// Each step's label if the file has it, and the values after it. Those that it leaves out are unchanged.
+    pub steps: Vec<(Option<String>, Values)>,
+    /// The steps from this one on repeat forever.
+    pub loop_start: Option<usize>,
+}
+
+fn value(json: &Json) -> Result<Value, String> {
+    let number = json.as_i64().or_else(|| json.get("#bigint")?.as_str()?.parse().ok());
+    match (json, number) {
+        (_, Some(number)) => Ok(Value::Int(number)),
+        (Json::Bool(truth), _) => Ok(Value::Bool(*truth)),
+        (Json::String(name), _) => Ok(Value::Name(name.clone())),
+        (Json::Array(messages), _) => {
+            messages.iter().map(|fields| values(fields).map(Vec::from_iter)).collect::<Result<_, _>>().map(Value::Queue)
+        }
+        _ => Err("is no integer, bool, name or list of messages".into()),
+    }
+}
+
+fn values(json: &Json) -> Result<Values, String> {
+    let own = json.as_object().ok_or("a state is not an object")?.iter();
+    own.filter(|(name, _)| *name != "#meta" && !name.starts_with("mbt::"))
+        .map(|(name, json)| Ok((name.clone(), value(json).map_err(|why| format!("`{name}` {why}"))?)))
+        .collect()
+}
+
+fn text(json: &Json) -> Option<String> {
+    json.as_str().map(str::to_owned)
+}
+
+fn itf(json: &Json, states: &[Json]) -> Result<Recording, String> {
+    let (first, later) = states.split_first().ok_or("it has no state")?;
+    let step = |state: &Json| Ok((text(&state["mbt::actionTaken"]), values(state)?));
+    let mut steps = later.iter().map(step).collect::<Result<Vec<_>, String>>()?;
+    // The last state is followed by the one that `loop` names. Ours is also the state before that one.
+    let loop_start = match json["loop"].as_u64().map(|at| at as usize) {
+        None => None,
+        Some(at) if at >= states.len() => return Err("its `loop` names no state".into()),
+        Some(at) if at > 0 && values(&states[at - 1])? == values(&states[later.len()])? => Some(at - 1),
+        Some(at) => {
+            steps.push((None, values(&states[at])?));
+            Some(at)
+        }
+    };
+    let (subject, claim) = (text(&json["#meta"]["subject"]), text(&json["#meta"]["claim"]));
+    Ok(Recording { subject, claim, start: values(first)?, steps, loop_start })
+}
+
+fn of_result(result: &Json) -> Result<Recording, String> {
+    let (trace, step) = (&result["trace"], |step: &Json| Ok((text(&step["step"]), values(&step["changes"])?)));
+    Ok(Recording {
+        subject: text(&result["subject"]),
+        claim: text(&result["claim"]),
+        start: values(&trace["start"])?,
+        steps: trace["steps"].as_array().ok_or("it lacks `steps`")?.iter().map(step).collect::<Result<_, String>>()?,
+        loop_start: trace["loop"].as_u64().map(|at| at as usize),
+    })
+}
+
+/// There is at least one.
+pub fn read(text: &str) -> Result<Vec<Recording>, String> {
+    let json: Json = serde_json::from_str(text).map_err(|error| error.to_string())?;
+    match (json["states"].as_array(), json["results"].as_array()) {
+        (Some(states), _) => Ok(vec![itf(&json, states)?]),
+        (_, Some(results)) if results.iter().all(|result| result["trace"].is_null()) => {
+            Err("no claim in it has one".into())
+        }
+        (_, Some(results)) => results.iter().filter(|result| !result["trace"].is_null()).map(of_result).collect(),
+        _ => Err("it is neither ITF nor the JSON of `check`".into()),
+    }
+}

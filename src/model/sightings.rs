@@ -1,0 +1,33 @@
+//! What one state or one move says of a model's claims.
+
+use super::{Evaluator, FaultCheck, Goal, Scope, StepId};
+
+impl Evaluator<'_> {
+    /// An invariant is false there, or what should be reachable is true.
+    pub fn is_decided_in(&self, goal: &Goal, state: &[i64]) -> bool {
+        match *goal {
+            Goal::Invariant(condition) => !self.holds(condition, state),
+            Goal::Reachable(condition) => self.holds(condition, state),
+            _ => false,
+        }
+    }
+
+    pub fn is_broken_by(&self, goal: &Goal, step: StepId, from: &[i64], to: &[i64]) -> bool {
+        let Goal::StepInvariant { steps, condition } = goal else { return false };
+        steps[step] && !self.frame(from).with_next(to).holds(*condition)
+    }
+
+    pub fn fails_check_in(&self, state: &[i64], is_initial: bool) -> bool {
+        self.model.fault_checks.iter().any(|FaultCheck { scope, condition }| match scope {
+            Scope::Initial => is_initial && self.holds(*condition, state),
+            Scope::Reachable => self.holds(*condition, state),
+            Scope::Moves(_) => false,
+        })
+    }
+
+    pub fn fails_check_by(&self, step: StepId, from: &[i64], to: &[i64]) -> bool {
+        self.model.fault_checks.iter().any(|FaultCheck { scope, condition }| {
+            matches!(scope, Scope::Moves(steps) if steps[step]) && self.frame(from).with_next(to).holds(*condition)
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Matches: both protocols, the adapter or the reason, and the matrix round by round.
+
+use hashbrown::HashMap;
+use maud::{Markup, html};
+
+use super::{badge, controls, figure, lines, page};
+use crate::check::Outcome;
+use crate::check::matches::{Offer, StrongestMatch};
+use crate::matching::{Entry, Matrix};
+use crate::protocol::Protocol;
+use crate::report::drawing::Foot;
+use crate::report::matches::{matrix, reason_lines, standing};
+
+/// Over all rounds of one matrix.
+const MOST_CELLS: usize = 20_000;
+const MOST_OFFERS_DRAWN: usize = 20;
+
+pub fn pair(want: &Protocol, have: &Protocol) -> Markup {
+    html! {
+        div.figures {
+            @for (role, protocol) in [("wanted", want), ("offered", have)] {
+                (figure(&protocol.chart(), &format!("{role}: {}", protocol.name), Foot::Nothing))
+            }
+        }
+    }
+}
+
+fn rounds(found: &StrongestMatch, Matrix { rounds, cut_short }: &Matrix) -> Markup {
+    let (wanted, offered) = (&found.want.states, &found.have.states);
+    let shown = &rounds[..rounds.len().min(MOST_CELLS / (wanted.len() * offered.len()).max(1))];
+    let by_pair: Vec<HashMap<_, &Entry>> =
+        shown.iter().map(|round| round.iter().map(|entry| ((entry.want, entry.have), entry)).collect()).collect();
+    html! {
+        h3 { "The matrix, round by round" }
+        @if !shown.is_empty() {
+            p.faint { "A row for each wanted state, and a column for each offered one. ✕ marks a pair that fell in this round." }
+            div.stepper data-unit="round" tabindex="0" {
+                (controls(shown.len() - 1))
+                @for (number, round) in by_pair.iter().enumerate() {
+                    div.scroll.round { table.grid {
+                        tr { td {} @for state in offered { th scope="col" { (state.name) } } }
+                        @for (want, state) in wanted.iter().enumerate() { tr {
+                            th scope="row" { (state.name) }
+                            @for have in 0..offered.len() {
+                                @match round.get(&(want, have)) {
+                                    Some(entry) => td.kept { @for line in matrix::cell_lines(found, entry) { div { (line) } } @if entry.cells.is_empty() { "✓" } },
+                                    None if number == 0 || by_pair[number - 1].contains_key(&(want, have)) => td.fallen { "✕" },
+                                    None => td {},
+                                }
+                            }
+                        } }
+                    } }
+                }
+            }
+        }
+        @if shown.len() < rounds.len() { (lines(&[format!("{} more rounds are left out, which `--matrix` shows", rounds.len() - shown.len())])) }
+        @if let Some(why) = cut_short { p.faint { "Rounds are left out: " (why) } }
+    }
+}
+
+pub fn found(found: &StrongestMatch) -> Markup {
+    html! {
+        (pair(&found.want, &found.have))
+        (lines(&reason_lines(found)))
+        @if let Some(matrix) = &found.matrix { (rounds(found, matrix)) }
+    }
+}
+
+pub fn ranking(offers: &[Offer]) -> String {
+    let title = |offer: &Offer| format!("{} for {}: {}", offer.have.name, offer.want.name, standing(offer));
+    let outcome = |offer: &Offer| match &offer.outcome {
+        Ok(StrongestMatch { kind: Some(_), .. }) => Outcome::AsExpected,
+        Ok(_) => Outcome::Unexpected,
+        Err(_) => Outcome::Undecided,
+    };
+    let details = |at: usize| match &offers[at].outcome {
+        Ok(own) if at < MOST_OFFERS_DRAWN => found(own),
+        Ok(own) => lines(&reason_lines(own)),
+        Err(why) => lines(&[why.to_string()]),
+    };
+    if let [only] = offers {
+        return page(&title(only), details(0));
+    }
+    let body = html! {
+        table.verdicts { @for (at, offer) in offers.iter().enumerate() {
+            tr { td { (badge(outcome(offer))) } td { a href={ "#offer-" (at) } { (offer.have.name) } } td { (standing(offer)) } }
+        } }
+        @for (at, offer) in offers.iter().enumerate() {
+            section.evidence id={ "offer-" (at) } tabindex="-1" { h2 { (badge(outcome(offer))) " " (title(offer)) } (details(at)) }
+        }
+    };
+    page(&format!("Offers for {}, best first", offers.first().map_or("", |best| &best.want.name)), body)
+}

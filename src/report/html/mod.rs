@@ -1,0 +1,118 @@
+//! Results as one page that needs nothing else. Only this program's own style and script are ever written unescaped.
+
+mod matches;
+mod plot;
+mod reuse;
+mod timeline;
+mod trace;
+mod verdicts;
+
+use maud::{Markup, PreEscaped, html};
+
+pub use self::matches::ranking;
+pub use self::reuse::election;
+pub use self::timeline::Timeline;
+pub use self::trace::plan;
+pub use self::verdicts::Verdicts;
+use super::drawing::{self, Foot};
+use crate::check::Outcome;
+use crate::model::{Chart, ChartKind};
+use crate::source::{Diagnostic, Sources};
+
+/// Every page starts so.
+pub const OPENING: &str = "<!DOCTYPE html>\n<!-- written by downbeat -->\n";
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
+/// A browser is slow with more.
+const MOST_PARTS: usize = 300;
+
+fn page(title: &str, body: Markup) -> String {
+    let page = html! {
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                title { (title) " · downbeat" }
+                style { (PreEscaped(drawing::STYLE)) (PreEscaped(include_str!("page.css"))) }
+            }
+            body {
+                main { h1 { (title) } (body) }
+                script { (PreEscaped(include_str!("page.js"))) }
+            }
+        }
+    };
+    format!("{OPENING}{}\n", page.into_string())
+}
+
+fn plain(styled: &str) -> String {
+    anstream::adapter::strip_str(styled).to_string().trim_end().to_owned()
+}
+
+/// What stands in backquotes is code.
+fn prose(text: &str) -> Markup {
+    let is_balanced = text.matches('`').count().is_multiple_of(2);
+    html! {
+        @if is_balanced {
+            @for (at, part) in text.split('`').enumerate() { @if at % 2 == 0 { (part) } @else { code { (part) } } }
+        } @else { (text) }
+    }
+}
+
+fn lines(lines: &[String]) -> Markup {
+    html! { @if !lines.is_empty() { div.lines { @for line in lines { p { (prose(line)) } } } } }
+}
+
+fn badge(outcome: Outcome) -> Markup {
+    let class = match outcome {
+        Outcome::AsExpected => "good",
+        Outcome::Undecided => "warn",
+        Outcome::Unexpected | Outcome::Bug => "bad",
+    };
+    html! { span.badge.(class) { (super::text::mark(outcome).0) } }
+}
+
+fn errors(errors: &[Diagnostic], sources: &Sources) -> Markup {
+    html! {
+        @for error in errors {
+            p.error {
+                (badge(Outcome::Unexpected)) " "
+                @if let Some(span) = error.span { (sources.locate(span)) ": " }
+                (prose(&error.message))
+            }
+        }
+    }
+}
+
+fn figure(chart: &Chart, caption: &str, foot: Foot) -> Markup {
+    let views = match &chart.kind {
+        ChartKind::Machine { views, .. } => Some(serde_json::json!(views).to_string()),
+        ChartKind::Topology => None,
+    };
+    let drawn = match chart.parts.len() {
+        ..=MOST_PARTS => drawing::svg(chart, foot),
+        _ => Err(format!("a page draws at most {MOST_PARTS} boxes; `export --to svg` draws more")),
+    };
+    html! {
+        figure data-views=[views] {
+            figcaption { (caption) }
+            @match drawn {
+                // It shrinks to fit, while it can still be read.
+                Ok((drawing, (width, _))) => div.scroll tabindex="0" { div style=(format!("min-width:{:.0}px", width * 0.7)) { (drawing) } },
+                Err(why) => p.faint { (prose(&why)) },
+            }
+        }
+    }
+}
+
+/// For whatever has positions to step through.
+fn controls(last: usize) -> Markup {
+    html! {
+        div.controls {
+            button data-go="-1" { "← Back" }
+            button data-go="1" { "Next →" }
+            input type="range" min="0" max=(last) value="0" aria-label="Position";
+            output aria-live="polite" {}
+            span.faint.keys { "keys: ← → Home End" }
+        }
+    }
+}

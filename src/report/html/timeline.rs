@@ -1,0 +1,194 @@
+//! The page of `trust`. Its memory is bounded: neighbouring windows merge, and keep their extremes.
+
+use std::collections::VecDeque;
+
+use maud::html;
+
+use super::plot::{Mark, Plot, Range};
+use super::{lines, page};
+use crate::policy::Orchestrator;
+use crate::report::trust::Wording;
+use crate::trust::time::{self, Micros};
+use crate::trust::{Cycle, Outcome, Violation};
+
+const MOST_BUCKETS: usize = 280;
+const MOST_ORDERS: usize = 500;
+
+/// Windows in a row.
+struct Bucket {
+    times: (Micros, Micros),
+    windows: u64,
+    /// The workflow's trust, each task's, and each quality's values.
+    ranges: Vec<Option<Range>>,
+    /// By quality: the furthest below its range, and the furthest above.
+    violations: Vec<[Option<Violation>; 2]>,
+    /// For the workflow, and then by task.
+    actions: Vec<u64>,
+}
+
+pub struct Timeline<'a> {
+    orchestrator: &'a Orchestrator,
+    buckets: Vec<Bucket>,
+    /// In a full bucket.
+    windows: u64,
+    violations: u64,
+    /// The latest, each with its window's start and whether it was carried out.
+    orders: VecDeque<(Micros, bool, String)>,
+    order_count: u64,
+}
+
+fn widen(range: &mut Option<Range>, (low, high): Range) {
+    *range = Some(range.map_or((low, high), |own| (own.0.min(low), own.1.max(high))));
+}
+
+impl Bucket {
+    fn violate(&mut self, violation: &Violation) {
+        let worst = &mut self.violations[violation.subject.metric][usize::from(violation.is_above)];
+        if worst.as_ref().is_none_or(|worst| (violation.value > worst.value) == violation.is_above) {
+            *worst = Some(violation.clone());
+        }
+    }
+
+    fn absorb(&mut self, later: Bucket) {
+        (self.times.1, self.windows) = (later.times.1, self.windows + later.windows);
+        self.ranges
+            .iter_mut()
+            .zip(later.ranges)
+            .for_each(|(own, later)| later.into_iter().for_each(|later| widen(own, later)));
+        self.actions.iter_mut().zip(later.actions).for_each(|(own, later)| *own += later);
+        later.violations.iter().flatten().flatten().for_each(|violation| self.violate(violation));
+    }
+
+    fn middle(&self) -> Micros {
+        self.times.0.midpoint(self.times.1)
+    }
+}
+
+impl<'a> Timeline<'a> {
+    pub fn new(orchestrator: &'a Orchestrator) -> Self {
+        Timeline {
+            orchestrator,
+            buckets: Vec::new(),
+            windows: 1,
+            violations: 0,
+            orders: VecDeque::new(),
+            order_count: 0,
+        }
+    }
+
+    pub fn add(&mut self, Cycle { scores, orders, .. }: &Cycle) {
+        let Orchestrator { tasks, qos, .. } = self.orchestrator;
+        let trust = [&scores.workflow].into_iter().chain(&scores.tasks).map(|score| score.map(|score| (score, score)));
+        let mut bucket = Bucket {
+            times: (scores.start, scores.end),
+            windows: 1,
+            ranges: trust.chain(qos.iter().map(|_| None)).collect(),
+            violations: vec![Default::default(); qos.len()],
+            actions: vec![0; 1 + tasks.len()],
+        };
+        let violating = scores.violations.iter().map(|own| (&own.subject, own.value));
+        for (subject, value) in scores.fresh.iter().map(|(subject, value)| (subject, *value)).chain(violating) {
+            bucket
+                .ranges
+                .get_mut(1 + tasks.len() + subject.metric)
+                .into_iter()
+                .for_each(|own| widen(own, (value, value)));
+        }
+        scores.violations.iter().for_each(|violation| bucket.violate(violation));
+        for order in orders {
+            let is_done = order.outcome == Outcome::Ordered;
+            [0, 1 + order.task].into_iter().for_each(|at| bucket.actions[at] += u64::from(is_done));
+            self.orders.push_back((scores.start, is_done, Wording(self.orchestrator).order_text(scores, order)));
+        }
+        self.orders.drain(..self.orders.len().saturating_sub(MOST_ORDERS));
+        (self.violations, self.order_count) =
+            (self.violations + scores.violations.len() as u64, self.order_count + orders.len() as u64);
+        match self.buckets.last_mut().filter(|last| last.windows < self.windows) {
+            Some(last) => last.absorb(bucket),
+            None => self.buckets.push(bucket),
+        }
+        if self.buckets.len() > MOST_BUCKETS {
+            let mut old = std::mem::take(&mut self.buckets).into_iter();
+            while let Some(mut first) = old.next() {
+                old.next().into_iter().for_each(|second| first.absorb(second));
+                self.buckets.push(first);
+            }
+            self.windows *= 2;
+        }
+    }
+
+    fn plot<'p>(
+        &self,
+        title: String,
+        series: usize,
+        thresholds: &'p [f64],
+        scale: Range,
+        marks: Vec<Mark>,
+    ) -> Plot<'p> {
+        let times =
+            self.buckets.first().zip(self.buckets.last()).map_or((0, 0), |(first, last)| (first.times.0, last.times.1));
+        let mut points = Vec::new();
+        for (at, bucket) in self.buckets.iter().enumerate() {
+            let follows_silence = at > 0 && self.buckets[at - 1].times.1 < bucket.times.0;
+            points.extend(
+                follows_silence
+                    .then_some((bucket.times.0, None))
+                    .into_iter()
+                    .chain([(bucket.middle(), bucket.ranges[series])]),
+            );
+        }
+        Plot { title, times, points, thresholds, marks, scale }
+    }
+
+    /// `unusable` rows were left out.
+    pub fn page(&self, unusable: u64) -> String {
+        let Orchestrator { name, tasks, qos, .. } = self.orchestrator;
+        let names = ["the workflow"].into_iter().chain(tasks.iter().map(|task| task.name.as_str()));
+        let trust = names.enumerate().map(|(at, name)| {
+            let title = |own: &Bucket| format!("{}: {} ordered", time::shown(own.times.0), own.actions[at]);
+            let acting = self.buckets.iter().filter(|own| own.actions[at] > 0);
+            let marks = acting.map(|own| Mark { time: own.middle(), value: None, title: title(own) }).collect();
+            self.plot(name.into(), at, &[], (0.0, 1.0), marks).figure()
+        });
+        let qualities = qos.iter().enumerate().map(|(at, quality)| {
+            let mark = |own: &Bucket, violation: &Violation| {
+                let title =
+                    format!("{}: {}", time::shown(own.times.0), Wording(self.orchestrator).violation_text(violation));
+                Mark { time: own.middle(), value: Some(violation.value), title }
+            };
+            let marks = self
+                .buckets
+                .iter()
+                .flat_map(|own| own.violations[at].iter().flatten().map(move |found| mark(own, found)));
+            let (low, high) = (quality.low, quality.high);
+            self.plot(quality.name.clone(), 1 + tasks.len() + at, &[low, high], (low.min(0.0), high), marks.collect())
+                .figure()
+        });
+        let total = |count: fn(&Bucket) -> u64| self.buckets.iter().map(count).sum::<u64>();
+        let body = html! {
+            @if unusable > 0 { p.error { span.badge.bad { "error" } " Rows that could not be used: " (unusable) } }
+            @if self.windows > 1 { p.faint { "Each point has the extremes of " (self.windows) " windows." } }
+            h2 { "Trust" }
+            p.faint { "▼ marks a window in which an action was ordered." }
+            div.figures { @for figure in trust { (figure) } }
+            h2 { "Qualities" }
+            p.faint { "The band spans all nodes and tasks. Dashed lines are thresholds, and dots are violations." }
+            div.figures { @for figure in qualities { (figure) } }
+            h2 { "Actions" }
+            @if self.order_count == 0 { p.faint { "No rule applied." } }
+            @if self.order_count > self.orders.len() as u64 { p.faint { "These are the last " (self.orders.len()) " of " (self.order_count) "." } }
+            table.verdicts.orders { @for (start, is_done, text) in &self.orders { tr {
+                td { @if *is_done { span.badge.good { "ordered" } } @else { span.badge.warn { "withheld" } } }
+                td { (lines(&Vec::from_iter(text.lines().map(|line| line.strip_prefix("  ").unwrap_or(line).to_owned())))) }
+                td { (time::shown(*start)) }
+            } } }
+        };
+        let counts = [
+            (total(|own| own.windows), "window"),
+            (self.violations, "violation"),
+            (total(|own| own.actions[0]), "action"),
+        ];
+        let counts = counts.map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
+        page(&format!("{name}: {}", counts.join(", ")), body)
+    }
+}

@@ -1,0 +1,95 @@
+//! A trace to step through. The page's script folds each step's changes into the state that it shows.
+
+use indexmap::IndexSet;
+use maud::{Markup, html};
+use serde_json::Value as Json;
+
+use super::{controls, figure, lines, page};
+use crate::check::ShownTrace;
+use crate::check::planning::Planned;
+use crate::model::Value;
+use crate::protocol::topology::Topology;
+use crate::report::drawing::Foot;
+use crate::report::{topologies, trace};
+use crate::source::{Sources, Span};
+
+const MOST_STEPS: usize = 2_000;
+/// With more, only those that change are listed.
+const MOST_VALUES: usize = 200;
+const MOST_LINES_QUOTED: usize = 8;
+const MOST_CHARACTERS_QUOTED: usize = 200;
+
+/// A line of TOSCA or Compose may hold a password, so only its place is given.
+pub fn quotation(span: Span, sources: &Sources) -> Markup {
+    let (place, text) = (sources.locate(span), sources.text(span.file));
+    let ending = place.path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_quoted = ["orch", "smv", "ispl"].iter().any(|own| ending.starts_with(own));
+    let start = text[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
+    let count = if is_quoted { sources.slice(span).lines().count().clamp(1, MOST_LINES_QUOTED) } else { 0 };
+    let margin = text[start..].bytes().take_while(|byte| b" \t".contains(byte)).count();
+    let line = |line: &str| {
+        let indent = line.bytes().take(margin).take_while(|byte| b" \t".contains(byte)).count();
+        line[indent..].chars().take(MOST_CHARACTERS_QUOTED).collect::<String>()
+    };
+    let quoted: Vec<String> = text[start..].lines().take(count).map(line).collect();
+    html! { div.source { span.faint { (place.path.display()) ":" (place.line) } @if is_quoted { pre { (quoted.join("\n")) } } } }
+}
+
+fn data(values: &[(String, Value)]) -> String {
+    Json::from_iter(values.iter().map(|(name, value)| Json::from([name.clone(), value.to_string()]))).to_string()
+}
+
+/// `unit` is what one of its steps is called.
+pub fn stepper(shown: &ShownTrace, unit: &str, sources: &Sources) -> Markup {
+    let steps = &shown.steps[..shown.steps.len().min(MOST_STEPS)];
+    let loop_start = shown.loop_start.filter(|_| steps.len() == shown.steps.len());
+    let spans: IndexSet<Span> = steps.iter().filter_map(|step| step.span).collect();
+    let changing: IndexSet<&String> = steps.iter().flat_map(|step| &step.changes).map(|(name, _)| name).collect();
+    let listed = shown.start.iter().filter(|(name, _)| shown.start.len() <= MOST_VALUES || changing.contains(name));
+    let unlisted = shown.start.len() - listed.clone().count();
+    html! {
+        div.stepper.trace data-unit=(unit) data-loop=[loop_start] tabindex="0" {
+            (controls(steps.len()))
+            div.panes {
+                div.course {
+                    ol.steps {
+                        li data-changes=(data(&shown.start)) { span.number {} b { "start" } }
+                        @for (at, step) in steps.iter().enumerate() {
+                            @let source = step.span.and_then(|span| spans.get_index_of(&span));
+                            li.looping[loop_start.is_some_and(|start| at >= start)] data-changes=(data(&step.changes)) data-source=[source] {
+                                @if loop_start == Some(at) { span.turn { "then this fair loop, forever" } }
+                                span.number { (at + 1) }
+                                b { (trace::label(step)) } " "
+                                span.faint { (trace::assignments(&step.changes).join(", ")) }
+                                @if let Some(start) = loop_start.filter(|_| at + 1 == steps.len()) { span.turn { "↺ back to step " (start + 1) } }
+                            }
+                        }
+                    }
+                    @if steps.len() < shown.steps.len() {
+                        (lines(&[format!("{} more are left out, which `--format json` shows", shown.steps.len() - steps.len())]))
+                    }
+                    (lines(&Vec::from_iter(shown.reasons.iter().map(|reason| trace::reason_line(reason, sources)))))
+                }
+                div.state {
+                    @if !spans.is_empty() { div.sources { @for &span in &spans { (quotation(span, sources)) } } }
+                    div.figures { @for chart in &shown.charts { (figure(chart, &chart.name, Foot::Live)) } }
+                    dl.values { @for (name, value) in listed { div data-name=(name) { dt { (name) } dd { del {} span { (value) } } } } }
+                    @if unlisted > 0 { p.faint { (unlisted) " more values never change" } }
+                }
+            }
+        }
+    }
+}
+
+pub fn plan(topology: &Topology, planned: &Planned, sources: &Sources) -> String {
+    let remarks: Vec<String> =
+        topologies::explanation(planned, sources).into_iter().chain(topology.assumption.clone()).collect();
+    let body = html! {
+        (lines(&remarks))
+        @match &planned.course {
+            Some(course) => (stepper(course, "stage", sources)),
+            None => (figure(&topology.chart(), &topology.name, Foot::Nothing)),
+        }
+    };
+    page(&topologies::plan_heading(topology, planned), body)
+}

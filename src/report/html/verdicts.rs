@@ -1,0 +1,98 @@
+//! The page of `check`: all verdicts, and then their evidence.
+
+use maud::{Markup, html};
+
+use super::{badge, lines, matches, page, plain, prose, trace};
+use crate::check::{Checked, Evidence, Outcome};
+use crate::report::text::{self, Summary};
+use crate::report::{Finding, findings};
+use crate::source::{Diagnostic, Sources};
+
+/// Past this, a browser would take long to open the page.
+const MOST_BYTES: usize = 30 << 20;
+
+#[derive(Default)]
+pub struct Verdicts {
+    tables: Vec<(String, Vec<Markup>)>,
+    evidence: Vec<(Outcome, Markup)>,
+    bytes: usize,
+}
+
+impl Verdicts {
+    pub fn of(checked: &Checked, sources: &Sources) -> String {
+        let (mut verdicts, mut summary) = (Verdicts::default(), Summary::default());
+        verdicts.add(checked, sources, "", false);
+        summary.add(checked);
+        verdicts.finish(&summary.line(false), &[], sources)
+    }
+
+    /// Gives the section's id.
+    fn add_evidence(&mut self, heading: &str, finding: &Finding, sources: &Sources) -> Option<String> {
+        let Finding { result, outcome, headline, details } = finding;
+        // What did not come out as expected has room of its own.
+        let room = if *outcome == Outcome::AsExpected { MOST_BYTES / 2 } else { MOST_BYTES };
+        let body = match result.evidence.as_ref()? {
+            _ if self.bytes > room => {
+                html! { p.faint { (prose("This page is full. `--only` gives one for this claim.")) } }
+            }
+            Evidence::Trace(shown) => trace::stepper(shown, "step", sources),
+            Evidence::Reasons(_) => lines(details),
+            Evidence::Match(decided) => html! { (matches::pair(&decided.want, &decided.have)) (lines(details)) },
+        };
+        let id = format!("evidence-{}", self.evidence.len() + 1);
+        let section = html! {
+            section.evidence id=(id) tabindex="-1" {
+                h2 { (badge(*outcome)) " " (prose(headline)) }
+                p.faint { (heading) }
+                (trace::quotation(result.span, sources))
+                (body)
+            }
+        };
+        self.bytes += section.0.len();
+        self.evidence.push((*outcome, section));
+        Some(id)
+    }
+
+    pub fn add(&mut self, checked: &Checked, sources: &Sources, label: &str, strict: bool) {
+        let (heading, mut rows) = (plain(&text::heading(checked, sources, label)), Vec::new());
+        for finding in findings(checked, sources, strict) {
+            let link = self.add_evidence(&heading, &finding, sources);
+            let shown = match &finding.result.evidence {
+                Some(Evidence::Trace(shown)) => format!("trace of {}", shown.steps.len()),
+                Some(Evidence::Match(decided)) if decided.holds() => "adapter".into(),
+                _ => "reason".into(),
+            };
+            rows.push(html! {
+                tr {
+                    td { (badge(finding.outcome)) }
+                    td { (prose(&finding.headline)) }
+                    td { @if let Some(id) = link { a href={ "#" (id) } { (shown) } } }
+                }
+            });
+        }
+        let of_claim = |claim: &Option<String>| claim.as_ref().map_or(String::new(), |claim| format!("{claim}: "));
+        let notes = checked.notes.iter().map(|note| ("note", of_claim(&note.claim) + &note.text));
+        let open = (!checked.open.is_empty()).then(|| ("open", format!("taken to hold: {}", checked.open.join(", "))));
+        rows.extend(
+            notes.chain(open).map(
+                |(kind, text)| html! { tr { td { span.badge.warn { (kind) } } td colspan="2" { (prose(&text)) } } },
+            ),
+        );
+        match self.tables.last_mut().filter(|(last, _)| *last == heading) {
+            Some((_, earlier)) => earlier.extend(rows),
+            None => self.tables.push((heading, rows)),
+        }
+    }
+
+    pub fn finish(mut self, summary: &str, errors: &[Diagnostic], sources: &Sources) -> String {
+        self.evidence.sort_by_key(|(outcome, _)| std::cmp::Reverse(*outcome));
+        let body = html! {
+            (super::errors(errors, sources))
+            @for (heading, rows) in &self.tables {
+                table.verdicts { caption { (heading) } tbody { @for row in rows { (row) } } }
+            }
+            @for (_, section) in &self.evidence { (section) }
+        };
+        page(plain(summary).trim_end_matches(':'), body)
+    }
+}

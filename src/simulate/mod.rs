@@ -1,0 +1,20 @@
+//! Runs that a person picks, or that a file recorded. Random runs are [an engine](crate::check::Engine::Random).
+
+mod rerun;
+mod session;
+
+pub use rerun::{Rerun, rerun};
+pub use session::{Move, Moves, Session};
+
+use crate::model::{Claim, Evaluator, Goal, Model, Role, Trace};
+
+/// What a trace shows of the model's claims on reaching this position: each claim, and whether it holds.
+fn sightings<'m>(model: &'m Model, trace: &Trace, at: usize) -> Vec<(&'m Claim, bool)> {
+    let (plain, state) = (Evaluator::new(model), &trace.states[at]);
+    let is_broken = |goal, before: usize| plain.is_broken_by(goal, trace.steps[before], &trace.states[before], state);
+    let is_seen = |claim: &&'m Claim| {
+        !matches!(claim.role, Role::Probe { .. })
+            && (plain.is_decided_in(&claim.goal, state) || (at > 0 && is_broken(&claim.goal, at - 1)))
+    };
+    model.claims.iter().filter(is_seen).map(|claim| (claim, matches!(claim.goal, Goal::Reachable(_)))).collect()
+}

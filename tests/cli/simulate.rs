@@ -1,0 +1,61 @@
+//! `simulate`: by hand, at random, and along saved traces.
+
+use crate::{Ran, command, finish, run};
+
+fn by_hand(line: &str, script: &str) -> Ran {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(file.path(), script).unwrap();
+    finish(command(line.split(' ')).stdin(file.reopen().unwrap()))
+}
+
+#[test]
+fn a_person_takes_steps_takes_them_back_and_asks() {
+    let script =
+        "take fail\nlist retire\ntake retire(1)\neval available\neval enabled(retire)\n1\nundo\ntrace\nstate\n";
+    by_hand("simulate specs/rollout.orch", script).refuses("no move has `fail`");
+    let ran = by_hand("simulate specs/rollout.orch", &script["take fail\n".len()..]);
+    assert_eq!(ran.code, 0, "{}", ran.err);
+    insta::assert_snapshot!(ran.out);
+    by_hand("simulate specs/rollout.orch", "eval pod[available + 1]").refuses("the index of `pod` is 4");
+    by_hand("simulate specs/rollout.orch", "eval availble").refuses("did you mean `available`");
+    by_hand("simulate specs/moodle.orch", "").refuses("`--only` (Moodle, Healer, Runbook)");
+    assert!(
+        by_hand("simulate specs/moodle.orch --only Moodle", "1\neval ubuntu is Off and not up(Moodle)")
+            .out
+            .ends_with("true\n")
+    );
+    assert!(
+        by_hand("simulate specs/monitor.orch", "take Monitor.correct_info = true").out.contains("1  Monitor.accept")
+    );
+}
+
+#[test]
+fn random_runs_find_a_bug_in_a_large_model_and_never_say_that_an_invariant_holds() {
+    let line = "simulate specs/rollout.orch --random --runs 3 --set REPLICAS=200 --format json";
+    let ran = run(line);
+    assert_eq!(ran.verdicts()[..2], ["in_range unknown", "no_deadlock unknown"]);
+    assert_eq!((ran.verdicts()[3].as_str(), ran.code), ("enough_available fails", 3));
+    assert!(ran.out == run(line).out && ran.out != run(&format!("{line} --seed 1")).out);
+    run("simulate specs/rollout.orch --seed 1").refuses("--random");
+}
+
+#[test]
+fn a_saved_trace_tells_whether_a_fix_closed_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = folder.path().display();
+    let checked = run(&format!("check specs/autoscaler.orch --set LOW=50 --itf {at} --format json"));
+    std::fs::write(folder.path().join("all.json"), checked.out).unwrap();
+    for file in ["Autoscaler.never_flaps.itf.json", "all.json"] {
+        let replay = |low: u8| {
+            run(&format!("simulate specs/autoscaler.orch --only never_flaps --set LOW={low} --replay {at}/{file}"))
+        };
+        let (before, after) = (replay(50), replay(15));
+        assert!(before.code == 0 && before.out.contains("it shows that never_flaps fails"), "{}", before.out);
+        assert!(after.code == 1 && after.out.contains("step 3, `remove_node`, is not enabled"), "{}", after.out);
+    }
+    let script =
+        format!("take load = 9\ntake add_node\nsave {at}/a.itf.json\nundo\nundo\nload {at}/a.itf.json\neval cpu");
+    assert!(by_hand("simulate specs/autoscaler.orch", &script).out.ends_with("45\n"));
+    by_hand("simulate specs/autoscaler.orch", &format!("save {at}/all.json")).refuses("is there already");
+    run("simulate specs/autoscaler.orch --replay README.md").refuses("holds no trace");
+}
