@@ -30,7 +30,7 @@ pub struct Arrow {
     pub from: usize,
     pub to: usize,
     pub label: String,
-    /// An event, a fault handler, or a tie to anything but a host.
+    /// An event, a fault handler, or among hosts a tie to anything else.
     pub is_dashed: bool,
 }
 

@@ -39,11 +39,12 @@ impl Topology {
             let details = Vec::from_iter((protocol.name != *name).then(|| protocol.name.clone()));
             Part { name: name.clone(), details, states: states.collect() }
         };
+        let has_hosts = self.nodes.iter().any(|node| node.host.is_some());
         let arrow = |(from, binding): (usize, &Binding)| Arrow {
             from,
             to: binding.provider,
             label: self.nodes[from].protocol.requirements[binding.requirement].clone(),
-            is_dashed: self.nodes[from].host != Some(binding.provider),
+            is_dashed: has_hosts && self.nodes[from].host != Some(binding.provider),
         };
         let (parts, arrows) = (self.nodes.iter().map(part).collect(), self.relationships().map(arrow).collect());
         Chart { name: self.name.clone(), kind: ChartKind::Topology, parts, arrows }

@@ -2,12 +2,13 @@
 
 mod adapter;
 mod json;
-pub(super) mod matrix;
+mod matrix;
 mod refusal;
 
 pub(super) use json::found_json;
 pub use json::{claim_json, ranking_json};
 
+use super::counted;
 use crate::check::matches::{CrossCheck, DecidedClaim, Offer, StrongestMatch, Verdict, confirmed_by};
 use crate::crosscheck::Solver;
 use crate::protocol::{MatchKind, Protocol};
@@ -169,8 +170,4 @@ fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>, conjunction: &str) 
         Some((last, before)) => format!("{} {conjunction} {last}", before.join(", ")),
         None => String::new(),
     }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -61,6 +61,10 @@ fn own_notes(checked: &Checked, result: &ClaimResult) -> Vec<String> {
     checked.notes.iter().filter(|note| is_about(&note.claim)).map(|note| note.text.clone()).collect()
 }
 
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// `4,244,032`, or `3.305e20` where that would be too long to read.
 fn readable(count: &num_bigint::BigUint) -> String {
     let digits = count.to_string();

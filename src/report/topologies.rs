@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde_json::{Value as Json, json};
 
+use super::counted;
 use super::trace::reason_line;
 use crate::check::planning::Planned;
 use crate::check::{Evidence, Verdict};
@@ -76,7 +77,6 @@ pub(super) fn explanation(planned: &Planned, sources: &Sources) -> Vec<String> {
 
 pub(super) fn plan_heading(topology: &Topology, planned: &Planned) -> String {
     let (steps, stages) = (planned.stages.iter().map(Vec::len).sum::<usize>(), planned.stages.len());
-    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
     match planned.result.verdict {
         Verdict::Holds => {
             let kind = if planned.is_shortest {

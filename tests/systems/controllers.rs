@@ -1,15 +1,9 @@
 //! What the language has for real controllers: timers, `enabled`, `is not`, several binders, and the library.
 
-use downbeat::check::{Outcome, Verdict};
+use downbeat::check::Verdict;
 
+use crate::language::as_expected;
 use crate::{checked, compile, result, trace};
-
-#[track_caller]
-fn as_expected(text: &str) {
-    for result in checked(text).results {
-        assert_eq!(result.outcome(), Outcome::AsExpected, "{}: {:?}", result.claim, result.evidence);
-    }
-}
 
 #[test]
 fn timers_advance_together_and_only_when_no_action_is_enabled() {

@@ -5,7 +5,7 @@ use downbeat::check::{Outcome, Verdict};
 use crate::{checked, result, spec, trace};
 
 #[track_caller]
-fn as_expected(text: &str) {
+pub fn as_expected(text: &str) {
     for result in checked(text).results {
         assert_eq!(result.outcome(), Outcome::AsExpected, "{}: {:?}", result.claim, result.evidence);
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use downbeat::check::{Runs, Verdict};
 use downbeat::load::{self, Spec};
+use downbeat::report::counted;
 use downbeat::simulate::{self, Rerun};
 use downbeat::source::{Code, Diagnostic};
 
@@ -44,9 +45,7 @@ pub struct Arguments {
 fn outcome(Rerun { trace, obstacle, is_cut_short, notes, shows }: &Rerun) -> (String, Status) {
     let steps = trace.as_ref().map_or(0, |trace| trace.steps.len());
     let (verdict, status) = match obstacle {
-        None => {
-            (format!("is a run of the spec, with {steps} step{}", if steps == 1 { "" } else { "s" }), Status::Success)
-        }
+        None => (format!("is a run of the spec, with {}", counted(steps, "step")), Status::Success),
         Some(why) if *is_cut_short => {
             (format!("fits too many states to follow; in those tried, {why}"), Status::Undecided)
         }

@@ -7,7 +7,9 @@ pub type Point = (f64, f64);
 pub type Link = ((usize, usize), Point);
 
 const GAP: f64 = 14.0;
-const ROW_GAP: f64 = 15.0;
+const ROW_GAP: f64 = 16.0;
+/// An arrow leaves and meets a box straight, for this far.
+const STUB: f64 = 12.0;
 const LOOP_WIDTH: f64 = 26.0;
 const START_WIDTH: f64 = 20.0;
 const ROUNDS: usize = 30;
@@ -69,8 +71,35 @@ fn across(layers: &Layers, rooms: &[Room]) -> Vec<f64> {
             row.iter().zip(places).for_each(|(&slot, x)| xs[slot] = x);
         }
     }
+    straighten(layers, rooms, &mut xs);
     let left = xs.iter().zip(rooms).map(|(x, room)| x - room.left).fold(f64::MAX, f64::min);
     xs.iter().map(|x| x - left).collect()
+}
+
+/// Puts each arrow's slots above one another, for as far as their neighbours leave room.
+fn straighten(layers: &Layers, rooms: &[Room], xs: &mut [f64]) {
+    let mut beside = vec![[None; 2]; xs.len()];
+    for pair in layers.rows.iter().flat_map(|row| row.windows(2)) {
+        (beside[pair[0]][1], beside[pair[1]][0]) = (Some(pair[1]), Some(pair[0]));
+    }
+    for chain in layers.chains.iter().chain(&layers.chains).filter(|chain| !chain.is_empty()) {
+        let mut rest = &chain[1..chain.len() - 1];
+        while !rest.is_empty() {
+            let (mut low, mut high, mut count) = (f64::MIN, f64::MAX, 0);
+            for &slot in rest {
+                let least = beside[slot][0].map_or(low, |left| xs[left] + rooms[left].right + GAP + rooms[slot].left);
+                let most =
+                    beside[slot][1].map_or(high, |right| xs[right] - rooms[right].left - GAP - rooms[slot].right);
+                if count > 0 && low.max(least) > high.min(most) + 0.5 {
+                    break;
+                }
+                (low, high, count) = (low.max(least), high.min(most), count + 1);
+            }
+            let mean = rest[..count].iter().map(|&slot| xs[slot]).sum::<f64>() / count as f64;
+            rest[..count].iter().for_each(|&slot| xs[slot] = mean.max(low).min(high));
+            rest = &rest[count..];
+        }
+    }
 }
 
 /// The slot of a chain that has its label, which is in a row without boxes.
@@ -115,7 +144,7 @@ pub fn arrange(sizes: &[Point], links: &[Link], initial: Option<usize>) -> Optio
         let (count, before) = (all.len() as f64, all.iter().filter(|&&own| xs[own] < xs[other]).count() as f64);
         let x = xs[node] + (before - (count - 1.0) / 2.0) * ((sizes[node].0 - 20.0) / count).min(22.0);
         let y = centre(node).1 + sizes[node].1 * (side as f64 - 0.5);
-        if side == 0 { [(x, bands[node].0), (x, y)] } else { [(x, y), (x, bands[node].1)] }
+        if side == 0 { [(x, bands[node].0 - STUB), (x, y)] } else { [(x, y), (x, bands[node].1 + STUB)] }
     };
     let route = |(chain, &((from, _), label)): (&Vec<usize>, &Link)| {
         let [upper, inner @ .., lower] = &chain[..] else {
@@ -131,6 +160,7 @@ pub fn arrange(sizes: &[Point], links: &[Link], initial: Option<usize>) -> Optio
             .chain(through)
             .chain(port(*lower, 0, inner[inner.len() - 1]))
             .collect();
+        points.dedup();
         if *upper != from {
             points.reverse();
         }

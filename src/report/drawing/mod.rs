@@ -93,12 +93,13 @@ fn foot_width(chart: &Chart, at: usize, foot: Foot) -> Option<f64> {
     }
 }
 
+/// It rounds every corner, from the middle of one stretch to that of the next.
 fn path(points: &[Point]) -> String {
-    let bend = |pair: &[Point]| {
-        let [x0, x1, y1, middle] = [pair[0].0, pair[1].0, pair[1].1, pair[0].1.midpoint(pair[1].1)].map(round);
-        if x0 == x1 { format!("V{y1}") } else { format!("C{x0} {middle} {x1} {middle} {x1} {y1}") }
-    };
-    format!("M{} {}{}", round(points[0].0), round(points[0].1), points.windows(2).map(bend).collect::<String>())
+    let written = |(x, y): Point| format!("{} {}", round(x), round(y));
+    let middle = |a: Point, b: Point| written((a.0.midpoint(b.0), a.1.midpoint(b.1)));
+    let bends: String =
+        points[1..].windows(2).map(|pair| format!("Q{} {}", written(pair[0]), middle(pair[0], pair[1]))).collect();
+    format!("M{}L{}{bends}L{}", written(points[0]), middle(points[0], points[1]), written(points[points.len() - 1]))
 }
 
 fn head((x, y): Point, (dx, dy): Point) -> String {

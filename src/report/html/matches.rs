@@ -9,19 +9,33 @@ use crate::check::matches::{Offer, StrongestMatch};
 use crate::matching::{Entry, Matrix};
 use crate::protocol::Protocol;
 use crate::report::drawing::Foot;
-use crate::report::matches::{matrix, reason_lines, standing};
+use crate::report::matches::{reason_lines, standing};
 
 /// Over all rounds of one matrix.
 const MOST_CELLS: usize = 20_000;
 const MOST_OFFERS_DRAWN: usize = 20;
 
-pub fn pair(want: &Protocol, have: &Protocol) -> Markup {
+pub fn pair(want: &Protocol, have: &Protocol, reasons: &[String]) -> Markup {
     html! {
         div.figures {
             @for (role, protocol) in [("wanted", want), ("offered", have)] {
                 (figure(&protocol.chart(), &format!("{role}: {}", protocol.name), Foot::Nothing))
             }
+            (lines(reasons))
         }
+    }
+}
+
+/// For each wanted operation, the words that answer it.
+fn answers(found: &StrongestMatch, entry: &Entry) -> Markup {
+    let word = |word: &[usize]| Vec::from_iter(word.iter().map(|&at| found.have.operations[at].as_str())).join(", ");
+    html! {
+        @for cell in &entry.cells {
+            b { (found.want.operations[cell.operation]) }
+            @for own in &cell.words { div.word { @if own.is_empty() { "(nothing)" } @else { (word(own)) } } }
+            @if cell.capped { div.word { "…" } }
+        }
+        @if entry.cells.is_empty() { "✓" }
     }
 }
 
@@ -35,7 +49,7 @@ fn rounds(found: &StrongestMatch, Matrix { rounds, cut_short }: &Matrix) -> Mark
         @if !shown.is_empty() {
             p.faint { "A row for each wanted state, and a column for each offered one. ✕ marks a pair that fell in this round." }
             div.stepper data-unit="round" tabindex="0" {
-                (controls(shown.len() - 1))
+                div hidden[shown.len() == 1] { (controls(shown.len() - 1)) }
                 @for (number, round) in by_pair.iter().enumerate() {
                     div.scroll.round { table.grid {
                         tr { td {} @for state in offered { th scope="col" { (state.name) } } }
@@ -43,7 +57,7 @@ fn rounds(found: &StrongestMatch, Matrix { rounds, cut_short }: &Matrix) -> Mark
                             th scope="row" { (state.name) }
                             @for have in 0..offered.len() {
                                 @match round.get(&(want, have)) {
-                                    Some(entry) => td.kept { @for line in matrix::cell_lines(found, entry) { div { (line) } } @if entry.cells.is_empty() { "✓" } },
+                                    Some(entry) => td.kept { (answers(found, entry)) },
                                     None if number == 0 || by_pair[number - 1].contains_key(&(want, have)) => td.fallen { "✕" },
                                     None => td {},
                                 }
@@ -60,8 +74,7 @@ fn rounds(found: &StrongestMatch, Matrix { rounds, cut_short }: &Matrix) -> Mark
 
 pub fn found(found: &StrongestMatch) -> Markup {
     html! {
-        (pair(&found.want, &found.have))
-        (lines(&reason_lines(found)))
+        (pair(&found.want, &found.have, &reason_lines(found)))
         @if let Some(matrix) = &found.matrix { (rounds(found, matrix)) }
     }
 }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use crate::trust::time::{self, Micros};
 
-const WIDTH: f64 = 560.0;
+const WIDTH: f64 = 520.0;
 const HEIGHT: f64 = 130.0;
 const LEFT: f64 = 48.0;
 const TOP: f64 = 16.0;
@@ -32,6 +32,9 @@ pub struct Plot<'a> {
 
 impl Plot<'_> {
     pub fn figure(&self) -> Markup {
+        if self.points.iter().all(|(_, range)| range.is_none()) {
+            return html! { p.faint.empty { (self.title) ": no data" } };
+        }
         let values = self.points.iter().filter_map(|(_, range)| *range);
         let (low, high) = values.fold(self.scale, |(low, high), own| (low.min(own.0), high.max(own.1)));
         let x = |time: Micros| {

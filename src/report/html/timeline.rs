@@ -7,6 +7,7 @@ use maud::html;
 use super::plot::{Mark, Plot, Range};
 use super::{lines, page};
 use crate::policy::Orchestrator;
+use crate::report::counted;
 use crate::report::trust::Wording;
 use crate::trust::time::{self, Micros};
 use crate::trust::{Cycle, Outcome, Violation};
@@ -188,7 +189,7 @@ impl<'a> Timeline<'a> {
             (self.violations, "violation"),
             (total(|own| own.actions[0]), "action"),
         ];
-        let counts = counts.map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }));
+        let counts = counts.map(|(count, noun)| counted(count as usize, noun));
         page(&format!("{name}: {}", counts.join(", ")), body)
     }
 }

@@ -60,7 +60,7 @@ pub fn stepper(shown: &ShownTrace, unit: &str, sources: &Sources) -> Markup {
                                 @if loop_start == Some(at) { span.turn { "then this fair loop, forever" } }
                                 span.number { (at + 1) }
                                 b { (trace::label(step)) } " "
-                                span.faint { (trace::assignments(&step.changes).join(", ")) }
+                                @for change in trace::assignments(&step.changes) { span.change { (change) } " " }
                                 @if let Some(start) = loop_start.filter(|_| at + 1 == steps.len()) { span.turn { "↺ back to step " (start + 1) } }
                             }
                         }
@@ -72,8 +72,10 @@ pub fn stepper(shown: &ShownTrace, unit: &str, sources: &Sources) -> Markup {
                 }
                 div.state {
                     @if !spans.is_empty() { div.sources { @for &span in &spans { (quotation(span, sources)) } } }
-                    div.figures { @for chart in &shown.charts { (figure(chart, &chart.name, Foot::Live)) } }
-                    dl.values { @for (name, value) in listed { div data-name=(name) { dt { (name) } dd { del {} span { (value) } } } } }
+                    div.figures {
+                        @for chart in &shown.charts { (figure(chart, &chart.name, Foot::Live)) }
+                        dl.values { @for (name, value) in listed { div data-name=(name) { dt { (name) } dd { del {} span { (value) } } } } }
+                    }
                     @if unlisted > 0 { p.faint { (unlisted) " more values never change" } }
                 }
             }

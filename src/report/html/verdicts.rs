@@ -5,8 +5,8 @@ use maud::{Markup, html};
 use super::{badge, lines, matches, page, plain, prose, trace};
 use crate::check::{Checked, Evidence, Outcome};
 use crate::report::text::{self, Summary};
-use crate::report::{Finding, findings};
-use crate::source::{Diagnostic, Sources};
+use crate::report::{Finding, counted, findings};
+use crate::source::{Diagnostic, Sources, Span};
 
 /// Past this, a browser would take long to open the page.
 const MOST_BYTES: usize = 30 << 20;
@@ -27,7 +27,7 @@ impl Verdicts {
     }
 
     /// Gives the section's id.
-    fn add_evidence(&mut self, heading: &str, finding: &Finding, sources: &Sources) -> Option<String> {
+    fn add_evidence(&mut self, heading: &str, subject: Span, finding: &Finding, sources: &Sources) -> Option<String> {
         let Finding { result, outcome, headline, details } = finding;
         // What did not come out as expected has room of its own.
         let room = if *outcome == Outcome::AsExpected { MOST_BYTES / 2 } else { MOST_BYTES };
@@ -37,14 +37,14 @@ impl Verdicts {
             }
             Evidence::Trace(shown) => trace::stepper(shown, "step", sources),
             Evidence::Reasons(_) => lines(details),
-            Evidence::Match(decided) => html! { (matches::pair(&decided.want, &decided.have)) (lines(details)) },
+            Evidence::Match(decided) => matches::pair(&decided.want, &decided.have, details),
         };
         let id = format!("evidence-{}", self.evidence.len() + 1);
         let section = html! {
             section.evidence id=(id) tabindex="-1" {
                 h2 { (badge(*outcome)) " " (prose(headline)) }
                 p.faint { (heading) }
-                (trace::quotation(result.span, sources))
+                @if result.span != subject || matches!(result.evidence, Some(Evidence::Match(_))) { (trace::quotation(result.span, sources)) }
                 (body)
             }
         };
@@ -56,9 +56,9 @@ impl Verdicts {
     pub fn add(&mut self, checked: &Checked, sources: &Sources, label: &str, strict: bool) {
         let (heading, mut rows) = (plain(&text::heading(checked, sources, label)), Vec::new());
         for finding in findings(checked, sources, strict) {
-            let link = self.add_evidence(&heading, &finding, sources);
+            let link = self.add_evidence(&heading, checked.span, &finding, sources);
             let shown = match &finding.result.evidence {
-                Some(Evidence::Trace(shown)) => format!("trace of {}", shown.steps.len()),
+                Some(Evidence::Trace(shown)) => counted(shown.steps.len(), "step"),
                 Some(Evidence::Match(decided)) if decided.holds() => "adapter".into(),
                 _ => "reason".into(),
             };

@@ -1,7 +1,6 @@
 //! The rounds of COMPUTEFs as text.
 
 use super::{Sides, under};
-use crate::check::matches::StrongestMatch;
 use crate::matching::{CELL_WORDS, Cell, Entry, Matrix};
 
 pub(super) fn lines(sides: Sides, matrix: &Matrix) -> Vec<String> {
@@ -25,11 +24,6 @@ pub(super) fn lines(sides: Sides, matrix: &Matrix) -> Vec<String> {
 
 fn entry_lines(sides: Sides, entry: &Entry) -> Vec<String> {
     under(sides.pair_text(entry.want, entry.have), entry.cells.iter().map(|cell| cell_text(sides, cell)))
-}
-
-/// A line for each operation.
-pub fn cell_lines(found: &StrongestMatch, entry: &Entry) -> Vec<String> {
-    entry.cells.iter().map(|cell| cell_text(Sides { want: &found.want, have: &found.have }, cell)).collect()
 }
 
 fn cell_text(sides: Sides, cell: &Cell) -> String {
