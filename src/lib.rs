@@ -1,6 +1,8 @@
 //! A verification toolkit for cloud orchestration.
 //!
 //! [`load`] reads a spec, [`check`] decides its claims, and [`report`] words the results. Nothing here prints.
+//! [`source`] holds the texts that errors point into, and [`budget`] bounds a check. [`model`] and [`protocol`] have the data
+//! that is read. The modules that are not listed serve the program and its tests, and may change in any release.
 //!
 //! ```
 //! use downbeat::check::{self, Options, Verdict};
@@ -20,22 +22,35 @@
 //! ```
 
 pub mod budget;
-pub mod catalog;
-pub mod certificate;
 pub mod check;
-pub mod crosscheck;
-pub mod engine;
-mod formats;
 pub mod load;
-pub mod matching;
 pub mod model;
-pub mod policy;
 pub mod protocol;
-pub mod prove;
 pub mod report;
-pub mod reuse;
-pub mod simulate;
 pub mod source;
-mod stack;
+
+#[doc(hidden)]
+pub mod catalog;
+#[doc(hidden)]
+pub mod certificate;
+#[doc(hidden)]
+pub mod crosscheck;
+#[doc(hidden)]
+pub mod engine;
+#[doc(hidden)]
+pub mod matching;
+#[doc(hidden)]
+pub mod policy;
+#[doc(hidden)]
+pub mod prove;
+#[doc(hidden)]
+pub mod reuse;
+#[doc(hidden)]
+pub mod simulate;
+#[doc(hidden)]
 pub mod trust;
+#[doc(hidden)]
 pub mod verify;
+
+mod formats;
+mod stack;

@@ -14,6 +14,7 @@ mod plan;
 mod results;
 mod reuse;
 mod saving;
+mod setup;
 mod shard;
 mod shelf;
 mod simulate;
@@ -22,7 +23,7 @@ mod trust;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{Parser, Subcommand, ValueEnum};
 use downbeat::check::Outcome;
 use downbeat::check::matches::Solvers;
 
@@ -84,6 +85,12 @@ enum Command {
     /// Serve an editor over standard input and output
     #[command(after_help = "Example:\n  downbeat lsp --time-limit 30")]
     Lsp(lsp::Arguments),
+    /// Write a starter spec
+    #[command(after_help = "Example:\n  downbeat init shop.orch")]
+    Init(setup::Starter),
+    /// Print the manual page
+    #[command(after_help = "Example:\n  downbeat man > downbeat.1")]
+    Man,
     /// Print a shell's completions
     #[command(after_help = "Example:\n  downbeat completions bash")]
     Completions { shell: clap_complete::Shell },
@@ -170,11 +177,9 @@ pub fn run() -> ExitCode {
         Command::Simulate(arguments) => simulate::run(&arguments, &mut output),
         Command::Fmt(arguments) => fmt::run(&arguments, &mut output),
         Command::Lsp(arguments) => lsp::run(&arguments),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), "downbeat", &mut script);
-            output.print(&String::from_utf8_lossy(&script)).map(|()| Status::Success)
-        }
+        Command::Init(starter) => setup::init(&starter, &mut output),
+        Command::Man => setup::man(&output),
+        Command::Completions { shell } => setup::completions(shell, &output),
     };
     let input = if output.errors.is_empty() { Status::Success } else { Status::BadInput };
     ExitCode::from(match ran.map(|status| status.max(input)) {

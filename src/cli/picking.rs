@@ -31,7 +31,10 @@ pub fn model<'s>(specs: &'s [Spec], only: Option<&str>) -> Result<(Cow<'s, Model
                 .help("for a Compose file, export its spec first with `--to orch`");
             Ok((lowered.ok_or(none)?.0, questions))
         }
-        [] => Err(error("there is no such system or topology here", all.map(Subject::name).collect())),
+        [] => Err(error(
+            &format!("there is no system or topology {}", only.map_or("here".into(), |only| format!("for `{only}`"))),
+            all.map(Subject::name).collect(),
+        )),
         _ => Err(error("there are several systems or topologies here", fitting.iter().map(|own| own.name()).collect())),
     }
 }

@@ -119,7 +119,7 @@ impl<'a> Results<'a> {
             let is_free = |name: &String| !self.traces.keys().any(|taken| taken.eq_ignore_ascii_case(name));
             let name = names.into_iter().find(is_free).unwrap_or_default();
             let source = sources.path(checked.span.file);
-            self.traces.insert(name, itf::text(trace, source, &checked.subject, Some(&result.claim)));
+            self.traces.insert(name, itf::text(trace, source, &checked.subject, Some(&result.claim), values));
         }
         match self.presentation.format {
             Format::Json => self.json.extend(json::results(checked, sources, values)),

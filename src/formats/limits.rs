@@ -1,4 +1,4 @@
-//! The sizes past which a spec is refused. `docs/language.md` lists them.
+//! The sizes past which a spec is refused. `docs/limits.md` lists them.
 
 /// Brackets, blocks and operators inside one another.
 pub const NESTING: usize = 500;

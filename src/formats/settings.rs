@@ -29,6 +29,10 @@ impl Settings {
         Settings { values: values.into_iter().collect(), ..Settings::default() }
     }
 
+    pub fn constants(&self) -> Vec<(String, String)> {
+        self.values.clone().into_iter().collect()
+    }
+
     pub(super) fn value_for(&self, constant: &str) -> Option<&str> {
         self.asked.lock().expect("no holder panics").insert(constant.to_owned());
         self.values.get(constant).map(String::as_str)

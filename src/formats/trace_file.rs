@@ -12,6 +12,8 @@ pub type Values = IndexMap<String, Value>;
 pub struct Recording {
     pub subject: Option<String>,
     pub claim: Option<String>,
+    /// The constants that were set.
+    pub set: Vec<(String, String)>,
     pub start: Values,
     /// Each step's label if the file has it, and the values after it. Those that it leaves out are unchanged.
     pub steps: Vec<(Option<String>, Values)>,
@@ -43,13 +45,23 @@ fn text(json: &Json) -> Option<String> {
     json.as_str().map(str::to_owned)
 }
 
+fn settings(owner: &Json) -> Vec<(String, String)> {
+    owner["set"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter_map(|(name, value)| Some((name.clone(), text(value)?)))
+        .collect()
+}
+
 fn itf(json: &Json, states: &[Json]) -> Result<Recording, String> {
     let (first, later) = states.split_first().ok_or("it has no state")?;
     let step = |state: &Json| Ok((text(&state["mbt::actionTaken"]), values(state)?));
     let mut steps = later.iter().map(step).collect::<Result<Vec<_>, String>>()?;
     // The last state is followed by the one that `loop` names. Ours is also the state before that one.
     let loop_start = match json["loop"].as_u64().map(|at| at as usize) {
-        None => None,
+        None if json["loop"].is_null() => None,
+        None => return Err("its `loop` is no index".into()),
         Some(at) if at >= states.len() => return Err("its `loop` names no state".into()),
         Some(at) if at > 0 && values(&states[at - 1])? == values(&states[later.len()])? => Some(at - 1),
         Some(at) => {
@@ -58,7 +70,7 @@ fn itf(json: &Json, states: &[Json]) -> Result<Recording, String> {
         }
     };
     let (subject, claim) = (text(&json["#meta"]["subject"]), text(&json["#meta"]["claim"]));
-    Ok(Recording { subject, claim, start: values(first)?, steps, loop_start })
+    Ok(Recording { subject, claim, set: settings(&json["#meta"]), start: values(first)?, steps, loop_start })
 }
 
 fn of_result(result: &Json) -> Result<Recording, String> {
@@ -66,6 +78,7 @@ fn of_result(result: &Json) -> Result<Recording, String> {
     Ok(Recording {
         subject: text(&result["subject"]),
         claim: text(&result["claim"]),
+        set: settings(result),
         start: values(&trace["start"])?,
         steps: trace["steps"].as_array().ok_or("it lacks `steps`")?.iter().map(step).collect::<Result<_, String>>()?,
         loop_start: trace["loop"].as_u64().map(|at| at as usize),

@@ -131,7 +131,10 @@ impl<'a> Evaluator<'a> {
             describe(None, frame, check.condition)
         });
         in_check.or_else(|| {
-            (0..self.model.steps.len()).find_map(|step| {
+            let may_fault = |&step: &StepId| {
+                self.model.steps[step].command.clauses.iter().any(|clause| matches!(clause, super::Clause::Forbid(_)))
+            };
+            (0..self.model.steps.len()).filter(may_fault).find_map(|step| {
                 self.find_in_step(step, last, None, |branch| match branch {
                     Branch::Fault { inputs, condition } => {
                         describe(Some(step), self.frame(last).with_inputs(&inputs), condition)

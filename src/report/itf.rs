@@ -18,7 +18,7 @@ fn values(named: &[(String, Value)]) -> Map<String, Json> {
 }
 
 /// A state has a line of its own. Steps are named as Quint names them under `--mbt`.
-pub fn text(trace: &ShownTrace, source: &Path, subject: &str, claim: Option<&str>) -> String {
+pub fn text(trace: &ShownTrace, source: &Path, subject: &str, claim: Option<&str>, set: &[(String, String)]) -> String {
     let mut state = values(&trace.start);
     state.extend([("mbt::actionTaken".into(), json!("init")), ("mbt::nondetPicks".into(), json!({}))]);
     let names: Json = state.keys().map(String::as_str).collect();
@@ -33,7 +33,7 @@ pub fn text(trace: &ShownTrace, source: &Path, subject: &str, claim: Option<&str
         state["mbt::nondetPicks"] = picks.collect();
         states += &format!(",\n{state}");
     }
-    let meta = json!({ "format": "ITF", "source": source.display().to_string(), "subject": subject, "claim": claim });
+    let meta = json!({ "format": "ITF", "source": source.display().to_string(), "subject": subject, "claim": claim, "set": Json::from_iter(set.iter().cloned()) });
     let repeated = trace.loop_start.map_or(String::new(), |start| format!("\"loop\":{},\n", start + 1));
     format!("{{\"#meta\":{meta},\n\"vars\":{names},\n{repeated}\"states\":[\n{states}\n]}}\n")
 }

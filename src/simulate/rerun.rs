@@ -90,6 +90,10 @@ impl Follower<'_> {
             self.layers.push(layer);
             return Ok(());
         }
+        let reached = self.trace().and_then(|trace| plain.fault_at_end(&trace));
+        if let Some(reached) = reached.filter(|reached| reached.step.is_some() && steps.contains(&reached.step)) {
+            return Err(format!("breaks `{}`: {}", model.faults[reached.fault].claim, reached.what));
+        }
         let other = steps.iter().find_map(|&step| find(step, sources[0], None, &mut Some));
         Err(match other.as_ref().and_then(|to| difference(model, wanted, to).map(|found| (to, found))) {
             Some((to, (view, value))) => {
@@ -138,18 +142,19 @@ impl Follower<'_> {
 /// A trace cannot show that a CTL formula fails, or that there is no way back.
 fn shows<'m>(model: &'m Model, trace: &Trace) -> Vec<(&'m Claim, bool)> {
     let (mut shown, answer) = (indexmap::IndexMap::new(), Answer::shown(false, trace.clone()));
-    let seen = (0..trace.states.len()).flat_map(|at| super::sightings(model, trace, at));
-    let fault = Evaluator::new(model).fault_at_end(trace).map(|fault| model.faults[fault.fault].claim);
-    let is_shown = |claim: &&Claim| match claim.goal {
-        _ if matches!(claim.role, Role::Probe { .. }) => false,
-        Goal::NoFault => fault == Some(&claim.name),
-        Goal::NoDeadlock { .. } | Goal::Settles { .. } | Goal::Ltl(_) => {
-            replay(model, claim, &answer, &Budget::default()).is_ok()
+    for at in 0..trace.states.len() {
+        let seen = super::sightings(model, trace, at);
+        if seen.iter().any(|(claim, _)| matches!(claim.goal, Goal::NoFault)) {
+            return seen;
         }
-        _ => false,
+        shown.extend(seen.into_iter().map(|(claim, holds)| (&claim.name, (claim, holds))));
+    }
+    let is_shown = |claim: &&Claim| {
+        matches!(claim.goal, Goal::NoDeadlock { .. } | Goal::Settles { .. } | Goal::Ltl(_))
+            && !matches!(claim.role, Role::Probe { .. })
+            && replay(model, claim, &answer, &Budget::default()).is_ok()
     };
-    let at_end = model.claims.iter().filter(is_shown).map(|claim| (claim, false));
-    shown.extend(seen.chain(at_end).map(|(claim, holds)| (&claim.name, (claim, holds))));
+    shown.extend(model.claims.iter().filter(is_shown).map(|claim| (&claim.name, (claim, false))));
     shown.into_values().collect()
 }
 
@@ -161,6 +166,9 @@ pub fn rerun<'m>(model: &'m Model, recording: &Recording) -> Rerun<'m> {
         recording.start.keys().filter(|name| !known.contains(name)).map(|name| format!("the spec has no `{name}`"));
     let new = model.views.iter().filter(|view| !recording.start.contains_key(&view.name));
     let mut notes: Vec<String> = gone.chain(new.map(|view| format!("the trace has no `{}`", view.name))).collect();
+    if follower.layers.iter().any(|layer| layer.len() > 1) {
+        notes.push("several runs fit it and one is judged, so another may break a claim".into());
+    }
     if let (Some(trace), Some(start), None) = (&mut trace, recording.loop_start, &obstacle) {
         let closes = start < trace.steps.len() && trace.states[start] == *trace.last();
         trace.loop_start = closes.then_some(start);

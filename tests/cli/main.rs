@@ -66,6 +66,29 @@ impl Ran {
 }
 
 #[test]
+fn every_command_has_an_example_in_its_help_and_in_the_manual_page() {
+    let (help, page) = (run("--help").out, run("man").out);
+    let listed = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap().lines();
+    let names: Vec<&str> =
+        listed.filter_map(|line| line[2..].split(' ').next()).filter(|name| !["", "help"].contains(name)).collect();
+    assert!(names.len() > 12);
+    for (name, example) in names.iter().map(|name| (name, format!("Example:\n  downbeat {name}"))) {
+        assert!(run(&format!("{name} --help")).out.contains(&example) && page.contains(&example), "{name}");
+    }
+}
+
+#[test]
+fn the_starter_passes_and_replaces_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = |line: &str| finish(command(line.split(' ')).current_dir(folder.path()));
+    assert_eq!(
+        ["init", "check . --strict", "fmt --check .", "check . --set REPAIRS=false"].map(|line| here(line).code),
+        [0, 0, 0, 1]
+    );
+    here("init").refuses("is there already");
+}
+
+#[test]
 fn the_manuals_commands_give_what_it_shows() {
     trycmd::TestCases::new().case("README.md").case("docs/*.md");
 }

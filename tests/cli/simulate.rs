@@ -1,6 +1,6 @@
 //! `simulate`: by hand, at random, and along saved traces.
 
-use crate::{Ran, command, finish, run};
+use crate::{Ran, command, finish, run, run_among};
 
 fn by_hand(line: &str, script: &str) -> Ran {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -58,4 +58,24 @@ fn a_saved_trace_tells_whether_a_fix_closed_it() {
     assert!(by_hand("simulate specs/autoscaler.orch", &script).out.ends_with("45\n"));
     by_hand("simulate specs/autoscaler.orch", &format!("save {at}/all.json")).refuses("is there already");
     run("simulate specs/autoscaler.orch --replay README.md").refuses("holds no trace");
+}
+
+#[test]
+fn a_replay_keeps_the_traces_constants_and_never_mistakes_a_fault_for_a_fix() {
+    let spec = |high: u8, claim: &str| {
+        format!(
+            "const N = 2 system S {{ var x: 0..{high} = 0  var a[0..2]: bool = false  action inc when x < N {{ x := x + 1 }}  final when true  {claim} }}"
+        )
+    };
+    let saved =
+        run_among(&[("s.orch", spec(5, "invariant i: x < 3").as_bytes())], "check s.orch --set N=4 --format json").out;
+    let replay = |text: String| {
+        run_among(&[("s.orch", text.as_bytes()), ("t.json", saved.as_bytes())], "simulate s.orch --replay t.json")
+    };
+    assert!(replay(spec(5, "invariant i: x < 3")).out.ends_with("it shows that i fails\n"));
+    assert!(replay(spec(2, "")).out.contains("step 3, `inc`, breaks `in_range`"));
+    assert!(
+        replay(spec(5, "reachable q: x == 3 and not a[x]")).out.ends_with("steps\n  it shows that in_range fails\n")
+    );
+    replay("system Other {}".into()).refuses("no system or topology for `S`");
 }

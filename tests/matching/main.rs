@@ -12,6 +12,8 @@ mod protocols;
 mod random;
 mod relations;
 mod reports;
+#[path = "../support/seeds.rs"]
+mod seeds;
 mod shapes;
 mod theorems;
 

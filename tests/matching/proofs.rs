@@ -12,7 +12,7 @@ use crate::{KINDS, claim, literal, random};
 #[test]
 fn the_checker_accepts_every_proof_and_no_wrong_verdict() {
     let (mut rejected, mut changed) = (0, 0);
-    for seed in 0..3000 {
+    for seed in crate::seeds::seeds_or(0..3000) {
         let ((want, have), rng) = (random::pair(seed, 4, &["a", "b"]), &mut fastrand::Rng::with_seed(seed));
         let (kind, context) = (KINDS[rng.usize(..4).min(2)], format!("seed {seed}"));
         let expected = [Verdict::from(literal::holds(kind, &want, &have))];

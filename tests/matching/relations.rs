@@ -16,7 +16,7 @@ const OPERATIONS: [&str; 3] = ["a", "b", "c"];
 #[test]
 fn both_relations_are_those_of_the_definitions() {
     let (budget, mut proper) = (Budget::default(), 0);
-    for seed in 0..2000 {
+    for seed in crate::seeds::seeds_or(0..2000) {
         let (want, have) = random::pair(seed, 5, &OPERATIONS);
         let pairing = Pairing::new(&want, &have, &budget).unwrap();
         let by_name: Pairs = simulation(&pairing, &budget).unwrap().pairs().collect();
@@ -57,7 +57,7 @@ fn the_matrix_is_that_of_algorithm_1() {
 #[test]
 fn verdicts_follow_the_definitions_and_sat_confirms_them() {
     let mut outcomes = BTreeSet::new();
-    for seed in 0..600 {
+    for seed in crate::seeds::seeds_or(0..600) {
         let (want, have) = random::pair(seed, 4, &OPERATIONS);
         let holding: Vec<MatchKind> = KINDS.into_iter().filter(|&kind| literal::holds(kind, &want, &have)).collect();
         for kind in KINDS {

@@ -99,3 +99,35 @@ fn mistakes_with_them_are_named() {
     }
     assert!(compile("import \"std:k8s\"").unwrap_err().contains("there is std:kubernetes"));
 }
+
+#[test]
+fn a_step_that_would_go_wrong_is_enabled() {
+    as_expected(
+        "system S { var x: 0..2 = any  action a { x := x + 1 }  initially enabled(a) and x == 2  expect fail in_range }",
+    );
+    as_expected(
+        "system S { var x: 0..2 = 0  var ok: bool = false  final when true
+          action inc when x == 2 { x := x + 1 }
+          action probe { x := 2  ok := enabled(inc)  x := 0 }
+          reachable seen: ok }",
+    );
+}
+
+#[test]
+fn time_waits_for_handlers_and_a_clock_that_stops_gets_a_note() {
+    as_expected(
+        "protocol Db { provides D  initial state Off  goal state On offers D  Start: Off -> On  Stop: On -> Off }
+        protocol Api { requires D  initial state Off  goal state On needs D  Start: Off -> On  on fault On -> Off }
+        topology T { node db: Db  node api: Api { D -> db.D } }
+        system S { drives T  timer t: 0..2 = 2  final when true
+          action boot when enabled(db.Start) and t == 2 { call db.Start }
+          action join when enabled(api.Start) { call api.Start }
+          event crash when enabled(db.Stop) { call db.Stop  t := 0 }
+          invariant prompt: faulty(api) -> t == 0 }",
+    );
+    let notes = |body: &str| {
+        checked(&format!("system S {{ timer t: 0..3 = 0  var x: bool = false  action a when t == 1 {{ {body} }} }}"))
+            .notes
+    };
+    assert!(notes("x := not x")[0].text.starts_with("the clock can stop") && notes("x := not x  t := 0").is_empty());
+}

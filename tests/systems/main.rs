@@ -12,6 +12,8 @@ mod proofs;
 mod random;
 mod replay;
 mod scale;
+#[path = "../support/seeds.rs"]
+mod seeds;
 
 use downbeat::check::{self, Checked, ClaimResult, Engine, Evidence, Options, ShownTrace};
 use downbeat::load::{self, Settings, Spec};

@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use downbeat::check::{Runs, Verdict};
-use downbeat::load::{self, Spec};
+use downbeat::load;
 use downbeat::report::counted;
 use downbeat::simulate::{self, Rerun};
 use downbeat::source::{Code, Diagnostic};
@@ -57,8 +57,9 @@ fn outcome(Rerun { trace, obstacle, is_cut_short, notes, shows }: &Rerun) -> (St
     (format!("{verdict}\n{}", shown.chain(notes).collect::<String>()), status)
 }
 
-fn replay(path: &Path, specs: &[Spec], only: Option<&str>, output: &mut Output) -> io::Result<Status> {
-    let (mut status, mut count) = (Status::Success, 0);
+/// Constants are as they were for the trace, unless they are `given`.
+fn replay(path: &Path, claims: &Claims, given: &[(String, String)], output: &mut Output) -> io::Result<Status> {
+    let (mut status, mut count, only) = (Status::Success, 0, claims.only.first().map(String::as_str));
     for recording in load::load_traces(path).map_err(|error| output.error(error)).unwrap_or_default() {
         let subject = recording.subject.as_deref();
         let name = subject.zip(recording.claim.as_ref()).map(|(subject, claim)| format!("{subject}.{claim}"));
@@ -68,9 +69,10 @@ fn replay(path: &Path, specs: &[Spec], only: Option<&str>, output: &mut Output) 
             continue;
         }
         count += 1;
-        let picked =
-            name.iter().map(String::as_str).chain(subject).find_map(|name| picking::model(specs, Some(name)).ok());
-        match picked.map_or_else(|| picking::model(specs, only), Ok) {
+        let settings = claims.reading.settings(recording.set.iter().chain(given).cloned());
+        let (specs, _) = claims.reading.load(&claims.paths, &settings, output);
+        let own = name.as_deref().map(|name| picking::model(&specs, Some(name))).filter(Result::is_ok);
+        match own.unwrap_or_else(|| picking::model(&specs, subject.filter(|_| name.is_some()).or(only).or(subject))) {
             Ok((model, _)) => {
                 let (text, own) = outcome(&simulate::rerun(&model, &recording));
                 output.print(&format!(
@@ -107,7 +109,7 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
     output.several_errors(if is_whole { given.unused() } else { Vec::new() });
     match (&arguments.replay, output.errors.is_empty()) {
         (_, false) => Ok(Status::BadInput),
-        (Some(path), _) => replay(path, &specs, only, output),
+        (Some(path), _) => replay(path, claims, &values, output),
         (None, _) => match picking::model(&specs, only).map_err(|error| output.error(error)) {
             Ok((model, _)) => prompt::run(&model, &settings, output),
             Err(()) => Ok(Status::BadInput),

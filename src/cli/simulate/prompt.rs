@@ -148,7 +148,13 @@ impl Prompt<'_> {
             ("state", "") => self.shown().map(|_| self.state()),
             ("trace", "") => Ok(trace::lines(&self.shown()?, sources).join("\n") + "\n"),
             ("save", _) => {
-                let text = itf::text(&self.shown()?, sources.path(model.span.file), &model.name, None);
+                let text = itf::text(
+                    &self.shown()?,
+                    sources.path(model.span.file),
+                    &model.name,
+                    None,
+                    &(self.settings)().constants(),
+                );
                 let saved = saving::save(&[(rest.into(), text)], rest.ends_with(".itf.json"));
                 let only =
                     |error: Diagnostic| vec![error.help("only a file whose name ends in `.itf.json` is replaced")];

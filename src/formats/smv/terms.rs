@@ -171,8 +171,9 @@ impl Terms {
         if self.exprs.bounds(a).low >= 0 && self.exprs.bounds(b).low > 0 {
             return self.joined(&[a, b], false, if is_quotient { " / " } else { " mod " });
         }
-        let (a, b) = (self.number(a), self.number(b));
-        let divisor = format!("({b} = 0 ? 1 : {b})");
+        let (is_natural, a, b) = (self.exprs.bounds(b).low >= 0, self.number(a), self.number(b));
+        // NuSMV's tableau for LTL does not always see that a case guards a division.
+        let divisor = if is_natural { format!("max({b}, 1)") } else { format!("({b} + toint({b} = 0))") };
         let rest = format!("(({a} mod {divisor} + {divisor}) mod {divisor})");
         if is_quotient { format!("({b} = 0 ? 0 : ({a} - {rest}) / {divisor})") } else { rest }
     }

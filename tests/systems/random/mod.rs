@@ -19,14 +19,8 @@ use downbeat::check::{self, Engine, Options, Outcome, Verdict};
 use downbeat::engine::symbolic::{self, Tuning};
 use downbeat::model::{Model, Role, replay};
 
+pub use crate::seeds::seeds_or;
 use crate::{result, spec, trace};
-
-/// `DOWNBEAT_SEEDS=5000..100000` runs others.
-pub fn seeds_or(usual: std::ops::Range<u64>) -> std::ops::Range<u64> {
-    let Ok(given) = std::env::var("DOWNBEAT_SEEDS") else { return usual };
-    let (first, end) = given.split_once("..").unwrap();
-    first.parse().unwrap()..end.parse().unwrap()
-}
 
 fn seeds() -> std::ops::Range<u64> {
     seeds_or(0..2500)

@@ -4,7 +4,7 @@ use downbeat::check::{Subject, Verdict};
 use fastrand::Rng;
 
 use super::tree::{Claim, Expr, System};
-use super::{generate, oracle, seeds};
+use super::{generate, oracle, seeds_or};
 use crate::forging::{assert_sound, damaged, proved};
 use crate::spec;
 
@@ -39,11 +39,15 @@ fn flipped(seed: u64, rng: &mut Rng) -> System {
 #[test]
 fn the_checker_accepts_every_proof_and_no_wrong_verdict() {
     let (mut rejected, mut changed) = (0, 0);
-    for seed in seeds().step_by(2) {
+    for seed in seeds_or(0..1250) {
         let (system, rng) = (generate::system(seed), &mut Rng::with_seed(seed));
         let (Some(expected), text) = (verdicts(&system), system.to_string()) else { continue };
         let (model, context) = (&spec(&text).models[0], format!("seed {seed}\n{text}"));
         let kept = proved(Subject::System(model), &expected, &context);
+        // A long run spends its time on more systems.
+        if seed >= 5000 && !seed.is_multiple_of(16) {
+            continue;
+        }
         rejected += assert_sound(Subject::System(model), &damaged(&kept, rng), &expected, &context);
         for _ in 0..2 {
             let other = flipped(seed, rng);

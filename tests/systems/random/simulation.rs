@@ -43,7 +43,7 @@ fn a_trace_that_is_saved_replays_and_shows_the_same() {
         let model = &spec(&generate::system(seed).to_string()).models[0];
         for result in check::system(model, &Options::default()).map_or(Vec::new(), |checked| checked.results) {
             let Some(Evidence::Trace(shown)) = &result.evidence else { continue };
-            std::fs::write(file.path(), itf::text(shown, "spec.orch".as_ref(), "Random", None)).unwrap();
+            std::fs::write(file.path(), itf::text(shown, "spec.orch".as_ref(), "Random", None, &[])).unwrap();
             let again = rerun(model, &load::load_traces(file.path()).unwrap()[0]);
             assert_eq!((&again.trace, &again.obstacle, again.notes.len()), (&result.trace, &None, 0), "seed {seed}");
             let goal = &model.claims.iter().find(|claim| claim.name == result.claim).unwrap().goal;
@@ -77,7 +77,7 @@ fn enabled_is_what_the_evaluator_finds() {
             for (id, step) in
                 model.steps.iter().enumerate().filter(|(_, step)| !step.label.ends_with("lose") && step.span.is_some())
             {
-                let is_enabled = Evaluator::new(model).is_enabled(id, state);
+                let is_enabled = Evaluator::new(model).find_in_step(id, state, None, Some).is_some();
                 let said = session.evaluate(&format!("enabled({})", step.label), Settings::default(), &mut sources);
                 assert_eq!(said, Ok(Value::Bool(is_enabled)), "{} in {state:?}, seed {seed}\n{text}", step.label);
                 seen[usize::from(is_enabled)] += 1;

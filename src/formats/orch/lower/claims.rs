@@ -130,6 +130,12 @@ impl Lowerer<'_> {
                 goal,
             ));
         }
+        let tick = subject.system.steps.iter().find(|step| matches!(step.body[..], [tree::Statement::Tick(_)]));
+        if let Some((tick, Some(is_idle))) = tick.map(|tick| (tick, self.attempt(|this| this.values(&tick.guards)))) {
+            let goal = Goal::Recoverable { target: self.exprs.and(is_idle), using: subject.steps_despite(&[]) };
+            let note = "the clock can stop: from a reachable state, actions never come to an end".to_owned();
+            probes.push(Claim { expect_failure: true, ..subject.probe(note, None, tick.name.span, goal) });
+        }
         for &id in &subject.system.declarations {
             let machine = self.declaration(id);
             let Meaning::Var { is_machine: true, .. } = machine.meaning else { continue };

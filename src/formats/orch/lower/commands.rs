@@ -116,6 +116,11 @@ impl Lowerer<'_> {
 
     fn tick(&mut self, timers: &[DeclId]) {
         let mut running = Vec::new();
+        for clause in self.reactions().into_iter().flat_map(|reaction| reaction.command.clauses) {
+            let Clause::Require(is_due) = clause else { continue };
+            let is_not_due = self.exprs.not(is_due);
+            self.require(is_not_due);
+        }
         for var in timers.iter().flat_map(|id| self.store.elements[id].clone()).collect::<Vec<_>>() {
             let (now, domain) = (self.read(var), self.store.variables[var].domain);
             let has_run_out = self.exprs.eq_constant(now, domain.high);

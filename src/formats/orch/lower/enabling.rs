@@ -1,4 +1,4 @@
-//! `enabled(step)`: that the step's command has a branch which is neither blocked nor a fault.
+//! `enabled(step)`: that the step's command has a branch which does not block.
 
 use hashbrown::HashSet;
 
@@ -55,7 +55,7 @@ impl Lowerer<'_> {
             None => self.enablings.insert(key.clone(), None),
         };
         self.open_enablings += 1;
-        let found = self.afresh(|this| this.command(step, &key.1)).and_then(|command| self.has_move(&command, span));
+        let found = self.afresh(|this| this.command(step, &key.1)).and_then(|command| self.has_branch(&command, span));
         self.open_enablings -= 1;
         // After an error its value does not matter, and no cycle should be seen in it.
         self.enablings.insert(key, Some(*found.as_ref().unwrap_or(&ExprId::FALSE)));
@@ -63,15 +63,12 @@ impl Lowerer<'_> {
     }
 
     /// From the last clause to the first, with each choice written out.
-    fn has_move(&mut self, command: &Command, span: Span) -> Lowered<ExprId> {
+    fn has_branch(&mut self, command: &Command, span: Span) -> Lowered<ExprId> {
         let (mut passes, mut input) = (ExprId::TRUE, command.choices().count());
         for clause in command.clauses.iter().rev() {
             passes = match clause {
                 Clause::Require(condition) => self.exprs.and([*condition, passes]),
-                Clause::Forbid(fault) => {
-                    let is_sound = self.exprs.not(*fault);
-                    self.exprs.and([is_sound, passes])
-                }
+                Clause::Forbid(fault) => self.exprs.or([*fault, passes]),
                 Clause::Choose(choice) => {
                     input -= 1;
                     let (leaf, terms) = (self.exprs.input(input, choice.domain), self.terms_of(passes));

@@ -1,0 +1,63 @@
+//! `downbeat init`, `completions` and `man`.
+
+use std::io;
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+use clap_mangen::Man;
+
+use super::output::Output;
+use super::{Arguments, Status, saving};
+
+#[derive(clap::Args)]
+pub struct Starter {
+    #[arg(default_value = "service.orch")]
+    file: PathBuf,
+    /// Replace that file if it is there
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn init(Starter { file, force }: &Starter, output: &mut Output) -> io::Result<Status> {
+    if file.extension().is_none_or(|ending| ending != "orch") {
+        output.usage_error(format!("the name of a spec ends in `.orch`, and `{}` does not", file.display()));
+    } else if let Err(error) = saving::save(&[(file.clone(), include_str!("starter.orch").into())], *force) {
+        output.error(error);
+    } else {
+        output.print(&format!("wrote {0}; now run `downbeat check {0}`\n", file.display()))?;
+    }
+    Ok(Status::Success)
+}
+
+pub fn completions(shell: clap_complete::Shell, output: &Output) -> io::Result<Status> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "downbeat", &mut script);
+    output.print(&String::from_utf8_lossy(&script)).map(|()| Status::Success)
+}
+
+/// One page, with a section for each command.
+pub fn man(output: &Output) -> io::Result<Status> {
+    let (mut program, mut page) = (Arguments::command().disable_help_subcommand(true), Vec::new());
+    program.build();
+    let whole = Man::new(program.clone());
+    whole.render_title(&mut page)?;
+    whole.render_name_section(&mut page)?;
+    whole.render_synopsis_section(&mut page)?;
+    let (mut page, verbatim) =
+        (String::from_utf8_lossy(&page).into_owned(), |text: String| format!(".nf\n{text}\n.fi\n"));
+    page += &format!(".SH DESCRIPTION\n{}", verbatim(super::EXIT_CODES.into()));
+    for command in program.get_subcommands() {
+        let (man, mut sections) = (Man::new(command.clone()), Vec::new());
+        man.render_synopsis_section(&mut sections)?;
+        man.render_options_section(&mut sections)?;
+        let [about, example] = [command.get_about(), command.get_after_help()]
+            .map(|text| text.map(ToString::to_string).unwrap_or_default());
+        page += &format!(
+            ".SH \"downbeat {}\"\n{about}.\n.PP\n{}",
+            command.get_name(),
+            verbatim(example.replace('-', "\\-"))
+        );
+        page += &String::from_utf8_lossy(&sections).replace(".SH ", ".SS ");
+    }
+    output.print(&page).map(|()| Status::Success)
+}
