@@ -27,7 +27,7 @@ pub struct Claims {
     /// Give a constant another value, or with NAME=2..10 each of a range in turn
     #[arg(long, value_name = "NAME=VALUE", value_parser = Setting::parse)]
     pub set: Vec<Setting>,
-    /// Check this claim (or SYSTEM.CLAIM), and of the others only the built-in ones
+    /// Only this claim (or SYSTEM.CLAIM) and the built-in ones; to step by hand, the system
     #[arg(long, value_name = "CLAIM")]
     pub only: Vec<String>,
     /// Do the I-th of N parts of the files and sweeps

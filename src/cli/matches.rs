@@ -44,6 +44,7 @@ pub struct Arguments {
     /// Who confirms each match
     #[arg(long, value_enum, default_value = "sat")]
     cross_check: CrossCheck,
+    /// How to print the result
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]

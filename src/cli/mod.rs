@@ -149,8 +149,9 @@ enum CrossCheck {
     Sat,
     /// Z3
     Smt,
-    /// Both, and for a system both engines
+    /// Both; `check` also asks both engines about each system
     All,
+    /// Nobody
     Off,
 }
 

@@ -46,8 +46,10 @@ pub struct Arguments {
     /// Give a constant another value
     #[arg(long, value_name = "NAME=VALUE", value_parser = constant)]
     set: Vec<(String, String)>,
+    /// How to search, where the graph does not tell
     #[arg(long, value_enum, default_value = "auto")]
     engine: Engine,
+    /// How to print the result
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]

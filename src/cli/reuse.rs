@@ -29,6 +29,7 @@ pub struct Arguments {
     /// How many fragments to elect
     #[arg(long, value_name = "N", default_value = "1")]
     top: NonZeroUsize,
+    /// Which fragments are the best
     #[arg(long, value_enum, default_value = "fewest")]
     rating: Rating,
     /// How an offered feature has to relate to the wanted one
@@ -43,6 +44,7 @@ pub struct Arguments {
     /// Look in FOLDER for the imports that start with PREFIX
     #[arg(long, value_name = "PREFIX=FOLDER", value_parser = url_folder)]
     map_url: Vec<(String, PathBuf)>,
+    /// How to print the result
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]

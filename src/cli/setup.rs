@@ -11,6 +11,7 @@ use super::{Arguments, Status, saving};
 
 #[derive(clap::Args)]
 pub struct Starter {
+    /// Where to write it
     #[arg(default_value = "service.orch")]
     file: PathBuf,
     /// Replace that file if it is there
@@ -45,7 +46,7 @@ pub fn man(output: &Output) -> io::Result<Status> {
     whole.render_synopsis_section(&mut page)?;
     let (mut page, verbatim) =
         (String::from_utf8_lossy(&page).into_owned(), |text: String| format!(".nf\n{text}\n.fi\n"));
-    page += &format!(".SH DESCRIPTION\n{}", verbatim(super::EXIT_CODES.into()));
+    page += &format!(".SH \"EXIT STATUS\"\n{}", verbatim(super::EXIT_CODES.into()));
     for command in program.get_subcommands() {
         let (man, mut sections) = (Man::new(command.clone()), Vec::new());
         man.render_synopsis_section(&mut sections)?;

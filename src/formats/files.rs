@@ -128,7 +128,11 @@ impl<'a> Files<'a> {
         if read.map_err(|cause| error(Code::Unreadable, cause.to_string()))? as u64 > MOST_BYTES {
             return Err(error(Code::Limit, format!("a file has at most {} MB", MOST_BYTES >> 20)));
         }
-        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        if text.contains('\0') {
+            return Err(error(Code::Unreadable, "it has NUL bytes, as UTF-16 does; save the file as UTF-8".into()));
+        }
+        Ok(text.into_owned())
     }
 
     pub fn open(&mut self, path: &Path, wanted_at: Option<Span>) -> Result<FileId, Diagnostic> {

@@ -30,7 +30,7 @@ enum Value {
     Null,
     Text(String),
     List(Vec<Yaml>),
-    /// With a key that stands twice, if there is one.
+    /// With what is wrong with one of its keys, if anything is.
     Map(IndexMap<String, Entry>, Option<Box<Diagnostic>>),
 }
 
@@ -41,6 +41,10 @@ pub struct Entry {
     pub span: Span,
     pub is_plain: bool,
     pub value: Yaml,
+}
+
+fn too_deep(span: Span) -> Diagnostic {
+    Diagnostic::at(Code::Limit, span, format!("YAML is nested at most {MOST_DEPTH} deep"))
 }
 
 pub fn malformed(span: Span, message: impl Into<String>) -> Diagnostic {
@@ -89,7 +93,7 @@ impl Node {
     pub fn entries(&self, what: &str) -> Read<Vec<&Entry>> {
         match &self.value {
             Value::Null => Ok(Vec::new()),
-            Value::Map(_, Some(twice)) => Err((**twice).clone()),
+            Value::Map(_, Some(flaw)) => Err((**flaw).clone()),
             Value::Map(entries, None) => Ok(entries.values().collect()),
             _ => self.is_not(what, "a map"),
         }
@@ -109,6 +113,25 @@ impl Node {
     /// A single value counts as a list of one.
     pub fn items_at(&self, key: &str) -> &[Yaml] {
         self.get(key).map_or(&[], |value| value.as_list().unwrap_or(std::slice::from_ref(value)))
+    }
+
+    /// Dialects add keys, so unknown ones pass. One that is nearly a missing key would hide what a claim rests on.
+    pub fn refuse_misspelt(&self, keys: &[&str]) -> Read<()> {
+        for Entry { key, span, .. } in
+            self.entries("").unwrap_or_default().into_iter().filter(|own| !own.key.starts_with("x-"))
+        {
+            let is_meant = |meant: &&&str| {
+                let edits = 1 + meant.len() / 10;
+                key.len().abs_diff(meant.len()) <= edits
+                    && strsim::osa_distance(key, meant) <= edits
+                    && self.entry(meant).is_none()
+            };
+            if let Some(meant) = keys.iter().find(is_meant) {
+                return Err(malformed(*span, format!("there is no key `{key}`"))
+                    .fix(format!("did you mean `{meant}`?"), *meant));
+            }
+        }
+        Ok(())
     }
 
     pub fn texts_at(&self, key: &str) -> Read<Vec<&str>> {
@@ -132,11 +155,10 @@ pub fn parse(file: FileId, text: &str) -> Read<Vec<Yaml>> {
     for event in Parser::new_from_str(text) {
         let (event, place) = event.map_err(|error| {
             let start = offset(error.marker());
-            Diagnostic::at(
-                Code::Syntax,
-                Span { file, start, end: start },
-                format!("this is not YAML: {}", error.info()),
-            )
+            match (error.kind(), Span { file, start, end: start }) {
+                (granit_parser::ErrorKind::RecursionLimitExceeded, span) => too_deep(span),
+                (_, span) => Diagnostic::at(Code::Syntax, span, format!("this is not YAML: {}", error.info())),
+            }
         })?;
         let span = Span { file, start: offset(&place.start), end: offset(&place.end).max(offset(&place.start)) };
         let suffix =
@@ -170,7 +192,7 @@ pub fn parse(file: FileId, text: &str) -> Read<Vec<Yaml>> {
             _ => continue,
         };
         if node.depth.max(open.len()) > MOST_DEPTH {
-            return Err(Diagnostic::at(Code::Limit, span, format!("YAML is nested at most {MOST_DEPTH} deep")));
+            return Err(too_deep(span));
         }
         anchors.extend((anchor != 0).then(|| (anchor, node.clone())));
         open.last_mut().map_or(&mut documents, |open| &mut open.items).push(node);
@@ -180,15 +202,17 @@ pub fn parse(file: FileId, text: &str) -> Read<Vec<Yaml>> {
 
 /// A map's own keys come before what it merges, and an earlier merge before a later one.
 fn map(items: &[Yaml], merged: &mut usize) -> Read<Value> {
-    let (mut entries, mut twice, mut merges) = (IndexMap::new(), None, Vec::new());
+    let (mut entries, mut flaw, mut merges) = (IndexMap::new(), None, Vec::new());
     for pair in items.chunks_exact(2) {
         let (key, span, value) = (pair[0].as_text().unwrap_or_default().to_owned(), pair[0].span, pair[1].clone());
-        if key == "<<" {
+        if key.contains(char::REPLACEMENT_CHARACTER) {
+            flaw = Some(Box::new(Diagnostic::not_text(span)));
+        } else if key == "<<" {
             merges.extend(pair[1].as_list().unwrap_or(&pair[1..]).iter().map(|source| (span, source)));
         } else if let Some(first) = entries.insert(key.clone(), Entry { key, span, is_plain: pair[0].is_plain, value })
         {
             let error = Diagnostic::at(Code::Duplicate, span, format!("the key `{}` stands twice", first.key));
-            twice = Some(Box::new(error.related(first.span, "first here")));
+            flaw = Some(Box::new(error.related(first.span, "first here")));
         }
     }
     for (span, source) in merges {
@@ -199,5 +223,5 @@ fn map(items: &[Yaml], merged: &mut usize) -> Read<Value> {
         }
         others.iter().for_each(|(key, entry)| _ = entries.entry(key.clone()).or_insert_with(|| entry.clone()));
     }
-    Ok(Value::Map(entries, twice))
+    Ok(Value::Map(entries, flaw))
 }

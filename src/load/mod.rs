@@ -77,7 +77,10 @@ pub fn inputs(path: &Path) -> Result<Vec<Input>, Diagnostic> {
     let mut found = Vec::new();
     for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(is_visible) {
         let path = entry.map_err(|error| Diagnostic::new(Code::Unreadable, error.to_string()))?.into_path();
-        if format_of(&path).is_some() && path.extension().is_none_or(|found| found != "zip") && path.is_file() {
+        if format_of(&path).is_some()
+            && path.extension().is_none_or(|found| found != "zip")
+            && (path.is_file() || !path.exists())
+        {
             found.push(Input::Found(path));
         }
     }
@@ -185,12 +188,14 @@ fn parse(
             .map(Foreign::Tosca);
     }
     let documents = yaml::parse(file, files.sources.text(file))?;
-    let has = |keys: &[&str]| documents.iter().find(|document| keys.iter().any(|key| document.entry(key).is_some()));
-    match (
-        has(&[tosca::VERSION_KEY, "topology_template", "service_template", "node_types"]),
-        has(&["services", "include"]),
-    ) {
-        (Some(document), _) => tosca::from_yaml(files, settings, library, document).map(Box::new).map(Foreign::Tosca),
+    let has =
+        |keys: &'static [&str]| documents.iter().filter(move |own| keys.iter().any(|key| own.entry(key).is_some()));
+    let mut definitions = has(&[tosca::VERSION_KEY, "topology_template", "service_template", "node_types"]);
+    match (definitions.next(), has(&["services", "include"]).next()) {
+        (Some(document), _) => match definitions.next() {
+            Some(second) => Err(yaml::malformed(second.span, "a TOSCA file has one document, and this is a second")),
+            None => tosca::from_yaml(files, settings, library, document).map(Box::new).map(Foreign::Tosca),
+        },
         (None, Some(_)) if inside.is_none() => Ok(Foreign::Compose(path)),
         _ => {
             let error =
@@ -217,7 +222,13 @@ fn glimpse(files: &mut Files, path: &Path) -> Result<String, Diagnostic> {
 fn is_tosca(path: &Path, text: &str) -> bool {
     match format_of(path) {
         Some(Format::Xml) => path.extension().is_some_and(|found| found == "tosca") || tosca::looks_like_xml(text),
-        _ => text.lines().any(|line| line.trim_start_matches(['"', '\'']).starts_with(tosca::VERSION_KEY)),
+        _ if text.lines().any(|line| line.trim_start_matches(['"', '\'']).starts_with(tosca::VERSION_KEY)) => true,
+        _ => {
+            let keys = [tosca::VERSION_KEY, "topology_template", "service_template"];
+            let documents =
+                keys.iter().any(|key| text.contains(key)).then(|| yaml::parse(FileId::default(), text).ok());
+            documents.flatten().iter().flatten().any(|document| keys.iter().any(|key| document.entry(key).is_some()))
+        }
     }
 }
 

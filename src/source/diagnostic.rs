@@ -74,6 +74,11 @@ impl Diagnostic {
         Diagnostic { span: Some(span), ..Diagnostic::new(code, message) }
     }
 
+    /// What could not be decoded all looks alike, so it may not stand in a name.
+    pub fn not_text(span: Span) -> Self {
+        Diagnostic::at(Code::Unreadable, span, "this is not UTF-8 text; save the file as UTF-8")
+    }
+
     pub fn related(mut self, span: Span, label: impl Into<String>) -> Self {
         self.related.push((span, label.into()));
         self

@@ -38,9 +38,12 @@ fn header(input: &mut impl BufRead) -> io::Result<Header> {
         if text.trim().contains('\r') {
             return Err(io::Error::other("its lines end in a carriage return alone; save it with LF or CRLF"));
         }
+        if text.contains('\0') {
+            return Err(io::Error::other("it has NUL bytes, as UTF-16 does; save the file as UTF-8"));
+        }
         for delimiter in [b',', b';', b'\t'] {
-            let names: Vec<&str> =
-                text.split(delimiter as char).map(|name| name.trim().trim_matches('"').trim()).collect();
+            let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).from_reader(text.as_bytes());
+            let names: Vec<&str> = reader.headers()?.iter().map(|name| name.trim().trim_matches('"').trim()).collect();
             let lacking: Vec<&str> = COLUMNS.into_iter().filter(|column| !names.contains(column)).collect();
             if let Some(twice) = COLUMNS
                 .iter()
@@ -100,7 +103,11 @@ impl Rows {
             self.has_decimal_point = !value.contains(&b',');
         }
         let number = self.text(value).parse::<f64>().ok().filter(|number| number.is_finite());
-        let value = number.ok_or_else(|| format!("the value `{}` is not a number", shown(value)))?;
+        let value = number.ok_or_else(|| {
+            let needs_semicolons = value.contains(&b',') && self.header.delimiter != b';';
+            let advice = if needs_semicolons { "; a decimal comma needs semicolons between the cells" } else { "" };
+            format!("the value `{}` is not a number{advice}", shown(value))
+        })?;
         Ok(Sample { time: self.time.1, names: [cluster, node, task, metric], value })
     }
 }

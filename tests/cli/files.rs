@@ -53,3 +53,26 @@ fn finding_nothing_to_check_is_an_error() {
     run_among(&[("d/notes.txt", b"")], "check d").refuses("there is no spec, TOSCA, Compose, SMV or ISPL file in `d`");
     run_among(&[("d/a.orch", b"const N = 1")], "check d").refuses("there is nothing to check");
 }
+
+const LOOPING: &str = "tosca_definitions_version: tosca_simple_yaml_1_3
+topology_template:
+  node_templates:
+    a: {type: Root, requirements: [dependency: b]}
+    b: {type: Root, requirements: [dependency: a]}
+";
+
+#[test]
+fn nothing_that_would_fail_is_silently_left_out() {
+    let base = ("d/compose.yaml", &b"services: {web: {image: x, depends_on: [db]}, db: {image: y}}"[..]);
+    let beside = |name: &str, text: &[u8]| run_among(&[base, (name, text)], "check d");
+    let overlay = beside("d/compose.prod.yaml", b"services: {db: {depends_on: [web]}}");
+    assert!(overlay.code == 1 && overlay.out.contains("topology compose.prod\n  FAIL  comes_up"), "{}", overlay.out);
+    assert_eq!(beside("d/t.yaml", format!("  {}", LOOPING.replace('\n', "\n  ")).as_bytes()).code, 1);
+    beside("d/t.yaml", format!("{0}---\n{0}", LOOPING).as_bytes()).refuses("this is a second");
+    beside("d/t.yaml", LOOPING.replace("requirements", "requirement").as_bytes())
+        .refuses("did you mean `requirements`");
+    beside("d/b-compose.yaml", b"services: {a: {image: x, depends-on: [a]}}").refuses("did you mean `depends_on`");
+    beside("d/b-compose.yaml", b"services: {caf\xe9: {image: x}, a: {image: x, depends_on: [caf\xe8]}}")
+        .refuses("as UTF-8");
+    beside("d/m.smv", b"M\0O\0D\0").refuses("as UTF-16 does");
+}

@@ -6,6 +6,8 @@ mod forging;
 mod language;
 mod proofs;
 mod random;
+#[path = "../support/seeds.rs"]
+mod seeds;
 mod tosca;
 
 use std::path::PathBuf;

@@ -40,20 +40,17 @@ fn usual(folder: &Path, kind: &str) -> Option<PathBuf> {
 pub fn found(files: &mut Files, settings: &Settings, path: &Path, text: &str) -> Read<Option<Spec>> {
     let (name, folder) = (path.file_name().unwrap_or_default().to_string_lossy(), path.parent().unwrap_or(path));
     let is_usual = path.file_stem().is_some_and(|stem| stem == "compose" || stem == "docker-compose");
-    let is_project = match yaml::parse(FileId::default(), text) {
-        Ok(documents) => {
-            is_usual || (!name.contains(".override.") && documents.first().is_some_and(looks_like_project))
-        }
-        Err(_) => is_named_compose(path),
-    };
-    if !is_project {
-        return Ok(None);
-    }
+    let documents = yaml::parse(FileId::default(), text);
+    let own = documents.iter().flatten().next().filter(|_| !name.contains(".override."));
+    let is_project = is_usual || own.is_some_and(looks_like_project) || (documents.is_err() && is_named_compose(path));
+    let is_overlay = is_named_compose(path) && own.is_some_and(|document| document.get("services").is_some());
     let paths: Vec<PathBuf> =
         [path.to_owned()].into_iter().chain(usual(folder, ".override").filter(|_| is_usual)).collect();
-    let alone = match project::read(files, settings, &paths, is_usual) {
-        Err(error) if error.code == Code::UnknownName => error,
-        project => return project.map(|project| Some(spec(&project, settings))),
+    let alone = match is_project.then(|| project::read(files, settings, &paths, is_usual)) {
+        None if is_overlay => Ok(None),
+        None => return Ok(None),
+        Some(Err(error)) if error.code == Code::UnknownName => Err(error),
+        Some(project) => return project.map(|project| Some(spec(&project, settings))),
     };
     let is_part_of = |whole: PathBuf| {
         let mut sources = Sources::default();
@@ -62,8 +59,12 @@ pub fn found(files: &mut Files, settings: &Settings, path: &Path, text: &str) ->
     };
     match usual(folder, "").filter(|_| !is_usual) {
         _ if folder.ancestors().filter_map(|folder| usual(folder, "")).any(is_part_of) => Ok(None),
-        Some(base) => read(files, settings, &[base, path.to_owned()]).map(Some),
-        None => Err(alone),
+        Some(base) => {
+            let merged = project::read(files, settings, &[base, path.to_owned()], false)?;
+            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+            Ok(Some(spec(&project::Project { name, ..merged }, settings)))
+        }
+        None => alone,
     }
 }
 

@@ -164,8 +164,13 @@ impl Reader<'_, '_> {
         for place in places {
             let identity = self.files.identity(&place.path);
             if self.including.contains(&identity) || self.including.len() == MOST_DEPTH {
-                let error =
-                    Diagnostic::new(Code::Import, format!("`{}` ends up including itself", place.shown.display()));
+                let error = Diagnostic::new(
+                    Code::Import,
+                    format!(
+                        "`{}` ends up including itself, or includes go more than {MOST_DEPTH} deep",
+                        place.shown.display()
+                    ),
+                );
                 return Err(Diagnostic { span: place.wanted_at, ..error });
             }
             self.including.push(identity);
@@ -226,12 +231,13 @@ impl Reader<'_, '_> {
         environment: &Environment,
         depth: usize,
     ) -> Read<()> {
+        entry.value.refuse_misspelt(&["depends_on", "healthcheck", "extends", "profiles", "restart"])?;
         if let Some(extends) = entry.value.get("extends") {
             if depth == MOST_DEPTH {
                 return Err(Diagnostic::at(
                     Code::Cycle,
                     extends.span,
-                    format!("`{}` ends up extending itself", entry.key),
+                    format!("`{}` ends up extending itself, or more than {MOST_DEPTH} others", entry.key),
                 ));
             }
             let name = environment.value(extends.get("service").unwrap_or(extends), "the service to extend")?;

@@ -120,7 +120,13 @@ impl<'t> Cursor<'t> {
     }
 
     pub fn name(&mut self) -> Read<Token<'t>> {
-        if self.peek().kind == Kind::Name { Ok(self.advance()) } else { Err(self.unexpected("a name")) }
+        match self.peek() {
+            Token { kind: Kind::Name, .. } => Ok(self.advance()),
+            Token { text, .. } if text.len() == 1 && text.starts_with(char::is_alphabetic) => {
+                Err(self.unexpected("a name").help(format!("`{text}` is an operator")))
+            }
+            _ => Err(self.unexpected("a name")),
+        }
     }
 
     /// Items with commas between them, up to and including `close`.

@@ -41,8 +41,8 @@ pub fn joined(path: &str, name: &str) -> String {
 
 impl<'t> Lowering<'t> {
     fn declare(&mut self, name: String, entity: Entity<'t>, span: Span) -> Read<()> {
-        if self.entities.len() >= 10 * limits::CELLS {
-            return Err(Diagnostic::at(Code::Limit, span, format!("a model has at most {} names", 10 * limits::CELLS)));
+        if self.entities.len() >= 3 * limits::CELLS {
+            return Err(Diagnostic::at(Code::Limit, span, format!("a model has at most {} names", 3 * limits::CELLS)));
         }
         match self.entities.insert(name.clone(), (entity, span)) {
             Some((_, first)) => Err(Diagnostic::at(Code::Duplicate, span, format!("`{name}` is declared twice"))

@@ -61,6 +61,7 @@ impl<'r, 'a> Reader<'r, 'a> {
 pub fn from_yaml(files: &mut Files, settings: &Settings, library: &mut Library, written: &Yaml) -> Read<Document> {
     let (mut reader, version) =
         (Reader::new(files, settings, library, written.span.file), normative::Version::of(written)?);
+    written.refuse_misspelt(&["topology_template", "service_template"])?;
     normative::define(&mut reader.document.types, version);
     reader.yaml_definitions(&reader.path.clone(), written, "", version, 0)?;
     reader.refuse_cycles()?;

@@ -24,6 +24,7 @@ struct Context<'a> {
 
 pub fn read(name: String, written: &Entry, types: &Types, has_all_types: bool) -> Read<Template> {
     written.value.entries("a topology template")?;
+    written.value.refuse_misspelt(&["node_templates", "relationship_templates", "workflows", "policies"])?;
     let named = |key| Ok(written.value.entries_at(key)?.into_iter().map(|entry| (entry.key.as_str(), entry)).collect());
     let context = Context {
         nodes: named("node_templates")?,
@@ -63,7 +64,11 @@ pub fn originals<'a>(entry: &'a Entry, all: &Named<'a>) -> Read<Vec<&'a Yaml>> {
             || Diagnostic::at(Code::UnknownName, copied.span, format!("there is no template `{name}` to copy"));
         chain.push(&all.get(name).ok_or_else(|| unknown().suggest(name, all.keys().copied()))?.value);
         if chain.len() > MOST_COPIES {
-            return Err(Diagnostic::at(Code::Cycle, copied.span, format!("`{}` copies in a circle", entry.key)));
+            return Err(Diagnostic::at(
+                Code::Cycle,
+                copied.span,
+                format!("`{}` copies in a circle, or more than {MOST_COPIES} others", entry.key),
+            ));
         }
     }
     Ok(chain)
@@ -137,6 +142,7 @@ impl Context<'_> {
 
     fn node(&self, entry: &Entry) -> Read<NodeTemplate> {
         entry.value.entries("a node template")?;
+        entry.value.refuse_misspelt(&["requirements", "interfaces"])?;
         let chain = originals(entry, &self.nodes)?;
         let requirements = chain.iter().find(|template| template.get("requirements").is_some());
         let requirements = requirements.map_or(Ok(Vec::new()), |template| template.named_at("requirements"))?;
@@ -150,6 +156,7 @@ impl Context<'_> {
     }
 
     fn assignment(&self, Entry { key, span, value, .. }: &Entry) -> Read<Assignment> {
+        value.refuse_misspelt(&["node", "capability", "relationship"])?;
         // TOSCA 2.0 may give an index beside the name.
         let node =
             if value.is_map() { value.items_at("node").first() } else { Some(value).filter(|value| !value.is_null()) };

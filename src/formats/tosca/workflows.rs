@@ -112,6 +112,7 @@ impl Builder<'_> {
     /// Gives its last steps.
     fn workflow(&mut self, workflow: &Entry, after: Vec<usize>, depth: usize) -> Read<Vec<usize>> {
         workflow.value.entries("a workflow")?;
+        workflow.value.refuse_misspelt(&["steps"])?;
         let steps: IndexMap<&str, &Entry> =
             workflow.value.entries_at("steps")?.into_iter().map(|step| (step.key.as_str(), step)).collect();
         let followers = |step: &Entry, key| -> Read<Vec<usize>> {
@@ -144,6 +145,7 @@ impl Builder<'_> {
     }
 
     fn step(&mut self, step: &Entry, first: usize, depth: usize) -> Read<Vec<usize>> {
+        step.value.refuse_misspelt(&["activities", "on_success", "on_failure", "target"])?;
         self.has_filters |= step.value.get("filter").is_some();
         let mut targets = Vec::new();
         if let Some(target) = step.value.get("target") {
@@ -165,7 +167,11 @@ impl Builder<'_> {
                     let inlined = self.written.get("workflows").and_then(|all| all.entry(name.as_ref().ok()?));
                     let inlined = inlined.ok_or_else(|| malformed(value.span, "there is no such workflow"))?;
                     if depth == MOST_INLINING {
-                        return Err(Diagnostic::at(Code::Cycle, *span, "workflows inline each other in a circle"));
+                        return Err(Diagnostic::at(
+                            Code::Cycle,
+                            *span,
+                            format!("workflows inline each other in a circle, or more than {MOST_INLINING} deep"),
+                        ));
                     }
                     last = self.workflow(inlined, last, depth + 1)?;
                     continue;

@@ -52,6 +52,12 @@ impl Xml {
                 format!("expected `Definitions`, in the namespace {NAMESPACE}"),
             ));
         }
+        let is_garbled = |node: &Node| node.attribute("id").is_some_and(|id| id.contains(char::REPLACEMENT_CHARACTER));
+        if let Some(node) =
+            text.contains(char::REPLACEMENT_CHARACTER).then(|| document.descendants().find(is_garbled)).flatten()
+        {
+            return Err(Diagnostic::not_text(self.span(node)));
+        }
         Ok(document)
     }
 }

@@ -14,9 +14,7 @@ use crate::forging::{assert_sound, damaged, proved};
 use crate::{checked_by, exported, spec};
 
 fn seeds() -> std::ops::Range<u64> {
-    let given = std::env::var("DOWNBEAT_SEEDS").unwrap_or("0..2500".into());
-    let (first, end) = given.split_once("..").unwrap();
-    first.parse().unwrap()..end.parse().unwrap()
+    crate::seeds::seeds_or(0..2500)
 }
 
 /// A run that works in its own order, with some of that order left out.

@@ -156,7 +156,7 @@ fn classify(lexeme: Lexeme, written: &str, span: Span) -> (Option<(Kind, &str)>,
             (None, Some(Diagnostic::at(Code::Spelling, opener, "a comment starts with `//`, and ends with its line")))
         }
         _ if written.contains(char::REPLACEMENT_CHARACTER) || written == "\0" => {
-            bad(Code::Unreadable, "this is not UTF-8 text; save the file as UTF-8".into())
+            (Some((Kind::Bad, written)), Some(Diagnostic::not_text(span)))
         }
         Lexeme::Word => (Some((Kind::Word, written)), None),
         Lexeme::Number if written.parse::<i64>().is_ok() => (Some((Kind::Number, written)), None),

@@ -7,7 +7,7 @@ use self::lines::Lines;
 use self::words::Word;
 use super::tokens::{Mark, Shared, Tokens};
 use super::{items, lexer};
-use crate::source::{Code, Diagnostic, FileId, Span};
+use crate::source::{Diagnostic, FileId, Span};
 
 const WIDTH: usize = 120;
 const INDENT: usize = 2;
@@ -23,7 +23,7 @@ pub fn format(file: FileId, text: &str) -> Result<String, Vec<Diagnostic>> {
     errors.extend(shared.finish().0);
     if let Some(start) = text.find(char::REPLACEMENT_CHARACTER).filter(|_| errors.is_empty()) {
         let span = Span { file, start, end: start + char::REPLACEMENT_CHARACTER.len_utf8() };
-        errors.push(Diagnostic::at(Code::Unreadable, span, "this is not UTF-8 text; save the file as UTF-8"));
+        errors.push(Diagnostic::not_text(span));
     }
     if !errors.is_empty() {
         return Err(errors);
