@@ -186,3 +186,35 @@ fn wide_variables_are_proved_digit_by_digit() {
     let expected = [Verdict::Holds, Verdict::Holds, Verdict::Holds, Verdict::Holds, Verdict::Fails];
     forging::proved(Subject::System(&spec(text).models[0]), &expected, "");
 }
+
+#[test]
+fn an_ltl_proof_rests_on_a_fair_path_and_on_where_compassion_is_owed() {
+    let model = |rest: &str| {
+        crate::foreign::read("m.smv", &format!("MODULE main VAR x : 0..2; INIT x = 0 {rest} LTLSPEC F x = 1"))
+            .unwrap()
+            .0
+    };
+    for (before, now, truth) in [
+        ("FAIRNESS x = 1", "FAIRNESS x = 1 INVAR x != 1", Verdict::Unknown),
+        ("COMPASSION (TRUE, x = 1)", "COMPASSION (x = 0, x = 1)", Verdict::Fails),
+    ] {
+        let kept = forging::proved(Subject::System(&model(before)), &[Verdict::Holds], before);
+        assert_eq!(forging::assert_sound(Subject::System(&model(now)), &kept, &[truth], now), 1);
+    }
+}
+
+#[test]
+fn numbers_that_could_wrap_in_a_diagram_get_no_proof() {
+    let text = "system S { var x: 0..3 = any  final when true  invariant i: x * 2000000000000 != 5 }";
+    let (spec, mut kept) = (spec(text), forging::Kept::default());
+    let checked = downbeat::check::proofs::prove(Subject::System(&spec.models[0]), &Default::default(), &mut kept);
+    assert_eq!(crate::result(&checked.unwrap(), "i").verdict, Verdict::Unknown);
+}
+
+#[test]
+fn steps_with_one_relation_differ_in_what_they_write() {
+    let text = "system S { var x: bool = false  var y: bool = false
+      event a { x := any }  event b { y := any }
+      property both: AG EF (x and y)  property each: EX x and EX y }";
+    forging::proved(Subject::System(&spec(text).models[0]), &[Verdict::Holds; 4], "");
+}

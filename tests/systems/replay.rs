@@ -87,6 +87,8 @@ fn a_formulas_argument_has_to_fit_its_trace() {
     let passes = claim(model, "passes");
     let answer = explicit::decide(model, &[passes], &Budget::default()).unwrap().answers.remove(0).unwrap();
     assert_eq!(replay(model, passes, &answer, &Budget::default()), Ok(()));
+    let other = &spec(SPEC).models[0];
+    assert!(replay(other, claim(other, "passes"), &answer, &Budget::default()).is_err(), "it argues another formula");
     let damages: [fn(&mut Answer); 4] = [
         |answer| answer.trace.as_mut().unwrap().loop_start = None,
         |answer| answer.argument.as_mut().unwrap().because.clear(),

@@ -64,6 +64,28 @@ fn a_confinement_has_to_keep_a_node_from_its_goal() {
 }
 
 #[test]
+fn a_node_cannot_come_before_itself() {
+    let selfish = changed("needs Data\n", "needs Data offers Own\n  provides Own\n").replace("db.Data", "app.Own");
+    assert_eq!(after([STACK, &selfish], "recoverable", |_| ()), Obligation::ProvidersFirst);
+    let chain = "a: {image: a, depends_on: [b]}, b: {image: b}";
+    assert_eq!(in_compose([chain, &chain.replace("[b]", "[a]")], "comes_up"), Obligation::Waits);
+}
+
+#[test]
+fn a_step_has_to_name_its_own_operation_and_end() {
+    let other_operation = |certificate: &mut Certificate| {
+        let Argument::Ascent(climbs) = &mut certificate.argument else { panic!() };
+        climbs[0].up["Off"] = "stop".into();
+    };
+    assert_eq!(after([STACK; 2], "recoverable", other_operation), Obligation::Way);
+    let other_end = |certificate: &mut Certificate| {
+        let Argument::Schedule(ends) = &mut certificate.argument else { panic!() };
+        ends[1] = "Off".into();
+    };
+    assert_eq!(after([STACK; 2], "up", other_end), Obligation::Enabled);
+}
+
+#[test]
 fn providers_have_to_come_first() {
     let backwards = |certificate: &mut Certificate| {
         let Argument::Ascent(climbs) = &mut certificate.argument else { panic!() };

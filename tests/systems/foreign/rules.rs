@@ -119,7 +119,7 @@ fn a_dead_end_gets_a_note() {
     let notes = |guard: &str| {
         read("m.smv", &main(&format!("VAR x : boolean; TRANS {guard} INVARSPEC TRUE"))).unwrap().1.notes.len()
     };
-    assert_eq!([notes("x"), notes("x -> next(x)")], [1, 0]);
+    assert_eq!([notes("x"), notes("x -> next(x)"), notes("x -> next(x) FAIRNESS !x SPEC AG !x")], [1, 0, 0]);
 }
 
 #[test]
