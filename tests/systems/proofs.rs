@@ -215,6 +215,6 @@ fn numbers_that_could_wrap_in_a_diagram_get_no_proof() {
 fn steps_with_one_relation_differ_in_what_they_write() {
     let text = "system S { var x: bool = false  var y: bool = false
       event a { x := any }  event b { y := any }
-      property both: AG EF (x and y)  property each: EX x and EX y }";
+      property both: AG EF (x and y)  property each: (EX x) and (EX y) }";
     forging::proved(Subject::System(&spec(text).models[0]), &[Verdict::Holds; 4], "");
 }

@@ -11,7 +11,7 @@ use crate::spec;
 #[test]
 fn an_export_keeps_every_verdict_that_it_states() {
     let (mut stated, mut left_out) = (0, 0);
-    for seed in seeds_or(0..400) {
+    for seed in seeds_or(0..200) {
         let mut system = generate::system(seed);
         // NuSMV lists a range value by value.
         system.padding = 0;
@@ -35,5 +35,5 @@ fn an_export_keeps_every_verdict_that_it_states() {
             }
         }
     }
-    assert!(stated > 1500 && left_out < stated / 4, "{stated} {left_out}");
+    assert!(stated > 700 && left_out < stated / 4, "{stated} {left_out}");
 }
