@@ -41,8 +41,12 @@ fn main() -> Result<()> {
         std::fs::write(folder.path().join(format!("{size}.orch")), protocols(size))?;
     }
     let checked = measure::check("specs/services.orch --set N=150")?;
-    println!("services of 150 have {} digits of states\n", measure::states(&checked)?.len());
-    println!("| Command | N | Seconds | Seconds at 10 N | Peak MB at 10 N |\n|---|--:|--:|--:|--:|");
+    println!(
+        "With no page, the first takes {:.2} s at 10 n, for {} states.\n",
+        checked.seconds,
+        measure::states(&checked)?
+    );
+    println!("| Command | n | Seconds | Seconds at 10 n | Peak MB at 10 n |\n|---|--:|--:|--:|--:|");
     for (line, usual) in RUNS {
         let run = |size: usize| {
             let word =
@@ -52,7 +56,7 @@ fn main() -> Result<()> {
             measure::median(command.args(line.split(' ').map(word)).current_dir(env!("CARGO_MANIFEST_DIR")), &[0, 3])
         };
         let (small, large, shown) = (run(usual)?, run(10 * usual)?, line.replace("{dir}/", "").replace("{dir}", "DIR"));
-        let shown = shown.replace("{}", "N");
+        let shown = shown.replace("{}", "n");
         println!("| `{shown}` | {usual} | {:.2} | {:.2} | {} |", small.seconds, large.seconds, large.megabytes());
     }
     Ok(())

@@ -172,7 +172,7 @@ impl Terms {
             return self.joined(&[a, b], false, if is_quotient { " / " } else { " mod " });
         }
         let (is_natural, a, b) = (self.exprs.bounds(b).low >= 0, self.number(a), self.number(b));
-        // NuSMV's tableau for LTL does not always see that a case guards a division.
+        // It is never 0, even where the result is not used.
         let divisor = if is_natural { format!("max({b}, 1)") } else { format!("({b} + toint({b} = 0))") };
         let rest = format!("(({a} mod {divisor} + {divisor}) mod {divisor})");
         if is_quotient { format!("({b} = 0 ? 0 : ({a} - {rest}) / {divisor})") } else { rest }
