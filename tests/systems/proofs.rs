@@ -218,3 +218,10 @@ fn steps_with_one_relation_differ_in_what_they_write() {
       property both: AG EF (x and y)  property each: (EX x) and (EX y) }";
     forging::proved(Subject::System(&spec(text).models[0]), &[Verdict::Holds; 4], "");
 }
+
+#[test]
+fn a_choice_from_part_of_a_range_gives_no_other_value() {
+    let text = "system S { var x: 0..7 = 1  event pick { choose v in 1..2  x := v }
+      invariant low: x in {1, 2}  property both: AG ((EX x == 1) and (EX x == 2)) }";
+    forging::proved(Subject::System(&spec(text).models[0]), &[Verdict::Holds; 4], "");
+}
