@@ -35,5 +35,5 @@ fn an_export_keeps_every_verdict_that_it_states() {
             }
         }
     }
-    assert!(stated > 700 && left_out < stated / 3, "{stated} {left_out}");
+    assert!(stated > 700 && left_out < stated / 4, "{stated} {left_out}");
 }
