@@ -25,7 +25,7 @@ pub struct Configuration {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Ordered,
-    /// For now, and why.
+    /// A later window may order it; the text says why this one does not.
     Held(String),
     Impossible(String),
     Failed(String),
