@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::reasons;
 use super::results::{ShownStep, ShownTrace};
 use crate::budget::{Budget, Stop};
-use crate::model::{Argument, Claim, Command, Evaluator, Model, StepId, Trace, Value, View, ViewKind};
+use crate::model::{Argument, Claim, Command, Evaluator, Model, StepId, Trace, Value, View};
 
 /// An estimate of the memory that one step takes in a report, which is charged to the budget.
 const BYTES_PER_STEP: usize = 1024;
@@ -46,13 +46,8 @@ pub fn shown_trace(model: &Model, trace: &Trace, budget: &Budget) -> Result<Show
 /// Lists, for each variable, the indices of the views that show it.
 fn views_by_variable(model: &Model) -> Vec<Vec<usize>> {
     let mut views = vec![Vec::new(); model.variables.len()];
-    let mut queues = model.queues().into_iter();
     for (position, view) in model.views.iter().enumerate() {
-        let variables = match view.kind {
-            ViewKind::Scalar(var, _) => var..var + 1,
-            ViewKind::Queue { .. } => queues.next().unwrap_or_default(),
-        };
-        variables.for_each(|var| views[var].push(position));
+        view.variables().for_each(|var| views[var].push(position));
     }
     views
 }
@@ -94,6 +89,10 @@ fn choices(model: &Model, step: StepId, before: &[i64], after: &[i64]) -> Vec<(S
     let mut all: Vec<_> = made
         .filter_map(|(choice, &value)| choice.shown.as_ref().map(|(name, sort)| (name.clone(), sort.value(value))))
         .collect();
-    all.extend(shown.iter().map(|(name, sort, value)| (name.clone(), sort.value(frame.value(*value)))));
+    all.extend(
+        shown
+            .iter()
+            .filter_map(|pick| frame.holds(pick.active).then(|| (pick.name.clone(), pick.value.value(&mut frame)))),
+    );
     all
 }

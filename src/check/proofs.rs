@@ -201,7 +201,10 @@ fn verify_claim(question: Question, options: &Options, store: &dyn CertificateSt
 /// The conditions that the verdict takes for granted, which are the same that `check` reports.
 fn conditions(question: Question<'_>, holds: bool) -> Vec<&Option<String>> {
     match question {
-        Question::Stated(model, index) if holds => vec![&model.claims[index].proviso],
+        Question::Stated(model, index) if holds => vec![&model.claims[index].proviso, &model.proviso],
+        Question::Stated(model, index) if !verify::is_shown_by_trace(&model.claims[index].goal, false) => {
+            vec![&model.proviso]
+        }
         Question::BuiltIn(topology, _) => vec![&topology.assumption],
         Question::Plan(topology, plan) => vec![&plan.remark, &topology.assumption],
         Question::Inspection(_, inspection) => vec![&inspection.condition],

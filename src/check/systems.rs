@@ -9,6 +9,7 @@ use crate::budget::Stop;
 use crate::engine::BadStart;
 use crate::model::{Answer, Claim, Evaluator, Goal, Model, Rejection, Role, replay};
 use crate::source::{Code, Diagnostic};
+use crate::verify::is_shown_by_trace;
 use crate::verify::premises::{Doubt, Premises};
 
 /// Decides a model's claims, on the current rayon thread pool. The error is for a model that cannot start.
@@ -124,6 +125,9 @@ impl ClaimResult {
             Goal::Reachable(_) => self.add_remark("no reachable state makes it true"),
             _ => {}
         }
+        if answer.holds || !is_shown_by_trace(&claim.goal, false) {
+            self.rest_on(&model.proviso);
+        }
         let Some(trace) = &answer.trace else { return };
         self.trace = Some(trace.clone());
         match show(model, claim, trace, answer.argument.as_ref(), &options.budget) {
@@ -138,7 +142,7 @@ impl ClaimResult {
 
 impl Checked {
     /// Adds the note of a vacuity check that found something, or marks the notes as incomplete if it has no usable
-    /// answer. `about` names the claim that the check concerns.
+    /// answer. A check that overrules withdraws the pass instead. `about` names the claim that the check concerns.
     fn record_vacuity(
         &mut self,
         vacuity_check: &Claim,
@@ -152,6 +156,17 @@ impl Checked {
             // Only a claim that holds can hold vacuously.
             _ if !about.as_ref().is_none_or(passes) => {}
             (Some(Ok(answer)), _) if answer.holds == vacuity_check.expect_failure => {}
+            _ if vacuity_check.overrules => {
+                let reason = match (answer, note) {
+                    (Some(Ok(_)), Some(note)) => note.clone(),
+                    (Some(Err(stop)), _) => stop.to_string(),
+                    _ => "it may hold only for lack of paths, and that was not decided".into(),
+                };
+                for result in self.results.iter_mut().filter(|result| vacuity_check.can_overrule(&result.claim)) {
+                    result.verdict = Verdict::Unknown;
+                    result.remark = Some(reason.clone());
+                }
+            }
             (Some(Ok(_)), Some(note)) => {
                 self.notes.push(Note { text: note.clone(), span: vacuity_check.span, claim: about.clone() })
             }

@@ -55,7 +55,7 @@ impl Peeling {
         let Graph { states, rules } = &self.graph;
         let by_move = rules.iter().filter(|(step, _)| match constraint {
             Constraint::Weak(fair_step) | Constraint::Strong(fair_step) => step == fair_step,
-            Constraint::Taken(steps) => steps[*step],
+            Constraint::Taken(steps) | Constraint::TakenOr(steps, _) | Constraint::TakenIf(steps, _) => steps[*step],
             Constraint::Often(_) | Constraint::Response(_) | Constraint::Changes(_) => false,
         });
         if direction == Direction::Backward || matches!(constraint, Constraint::Changes(_)) {

@@ -14,6 +14,7 @@ fn values(named: &[(String, Value)]) -> Map<String, Json> {
         Value::Int(number) => json!({ "#bigint": number.to_string() }),
         Value::Name(name) => json!(name),
         Value::Queue(messages) => messages.iter().map(|fields| Json::Object(values(fields))).collect(),
+        structured => json!(structured.to_string()),
     };
     named.iter().map(|(name, value)| (name.clone(), encode(value))).collect()
 }

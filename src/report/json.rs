@@ -204,6 +204,7 @@ impl Serialize for Values<'_> {
             Value::Int(number) => json!(number),
             Value::Name(name) => json!(name),
             Value::Queue(messages) => messages.iter().map(|fields| json!(Values(fields))).collect(),
+            structured => json!(structured.to_string()),
         };
         serializer.collect_map(self.0.iter().map(|(name, value)| (name, to_json(value))))
     }

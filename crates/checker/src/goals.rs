@@ -27,9 +27,16 @@ pub struct Part<'a> {
     pub holds: bool,
 }
 
-/// Splits a verdict into the parts to prove. Only an LTL formula that holds is rewritten: some fair path has to start,
-/// unless that is certain, and the product with the tableau of its negation has to have no fair cycle.
+/// Splits a verdict into the parts to prove. A pass also needs the side conditions that could overrule it to hold.
 pub fn parts<'a>(model: &'a Model, claim: &Claim, holds: bool) -> Vec<Part<'a>> {
+    let is_side_condition = |check: &&Claim| holds && check.can_overrule(&claim.name) && check.expect_failure;
+    let side_conditions = model.claims.iter().filter(is_side_condition);
+    [claim].into_iter().chain(side_conditions).flat_map(|claim| parts_of_goal(model, claim, holds)).collect()
+}
+
+/// Splits the verdict on one goal. Only an LTL formula that holds is rewritten: some fair path has to start, unless
+/// that is certain, and the product with the tableau of its negation has to have no fair cycle.
+fn parts_of_goal<'a>(model: &'a Model, claim: &Claim, holds: bool) -> Vec<Part<'a>> {
     let on_model =
         |goal: Goal, holds| Part { model: Cow::Borrowed(model), claim: Claim { goal, ..claim.clone() }, holds };
     let formula = match &claim.goal {

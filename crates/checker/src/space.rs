@@ -162,7 +162,9 @@ impl<'a> Space<'a> {
     pub fn where_applies(&mut self, constraint: &Constraint, among: Function) -> Built {
         match *constraint {
             Constraint::Strong(step) => self.encoding.diagrams.sources(&self.rules[step].1, among, ALL, 0),
-            Constraint::Response([asking, _]) => self.where_met(&Constraint::Often(asking), &[], among),
+            Constraint::Response([asking, _]) | Constraint::TakenIf(_, asking) => {
+                self.where_met(&Constraint::Often(asking), &[], among)
+            }
             _ => Ok(among),
         }
     }
@@ -182,7 +184,14 @@ impl<'a> Space<'a> {
             Constraint::Often(condition) | Constraint::Response([_, condition]) => {
                 self.encoding.truth(*condition).and_then(|truth| self.add(among, truth))
             }
-            Constraint::Taken(steps) => self.pre_image(rules.iter().filter(|(step, _)| steps[*step]), among, among, 0),
+            Constraint::Taken(steps) | Constraint::TakenIf(steps, _) => {
+                self.pre_image(rules.iter().filter(|(step, _)| steps[*step]), among, among, 0)
+            }
+            Constraint::TakenOr(steps, excuse) => {
+                let excused = self.where_met(&Constraint::Often(*excuse), rules, among)?;
+                let taken = self.where_met(&Constraint::Taken(steps.clone()), rules, among)?;
+                self.min(excused, taken)
+            }
             // On a cycle, a value that changes at all also falls.
             Constraint::Changes(values) => values.iter().try_fold(NONE, |any, &value| {
                 let value = self.encoding.value(value).and_then(|value| self.add(among, value))?;

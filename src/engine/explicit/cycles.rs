@@ -18,15 +18,19 @@ pub struct Fairness {
     /// The steps under strong fairness (compassion).
     pub strong: StepSet,
     pub recurring: Vec<Recurring>,
-    /// Streett pairs: a cycle that visits the first set has to visit the second.
-    pub responses: Vec<[FixedBitSet; 2]>,
+    /// Streett pairs: a cycle that visits one of the states has to meet the condition.
+    pub responses: Vec<(FixedBitSet, Recurring)>,
 }
 
 impl Fairness {
-    /// Returns the Streett pairs that a cycle through exactly these states violates.
-    pub fn violated_responses(&self, visited: &[StateId]) -> impl Iterator<Item = &[FixedBitSet; 2]> {
-        self.responses.iter().filter(|pair| {
-            pair.each_ref().map(|side| visited.iter().any(|&state| side[state as usize])) == [true, false]
+    /// Returns the Streett pairs that a cycle violates if it has exactly these states and the steps that were counted.
+    pub fn violated_responses(
+        &self,
+        visited: &[StateId],
+        step_counts: &StepCounts,
+    ) -> impl Iterator<Item = &(FixedBitSet, Recurring)> {
+        self.responses.iter().filter(|(trigger, response)| {
+            visited.iter().any(|&state| trigger[state as usize]) && !step_counts.meets(response, visited)
         })
     }
 }
@@ -37,6 +41,8 @@ pub enum Recurring {
     State(FixedBitSet),
     /// The cycle takes one of these steps.
     Step(StepSet),
+    /// The cycle takes one of these steps, or visits one of these states.
+    StepOrState(StepSet, FixedBitSet),
     /// The cycle visits states of two different classes. The vector gives each state's class.
     Change(Vec<u32>),
 }
@@ -156,7 +162,7 @@ impl Subgraph<'_> {
                 let is_hopeless = step_counts.taken().next().is_none()
                     || step_counts.starved(&constraints.weak).any(|step| step_counts.is_always_enabled(step))
                     || !constraints.recurring.iter().all(|recurring| step_counts.meets(recurring, component));
-                let violated: Vec<_> = constraints.violated_responses(component).collect();
+                let violated: Vec<_> = constraints.violated_responses(component, &step_counts).collect();
                 if is_hopeless {
                 } else if step_counts.starved(&constraints.strong).next().is_none() && violated.is_empty() {
                     fair.extend(members);
@@ -164,7 +170,7 @@ impl Subgraph<'_> {
                     // A smaller cycle may be fair if it avoids the states that trigger the violated constraints.
                     let starves =
                         |(step, _): (StepId, StateId)| constraints.strong[step] && !step_counts.is_taken(step);
-                    let triggers = |state: usize| violated.iter().any(|[trigger, _]| trigger[state]);
+                    let triggers = |state: usize| violated.iter().any(|(trigger, _)| trigger[state]);
                     to_refine.extend(
                         members.filter(|&state| !triggers(state) && !self.graph.moves(state as StateId).any(starves)),
                     );
@@ -233,9 +239,12 @@ impl StepCounts {
 
     /// Returns whether the visited states and the steps taken meet the condition.
     pub fn meets(&self, recurring: &Recurring, visited: &[StateId]) -> bool {
+        let visits = |wanted: &FixedBitSet| visited.iter().any(|&state| wanted[state as usize]);
+        let takes = |wanted: &StepSet| self.taken().any(|step| wanted[step]);
         match recurring {
-            Recurring::State(wanted) => visited.iter().any(|&state| wanted[state as usize]),
-            Recurring::Step(wanted) => self.taken().any(|step| wanted[step]),
+            Recurring::State(wanted) => visits(wanted),
+            Recurring::Step(wanted) => takes(wanted),
+            Recurring::StepOrState(steps, states) => takes(steps) || visits(states),
             Recurring::Change(class) => {
                 visited.iter().any(|&state| class[state as usize] != class[visited[0] as usize])
             }

@@ -61,14 +61,18 @@ impl Subgraph<'_> {
             let seek = |is_wanted: &dyn Fn(StepId, StateId) -> bool| {
                 self.shortest([current].into_iter(), |step, to| self.has((step, to)) && is_wanted(step, to))
             };
-            let (_, leg) = if let Some(recurring) =
-                constraints.recurring.iter().find(|recurring| !step_counts.meets(recurring, &visited))
-            {
+            let meet = |recurring: &Recurring| {
                 seek(&|step, to| match recurring {
                     Recurring::State(wanted) => wanted[to as usize],
                     Recurring::Step(wanted) => wanted[step],
+                    Recurring::StepOrState(steps, states) => steps[step] || states[to as usize],
                     Recurring::Change(class) => class[to as usize] != class[start as usize],
-                })?
+                })
+            };
+            let (_, leg) = if let Some(recurring) =
+                constraints.recurring.iter().find(|recurring| !step_counts.meets(recurring, &visited))
+            {
+                meet(recurring)?
             } else if let Some(starved_step) =
                 step_counts.starved(&constraints.weak).find(|&step| step_counts.is_always_enabled(step))
             {
@@ -76,8 +80,8 @@ impl Subgraph<'_> {
                 seek(&|step, to| step == starved_step || self.graph.moves(to).all(|(step, _)| step != starved_step))?
             } else if let Some(starved_step) = step_counts.starved(&constraints.strong).next() {
                 seek(&|step, _| step == starved_step)?
-            } else if let Some([_, response]) = constraints.violated_responses(&visited).next() {
-                seek(&|_, to| response[to as usize])?
+            } else if let Some((_, response)) = constraints.violated_responses(&visited, &step_counts).next() {
+                meet(response)?
             } else if current != start || moves.is_empty() {
                 seek(&|_, to| to == start)?
             } else {

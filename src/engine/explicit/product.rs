@@ -107,6 +107,9 @@ impl<'a> Product<'a> {
             Recurring::Change(class) => {
                 Recurring::Change(self.pairs.iter().map(|&(state, _)| class[state as usize]).collect())
             }
+            Recurring::StepOrState(steps, states) => {
+                Recurring::StepOrState(steps, self.pairs_where(|state, _| states[state]))
+            }
             Recurring::Step(_) => recurring,
         };
         let accepting = self.acceptor.recurring.iter();
@@ -116,7 +119,7 @@ impl<'a> Product<'a> {
         let responses = constraints
             .responses
             .into_iter()
-            .map(|pair| pair.map(|side| self.pairs_where(|state, _| side[state])))
+            .map(|(trigger, response)| (self.pairs_where(|state, _| trigger[state]), lift(response)))
             .collect();
         Fairness { recurring, responses, ..constraints }
     }

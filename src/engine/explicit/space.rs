@@ -124,10 +124,16 @@ impl<'s, 'a> StateSpace<'s, 'a> {
                 Constraint::Often(condition) => {
                     constraints.recurring.push(Recurring::State(self.satisfying(*condition)?))
                 }
-                &Constraint::Response([trigger, response]) => {
-                    constraints.responses.push([self.satisfying(trigger)?, self.satisfying(response)?])
+                &Constraint::Response([trigger, response]) => constraints
+                    .responses
+                    .push((self.satisfying(trigger)?, Recurring::State(self.satisfying(response)?))),
+                Constraint::TakenIf(steps, trigger) => {
+                    constraints.responses.push((self.satisfying(*trigger)?, Recurring::Step(steps.clone())))
                 }
                 Constraint::Taken(steps) => constraints.recurring.push(Recurring::Step(steps.clone())),
+                Constraint::TakenOr(steps, excuse) => {
+                    constraints.recurring.push(Recurring::StepOrState(steps.clone(), self.satisfying(*excuse)?))
+                }
                 Constraint::Changes(values) => constraints.recurring.push(Recurring::Change(self.classes(values)?)),
             }
         }

@@ -69,6 +69,15 @@ impl Product<'_, '_> {
                 obligation.met_in = self.spread(&condition);
             }
             Constraint::Taken(steps) => obligation.met_by.push(self.move_set(steps.intersection(using))?),
+            Constraint::TakenOr(steps, excuse) => {
+                let excused = self.system.encoder.truth(*excuse)?;
+                obligation.met_in = self.spread(&excused);
+                obligation.met_by.push(self.move_set(steps.intersection(using))?);
+            }
+            Constraint::TakenIf(steps, trigger) => {
+                obligation.triggered_in = Some(self.system.encoder.truth(*trigger)?);
+                obligation.met_by.push(self.move_set(steps.intersection(using))?);
+            }
             // On a loop, a bit that changes at all also goes from 1 to 0.
             Constraint::Changes(values) => {
                 let any = self.move_set(using.ones())?;

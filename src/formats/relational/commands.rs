@@ -8,7 +8,7 @@ use hashbrown::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::draft::Input;
-use crate::model::{Choice, Clause, Command, ExprId, Exprs, Node, Substitution, Variable};
+use crate::model::{Choice, Clause, Command, ExprId, Exprs, Node, Pick, Readout, Substitution, Variable};
 
 /// Returns the inputs and next-state values that an expression reads.
 pub fn unknowns(exprs: &Exprs, id: ExprId) -> Vec<ExprId> {
@@ -103,7 +103,9 @@ pub fn command(exprs: &mut Exprs, variables: &[Variable], inputs: &[Input], cons
     }
     let used_inputs = inputs.iter().filter(|input| scheduler.settled.contains(&input.leaf));
     let shown = used_inputs.filter_map(|input| {
-        input.shown.clone().map(|(name, sort)| (name, sort, scheduler.values.apply(scheduler.exprs, input.leaf)))
+        let (name, sort) = input.shown.clone()?;
+        let value = Readout::scalar(scheduler.values.apply(scheduler.exprs, input.leaf), sort);
+        Some(Pick { name, active: ExprId::TRUE, value })
     });
     Command { shown: shown.collect(), clauses: scheduler.clauses, updates, is_relation: true }
 }

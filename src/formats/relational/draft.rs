@@ -265,6 +265,7 @@ impl Draft {
             };
             steps.push(Step {
                 label,
+                arguments: Vec::new(),
                 span: None,
                 kind: StepKind::Optional,
                 command: self.step(mover.map(|mover| (mover, value))),
@@ -309,9 +310,11 @@ impl Draft {
             charts: Vec::new(),
             initial,
             steps,
+            tick: None,
             dead_ends,
             faults,
             fault_checks,
+            proviso: None,
             claims,
         })
     }

@@ -263,6 +263,7 @@ impl Writer<'_> {
                     let enabled = self.is_enabled(step..=step)?;
                     [self.terms.truth(enabled), self.takes(step..=step)]
                 }
+                Constraint::TakenIf(ref steps, trigger) => [self.terms.truth(trigger), self.takes(steps.ones())],
                 Constraint::Response(pair) => pair.map(|side| self.terms.truth(side)),
                 _ => {
                     _ = writeln!(text, "JUSTICE {unless_off}{}", self.recurring(constraint)?);
@@ -292,6 +293,9 @@ impl Writer<'_> {
             }
             Constraint::Often(condition) => self.terms.truth(*condition),
             Constraint::Taken(steps) => self.takes(steps.ones()),
+            Constraint::TakenOr(steps, excuse) => {
+                format!("({} | {})", self.takes(steps.ones()), self.terms.truth(*excuse))
+            }
             Constraint::Changes(values) => {
                 let changes = values
                     .iter()
@@ -300,7 +304,9 @@ impl Writer<'_> {
                 let some_change = changes.reduce(|a, b| format!("{a} | {b}")).unwrap_or("FALSE".into());
                 self.monitor(false, &some_change)
             }
-            Constraint::Strong(_) | Constraint::Response(_) => return Err("it has a condition of strong fairness"),
+            Constraint::Strong(_) | Constraint::Response(_) | Constraint::TakenIf(..) => {
+                return Err("it has a condition of strong fairness");
+            }
         })
     }
 
@@ -358,10 +364,9 @@ impl Writer<'_> {
         let is_negated = matches!(claim.goal, Goal::Reachable(_));
         let wanted_name = if is_negated { format!("not {}", claim.name) } else { claim.name.clone() };
         let name = fresh_name(&mut self.formula_names, &wanted_name);
-        let is_strong = claim
-            .fairness
-            .iter()
-            .any(|constraint| matches!(constraint, Constraint::Strong(_) | Constraint::Response(_)));
+        let is_strong = claim.fairness.iter().any(|constraint| {
+            matches!(constraint, Constraint::Strong(_) | Constraint::Response(_) | Constraint::TakenIf(..))
+        });
         let (keyword, formula) = match &claim.goal {
             Goal::NoFault => ("INVARSPEC", self.no_fault_invariant()?),
             Goal::NoDeadlock { resting } => {

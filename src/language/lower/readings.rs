@@ -88,7 +88,9 @@ impl Lowerer<'_> {
     fn with_members(&mut self, mut reading: Phrase, expr: &Expr) -> Lowered<Phrase> {
         if let ExprKind::Quantified(Quantifier::Count, binder, body) = &expr.kind {
             let sort = self.sort(binder.domain.ty);
-            let elements = self.domain(&binder.domain)?.values().map(|value| sort.value(value));
+            let values: Vec<i64> = self.domain(&binder.domain)?.values().collect();
+            let elements =
+                self.constants(&values).into_iter().map(|value| crate::model::Readout::scalar(value, sort.clone()));
             let members = elements.zip(self.for_each(binder, body)?).collect();
             reading.0.push(Piece::Members { name: binder.name.to_string(), members });
         }

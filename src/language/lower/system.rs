@@ -60,7 +60,13 @@ impl Lowerer<'_> {
         };
         let reactions = self.reactions();
         steps.extend(reactions);
-        steps.push(Step { label: IDLE.into(), span: None, kind: StepKind::Idle, command: Command::default() });
+        steps.push(Step {
+            label: IDLE.into(),
+            arguments: Vec::new(),
+            span: None,
+            kind: StepKind::Idle,
+            command: Command::default(),
+        });
         let claims = self.claims(system, &steps, &instances);
         let term = system.question.as_ref().and_then(|question| {
             let (value, fault) = self.recording_errors(|this| this.capture_faults(|this| this.value(question)))?;
@@ -78,9 +84,11 @@ impl Lowerer<'_> {
             charts: topology.iter().map(|topology| topology.chart()).chain(charts).map(Arc::new).collect(),
             initial: initial?,
             steps,
+            tick: None,
             dead_ends: DeadEnds::Stutter,
             faults: self.faults,
             fault_checks: self.fault_checks,
+            proviso: None,
             claims,
         };
         Some((model, topology, term))
@@ -154,8 +162,16 @@ impl Lowerer<'_> {
                 for domain in [Domain { low: 0, high: capacity }].into_iter().chain(contents) {
                     layout.fixed.push((self.add_variable(domain, span)?, domain.low));
                 }
-                let fields = fields.iter().map(|field| (field.name.to_string(), self.sort(field.domain.ty))).collect();
-                Ok(ViewKind::Queue { length, fields })
+                let message = |slot: usize| {
+                    let cells = 1 + slot * fields.len()..;
+                    let decoder = |(field, cell): (&Binder, _)| {
+                        (field.name.to_string(), crate::model::Decoder::Scalar(cell, self.sort(field.domain.ty)))
+                    };
+                    fields.iter().zip(cells).map(decoder).collect()
+                };
+                let decoder =
+                    crate::model::Decoder::Queue { length: 0, messages: (0..capacity as usize).map(message).collect() };
+                Ok(ViewKind::Structured(length..self.store.variables.len(), Arc::new(decoder)))
             }
             _ => unreachable!("only variables and channels are laid out"),
         }
@@ -195,6 +211,7 @@ impl Lowerer<'_> {
         for tuple in tuples {
             steps.push(Step {
                 label: self.label(step, &tuple),
+                arguments: Vec::new(),
                 span: Some(step.extent),
                 kind,
                 command: self.command(step, &tuple)?,

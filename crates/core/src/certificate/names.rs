@@ -2,15 +2,13 @@
 
 use indexmap::IndexSet;
 
-use crate::model::{Model, ViewKind};
+use crate::model::Model;
 
-/// Returns a unique name for each variable, in order. A queue's length has the queue's name, and its slots are
-/// `name#1`, `name#2`, …. Variables with no name are `#0`, `#1`, ….
+/// Returns a unique name for each variable, in order. The first variable of a channel or a structured value has its
+/// name, and the others are `name#1`, `name#2`, …. Variables with no name are `#0`, `#1`, ….
 pub fn variable_names(model: &Model) -> IndexSet<String> {
     let mut names = vec!["#0"; model.variables.len()];
-    let queues = model.views.iter().filter(|view| matches!(view.kind, ViewKind::Queue { .. }));
-    queues.zip(model.queues()).for_each(|(view, variables)| names[variables].fill(&view.name));
-    model.views.iter().for_each(|view| names[view.first_variable()] = &view.name);
+    model.views.iter().for_each(|view| names[view.variables()].fill(&view.name));
     distinct(names)
 }
 

@@ -31,6 +31,9 @@ pub struct Claim {
     pub proviso: Option<String>,
     /// Possible explanations of a counterexample. Those that are true at its end are shown in place of the wording.
     pub causes: Vec<Cause>,
+    /// For a vacuity check about a claim: whether a pass of that claim counts only once this check has found nothing.
+    /// Otherwise the verdict is unknown, with the note as its reason.
+    pub overrules: bool,
 }
 
 /// How much it matters when a claim does not come out as expected.
@@ -77,7 +80,13 @@ impl Claim {
             wording: None,
             proviso: None,
             causes: Vec::new(),
+            overrules: false,
         }
+    }
+
+    /// Returns whether this is a vacuity check that can withdraw a pass of the claim called `name`.
+    pub fn can_overrule(&self, name: &str) -> bool {
+        self.overrules && matches!(&self.role, Role::VacuityCheck { about: Some(about), .. } if about == name)
     }
 }
 
@@ -211,6 +220,12 @@ pub enum Constraint {
     Response([ExprId; 2]),
     /// Infinitely often, one of the steps is taken.
     Taken(StepSet),
+    /// Weak fairness of a group: infinitely often, one of the steps is taken or the condition is true. The condition
+    /// says where none of them is owed a turn.
+    TakenOr(StepSet, ExprId),
+    /// Strong fairness of a group: if the condition is true infinitely often, one of the steps is taken infinitely
+    /// often.
+    TakenIf(StepSet, ExprId),
     /// Infinitely often, one of the values changes.
     Changes(Vec<ExprId>),
 }
@@ -219,7 +234,9 @@ impl Constraint {
     /// Returns the expressions that the constraint refers to.
     pub(super) fn conditions(&self) -> &[ExprId] {
         match self {
-            Constraint::Often(condition) => std::slice::from_ref(condition),
+            Constraint::Often(condition) | Constraint::TakenOr(_, condition) | Constraint::TakenIf(_, condition) => {
+                std::slice::from_ref(condition)
+            }
             Constraint::Response(pair) => pair,
             Constraint::Changes(values) => values,
             Constraint::Weak(_) | Constraint::Strong(_) | Constraint::Taken(_) => &[],

@@ -7,6 +7,7 @@
 mod build;
 mod chart;
 mod claim;
+mod decoder;
 mod evaluate;
 mod expr;
 mod formula;
@@ -24,6 +25,7 @@ use fixedbitset::FixedBitSet;
 
 pub use chart::{Arrow, Chart, ChartKind, Part};
 pub use claim::{Cause, Claim, Constraint, Fairness, FaultCheck, Goal, Role, Scope, Severity};
+pub use decoder::{Decoder, Fields, Readout};
 pub use evaluate::{Branch, Evaluator, Frame};
 pub use expr::{Domain, ExprId, Exprs, FaultId, Node, VarId, floor_div, floor_mod};
 pub use formula::{Ctl, Formula, Ltl, Shape};
@@ -61,12 +63,17 @@ pub struct Model {
     pub initial: Command,
     /// The labelled commands whose union is the transition relation.
     pub steps: Vec<Step>,
+    /// The step by which time passes, if the system has timers.
+    pub tick: Option<StepId>,
     /// How temporal formulas treat a state with no successor.
     pub dead_ends: DeadEnds,
     /// The run-time errors that the model can have, indexed by [`FaultId`].
     pub faults: Vec<Fault>,
     /// The fault conditions outside steps, which [`Goal::NoFault`] covers too.
     pub fault_checks: Vec<FaultCheck>,
+    /// What the model leaves out, such as the runs that pass a bound. It is said beside every verdict but a failure
+    /// that one trace proves.
+    pub proviso: Option<String>,
     /// The properties to check. Premises come before the claims that rest on them.
     pub claims: Vec<Claim>,
 }
@@ -85,6 +92,8 @@ pub struct Variable {
 pub struct Step {
     /// The name that traces show. It need not be unique.
     pub label: String,
+    /// The names and values of the step's parameters. The label ends with these values, in round brackets.
+    pub arguments: Vec<(std::sync::Arc<str>, Value)>,
     /// Where the step is written, if anywhere.
     pub span: Option<Span>,
     /// How the step bears on idling.
@@ -126,7 +135,18 @@ pub struct Command {
     /// command into one for each combination of choices.
     pub is_relation: bool,
     /// The named values that traces record after the choices.
-    pub shown: Vec<(String, Sort, ExprId)>,
+    pub shown: Vec<Pick>,
+}
+
+/// A value that a command computes from its choices, and that traces record.
+#[derive(Clone, Debug)]
+pub struct Pick {
+    /// The name under which it is recorded.
+    pub name: String,
+    /// The condition under which the branch picks it at all.
+    pub active: ExprId,
+    /// The value.
+    pub value: Readout,
 }
 
 impl Command {
@@ -193,13 +213,13 @@ impl Model {
         self.claims.iter().flat_map(|claim| claim.goal.conditions()).chain(assumed.copied())
     }
 
-    /// Returns the range of variables of each queue: its length, and then its slots.
+    /// Returns the range of variables of each channel and list: its length, and then its slots.
     pub fn queues(&self) -> Vec<std::ops::Range<VarId>> {
-        let variables = |view: &View| {
-            let ViewKind::Queue { length, fields } = &view.kind else { return None };
-            Some(*length..length + 1 + fields.len() * self.variables[*length].domain.high as usize)
+        let is_queue = |view: &&View| {
+            matches!(&view.kind, ViewKind::Structured(_, decoder)
+                if matches!(**decoder, Decoder::Queue { .. } | Decoder::List { .. }))
         };
-        self.views.iter().filter_map(variables).collect()
+        self.views.iter().filter(is_queue).map(View::variables).collect()
     }
 
     /// Returns whether a fair path is sure to start in every state (machine closure). That is so with no dead ends and

@@ -120,6 +120,12 @@ impl<'a> Evaluator<'a> {
                 pair.map(|side| states.iter().any(|state| self.holds(side, state))) != [true, false]
             }
             Constraint::Taken(wanted) => steps.iter().any(|&step| wanted[step]),
+            Constraint::TakenOr(wanted, excuse) => {
+                steps.iter().any(|&step| wanted[step]) || states.iter().any(|state| self.holds(*excuse, state))
+            }
+            Constraint::TakenIf(wanted, trigger) => {
+                steps.iter().any(|&step| wanted[step]) || !states.iter().any(|state| self.holds(*trigger, state))
+            }
             Constraint::Changes(values) => values.iter().any(|&value| {
                 let first = self.frame(&states[0]).value(value);
                 states.iter().any(|state| self.frame(state).value(value) != first)

@@ -1,8 +1,10 @@
 //! Presentation: how a model's integers are shown as typed values, and messages that are filled in from a state.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
+use super::decoder::{Decoder, Readout};
 use super::evaluate::Frame;
 use super::expr::{ExprId, VarId};
 
@@ -42,6 +44,21 @@ pub enum Value {
     Name(String),
     /// The messages in a queue, oldest first, each with its named fields.
     Queue(Vec<Vec<(String, Value)>>),
+    /// A value that may be absent.
+    Optional(Option<Box<Value>>),
+    /// A record: the name of its type, and its named fields.
+    Record(String, Vec<(String, Value)>),
+    /// A value of an enum that has fields: the name of its variant, and that variant's named fields, if any.
+    Variant(String, Vec<(String, Value)>),
+    /// The members of a set, in the order of their domain.
+    Set(Vec<Value>),
+    /// The items of a list, or the elements of an array.
+    List(Vec<Value>),
+}
+
+/// Joins values with commas.
+fn listed<T: fmt::Display>(values: impl IntoIterator<Item = T>) -> String {
+    values.into_iter().map(|value| value.to_string()).collect::<Vec<_>>().join(", ")
 }
 
 impl fmt::Display for Value {
@@ -51,12 +68,20 @@ impl fmt::Display for Value {
             Value::Int(value) => value.fmt(f),
             Value::Name(name) => name.fmt(f),
             Value::Queue(messages) => {
-                let message = |fields: &Vec<(String, Value)>| {
-                    let values: Vec<String> = fields.iter().map(|(_, value)| value.to_string()).collect();
-                    if values.len() == 1 { values.concat() } else { format!("({})", values.join(", ")) }
+                let message = |fields: &Vec<(String, Value)>| match &fields[..] {
+                    [(_, only)] => only.to_string(),
+                    _ => format!("({})", listed(fields.iter().map(|(_, value)| value))),
                 };
-                write!(f, "[{}]", messages.iter().map(message).collect::<Vec<_>>().join(", "))
+                write!(f, "[{}]", listed(messages.iter().map(message)))
             }
+            Value::Optional(None) => f.write_str("none"),
+            Value::Optional(Some(value)) => value.fmt(f),
+            Value::Variant(name, fields) if fields.is_empty() => name.fmt(f),
+            Value::Record(name, fields) | Value::Variant(name, fields) => {
+                write!(f, "{name}({})", listed(fields.iter().map(|(_, value)| value)))
+            }
+            Value::Set(members) => write!(f, "{{{}}}", listed(members)),
+            Value::List(items) => write!(f, "[{}]", listed(items)),
         }
     }
 }
@@ -75,42 +100,34 @@ pub struct View {
 pub enum ViewKind {
     /// One variable holds the value.
     Scalar(VarId, Sort),
-    /// A bounded queue, whose messages are in the variables that follow `length`, message by message.
-    Queue {
-        /// The variable that holds the number of messages.
-        length: VarId,
-        /// The name and sort of each field of a message.
-        fields: Vec<(String, Sort)>,
-    },
+    /// A channel or a structured value, which is flattened into adjacent variables.
+    Structured(Range<VarId>, Arc<Decoder>),
 }
 
 impl View {
-    /// Returns the variable of a scalar, or the length variable of a queue.
-    pub fn first_variable(&self) -> VarId {
-        match self.kind {
-            ViewKind::Scalar(var, _) | ViewKind::Queue { length: var, .. } => var,
+    /// Returns the variables that hold the value.
+    pub fn variables(&self) -> Range<VarId> {
+        match &self.kind {
+            ViewKind::Scalar(var, _) => *var..var + 1,
+            ViewKind::Structured(variables, _) => variables.clone(),
         }
     }
 
-    /// Returns whether the view has different values in two states. A queue's unused slots do not count.
+    /// Returns the first of the variables that hold the value.
+    pub fn first_variable(&self) -> VarId {
+        self.variables().start
+    }
+
+    /// Returns whether the view has different values in two states.
     pub fn differs(&self, before: &[i64], after: &[i64]) -> bool {
-        match self.kind {
-            ViewKind::Scalar(var, _) => before[var] != after[var],
-            ViewKind::Queue { .. } => self.value(before) != self.value(after),
-        }
+        before[self.variables()] != after[self.variables()]
     }
 
     /// Decodes the view's value in a state.
     pub fn value(&self, state: &[i64]) -> Value {
         match &self.kind {
             ViewKind::Scalar(var, sort) => sort.value(state[*var]),
-            ViewKind::Queue { length, fields } => {
-                let message = |slot: usize| {
-                    let raw = &state[length + 1 + slot * fields.len()..];
-                    fields.iter().zip(raw).map(|((name, sort), &raw)| (name.clone(), sort.value(raw))).collect()
-                };
-                Value::Queue((0..state[*length] as usize).map(message).collect())
-            }
+            ViewKind::Structured(_, decoder) => decoder.value(&state[self.variables()]),
         }
     }
 }
@@ -126,12 +143,14 @@ pub enum Piece {
     Text(String),
     /// The value of an expression, decoded by its sort.
     Value(ExprId, Sort),
+    /// A structured value.
+    Readout(Readout),
     /// The values of a bound variable for which a condition is true, shown as ` (counting name = a, b)`.
     Members {
         /// The name of the bound variable.
         name: String,
         /// Each of its values, with the condition under which that value is listed.
-        members: Vec<(Value, ExprId)>,
+        members: Vec<(Readout, ExprId)>,
     },
 }
 
@@ -153,6 +172,12 @@ impl Phrase {
         self
     }
 
+    /// Appends a hole for a value of any type.
+    pub fn readout(mut self, readout: Readout) -> Self {
+        self.0.push(Piece::Readout(readout));
+        self
+    }
+
     /// Appends another phrase.
     pub fn then(mut self, rest: Phrase) -> Self {
         self.0.extend(rest.0);
@@ -164,9 +189,12 @@ impl Phrase {
         let mut fill = |piece: &Piece| match piece {
             Piece::Text(text) => text.clone(),
             Piece::Value(value, sort) => sort.value(frame.value(*value)).to_string(),
+            Piece::Readout(readout) => readout.value(frame).to_string(),
             Piece::Members { name, members } => {
-                let present = members.iter().filter(|(_, condition)| frame.holds(*condition));
-                let mut shown: Vec<String> = present.map(|(value, _)| value.to_string()).collect();
+                let show = |(member, is_listed): &(Readout, ExprId)| {
+                    frame.holds(*is_listed).then(|| member.value(frame).to_string())
+                };
+                let mut shown: Vec<String> = members.iter().filter_map(show).collect();
                 if shown.len() > MEMBERS_SHOWN {
                     shown.splice(MEMBERS_SHOWN.., ["…".to_owned()]);
                 }

@@ -49,9 +49,11 @@ fn empty_model(topology: &Arc<Topology>, start: &[usize], flags: usize) -> (Mode
         charts: vec![Arc::new(topology.chart())],
         initial,
         steps: Vec::new(),
+        tick: None,
         dead_ends: DeadEnds::EndPath,
         faults: Vec::new(),
         fault_checks: Vec::new(),
+        proviso: None,
         claims: Vec::new(),
     };
     (model, wiring)

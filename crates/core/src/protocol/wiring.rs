@@ -101,6 +101,7 @@ impl Wiring {
 pub fn step(label: String, span: Span, kind: StepKind, guard: ExprId, updates: Vec<(VarId, ExprId)>) -> Step {
     Step {
         label,
+        arguments: Vec::new(),
         span: Some(span),
         kind,
         command: Command { clauses: vec![Clause::Require(guard)], updates, ..Command::default() },
