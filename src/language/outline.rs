@@ -98,7 +98,9 @@ fn of_item(item: &Item) -> Vec<Symbol> {
     let (name, kind, children, base) = match &item.kind {
         ItemKind::Const { name, .. } => (name, Constant, Vec::new(), None),
         ItemKind::Type { name, .. } => (name, Type, Vec::new(), None),
-        ItemKind::Enum { name, values } => (name, Type, leaves(values, Value), None),
+        ItemKind::Enum { name, variants } => {
+            (name, Type, variants.iter().map(|variant| leaf(&variant.name, Value)).collect(), None)
+        }
         ItemKind::Def { name, .. } => (name, Definition, Vec::new(), None),
         ItemKind::Var { name, .. } | ItemKind::Channel { name, .. } => (name, Variable, Vec::new(), None),
         ItemKind::Protocol { name, members } => (name, Protocol, members.iter().flat_map(of_member).collect(), None),

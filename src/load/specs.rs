@@ -77,7 +77,7 @@ impl Loader<'_, '_> {
         let file = parsed.unwrap_or_else(|stop| {
             self.errors.push(stop.into());
             self.is_whole = false;
-            File { items: Vec::new(), unread: Default::default() }
+            File { items: Vec::new(), unread: Default::default(), is_library: false }
         });
         self.open.push(self.files.identity(path));
         for import in file.imports() {
@@ -116,7 +116,7 @@ impl Loader<'_, '_> {
                 _ => self.translated(&path, import)?,
             };
             let file = self.file(&path, id);
-            self.imported.push(file);
+            self.imported.push(File { is_library: is_library(import), ..file });
         }
         Ok(())
     }

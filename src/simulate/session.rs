@@ -154,7 +154,7 @@ impl<'m> Session<'m> {
             .ok_or_else(|| refuse("what the spec imports has changed meanwhile".into()))?;
         match fault(&model, Frame::new(&model.exprs, state), term.fault) {
             Some(what) => Err(refuse(format!("this has no value here: {what}"))),
-            None => Ok(term.sort.value(Frame::new(&model.exprs, state).value(term.value))),
+            None => Ok(term.value.value(&mut Frame::new(&model.exprs, state))),
         }
     }
 }

@@ -4,6 +4,10 @@
 pub const NESTING: usize = 500;
 /// The maximum length of a chain of declarations in which each depends on the next.
 pub const DECLARATION_CHAIN: usize = 200;
+/// The maximum number of `use` declarations, counting those in a module once for each use of it.
+pub const USES: usize = 20_000;
+/// The maximum depth to which records, sets and lists are nested in one value.
+pub const DATA_DEPTH: usize = 50;
 /// The maximum number of values in one domain.
 pub const DOMAIN: u64 = 1 << 32;
 /// The maximum number of variables in a system, counting each array element and channel slot, and of entries in a

@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub use settings::Settings;
 pub use unit::{Deferred, Unit};
 
-use crate::model::{ExprId, Model, Sort};
+use crate::model::{ExprId, Model, Readout};
 use crate::policy::Orchestrator;
 use crate::protocol::{Deployment, MatchClaim, Protocol};
 use crate::source::Span;
@@ -36,12 +36,10 @@ pub struct Spec {
 /// An expression that a user typed into the simulator, lowered in the scope of a system.
 #[derive(Debug)]
 pub struct Term {
-    /// The expression that computes the value.
-    pub value: ExprId,
+    /// How to compute and decode the value.
+    pub value: Readout,
     /// The condition under which the value is undefined, as after a division by zero.
     pub fault: ExprId,
-    /// The type of the value.
-    pub sort: Sort,
 }
 
 /// An orchestrator that a file declares.

@@ -1,5 +1,5 @@
 //! Vacuity detection by antecedent failure (Beatty and Bryant, 1994): collects the left sides of a claim's
-//! implications, and builds the checks that tell whether each is ever true.
+//! implications and the binders of its `all`s, and builds the checks that tell whether each is ever true.
 
 use std::sync::Arc;
 
@@ -57,8 +57,12 @@ impl Lowerer<'_> {
                 continue;
             }
             match &expr.kind {
-                ExprKind::Not(inner) | ExprKind::Quantified(Quantifier::All | Quantifier::Some, _, inner) => {
-                    pending.push(inner)
+                ExprKind::Not(inner) | ExprKind::Quantified(Quantifier::Some, _, inner) => pending.push(inner),
+                ExprKind::Quantified(Quantifier::All, binder, inner) => {
+                    if binder.may_be_empty() {
+                        antecedents.found.entry((binder.span, Coverage::All)).or_default().is_partial = true;
+                    }
+                    pending.push(inner);
                 }
                 ExprKind::And(parts) | ExprKind::Or(parts) => pending.extend(parts),
                 ExprKind::Binary(Operator::Iff, left, right) => pending.extend([&**left, right]),

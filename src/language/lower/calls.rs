@@ -3,10 +3,11 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::instances::ROOT;
 use super::topologies::NodeOffsets;
 use super::{Lowered, Lowerer, refuse};
 use crate::language::typing::tree::{self, ActionId, IdVec, Operation, Place, System};
-use crate::model::{ExprId, Step, StepId, VarId, View};
+use crate::model::{Clause, ExprId, Step, StepId, VarId, View};
 use crate::protocol::topology::Call;
 use crate::protocol::wiring::{Terms, Wiring};
 use crate::source::{Code, Span};
@@ -29,7 +30,8 @@ impl Lowerer<'_> {
         views: &mut Vec<View>,
     ) -> Lowered<Vec<VarId>> {
         let (topology, node_offsets) = self.topology(system, written)?;
-        let states: Vec<VarId> = written.nodes.iter().flat_map(|node| self.store.elements[&node.id].clone()).collect();
+        let states: Vec<VarId> =
+            written.nodes.iter().flat_map(|node| self.store.storage(node.id, ROOT).elements.clone()).collect();
         let node_count = states.len();
         let wiring = Wiring::new(Arc::new(topology), states, &mut self.store.variables, views);
         let added = wiring.variables[node_count..].to_vec();
@@ -59,7 +61,8 @@ impl Lowerer<'_> {
             let Some(id) = events[0].owner else { continue };
             for operation in 0..events.len() {
                 let first = steps.len();
-                let nodes = wired.node_offsets[&id]..wired.node_offsets[&id] + self.store.elements[&id].len();
+                let nodes =
+                    wired.node_offsets[&id]..wired.node_offsets[&id] + self.store.storage(id, ROOT).elements.len();
                 steps.extend(nodes.map(|node| terms.operation(Call { node, operation })));
                 instances.push((first..steps.len()).collect());
             }
@@ -73,12 +76,19 @@ impl Lowerer<'_> {
         wired.wiring.now(&mut self.exprs, &self.store.variables).reactions()
     }
 
+    /// Returns the condition under which each of those steps is due.
+    pub(super) fn due_reactions(&mut self) -> Vec<ExprId> {
+        let clauses = self.reactions().into_iter().flat_map(|reaction| reaction.command.clauses);
+        clauses.filter_map(|clause| if let Clause::Require(is_due) = clause { Some(is_due) } else { None }).collect()
+    }
+
     /// Returns each node that `place` may denote, with the condition under which it does.
     fn candidate_nodes(&mut self, place: &Place) -> Lowered<Vec<(usize, ExprId)>> {
         let first = self.wired().node_offsets[&place.declaration];
-        let indices = self.indices(place)?;
+        let access = self.accesses(place)?.remove(0);
+        let positions = self.positions(&access.indices, &access.dimensions, place.span)?;
         Ok(self
-            .candidates(&indices)
+            .candidates(&positions)
             .into_iter()
             .map(|(position, is_selected)| (first + position, is_selected))
             .collect())
@@ -144,8 +154,7 @@ impl Lowerer<'_> {
                 self.raise_for(CALLS_ENABLED, refusal.condition, place.span, |_| refusal.what);
             }
             for (var, value) in effects {
-                let old = self.read(var);
-                self.store.write(var, self.exprs.ite(is_selected, value, old));
+                self.write_if(is_selected, var, value);
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use super::Lowerer;
 use crate::language::syntax::ast::Strength;
-use crate::language::typing::tree::{DeclId, DeclarationKind, ExprKind, Step, System};
+use crate::language::typing::tree::{DeclId, DeclarationKind, ExprKind, Step, System, VarRole};
 use crate::model::{Arrow, Chart, ChartKind, Part, View};
 
 /// Returns an arrow from each source state of a transition, and none for any other step.
@@ -17,15 +17,15 @@ fn arrows(step: &Step) -> impl Iterator<Item = Arrow> {
 
 impl Lowerer<'_> {
     /// Returns one diagram for each declaration of a machine. All machines of an array share theirs.
-    pub(super) fn machine_charts(&self, system: &System, views: &[View]) -> Vec<Chart> {
+    pub(super) fn machine_charts(&mut self, system: &System, views: &[View]) -> Vec<Chart> {
         let names: HashMap<_, _> = views.iter().map(|view| (view.first_variable(), &view.name)).collect();
         let chart = |&id: &DeclId| {
             let machine = self.declaration(id);
-            let DeclarationKind::Var { initial, is_machine: true, .. } = &machine.kind else { return None };
+            let DeclarationKind::Var { initial, role: VarRole::Machine, .. } = &machine.kind else { return None };
             let ExprKind::Value(initial) = initial.kind else { return None };
-            let views = self.store.elements[&id].iter().map(|var| names[var].clone()).collect();
+            let views = self.elements_in_all_instances(id).ok()?.iter().map(|var| names[var].clone()).collect();
             Some(Chart {
-                name: machine.name.text.clone(),
+                name: self.common_prefix(machine.instance) + &machine.name.text,
                 kind: ChartKind::Machine { initial: initial as usize, views },
                 parts: machine.values.iter().map(|state| Part::named(state)).collect(),
                 arrows: system.steps.iter().filter(|step| step.owner == Some(id)).flat_map(arrows).collect(),

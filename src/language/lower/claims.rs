@@ -5,68 +5,43 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
-
+use super::fairness::Fairnesses;
+use super::instances::ROOT;
+use super::steps::Steps;
 use super::store::Moment;
 use super::wording::Wording;
 use super::{Lowered, Lowerer};
 use crate::language::syntax::ast::Strength;
-use crate::language::typing::tree::{
-    self, ActionId, ClaimKind, DeclarationKind, Expr, IdVec, Place, SettleTarget, System,
-};
-use crate::model::{
-    Claim, Constraint, ExprId, Fairness, Formula, Goal, Phrase, Role, Scope, Shape, Step, StepId, StepKind, StepSet,
-};
+use crate::language::typing::tree::{self, ActionId, ClaimKind, Expr, Place, SettleTarget, System, VarRole};
+use crate::model::{Claim, Constraint, ExprId, Formula, Goal, Phrase, Role, Scope, Shape, StepKind, StepSet};
 use crate::source::Span;
 
 /// Below this size, sets of steps are not worth asking the budget about.
 const LARGE_SETS_BYTES: usize = 1 << 20;
 
 /// The context that all claims of one system share.
-struct Subject<'s> {
-    system: &'s System,
-    steps: &'s [Step],
-    /// For each action or event of the system, the model steps that are its instances.
-    instances: &'s IdVec<ActionId, Vec<StepId>>,
-    fairness: Arc<Fairness>,
+pub struct Subject<'s> {
+    pub system: &'s System,
+    pub steps: &'s Steps,
+    pub fairness: Fairnesses,
 }
 
 impl Subject<'_> {
-    /// Returns all instances of these actions and events.
-    fn steps_of(&self, named: &[ActionId]) -> StepSet {
-        let mut set = StepSet::with_capacity(self.steps.len());
-        named.iter().for_each(|&action| set.extend(self.instances[action].iter().copied()));
-        set
-    }
-
-    /// Returns the steps that remain once all events but `events` have stopped.
-    fn steps_despite(&self, events: &[ActionId]) -> StepSet {
-        let mut set = self.steps_of(events);
-        set.extend((0..self.steps.len()).filter(|&step| self.steps[step].kind != StepKind::Optional));
-        set
-    }
-
-    fn claim(&self, name: &str, span: Span, role: Role, goal: Goal) -> Claim {
-        Claim::new(name, span, role, goal, self.fairness.clone())
+    pub fn claim(&self, name: &str, span: Span, role: Role, goal: Goal) -> Claim {
+        Claim::new(name, span, role, goal, self.fairness.all.clone())
     }
 
     /// Builds a vacuity check. `about` names the claim that its note concerns, if there is one.
-    fn vacuity_check(&self, note: impl Into<Option<String>>, about: Option<&str>, span: Span, goal: Goal) -> Claim {
+    pub fn vacuity_check(&self, note: impl Into<Option<String>>, about: Option<&str>, span: Span, goal: Goal) -> Claim {
         self.claim("", span, Role::VacuityCheck { note: note.into(), about: about.map(str::to_owned) }, goal)
     }
 }
 
 impl Lowerer<'_> {
     /// Returns the model's claims in this order: the built-in ones, the user's, and the vacuity checks.
-    pub(super) fn claims(
-        &mut self,
-        system: &System,
-        steps: &[Step],
-        instances: &IdVec<ActionId, Vec<StepId>>,
-    ) -> Vec<Claim> {
-        let fairness =
-            Arc::new(self.recording_errors(|this| this.fairness(system, steps, instances)).unwrap_or_default());
-        let subject = Subject { system, steps, instances, fairness };
+    pub(super) fn claims(&mut self, system: &System, steps: &mut Steps) -> Vec<Claim> {
+        let fairness = self.recording_errors(|this| this.fairness(system, steps)).unwrap_or_default();
+        let subject = Subject { system, steps, fairness };
         let mut claims = Vec::new();
         let mut vacuity_checks = Vec::new();
         if !system.is_topology() {
@@ -74,17 +49,18 @@ impl Lowerer<'_> {
             vacuity_checks = self.coverage_checks(&subject);
         }
         for claim in system.claims.iter().filter(|claim| !matches!(claim.kind, ClaimKind::BuiltIn)) {
-            claims.extend(self.recording_errors(|this| this.stated(claim, &subject, &mut vacuity_checks)));
+            let stated = |this: &mut Self| this.stated(claim, &subject, &mut vacuity_checks);
+            claims.extend(
+                self.recording_errors(|this| this.in_each_instance(claim.instance, stated)).unwrap_or_default(),
+            );
         }
         // A topology needs `in_range` only if evaluating one of its claims can raise a fault.
         if system.is_topology() && !self.fault_checks.is_empty() {
             claims.insert(0, subject.claim("in_range", system.name.span, Role::Premise, Goal::NoFault));
         }
-        // Apply `expect fail` by name, because it may refer to a built-in claim.
-        let positions: HashMap<String, usize> = claims.iter().map(|claim| claim.name.clone()).zip(0..).collect();
-        for written in &system.claims {
+        for written in system.claims.iter().filter(|claim| matches!(claim.kind, ClaimKind::BuiltIn)) {
             let expect_failure = self.recording_errors(|this| this.expectation(written.expect.as_ref()));
-            if let Some(claim) = positions.get(&written.name.text).map(|&position| &mut claims[position]) {
+            if let Some(claim) = claims.iter_mut().find(|claim| claim.name == written.name.text) {
                 (claim.expect_failure, claim.span) = (expect_failure.unwrap_or(false), written.name.span);
             }
         }
@@ -94,34 +70,15 @@ impl Lowerer<'_> {
     }
 
     /// Runs `work`, and has the faults of what it evaluates checked in every reachable state.
-    fn checked_in_all_states<T>(&mut self, work: impl FnOnce(&mut Self) -> Lowered<T>) -> Lowered<T> {
+    pub(super) fn checked_in_all_states<T>(&mut self, work: impl FnOnce(&mut Self) -> Lowered<T>) -> Lowered<T> {
         let (result, fault) = self.capture_faults(work)?;
         self.add_fault_check(fault, Scope::Reachable);
         Ok(result)
     }
 
-    /// Collects the fairness constraints: weak fairness for each instance of an action, strong fairness for each
-    /// instance of a strong action, and a justice (Büchi) condition for each `assume often`.
-    fn fairness(&mut self, system: &System, steps: &[Step], instances: &[Vec<StepId>]) -> Lowered<Fairness> {
-        let mut fairness = Vec::new();
-        for (step, instances) in system.steps.iter().zip(instances) {
-            match step.strength {
-                Strength::Event => {}
-                Strength::Action => fairness.extend(instances.iter().copied().map(Constraint::Weak)),
-                Strength::Strong => fairness.extend(instances.iter().copied().map(Constraint::Strong)),
-            }
-        }
-        // The nodes' reactions come after the steps that the spec names.
-        let reactions = instances.iter().map(Vec::len).sum()..steps.len();
-        fairness.extend(reactions.filter(|&step| steps[step].kind == StepKind::Urgent).map(Constraint::Weak));
-        for (each, condition) in &system.assumptions {
-            let conditions = self.checked_in_all_states(|this| match each {
-                Some(binder) => this.for_each(binder, condition),
-                None => Ok(vec![this.value(condition)?]),
-            })?;
-            fairness.extend(conditions.into_iter().map(Constraint::Often));
-        }
-        Ok(fairness)
+    /// Returns the name of a claim in the current instance.
+    pub(super) fn claim_name(&self, claim: &tree::Claim) -> String {
+        format!("{}{}", self.prefix(self.instance), claim.name.text)
     }
 
     /// Builds the claims that every system gets without stating them.
@@ -133,28 +90,31 @@ impl Lowerer<'_> {
             claims.push(subject.claim(super::calls::CALLS_ENABLED, span, Role::Premise, Goal::NoFault));
         }
         if !system.assumptions.is_empty() {
-            claims.push(subject.claim("assumptions_possible", span, Role::Premise, Goal::FairPathsExist));
+            let fairness = subject.fairness.within_bounds.clone();
+            claims.push(Claim::new("assumptions_possible", span, Role::Premise, Goal::FairPathsExist, fairness));
         }
         let mut finals = Vec::new();
         for condition in &system.finals {
-            finals
-                .push(self.checked_in_all_states(|this| this.formula(condition, Vec::new(), &mut Wording::default()))?);
+            let formula = |this: &mut Self| this.formula(&condition.part, Vec::new(), &mut Wording::default());
+            finals.extend(self.in_each_instance(condition.instance, |this| this.checked_in_all_states(formula))?);
         }
-        let resting = self.exprs.or(finals.iter().filter_map(|condition| condition.state));
+        // A step that is cut at a bound would have changed the state.
+        let cuts = subject.steps.cuts.values().copied();
+        let resting = self.exprs.or(finals.iter().filter_map(|condition| condition.state).chain(cuts));
         let wording = Some(Formula::unworded(Some(resting), Shape::Or(finals)));
         claims
             .push(Claim { wording, ..subject.claim("no_deadlock", span, Role::BuiltIn, Goal::NoDeadlock { resting }) });
         Ok(claims)
     }
 
-    /// Builds the vacuity checks for steps that are never taken, a clock that can stop, and machine states that are
-    /// never reached.
+    /// Builds the vacuity checks for steps that are never taken, a clock that can stop, a bound that cannot be left,
+    /// and machine states that are never reached.
     fn coverage_checks(&mut self, subject: &Subject) -> Vec<Claim> {
         let mut vacuity_checks = Vec::new();
         // Each action's check has a bit for every step, which is a lot where there are tens of thousands of both.
-        let set_bytes = subject.system.steps.len() * subject.steps.len() / 8;
+        let set_bytes = subject.system.steps.len() * subject.steps.all.len() / 8;
         if set_bytes > LARGE_SETS_BYTES
-            && let Err(stop) = self.budget.reserve(set_bytes)
+            && let Err(stop) = self.settings.budget.reserve(set_bytes)
         {
             self.errors.push(stop.into());
             return vacuity_checks;
@@ -162,33 +122,29 @@ impl Lowerer<'_> {
         for action in subject.system.steps.ids() {
             let step = &subject.system.steps[action];
             // "False holds after this step" is true exactly if the step is never taken.
-            let goal = Goal::StepInvariant { steps: subject.steps_of(&[action]), condition: ExprId::FALSE };
+            let goal = Goal::StepInvariant { steps: self.steps_of(&[action], subject.steps), condition: ExprId::FALSE };
             let kind = if step.strength == Strength::Event { "event" } else { "action" };
             vacuity_checks.push(subject.vacuity_check(
-                format!("the {kind} `{}` is never taken", self.label(step, &[])),
+                format!("the {kind} `{}` is never taken", self.step_name(step)),
                 None,
                 step.name.span,
                 goal,
             ));
         }
-        // The guards of `tick` say that no action is enabled. Time stops if actions cannot lead to such a state.
-        let tick = subject.system.steps.iter().find(|step| matches!(step.body[..], [tree::Statement::Tick(_)]));
-        if let Some((tick, Some(is_idle))) =
-            tick.map(|tick| (tick, self.recording_errors(|this| this.values(&tick.guards))))
-        {
-            let goal = Goal::Recoverable { target: self.exprs.and(is_idle), using: subject.steps_despite(&[]) };
-            let note = "the clock can stop: from a reachable state, actions never come to an end".to_owned();
-            vacuity_checks
-                .push(Claim { expect_failure: true, ..subject.vacuity_check(note, None, tick.name.span, goal) });
-        }
+        vacuity_checks.extend(self.stopped_clock_check(None, subject));
+        vacuity_checks.extend(self.lasting_bound_check(subject));
         for &id in &subject.system.declarations {
             let machine = self.declaration(id);
-            let DeclarationKind::Var { is_machine: true, .. } = machine.kind else { continue };
-            let states: Vec<ExprId> = self.store.elements[&id].clone().into_iter().map(|var| self.read(var)).collect();
+            if machine.role() != Some(VarRole::Machine) {
+                continue;
+            }
+            let states = self.recording_errors(|this| this.elements_in_all_instances(id)).unwrap_or_default();
+            let states = Vec::from_iter(states.into_iter().map(|var| self.read(var)));
+            let machine_name = self.common_prefix(machine.instance) + &machine.name.text;
             for (value, name) in (0..).zip(machine.values.iter()) {
                 let in_state: Vec<ExprId> = states.iter().map(|&state| self.exprs.eq_constant(state, value)).collect();
                 let reached = self.exprs.or(in_state);
-                let note = format!("`{}` never reaches the state `{name}`", machine.name.text);
+                let note = format!("`{machine_name}` never reaches the state `{name}`");
                 vacuity_checks.push(subject.vacuity_check(
                     note,
                     None,
@@ -205,7 +161,7 @@ impl Lowerer<'_> {
     fn lost_move_checks(&mut self, subject: &Subject) -> Vec<Claim> {
         let terms_before = self.terms;
         let mut vacuity_checks = Vec::new();
-        for step in subject.system.steps.iter() {
+        for step in subject.system.steps.ids() {
             if !self.errors.is_empty() {
                 break;
             }
@@ -223,20 +179,20 @@ impl Lowerer<'_> {
 
     /// Words the system's `assume often` conditions as a proviso to a verdict, if it has any.
     fn assumptions_proviso(&self, system: &System) -> Option<String> {
-        let written = |(each, condition): &(Option<tree::Binder>, Expr)| {
+        let written = |(each, condition): &(Option<tree::Iteration>, Expr)| {
             let condition = self.text(condition.span);
             match each {
                 Some(binder) => format!("`{condition}` for each `{}`", binder.name),
                 None => format!("`{condition}`"),
             }
         };
-        let assumptions: Vec<String> = system.assumptions.iter().map(written).collect();
+        let assumptions: Vec<String> = system.assumptions.iter().map(|assumption| written(&assumption.part)).collect();
         (!assumptions.is_empty()).then(|| format!("assuming often {}", assumptions.join(", ")))
     }
 
     /// Lowers a claim that the user wrote, and adds its vacuity checks to `vacuity_checks`.
     fn stated(&mut self, claim: &tree::Claim, subject: &Subject, vacuity_checks: &mut Vec<Claim>) -> Lowered<Claim> {
-        let name = claim.name.text.as_str();
+        let name = &self.claim_name(claim);
         let span = claim.name.span;
         let mut wording = Wording::new(matches!(claim.kind, ClaimKind::Invariant { .. }));
         // Lowers a condition to a term and to the formula that explains it. Its faults are checked in `scope`.
@@ -246,6 +202,7 @@ impl Lowerer<'_> {
             Ok((formula.state.unwrap_or(ExprId::TRUE), Some(formula)))
         };
         let mut proviso = None;
+        let mut causes = Vec::new();
         let (goal, worded) = match &claim.kind {
             ClaimKind::BuiltIn => unreachable!("built-in claims are not stated"),
             ClaimKind::Invariant { on, condition: expr } if on.is_empty() => {
@@ -253,7 +210,7 @@ impl Lowerer<'_> {
             }
             ClaimKind::Invariant { on, condition: expr } => {
                 // The condition reads the state after the step, except under `before`.
-                let steps = subject.steps_of(on);
+                let steps = self.steps_of(on, subject.steps);
                 let (condition, worded) =
                     self.at_moment(Moment::Next, |this| condition(this, expr, Scope::Moves(steps.clone())))?;
                 (Goal::StepInvariant { steps, condition }, worded)
@@ -263,7 +220,7 @@ impl Lowerer<'_> {
             }
             ClaimKind::Recoverable { target, despite } => {
                 let (target, worded) = condition(self, target, Scope::Reachable)?;
-                (Goal::Recoverable { target, using: subject.steps_despite(despite) }, worded)
+                (Goal::Recoverable { target, using: self.steps_despite(despite, subject.steps) }, worded)
             }
             ClaimKind::Settles { target, despite } => {
                 // A counterexample is a fair path on which this constraint is met infinitely often.
@@ -274,10 +231,10 @@ impl Lowerer<'_> {
                         Constraint::Changes(self.checked_in_all_states(|this| this.watched(values, places))?),
                         Some(self.watched_readings(values)?),
                     ),
-                    SettleTarget::Never(named) => (Constraint::Taken(subject.steps_of(named)), None),
+                    SettleTarget::Never(named) => (Constraint::Taken(self.steps_of(named, subject.steps)), None),
                 };
                 proviso = self.settles_checks_and_proviso(claim, target, &restless, despite, subject, vacuity_checks);
-                (Goal::Settles { using: subject.steps_despite(despite), restless: Some(restless) }, worded)
+                (Goal::Settles { using: self.steps_despite(despite, subject.steps), restless: Some(restless) }, worded)
             }
             ClaimKind::Property { formula, is_ltl } => {
                 let formula = condition(self, formula, Scope::Initial)?.1.expect("a condition has a formula");
@@ -287,16 +244,29 @@ impl Lowerer<'_> {
                 };
                 (if *is_ltl { Goal::Ltl(formula) } else { Goal::Ctl(formula) }, None)
             }
+            ClaimKind::Refines { target, mappings } => {
+                let refinement = self.refinement(target, mappings, subject.steps, span)?;
+                let on_all_steps =
+                    |condition| Goal::StepInvariant { steps: subject.steps.set_where(|_| true), condition };
+                let note = format!("no step changes anything in `{}`", target.name.text);
+                vacuity_checks.push(subject.vacuity_check(note, Some(name), span, on_all_steps(refinement.stutters)));
+                causes = refinement.causes;
+                (on_all_steps(refinement.holds), None)
+            }
         };
         for (span, note, goal) in self.antecedent_checks(wording.antecedents, &goal) {
             vacuity_checks.push(subject.vacuity_check(note, Some(name), span, goal));
         }
-        Ok(Claim {
+        let mut stated = Claim {
             wording: worded,
             proviso,
+            causes,
             severity: claim.severity,
+            expect_failure: self.expectation(claim.expect.as_ref())?,
             ..subject.claim(name, span, Role::Stated, goal)
-        })
+        };
+        vacuity_checks.extend(self.guard_against_lost_paths(&mut stated, subject));
+        Ok(stated)
     }
 
     /// Adds the vacuity checks of a `settles` claim, and returns the proviso that says what the claim assumes.
@@ -310,18 +280,18 @@ impl Lowerer<'_> {
         vacuity_checks: &mut Vec<Claim>,
     ) -> Option<String> {
         let steps = &subject.system.steps;
-        let stops = |&step: &ActionId| steps[step].strength == Strength::Event && !despite.contains(&step);
-        let vacuity_check =
-            |note: String, goal: Goal| subject.vacuity_check(note, Some(&claim.name.text), claim.name.span, goal);
+        let using = self.steps_despite(despite, subject.steps);
+        let stops = |&step: &ActionId| subject.steps.of_action[step].iter().any(|&instance| !using[instance]);
+        let name = self.claim_name(claim);
+        let vacuity_check = |note: String, goal: Goal| subject.vacuity_check(note, Some(&name), claim.name.span, goal);
         let assuming = self.assumptions_proviso(subject.system);
         // Assumptions can leave no fair path at all, or can exclude just the states in which the claim fails.
         if let Some(assuming) = &assuming {
-            let using = subject.steps_despite(despite);
             let note = "no fair path is left once the events stop, so this speaks of no path".to_owned();
             vacuity_checks.push(vacuity_check(note, Goal::Settles { using: using.clone(), restless: None }));
             let note =
                 format!("{assuming} excludes a state in which the events could stop, and there this claim fails");
-            let goal = Goal::SettlesWhereExcluded { using, restless: restless.clone() };
+            let goal = Goal::SettlesWhereExcluded { using: using.clone(), restless: restless.clone() };
             vacuity_checks.push(Claim { expect_failure: true, ..vacuity_check(note, goal) });
         }
         // `never e` holds trivially if `e` is an event that is assumed to stop, so this note is unconditional.
@@ -329,13 +299,13 @@ impl Lowerer<'_> {
             for step in named.iter().filter(|step| stops(step)) {
                 let note = format!(
                     "`{}` is an event, and is taken to stop unless it follows `despite`",
-                    self.label(&steps[*step], &[])
+                    self.step_name(&steps[*step])
                 );
                 vacuity_checks.push(vacuity_check(note, Goal::Invariant(ExprId::TRUE)));
             }
         }
         // The proviso names the events that stop, the assumptions, and what `unchanged` leaves out of a machine.
-        let stopped: Vec<String> = steps.ids().filter(stops).map(|step| self.label(&steps[step], &[])).collect();
+        let stopped: Vec<String> = steps.ids().filter(stops).map(|step| self.step_name(&steps[step])).collect();
         let mut provisos = Vec::from_iter((!stopped.is_empty()).then(|| {
             format!(
                 "once {}",
@@ -349,7 +319,7 @@ impl Lowerer<'_> {
         provisos.extend(assuming);
         if let SettleTarget::Unchanged { places, .. } = target {
             let members = subject.system.declarations.iter().map(|&id| self.declaration(id));
-            let variables = members.filter(|member| matches!(member.kind, DeclarationKind::Var { .. }));
+            let variables = members.filter(|member| member.role().is_some());
             let has_variables = |id| variables.clone().any(|variable| variable.machine == Some(id));
             for machine in places.iter().map(|place| place.declaration).filter(|&id| has_variables(id)) {
                 provisos
@@ -369,29 +339,39 @@ impl Lowerer<'_> {
 
     /// Returns the terms that `unchanged` watches: each of `values`, and every variable under each of `places`.
     fn watched(&mut self, values: &[Expr], places: &[Place]) -> Lowered<Vec<ExprId>> {
-        let mut watched = self.values(values)?;
+        let mut watched = Vec::new();
+        for value in self.values(values)? {
+            watched.extend(self.fingerprint(&value, ExprId::TRUE));
+        }
         for place in places {
-            let id = place.declaration;
-            let given_indices = self.indices(place)?;
-            let declaration = self.declaration(id);
-            // The dimensions that have no index range over all their values.
-            let free_binders = &declaration.binders[given_indices.len()..];
-            let domains = self.domains(free_binders)?;
-            let width = match &declaration.kind {
-                DeclarationKind::Channel { fields, size } => {
-                    1 + fields.len() * self.constant(size, Vec::new())? as usize
-                }
-                _ => 1,
-            };
-            for tuple in self.cartesian_product(free_binders, usize::MAX)?.unwrap_or_default() {
-                let indices: Vec<_> = given_indices
-                    .iter()
-                    .copied()
-                    .chain(self.constants(&tuple).into_iter().zip(domains.iter().copied()))
-                    .collect();
-                watched.extend((0..width).map(|offset| self.read_at(id, &indices, offset)));
+            // The cells themselves are simpler terms, but differ between the instances that a place may be in.
+            if let [access] = &self.accesses(place)?[..] {
+                watched.extend(self.read_cells(access, self.layout_at(access).width)?);
+            } else {
+                let value = self.at_place(place, Self::accessed_value)?;
+                watched.extend(self.fingerprint(&value, ExprId::TRUE));
             }
         }
         Ok(watched)
+    }
+
+    /// Returns the instances of these actions and events that the current code can name: those inside its own instance
+    /// of a module, and `tick`.
+    fn steps_of(&self, named: &[ActionId], steps: &Steps) -> StepSet {
+        let is_visible = |&step: &usize| {
+            self.instance == ROOT
+                || steps.tick == Some(step)
+                || self.ancestry(steps.origins[step].instance).any(|outer| outer == self.instance)
+        };
+        let mut set = StepSet::with_capacity(steps.all.len());
+        set.extend(named.iter().flat_map(|&action| steps.of_action[action].iter().copied()).filter(is_visible));
+        set
+    }
+
+    /// Returns the steps that remain once all events but `events` have stopped.
+    pub(super) fn steps_despite(&self, events: &[ActionId], steps: &Steps) -> StepSet {
+        let mut set = steps.set_where(|step| step.kind != StepKind::Optional);
+        set.union_with(&self.steps_of(events, steps));
+        set
     }
 }

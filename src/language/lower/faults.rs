@@ -3,8 +3,13 @@
 //! Evaluating an expression raises the conditions under which it goes wrong. A construct that evaluates an operand only
 //! sometimes captures the operand's faults, and raises them again under its own condition.
 
+use std::rc::Rc;
+
+use super::encoding::Misfits;
+use super::layout::Layout;
+use super::values::Symbolic;
 use super::{Lowered, Lowerer};
-use crate::model::{Domain, ExprId, Fault, Phrase, Sort};
+use crate::model::{ExprId, Fault, Phrase};
 use crate::source::Span;
 
 impl Lowerer<'_> {
@@ -79,23 +84,39 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Raises a fault where `value` is outside `domain`, and returns the value clamped to the domain. The fault's
-    /// message is `lead`, then the value, then the domain.
+    /// Raises a fault where `value` is outside a domain, and returns the value fitted to the domain. The fault's message
+    /// is `lead`, then the value, then the domain.
     pub(super) fn range_checked(
         &mut self,
-        value: ExprId,
-        domain: Domain,
+        value: &Symbolic,
+        layout: &Rc<Layout>,
         span: Span,
         lead: impl FnOnce(&mut Self) -> Phrase,
-    ) -> ExprId {
-        let bounds = self.exprs.bounds(value);
-        if domain.contains(bounds.low) && domain.contains(bounds.high) {
-            return value;
+    ) -> Symbolic {
+        let mut misfits = Misfits::default();
+        let fitted = self.conform(layout, value, ExprId::TRUE, &mut misfits);
+        self.raise_misfits([misfits.malformed, misfits.too_large].concat(), (value, layout), span, lead);
+        fitted
+    }
+
+    /// Raises the fault of [`Self::range_checked`] where one of the conditions holds.
+    pub(super) fn raise_misfits(
+        &mut self,
+        conditions: Vec<ExprId>,
+        (value, layout): (&Symbolic, &Layout),
+        span: Span,
+        lead: impl FnOnce(&mut Self) -> Phrase,
+    ) {
+        if !conditions.is_empty() {
+            let is_outside = self.exprs.or(conditions);
+            self.raise(is_outside, span, |this| {
+                let lead = lead(this);
+                this.misfit_message(lead, value, layout)
+            });
         }
-        let outside = self.exprs.outside(value, domain);
-        self.raise(outside, span, |this| {
-            lead(this).value(value, Sort::Int).text(format!(", which is outside {domain}"))
-        });
-        self.exprs.clamp(value, domain)
+    }
+
+    pub(super) fn misfit_message(&self, lead: Phrase, value: &Symbolic, layout: &Layout) -> Phrase {
+        self.with_hole(lead, value, &layout.ty).text(format!(", which is outside {}", self.spelled(layout)))
     }
 }

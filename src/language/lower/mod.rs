@@ -2,32 +2,56 @@
 //!
 //! It works by partial evaluation: constants are folded, and parameters, quantifiers, loops and definitions are
 //! expanded. The body of each step instance is then executed symbolically, once, to give its guard and its updates.
+//! Records, sets and lists keep their structure while that goes on, and are flattened where they are stored.
 
+mod algebra;
 mod antecedents;
+mod assignments;
+mod binders;
+mod bounds;
 mod calls;
+mod channels;
 mod charts;
+mod choices;
 mod claims;
 mod commands;
 mod constants;
+mod data;
+mod domains;
 mod enabling;
+mod encoding;
 mod expr;
+mod fairness;
 mod faults;
+mod instances;
+mod layout;
 mod lost_moves;
 mod outlines;
+mod places;
 mod readings;
+mod refinement;
+mod showing;
+mod steps;
 mod store;
 mod system;
+mod time;
 mod topologies;
+mod values;
+mod variables;
 mod wording;
 
 use std::rc::Rc;
 
 use hashbrown::HashMap;
 
+use self::commands::Draft;
+use self::instances::{InstanceId, Instances, ROOT};
+use self::layout::Layout;
+use self::steps::StepInstance;
 use self::store::Store;
-use super::typing::tree::{self, ActionId, DeclId, Declaration, IdVec, Program, Type};
-use crate::budget::Budget;
-use crate::model::{Clause, Domain, ExprId, Exprs, Fault, FaultCheck, Outline, Sort};
+use self::values::{Constant, Symbolic};
+use super::typing::tree::{self, ActionId, DeclId, Declaration, IdVec, Program};
+use crate::model::{ExprId, Exprs, Fault, FaultCheck, Outline};
 use crate::protocol::{Deployment, MatchClaim};
 use crate::source::{Code, Diagnostic, Sources, Span};
 use crate::spec::limits;
@@ -47,39 +71,40 @@ fn refuse<T>(code: Code, span: Span, message: impl Into<String>) -> Lowered<T> {
 struct Lowerer<'a> {
     program: &'a Program,
     sources: &'a Sources,
-    budget: &'a Budget,
+    settings: &'a Settings,
     /// The arena of the model's expressions.
     exprs: Exprs,
     /// The work done so far, which [`limits::TERMS`] bounds.
     terms: usize,
     /// The value of each local in scope, indexed by [`tree::ExprKind::Local`].
-    locals: Vec<ExprId>,
+    locals: Vec<Symbolic>,
+    /// The instance of a module that the current code is in.
+    instance: InstanceId,
+    instances: Instances,
     store: Store,
     /// The entries of each constant that has been evaluated.
-    tables: HashMap<DeclId, Rc<[i64]>>,
-    /// The bounds of each range that has been evaluated, keyed by its place in the source.
-    ranges: HashMap<Span, Domain>,
-    /// Memoises the value and fault condition of a definition, keyed by its arguments and the store's version.
-    calls: HashMap<(DeclId, Vec<ExprId>, usize), (ExprId, ExprId)>,
+    tables: HashMap<(DeclId, InstanceId), Rc<[Symbolic]>>,
+    /// The layout of each domain that has been evaluated.
+    layouts: HashMap<(*const tree::Domain, InstanceId), Rc<Layout>>,
+    /// The values of each domain that has been listed.
+    listings: HashMap<Rc<Layout>, Rc<[Constant]>>,
+    encodings: encoding::Encodings,
+    /// Memoises the value and fault condition of a definition or a variable, by its arguments and the store's version.
+    calls: HashMap<(DeclId, InstanceId, Vec<Symbolic>, usize), (Symbolic, ExprId)>,
     /// Every run-time error that the model can raise. Fault conditions refer to them by index.
     faults: Vec<Fault>,
     /// The fault conditions of what was just evaluated, in order, until a clause or a check takes them over.
     raised: Vec<ExprId>,
     /// The fault conditions that belong to no command, such as those of claims.
     fault_checks: Vec<FaultCheck>,
-    /// The clauses of the command that is being built.
-    clauses: Vec<Clause>,
-    /// The number of nondeterministic choices in that command so far.
-    inputs: usize,
-    /// The path condition: when the current statement runs.
-    path: ExprId,
-    hard_recovery: bool,
+    /// The command that is being built.
+    draft: Draft,
     /// The system's topology, if it has one.
     wired: Option<Rc<calls::WiredTopology>>,
     /// The system's steps, which `enabled(…)` can name.
     steps: &'a IdVec<ActionId, tree::Step>,
     /// Memoises enabling conditions by step and instance. `None` marks one in progress, so that a cycle is detected.
-    enabling_conditions: HashMap<(ActionId, Vec<i64>), Option<ExprId>>,
+    enabling_conditions: HashMap<StepInstance, Option<ExprId>>,
     /// How many enabling conditions are being computed, one inside another.
     enabling_depth: usize,
     errors: Vec<Diagnostic>,
@@ -93,9 +118,10 @@ pub fn constants(
     errors: &mut Vec<Diagnostic>,
 ) -> HashMap<Span, i64> {
     let mut lowerer = Lowerer::new(program, sources, settings);
-    let values = program.constants.iter().filter_map(|(span, expr)| {
-        Some((*span, lowerer.recording_errors(|lowerer| lowerer.constant(expr, Vec::new()))?))
-    });
+    let values = program
+        .constants
+        .iter()
+        .filter_map(|(span, expr)| Some((*span, lowerer.recording_errors(|lowerer| lowerer.constant(expr))?)));
     let values = values.collect();
     errors.append(&mut lowerer.errors);
     values
@@ -104,9 +130,7 @@ pub fn constants(
 /// Checks the constants and domains that are declared outside any system, and returns the protocols and matches.
 pub fn declarations(program: &Program, sources: &Sources, settings: &Settings, errors: &mut Vec<Diagnostic>) -> Spec {
     let mut lowerer = Lowerer::new(program, sources, settings);
-    // The file's own declarations come before those of its systems.
-    let in_systems = program.systems.iter().map(|system| system.declarations.len()).sum::<usize>();
-    for id in program.declarations.ids().take(program.declarations.len() - in_systems) {
+    for &id in &program.file_declarations {
         lowerer.recording_errors(|lowerer| lowerer.check_constants_of(id));
     }
     let matches = program.matches.iter().filter_map(|claim| {
@@ -138,8 +162,7 @@ pub fn system(
     settings: &Settings,
 ) -> Result<Spec, Vec<Diagnostic>> {
     let mut errors = Vec::new();
-    let lowered =
-        Lowerer { steps: &system.steps, ..Lowerer::new(program, sources, settings) }.model(system, &mut errors);
+    let lowered = Lowerer::new(program, sources, settings).model(system, &mut errors);
     let Some((model, topology, term)) = lowered.filter(|_| errors.is_empty()) else { return Err(errors) };
     let mut spec = Spec { term: term.map(|term| (term, model.clone())), ..Spec::default() };
     match topology.filter(|_| system.is_topology()) {
@@ -157,21 +180,22 @@ impl<'a> Lowerer<'a> {
         Lowerer {
             program,
             sources,
-            budget: &settings.budget,
+            settings,
             exprs: Exprs::default(),
             terms: 0,
             locals: Vec::new(),
             store: Store::default(),
             tables: HashMap::new(),
-            ranges: HashMap::new(),
+            instance: ROOT,
+            instances: Instances::default(),
+            layouts: HashMap::new(),
+            listings: HashMap::new(),
+            encodings: HashMap::new(),
             calls: HashMap::new(),
             faults: Vec::new(),
             raised: Vec::new(),
             fault_checks: Vec::new(),
-            clauses: Vec::new(),
-            inputs: 0,
-            path: ExprId::TRUE,
-            hard_recovery: settings.hard_recovery,
+            draft: Draft::default(),
             wired: None,
             steps: const { &IdVec::new() },
             enabling_conditions: HashMap::new(),
@@ -199,22 +223,22 @@ impl<'a> Lowerer<'a> {
             return refuse(Code::Limit, span, format!("this system expands to more than {} terms", limits::TERMS));
         }
         if self.terms / TERMS_PER_POLL > polls_made {
-            self.budget.poll().map_err(|stop| Box::new(stop.into()))?;
+            self.settings.budget.poll().map_err(|stop| Box::new(stop.into()))?;
         }
         Ok(())
     }
 
     /// Runs `work` with these locals in place of the current ones.
-    fn with_locals<T>(&mut self, locals: Vec<ExprId>, work: impl FnOnce(&mut Self) -> T) -> T {
+    fn with_locals<T>(&mut self, locals: Vec<Symbolic>, work: impl FnOnce(&mut Self) -> T) -> T {
         let outer_locals = std::mem::replace(&mut self.locals, locals);
         let result = work(self);
         self.locals = outer_locals;
         result
     }
 
-    /// Runs `work` with one more local, which is bound to the constant `value`.
-    fn with_value<T>(&mut self, value: i64, work: impl FnOnce(&mut Self) -> T) -> T {
-        self.locals.push(self.exprs.constant(value));
+    /// Runs `work` with one more local, which is bound to `value`.
+    fn with_value<T>(&mut self, value: Symbolic, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.locals.push(value);
         let result = work(self);
         self.locals.pop();
         result
@@ -222,14 +246,5 @@ impl<'a> Lowerer<'a> {
 
     fn declaration(&self, id: DeclId) -> &'a Declaration {
         &self.program.declarations[id]
-    }
-
-    /// Returns the sort that tells how values of this type are displayed.
-    fn sort(&self, ty: Type) -> Sort {
-        match ty {
-            Type::Bool => Sort::Bool,
-            Type::Int | Type::Unknown => Sort::Int,
-            Type::Enum(id) => Sort::Enum(self.declaration(id).values.clone()),
-        }
     }
 }

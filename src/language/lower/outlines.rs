@@ -3,7 +3,7 @@
 use super::Lowerer;
 use super::calls::CALLS_ENABLED;
 use crate::language::syntax::TOPOLOGY_BUILT_IN;
-use crate::language::typing::tree::{ClaimKind, System};
+use crate::language::typing::tree::{Claim, ClaimKind, System};
 use crate::model::{ClaimHeading, Outline, SubjectKind};
 
 impl Lowerer<'_> {
@@ -30,13 +30,14 @@ impl Lowerer<'_> {
             let expect_failure = self.expectation(plan.expect.as_ref()).unwrap_or(false);
             claims.push(ClaimHeading { expect_failure, ..ClaimHeading::new(&plan.name.text, plan.name.span) });
         }
-        for claim in &system.claims {
-            let expect_failure = self.expectation(claim.expect.as_ref()).unwrap_or(false);
-            let heading = ClaimHeading {
-                expect_failure,
-                severity: claim.severity,
-                ..ClaimHeading::new(&claim.name.text, claim.name.span)
-            };
+        let heading = |this: &mut Self, claim: &Claim| ClaimHeading {
+            expect_failure: this.expectation(claim.expect.as_ref()).unwrap_or(false),
+            severity: claim.severity,
+            ..ClaimHeading::new(&this.claim_name(claim), claim.name.span)
+        };
+        let in_all_instances =
+            |claim: &Claim| self.in_each_instance(claim.instance, |this| Ok(heading(this, claim))).unwrap_or_default();
+        for heading in system.claims.iter().flat_map(in_all_instances) {
             // `expect fail` on a built-in claim replaces its heading.
             match claims[..built_in_count].iter().position(|known| known.name == heading.name) {
                 Some(position) => claims[position] = heading,

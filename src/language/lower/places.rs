@@ -179,10 +179,9 @@ impl Lowerer<'_> {
         let positions = self.positions(&access.indices, &access.dimensions, access.span)?;
         let candidates = self.candidates(&positions);
         self.spend(candidates.len().saturating_mul(cells.len()), access.span)?;
-        // The first cell of a channel is its length, which is written last.
-        for cell in (1..cells.len()).chain([0]) {
+        for (cell, &value) in cells.iter().enumerate() {
             for &(number, condition) in &candidates {
-                self.write_if(condition, self.variable_at(access, number, cell), cells[cell]);
+                self.write_if(condition, self.variable_at(access, number, cell), value);
             }
         }
         Ok(())

@@ -33,19 +33,25 @@ impl Lowerer<'_> {
         }
         let parts: Vec<&Expr> = match &expr.kind {
             ExprKind::Not(inner) | ExprKind::Neg(inner) | ExprKind::Abs(inner) => vec![inner],
+            ExprKind::Is(inner, _) | ExprKind::Size(inner) | ExprKind::Tail(inner) => vec![inner],
+            ExprKind::Field(whole, _) => vec![whole],
+            ExprKind::Item(left, right) | ExprKind::Prefix(left, right) | ExprKind::Contains(left, right) => {
+                vec![left, right]
+            }
+            ExprKind::Collection(_, parts) | ExprKind::Construct(_, parts) => parts.iter().collect(),
             ExprKind::Binary(Operator::Implies, first, _) => vec![first],
             ExprKind::And(parts) | ExprKind::Or(parts) => vec![&parts[0]],
             ExprKind::Binary(_, left, right) => vec![left, right],
             ExprKind::Min(parts) | ExprKind::Max(parts) => parts.iter().collect(),
             ExprKind::In(subject, members) => [&**subject].into_iter().chain(members).collect(),
             ExprKind::If(condition, then, otherwise) => {
-                match self.value(condition).map(|value| self.exprs.as_constant(value))? {
+                match self.term(condition).map(|value| self.exprs.as_constant(value))? {
                     Some(known) => vec![if known != 0 { then } else { otherwise }],
                     None => vec![condition],
                 }
             }
             ExprKind::Use(_) | ExprKind::Len(_) => return self.collect_place_readings(expr, depth, readings),
-            ExprKind::Before(_) | ExprKind::Quantified(..) if depth == 0 => {
+            ExprKind::Before(_) | ExprKind::Quantified(..) | ExprKind::Comprehension(..) if depth == 0 => {
                 let reading = self.reading(Phrase::new(self.text(expr.span)), expr)?;
                 readings.push(self.with_members(reading, expr)?);
                 Vec::new()
@@ -57,24 +63,29 @@ impl Lowerer<'_> {
 
     /// Builds the phrase `name = value`.
     pub(super) fn reading(&mut self, name: Phrase, expr: &Expr) -> Lowered<Phrase> {
-        Ok(name.text(" = ").value(self.value(expr)?, self.sort(expr.ty)))
+        self.value(expr).map(|value| self.with_hole(name.text(" = "), &value, &expr.ty))
     }
 
     /// Appends the reading of a variable, constant, channel length or definition, unless it is there already. A
     /// definition is followed by the readings of its body.
     fn collect_place_readings(&mut self, expr: &Expr, depth: usize, readings: &mut Vec<Phrase>) -> Lowered<()> {
         let (ExprKind::Use(place) | ExprKind::Len(place)) = &expr.kind else { return Ok(()) };
-        let indices = self.indices(place)?;
-        let mut name = self.place_name(place.declaration, &indices);
+        // Where the instance of a module depends on the state, the place is named as it is written.
+        let access = <[_; 1]>::try_from(self.accesses(place)?).ok().map(|[only]| only);
+        let mut name = match &access {
+            Some(access) => self.place_name(access.id, access.instance, &access.indices),
+            None => Phrase::new(self.text(place.span)),
+        };
         if matches!(expr.kind, ExprKind::Len(_)) {
             name = Phrase::new("len(").then(name).text(")");
         }
         let reading = self.reading(name, expr)?;
-        let DeclarationKind::Def { body, .. } = &self.declaration(place.declaration).kind else {
+        let (DeclarationKind::Def { body, .. }, Some(access)) = (&self.declaration(place.declaration).kind, access)
+        else {
             readings.extend((!readings.contains(&reading)).then_some(reading));
             return Ok(());
         };
-        self.with_locals(indices.iter().map(|&(argument, _)| argument).collect(), |this| {
+        self.inside(access.instance, access.indices, |this| {
             let reading = this.with_members(reading, body)?;
             if readings.contains(&reading) {
                 return Ok(());
@@ -87,11 +98,13 @@ impl Lowerer<'_> {
     /// If `expr` is a `count`, extends its reading with the elements that were counted.
     fn with_members(&mut self, mut reading: Phrase, expr: &Expr) -> Lowered<Phrase> {
         if let ExprKind::Quantified(Quantifier::Count, binder, body) = &expr.kind {
-            let sort = self.sort(binder.domain.ty);
-            let values: Vec<i64> = self.domain(&binder.domain)?.values().collect();
-            let elements =
-                self.constants(&values).into_iter().map(|value| crate::model::Readout::scalar(value, sort.clone()));
-            let members = elements.zip(self.for_each(binder, body)?).collect();
+            let element = |this: &mut Self| {
+                let is_counted = this.term(body)?;
+                Ok((this.readout(&this.locals[this.locals.len() - 1], &binder.ty), is_counted))
+            };
+            let elements = self.for_each(binder, element)?.into_iter();
+            let members =
+                elements.map(|((it, is_counted), counts)| (it, self.counted(false, counts, is_counted))).collect();
             reading.0.push(Piece::Members { name: binder.name.to_string(), members });
         }
         Ok(reading)

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
 
+use super::instances::ROOT;
 use super::{Lowered, Lowerer, refuse};
 use crate::language::typing::tree::{self, ClaimKind, DeclId, Operation, Place, PlanPart, System};
-use crate::model::{Domain, Frame};
 use crate::protocol::topology::{Binding, Call, Node, Plan, PlanStep, Topology};
 use crate::source::{Code, Diagnostic};
 use crate::spec::limits;
@@ -30,15 +30,14 @@ impl Lowerer<'_> {
         let mut count = 0;
         for node in &written.nodes {
             node_offsets.insert(node.id, count);
-            count += self.store.elements[&node.id].len();
+            count += self.store.storage(node.id, ROOT).elements.len();
         }
         let name = written.name.text.clone();
         let span = written.name.span;
-        let hard_recovery = self.hard_recovery;
+        let hard_recovery = self.settings.hard_recovery;
         let mut topology = Topology { name, span, hard_recovery, ..Topology::default() };
         for node in &written.nodes {
-            for tuple in self.cartesian_product(&self.declaration(node.id).binders, usize::MAX)?.unwrap_or_default() {
-                let locals = self.constants(&tuple);
+            for locals in self.index_tuples(&self.declaration(node.id).binders)? {
                 topology.nodes.push(self.with_locals(locals, |this| this.node(node, &node_offsets))?);
             }
         }
@@ -67,13 +66,12 @@ impl Lowerer<'_> {
     fn node(&mut self, written: &tree::TopologyNode, node_offsets: &NodeOffsets) -> Lowered<Node> {
         let declaration = self.declaration(written.id);
         let protocol = written.protocol.clone();
-        let indices: Vec<_> = self.locals.clone().into_iter().zip(self.domains(&declaration.binders)?).collect();
-        let name = self.place_name(written.id, &indices).fill(&mut Frame::new(&self.exprs, &[]));
+        let name = self.filled(&self.place_name(written.id, ROOT, &self.locals));
         // For each requirement, `is_open` is `None` until an active binding says whether it is open or bound.
         let mut bindings = Vec::new();
         let mut is_open = vec![None; protocol.requirements.len()];
         for &tree::Binding { requirement, ref targets, ref when, span } in &written.bindings {
-            if when.as_ref().map(|when| self.constant(when, self.locals.clone())).transpose()? == Some(0) {
+            if when.as_ref().map(|when| self.constant(when)).transpose()? == Some(0) {
                 continue;
             }
             if *is_open[requirement].get_or_insert(targets.is_empty()) != targets.is_empty() {
@@ -109,19 +107,10 @@ impl Lowerer<'_> {
     /// Returns the nodes that a place with constant indices denotes. Omitting the last indices selects a whole
     /// subarray, which is contiguous in row-major order.
     fn nodes_at(&mut self, place: &Place, node_offsets: &NodeOffsets) -> Lowered<std::ops::Range<usize>> {
-        let declaration = self.declaration(place.declaration);
-        let mut first = node_offsets[&place.declaration];
-        let mut count = self.store.elements[&place.declaration].len();
-        for (index, binder) in place.arguments.iter().zip(&declaration.binders) {
-            let value = self.constant(index, self.locals.clone())?;
-            let domain: Domain = self.domain(&binder.domain)?;
-            if !domain.contains(value) {
-                let message = format!("the index of `{}` is {value}, which is outside {domain}", declaration.name.text);
-                return refuse(Code::BadConstant, index.span, message);
-            }
-            count /= domain.size() as usize;
-            first += count * value.abs_diff(domain.low) as usize;
-        }
+        let access = self.constantly(|this| this.accesses(place))?.remove(0);
+        let positions = self.positions(&access.indices, &access.dimensions, place.span)?;
+        let count = access.element_count();
+        let first = node_offsets[&place.declaration] + count * self.candidates(&positions)[0].0;
         Ok(first..first + count)
     }
 
@@ -141,7 +130,7 @@ impl Lowerer<'_> {
         let step = match part {
             PlanPart::Sequence(parts) => return self.plan_sequence(parts, after, builder),
             PlanPart::For(binder, body) => {
-                let mut values = self.domain_to_unroll(binder)?.values();
+                let mut values = self.constant_elements(binder)?.into_iter();
                 return values.try_fold(after, |after, value| {
                     self.with_value(value, |this| this.plan_sequence(body, after, builder))
                 });
@@ -195,7 +184,7 @@ impl Lowerer<'_> {
                 ends.extend(crate::stack::grow(|| self.plan_part(part, after.to_vec(), builder))?);
                 continue;
             };
-            for value in self.domain_to_unroll(binder)?.values() {
+            for value in self.constant_elements(binder)? {
                 let last = self.with_value(value, |this| match &body[..] {
                     [PlanPart::For(..)] => this.plan_parallel(body, after, ends, builder).map(|()| Vec::new()),
                     _ => this.plan_sequence(body, after.to_vec(), builder),

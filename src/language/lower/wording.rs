@@ -6,10 +6,10 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::antecedents::{Antecedents, Coverage};
-use super::expr::Operands;
+use super::binders::Operand;
 use super::{Lowered, Lowerer};
 use crate::language::syntax::ast::{Operator, Temporal};
-use crate::language::typing::tree::{DeclarationKind, Expr, ExprKind, Place};
+use crate::language::typing::tree::{DeclarationKind, Expr, ExprKind, Iteration, Place};
 use crate::model::{Ctl, ExprId, FaultCheck, Formula, Ltl, Phrase, Scope, Shape};
 use crate::source::Span;
 
@@ -50,11 +50,11 @@ impl Lowerer<'_> {
         bindings: Vec<Phrase>,
         wording: &mut Wording,
     ) -> Lowered<Arc<Formula>> {
-        let text = wording.texts.entry(expr.span).or_insert_with(|| self.text(expr.span).into()).clone();
+        let text = self.shared_text(expr.span, wording);
         let (state, shape) = if expr.is_temporal() {
             (None, crate::stack::grow(|| self.shape(expr, wording))?)
         } else {
-            (Some(self.value(expr)?), self.explanation(expr, wording))
+            (Some(self.term(expr)?), self.explanation(expr, wording))
         };
         Ok(Arc::new(Formula { text, bindings, state, shape }))
     }
@@ -102,7 +102,7 @@ impl Lowerer<'_> {
                     wording.antecedents.add(left_side.span, wording.coverage, &left);
                 }
                 let right = match left.state.unwrap_or(ExprId::TRUE) {
-                    ExprId::FALSE => Formula::unworded(Some(ExprId::TRUE), Shape::Atom(Vec::new())),
+                    ExprId::FALSE => Formula::constant(true),
                     condition => self.only_if(condition, |this| this.formula(right, Vec::new(), wording))?,
                 };
                 Shape::Implies(left, right)
@@ -121,18 +121,25 @@ impl Lowerer<'_> {
         &mut self,
         whole: &Expr,
         is_and: bool,
-        operands: &Operands,
+        operands: &[Operand],
         wording: &mut Wording,
     ) -> Lowered<Vec<Arc<Formula>>> {
         let mut parts = Vec::new();
         let mut operand_faults = Vec::new();
-        for &(operand, element) in operands {
-            let mut bindings = Vec::new();
-            if let (ExprKind::Quantified(_, binder, _), Some(value)) = (&whole.kind, element) {
-                bindings.push(Phrase::new(format!("{} = {}", binder.name, self.sort(binder.domain.ty).value(value))));
-            }
-            let (part, fault) =
-                self.for_operand(element, |this| this.capture_faults(|this| this.formula(operand, bindings, wording)))?;
+        if let ExprKind::Quantified(_, binder, _) = &whole.kind
+            && is_antecedent(binder, is_and, wording)
+        {
+            // The binder may have no value at all, and is then never true either.
+            wording.antecedents.add(binder.span, Coverage::All, &Formula::constant(false));
+        }
+        for operand in operands {
+            let (part, fault) = self.capture_faults(|this| {
+                this.for_operand(operand, |this, counts| this.part(operand, is_and, counts, wording))
+            })?;
+            let Some(part) = part else {
+                operand_faults.push((ExprId::TRUE, fault));
+                continue;
+            };
             let continues = part.state.map_or(ExprId::TRUE, |value| if is_and { value } else { self.exprs.not(value) });
             parts.push(part);
             operand_faults.push((continues, fault));
@@ -142,6 +149,45 @@ impl Lowerer<'_> {
         }
         self.raise_short_circuit(&operand_faults);
         Ok(parts)
+    }
+
+    /// Lowers one operand, which counts only where `counts` holds. Returns `None` if it never does.
+    fn part(
+        &mut self,
+        operand: &Operand,
+        is_and: bool,
+        counts: ExprId,
+        wording: &mut Wording,
+    ) -> Lowered<Option<Arc<Formula>>> {
+        let Some((binder, value, _)) = &operand.element else {
+            return self.formula(operand.expr, Vec::new(), wording).map(Some);
+        };
+        if counts == ExprId::FALSE {
+            return Ok(None);
+        }
+        let bindings = vec![self.binding(&binder.name, value, &binder.ty)];
+        if counts == ExprId::TRUE {
+            if is_antecedent(binder, is_and, wording) {
+                wording.antecedents.add(binder.span, Coverage::All, &Formula::constant(true));
+            }
+            return self.formula(operand.expr, bindings, wording).map(Some);
+        }
+        let text = self.shared_text(binder.span, wording);
+        let filter =
+            Arc::new(Formula { text, bindings: Vec::new(), state: Some(counts), shape: Shape::Atom(Vec::new()) });
+        if is_antecedent(binder, is_and, wording) {
+            wording.antecedents.add(binder.span, Coverage::All, &filter);
+        }
+        let body = self.only_if(counts, |this| this.formula(operand.expr, Vec::new(), wording))?;
+        let state = body.state.map(|body| self.counted(is_and, counts, body));
+        let shape = if is_and { Shape::Implies(filter, body) } else { Shape::And(vec![filter, body]) };
+        let text = self.shared_text(binder.span.to(operand.expr.span), wording);
+        Ok(Some(Arc::new(Formula { text, bindings, state, shape })))
+    }
+
+    /// Returns the source at `span`, which all instances of a subformula share.
+    fn shared_text(&self, span: Span, wording: &mut Wording) -> Arc<str> {
+        wording.texts.entry(span).or_insert_with(|| self.text(span).into()).clone()
     }
 
     /// Lowers a temporal operator. Its operands may be evaluated in any reachable state, so their faults are checked in
@@ -168,24 +214,26 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Unfolds a use of a definition to the formula of its body. Returns `None` if `place` is not a definition, or is
-    /// nested too deeply.
+    /// Unfolds a use of a definition to the formula of its body. Returns `None` if `place` is not a definition, is
+    /// nested too deeply, or is in an instance that depends on the state.
     fn unfold_definition(&mut self, place: &Place, wording: &mut Wording) -> Lowered<Option<Arc<Formula>>> {
         let declaration = self.declaration(place.declaration);
         let DeclarationKind::Def { body, .. } = &declaration.kind else { return Ok(None) };
-        if wording.unfolding_depth == MAX_UNFOLDING_DEPTH {
+        let accesses = if wording.unfolding_depth < MAX_UNFOLDING_DEPTH { self.accesses(place)? } else { Vec::new() };
+        let Ok([access]) = <[_; 1]>::try_from(accesses) else {
             self.leave_whole(body, wording);
             return Ok(None);
-        }
-        let arguments: Vec<ExprId> = self.indices(place)?.into_iter().map(|(argument, _)| argument).collect();
-        let named = declaration.binders.iter().zip(&arguments).filter(|(binder, _)| !binder.name.is_empty());
-        let bindings = named.map(|(binder, &value)| {
-            Phrase::new(format!("{} = ", binder.name)).value(value, self.sort(binder.domain.ty))
-        });
-        let bindings = bindings.collect();
+        };
+        let named = declaration.binders.iter().zip(&access.indices).filter(|(binder, _)| !binder.name.is_empty());
+        let bindings = named.map(|(binder, value)| self.binding(&binder.name, value, &binder.domain.ty)).collect();
         wording.unfolding_depth += 1;
-        let body = self.with_locals(arguments, |this| this.formula(body, bindings, wording));
+        let body = self.inside(access.instance, access.indices, |this| this.formula(body, bindings, wording));
         wording.unfolding_depth -= 1;
         body.map(Some)
     }
+}
+
+/// Returns whether this is the binder of an `all` that may hold everywhere only because it ranges over nothing.
+fn is_antecedent(binder: &Iteration, is_and: bool, wording: &Wording) -> bool {
+    is_and && binder.may_be_empty() && wording.coverage == Coverage::All
 }

@@ -19,8 +19,13 @@ pub type Values = HashMap<Span, i64>;
 /// Returns the names that an item declares, which the generated system must not shadow.
 fn names(item: &Item) -> Vec<String> {
     match &item.kind {
-        ItemKind::Enum { name, values } => values.iter().chain([name]).map(|name| name.text.clone()).collect(),
-        ItemKind::Const { name, .. } | ItemKind::Type { name, .. } | ItemKind::Def { name, .. } => {
+        ItemKind::Enum { name, variants } => {
+            variants.iter().map(|variant| &variant.name).chain([name]).map(|name| name.text.clone()).collect()
+        }
+        ItemKind::Record { name, .. }
+        | ItemKind::Const { name, .. }
+        | ItemKind::Type { name, .. }
+        | ItemKind::Def { name, .. } => {
             vec![name.text.clone()]
         }
         _ => Vec::new(),

@@ -14,6 +14,8 @@ pub struct File {
     /// The words in the text that the parser skipped after a syntax error. Any of them may be declared there, so they
     /// are not reported as unknown names.
     pub(crate) unread: BTreeSet<String>,
+    /// Whether this is a built-in library, whose names give way to those of the user's files.
+    pub(crate) is_library: bool,
 }
 
 impl File {
@@ -70,7 +72,11 @@ pub enum ItemKind {
     },
     Enum {
         name: Name,
-        values: Vec<Name>,
+        variants: Vec<Variant>,
+    },
+    Record {
+        name: Name,
+        fields: Vec<Binder>,
     },
     /// A function, which may read the state but is not recursive.
     Def {
@@ -78,6 +84,14 @@ pub enum ItemKind {
         parameters: Vec<Binder>,
         body: Expr,
     },
+    /// Statements with a name, which run as part of the step that calls them.
+    Procedure {
+        name: Name,
+        parameters: Vec<Binder>,
+        body: Vec<Statement>,
+    },
+    Module(Module),
+    Use(Use),
     Protocol {
         name: Name,
         members: Vec<Member>,
@@ -111,14 +125,17 @@ pub enum ItemKind {
         domain: Domain,
         initial: Expr,
         is_timer: bool,
+        /// Whether an assignment outside the domain cuts the branch, and is no fault.
+        is_bounded: bool,
     },
-    /// A bounded FIFO queue, or an array of them.
+    /// A bounded queue or bag of messages, or an array of them.
     Channel {
         name: Name,
         dimensions: Vec<Binder>,
         fields: Vec<Binder>,
         size: Expr,
         lossy: bool,
+        is_unordered: bool,
     },
     /// A state machine, or an array of them.
     Machine {
@@ -141,7 +158,72 @@ pub enum ItemKind {
         each: Option<Binder>,
         condition: Expr,
     },
+    /// `fair`: steps that are fair as a group, or with `each` one group for each value of the binder.
+    Fair {
+        is_strong: bool,
+        each: Option<Binder>,
+        steps: Vec<Path>,
+    },
     Claim(Claim),
+}
+
+/// One value of an enum, which may have fields.
+#[derive(Debug)]
+pub struct Variant {
+    pub name: Name,
+    pub fields: Vec<Binder>,
+}
+
+/// A part of a system that can be used many times. It is checked anew for each [`Use`].
+#[derive(Debug)]
+pub struct Module {
+    pub name: Name,
+    pub parameters: Vec<Parameter>,
+    pub items: Vec<Item>,
+}
+
+/// A parameter of a module.
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: Name,
+    pub kind: ParameterKind,
+    /// The argument where a `use` gives none.
+    pub default: Option<Domain>,
+}
+
+/// What a module's parameter stands for.
+#[derive(Debug)]
+pub enum ParameterKind {
+    Type,
+    /// A constant, or with dimensions a table.
+    Const {
+        dimensions: Vec<Binder>,
+        domain: Domain,
+    },
+    Def {
+        parameters: Vec<Binder>,
+        domain: Domain,
+    },
+    Procedure {
+        parameters: Vec<Binder>,
+    },
+}
+
+/// An instance of a module, or an array of them.
+#[derive(Debug)]
+pub struct Use {
+    pub name: Name,
+    pub dimensions: Vec<Binder>,
+    pub module: Name,
+    pub arguments: Vec<Argument>,
+}
+
+/// An argument of a module. Only its parameter tells a type from a value, so both are parsed as a [`Domain`].
+#[derive(Debug)]
+pub struct Argument {
+    /// The parameter that it is for, if it is not given by position.
+    pub name: Option<Name>,
+    pub value: Domain,
 }
 
 /// A node of a topology, or an array of nodes, which follows a protocol.
@@ -196,13 +278,21 @@ pub enum PlanPart {
 pub struct Binder {
     pub name: Option<Name>,
     pub domain: Domain,
+    /// The condition after `where`, which only the form with `in` can have.
+    pub filter: Option<Box<Expr>>,
 }
 
-/// A set of values: the name of a type, or an integer range that includes both ends.
+/// What a variable ranges over.
 #[derive(Debug)]
 pub enum Domain {
-    Named(Name),
+    /// The name of a type. After `in`, it can also be a set, a list or a channel.
+    Expr(Box<Expr>),
+    /// An integer range that includes both ends.
     Range(Box<Expr>, Box<Expr>),
+    Optional(Box<Domain>, Span),
+    Set(Box<Domain>, Span),
+    /// Lists of the domain's values, with their greatest length.
+    List(Box<Domain>, Box<Expr>, Span),
 }
 
 /// The fairness of each instance of a step.
@@ -221,6 +311,8 @@ pub enum Strength {
 pub struct Step {
     pub name: Name,
     pub strength: Strength,
+    /// Whether time waits for it.
+    pub is_prompt: bool,
     pub parameters: Vec<Binder>,
     pub arrow: Option<Arrow>,
     pub guard: Option<Expr>,
@@ -241,15 +333,18 @@ pub enum Statement {
     Let(Name, Expr),
     If(Expr, Vec<Statement>, Vec<Statement>),
     For(Binder, Vec<Statement>),
-    /// A nondeterministic choice among the values that satisfy `condition` and minimise `cost`.
+    /// A nondeterministic choice among the binder's values that minimise `cost`.
     Choose {
         binder: Binder,
-        condition: Option<Expr>,
         cost: Option<Expr>,
     },
     Send(Path, Vec<Expr>),
-    /// Takes a channel's first message, and binds its fields to these names.
-    Receive(Path, Vec<Name>),
+    /// Takes a message from a channel, and binds its fields to these names. The condition selects among the messages.
+    Receive(Path, Vec<Name>, Option<Expr>),
+    /// Blocks the branch where the condition is false.
+    Require(Expr),
+    /// Calls a procedure.
+    Run(Path),
     /// Calls an operation of a node, written `call node.operation`.
     Call(Path),
 }
@@ -279,6 +374,16 @@ pub enum ClaimKind {
     Settles { target: SettleTarget, despite: Vec<Path> },
     /// A CTL or LTL formula holds in every initial state, over fair paths.
     Property(Expr),
+    /// With its variables given by `mappings`, the system `target` can do whatever this one does.
+    Refines { target: Name, mappings: Vec<Mapping> },
+}
+
+/// Gives one variable of another system, as in `Member[r: Rm].seen = heard[r]`.
+#[derive(Debug)]
+pub struct Mapping {
+    /// Each name on the way to the variable, with binders for its indices.
+    pub path: Vec<(Name, Vec<Binder>)>,
+    pub value: Expr,
 }
 
 /// What it means for a system to come to rest in a `settles` claim.
@@ -330,17 +435,24 @@ pub enum ExprKind {
     Bool(bool),
     /// `any`, which stands for every value of a variable's domain.
     Any,
-    /// `[a, b, …]`, which gives the entries of a table or array.
+    /// `[a, b, …]`: a list, or the entries of a table or array.
     List(Vec<Expr>),
+    Set(Vec<Expr>),
+    /// `{x in D where c: e}`, or the same in square brackets. Without `e`, it collects the binder's values.
+    Comprehension(Collection, Box<Binder>, Option<Box<Expr>>),
     Path(Path),
+    /// A field of something that is not a path, as in `(e).ballot`.
+    Field(Box<Expr>, Name),
+    /// An item of something that is not a path, as in `(e)[0]`.
+    Item(Box<Expr>, Box<Expr>),
     Parenthesized(Box<Expr>),
     Not(Box<Expr>),
     Neg(Box<Expr>),
     And(Vec<Expr>),
     Or(Vec<Expr>),
     Binary(Operator, Box<Expr>, Box<Expr>),
-    /// `x in {a, b}`.
-    In(Box<Expr>, Vec<Expr>),
+    /// `x in s`.
+    In(Box<Expr>, Box<Expr>),
     /// `M is {S, T}`, or `M is not {S, T}` if the flag is false.
     Is(Box<Expr>, bool, Vec<Name>),
     If(Box<Expr>, Box<Expr>, Box<Expr>),
@@ -348,11 +460,18 @@ pub enum ExprKind {
     Temporal(Temporal, Vec<Expr>),
 }
 
-/// A reference to something by name, such as `x`, `f(1)`, `Phase.Ready` or `Agent[p].seen[q]`.
+/// The two kinds of collection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Collection {
+    Set,
+    List,
+}
+
+/// A reference to something by name, such as `x`, `f(1)`, `Phase.Ready` or `link[z].Agent[p].last.ballot`.
 #[derive(Debug)]
 pub struct Path {
-    /// The part before the dot, if there is one.
-    pub owner: Option<Box<Segment>>,
+    /// The parts before the last dot.
+    pub owners: Vec<Segment>,
     pub last: Box<Segment>,
     pub span: Span,
 }
@@ -363,6 +482,9 @@ pub struct Segment {
     pub name: Name,
     pub indices: Vec<Expr>,
     pub arguments: Option<Vec<Expr>>,
+    /// The positions in lists that follow, as the `i` in `log[s][i]` or `f(x)[i]`.
+    pub subscripts: Vec<Expr>,
+    pub span: Span,
 }
 
 /// A binary operator. `and` and `or` take any number of operands, and are kinds of expression instead.
@@ -401,10 +523,39 @@ pub enum Temporal {
     Ltl(Ltl),
 }
 
+impl Domain {
+    /// Returns where the domain is written.
+    pub fn span(&self) -> Span {
+        match self {
+            Domain::Expr(expr) => expr.span,
+            Domain::Range(low, high) => low.span.to(high.span),
+            Domain::Optional(_, span) | Domain::Set(_, span) | Domain::List(_, _, span) => *span,
+        }
+    }
+}
+
+impl Expr {
+    /// Returns the path, if the expression is just that.
+    pub fn as_path(&self) -> Option<&Path> {
+        if let ExprKind::Path(path) = &self.kind { Some(path) } else { None }
+    }
+}
+
+impl Segment {
+    /// Returns whether the name has no indices, arguments or subscripts.
+    pub fn is_bare(&self) -> bool {
+        self.indices.is_empty() && self.arguments.is_none() && self.subscripts.is_empty()
+    }
+}
+
 impl Path {
-    /// Returns the name if the path is a bare identifier, with no owner, indices or arguments.
+    /// Returns the name if the path is a bare identifier.
     pub fn as_name(&self) -> Option<&Name> {
-        let bare = self.owner.is_none() && self.last.indices.is_empty() && self.last.arguments.is_none();
-        bare.then_some(&self.last.name)
+        (self.owners.is_empty() && self.last.is_bare()).then_some(&self.last.name)
+    }
+
+    /// Iterates over the parts between the dots.
+    pub fn segments(&self) -> impl Iterator<Item = &Segment> + Clone {
+        self.owners.iter().chain([&*self.last])
     }
 }

@@ -4,9 +4,12 @@ use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
-use super::ast::{Claim, ClaimKind, Expr, ExprKind, ItemKind, Path, SettleTarget};
-use super::expr::{expression, formula, path, starts_operand};
-use super::tokens::{Mark, Parsed, TemporalPrefixes, Tokens, clause, list, name, token};
+use super::ast::{Claim, ClaimKind, Expr, ExprKind, ItemKind, Mapping, Path, SettleTarget};
+use super::domains::dimensions;
+use super::expr::{expression, formula, starts_operand};
+use super::items::{equals, starts_top_item};
+use super::paths::path;
+use super::tokens::{ItemList, Mark, Parsed, TemporalPrefixes, Tokens, clause, list, name, token};
 use crate::model::Severity;
 use crate::protocol::MatchKind;
 pub use crate::protocol::topology::BUILT_IN as TOPOLOGY_BUILT_IN;
@@ -14,11 +17,11 @@ use crate::source::{Code, Diagnostic};
 
 /// The names of the claims that a system has without stating them.
 pub const BUILT_IN: [&str; 4] = ["in_range", "calls_enabled", "assumptions_possible", "no_deadlock"];
-const KEYWORDS: [&str; 8] =
-    ["invariant", "reachable", "recoverable", "settles", "property", "exact", "plugin", "flexible"];
+const KEYWORDS: [&str; 9] =
+    ["invariant", "reachable", "recoverable", "settles", "property", "refines", "exact", "plugin", "flexible"];
 
 /// The kinds of claim that a spec states about a system or a topology. Only these can be warnings.
-const STATED: [&str; 5] = ["invariant", "reachable", "recoverable", "settles", "property"];
+const STATED: [&str; 6] = ["invariant", "reachable", "recoverable", "settles", "property", "refines"];
 
 /// Returns whether the current word starts a claim or a match.
 pub fn starts_claim(input: Tokens) -> bool {
@@ -44,7 +47,7 @@ fn severity(input: Tokens) -> Parsed<Severity> {
     input.refuse(error.help(match after.word(0) {
         "expect" => "write `expect fail warning`, and then the claim",
         _ => {
-            "only `invariant`, `reachable`, `recoverable`, `settles` and `property` claims with a name can be warnings"
+            "only `invariant`, `reachable`, `recoverable`, `settles`, `property` and `refines` claims with a name can be warnings"
         }
     }))
 }
@@ -126,8 +129,21 @@ fn body<'a>(keyword: &str, input: Tokens<'a>) -> Parsed<'a, ClaimKind> {
         "settles" => (token(":"), settle_target, steps("despite"))
             .map(|(_, target, despite)| ClaimKind::Settles { target, despite })
             .parse(input),
+        "refines" => {
+            let mappings =
+                ItemList { item: mapping, starts_item: |input| input.is_name(0), is_outside: starts_top_item };
+            (token(":"), name, |input| mappings.block(input))
+                .map(|(_, target, mappings)| ClaimKind::Refines { target, mappings })
+                .parse(input)
+        }
         _ => preceded(token(":"), formula(TemporalPrefixes::Both)).map(ClaimKind::Property).parse(input),
     }
+}
+
+/// Parses one entry in the block of a `refines` claim. A comma after it is allowed.
+fn mapping(input: Tokens) -> Parsed<Mapping> {
+    let path = nom::multi::separated_list1(token("."), (name, dimensions));
+    (path, equals, expression, opt(token(","))).map(|(path, _, value, _)| Mapping { path, value }).parse(input)
 }
 
 /// Parses the body of a `settles` claim: `never …`, `unchanged(…)` or a condition.
@@ -136,9 +152,11 @@ fn settle_target(input: Tokens) -> Parsed<SettleTarget> {
         return list(path).map(SettleTarget::Never).parse(input.skip(1));
     }
     let (after, mut body) = formula(TemporalPrefixes::Ctl)(input)?;
-    if let ExprKind::Path(Path { owner: None, last, .. }) = &mut body.kind
+    if let ExprKind::Path(Path { owners, last, .. }) = &mut body.kind
+        && owners.is_empty()
         && input.word(0) == "unchanged"
         && last.indices.is_empty()
+        && last.subscripts.is_empty()
         && let Some(values) = last.arguments.take_if(|values| !values.is_empty())
     {
         return Ok((after, SettleTarget::Unchanged(values)));

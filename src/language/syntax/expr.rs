@@ -4,10 +4,13 @@ use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
-use super::ast::{Binder, Domain, Expr, ExprKind, Operator, Path, Quantifier, Segment, Temporal};
+use super::ast::{Collection, Expr, ExprKind, Operator, Quantifier, Temporal};
+use super::domains::{binder, starts_binder};
+use super::habits;
 use super::items::starts_item;
 use super::lexer::Kind;
-use super::tokens::{Mark, Parsed, TemporalPrefixes, Tokens, bracketed, enclosed, name, token, token_or_lookalike};
+use super::paths::{path, subscript};
+use super::tokens::{Mark, Parsed, TemporalPrefixes, Tokens, bracketed, name, token, token_or_lookalike};
 use crate::model::{Ctl, Ltl};
 use crate::source::{Code, Diagnostic};
 
@@ -103,7 +106,7 @@ fn temporal_prefix(input: Tokens) -> Option<Temporal> {
     };
     // `next - 1` is arithmetic on a name; after any other prefix the sign starts the operand.
     let negative = input.word(1) == "-" && input.word(0) != "next";
-    (negative || starts_operand(input.skip(1))).then_some(operator)
+    (negative || input.word(1) == "{" || starts_operand(input.skip(1))).then_some(operator)
 }
 
 /// Parses an operand with its `not` and temporal prefixes, and reports a temporal prefix whose scope is ambiguous.
@@ -180,8 +183,16 @@ fn comparison(input: Tokens) -> Parsed<Expr> {
             (rest, ExprKind::Is(left.into(), negation.is_none(), states))
         }
         ("in", _) => {
-            let (rest, members) = cut(bracketed("{", expression)).parse(rest.skip(1))?;
-            (rest, ExprKind::In(left.into(), members))
+            let (rest, collection) = cut(sum).parse(rest.skip(1))?;
+            if rest.word(0) == ".." {
+                let error = Diagnostic::at(Code::Spelling, rest.span(), "a range is not a set");
+                return rest.refuse(error.help("compare with both ends, as in `1 <= x and x <= 3`"));
+            }
+            (rest, ExprKind::In(left.into(), collection.into()))
+        }
+        ("not", _) if rest.word(1) == "in" => {
+            let error = Diagnostic::at(Code::Spelling, rest.span_to(rest.skip(2)), "there is no `not in`");
+            return rest.refuse(error.help("write `not x in s`"));
         }
         (_, Some(operator)) => {
             if rest.word(0) == "=" {
@@ -199,9 +210,10 @@ fn comparison(input: Tokens) -> Parsed<Expr> {
     spanned(input, rest, kind)
 }
 
-fn sum(input: Tokens) -> Parsed<Expr> {
+/// Parses an expression that has no comparison or connective outside brackets.
+pub fn sum(input: Tokens) -> Parsed<Expr> {
     left_chain(input, &[("+", Operator::Add), ("-", Operator::Sub)], |input| {
-        left_chain(input, &[("*", Operator::Mul), ("/", Operator::Div), ("%", Operator::Mod)], primary)
+        left_chain(input, &[("*", Operator::Mul), ("/", Operator::Div), ("%", Operator::Mod)], selected)
     })
 }
 
@@ -216,17 +228,6 @@ fn quantifier(input: Tokens) -> Option<Quantifier> {
         "max" if binds => Quantifier::Max,
         _ => return None,
     })
-}
-
-/// Returns whether a binder such as `p in Pod` starts here, as opposed to a test such as `p in {0, 1}`.
-pub fn starts_binder(input: Tokens) -> bool {
-    input.is_name(0) && input.word(1) == "in" && input.word(2) != "{"
-}
-
-/// Parses `name in domain`.
-pub fn binder(input: Tokens) -> Parsed<Binder> {
-    let keyword = token_or_lookalike("in", ":", "a name ranges over its domain with `in` here");
-    (name, keyword, domain).map(|(name, _, domain)| Binder { name: Some(name), domain }).parse(input)
 }
 
 /// Parses `p in Pod, n in Node: body`, where several binders become nested quantifiers. The outer ones of a `count`
@@ -244,7 +245,49 @@ fn quantified(quantifier: Quantifier, input: Tokens) -> Parsed<ExprKind> {
     Ok((rest, ExprKind::Quantified(outer, binder.into(), body.into())))
 }
 
+/// Parses an operand with the fields and items that are selected from it. A path has parsed its own already.
+fn selected(input: Tokens) -> Parsed<Expr> {
+    input.chain(|| {
+        let (mut rest, mut whole) = primary(input)?;
+        let has_parts =
+            matches!(whole.kind, ExprKind::Parenthesized(_) | ExprKind::List(_) | ExprKind::Comprehension(..));
+        while has_parts && matches!(rest.word(0), "." | "[") {
+            let (after, part) = if rest.word(0) == "." {
+                rest.deepen_chain()?;
+                let (after, field) = cut(name).parse(rest.skip(1))?;
+                (after, ExprKind::Field(whole.into(), field))
+            } else {
+                let (after, position) = subscript(rest)?;
+                (after, ExprKind::Item(whole.into(), position.into()))
+            };
+            (rest, whole) = spanned(input, after, part)?;
+        }
+        Ok((rest, whole))
+    })
+}
+
+/// Parses a set or a list, which gives its members one by one or by a binder.
+fn collection(input: Tokens, kind: Collection) -> Parsed<ExprKind> {
+    let (open, close, literal): (_, _, fn(Vec<Expr>) -> ExprKind) = match kind {
+        Collection::Set => ("{", "}", ExprKind::Set),
+        Collection::List => ("[", "]", ExprKind::List),
+    };
+    let inside = input.skip(1);
+    if inside.word(0) == close {
+        return Ok((inside.skip(1), literal(Vec::new())));
+    }
+    if !starts_binder(inside) {
+        return bracketed(open, expression).map(literal).parse(input);
+    }
+    let image = opt(preceded(token(":"), cut(expression)));
+    let (rest, (binder, image, _)) = inside.nested(|inside| cut((binder, image, token(close))).parse(inside))?;
+    Ok((rest, ExprKind::Comprehension(kind, binder.into(), image.map(Box::new))))
+}
+
 fn primary(input: Tokens) -> Parsed<Expr> {
+    if let Some(error) = habits::expression(input) {
+        return input.refuse(error);
+    }
     let after = input.skip(1);
     let (rest, kind) = match (input.word(0), input.peek(0).text.parse()) {
         (_, Ok(number)) if input.peek(0).kind == Kind::Number => (after, ExprKind::Int(number)),
@@ -257,9 +300,10 @@ fn primary(input: Tokens) -> Parsed<Expr> {
         ("any", _) => (after, ExprKind::Any),
         ("-", _) => {
             after.mark(Mark::Tight);
-            after.nested(|input| cut(primary).map(|operand| ExprKind::Neg(operand.into())).parse(input))?
+            after.nested(|input| cut(selected).map(|operand| ExprKind::Neg(operand.into())).parse(input))?
         }
-        ("[", _) => bracketed("[", expression).map(ExprKind::List).parse(input)?,
+        ("[", _) => collection(input, Collection::List)?,
+        ("{", _) => collection(input, Collection::Set)?,
         ("(", _) => {
             let until = opt(preceded(token("until"), cut(expression)));
             match cut((expression, until, token(")"))).parse(after)? {
@@ -289,7 +333,7 @@ fn primary(input: Tokens) -> Parsed<Expr> {
         _ => match quantifier(input) {
             Some(quantifier) => {
                 after.mark(Mark::Tight);
-                let inside = |input| quantified(quantifier, input);
+                let inside = |input| Tokens::nested(input, |input| quantified(quantifier, input));
                 cut((token("("), inside, token(")"))).map(|(_, kind, _)| kind).parse(after)?
             }
             None => path.map(ExprKind::Path).parse(input)?,
@@ -317,43 +361,4 @@ fn is_until(brackets: Tokens) -> bool {
         input = input.skip(1);
     }
     false
-}
-
-/// Parses a name and its indices, if it has any.
-pub fn indexed(input: Tokens) -> Parsed<Segment> {
-    let (rest, (name, indices)) = (name, opt(enclosed("[", expression))).parse(input)?;
-    if rest.word(0) == "[" {
-        let error = Diagnostic::at(Code::Spelling, rest.span(), "indices go in one pair of brackets");
-        return rest.refuse(error.help(format!("write `{}[i, j]`", name.text)));
-    }
-    Ok((rest, Segment { name, indices: indices.unwrap_or_default(), arguments: None }))
-}
-
-/// Parses a reference such as `x`, `f(1)` or `Agent[p].seen[q]`.
-pub fn path(input: Tokens) -> Parsed<Path> {
-    let (rest, first) = indexed(input)?;
-    let (rest, (second, arguments)) =
-        (opt(preceded(token("."), cut(indexed))), opt(enclosed("(", expression))).parse(rest)?;
-    let (owner, last) = match second {
-        Some(second) => (Some(first.into()), second),
-        None => (None, first),
-    };
-    Ok((rest, Path { owner, last: Segment { arguments, ..last }.into(), span: input.span_to(rest) }))
-}
-
-/// Parses a range or the name of a type.
-pub fn domain(input: Tokens) -> Parsed<Domain> {
-    const WANTED: &str = "a domain: `bool`, a range such as `0..3`, or the name of a type or enum";
-    let (rest, first) = match sum(input) {
-        Err(nom::Err::Error(_)) => return input.expected(WANTED),
-        parsed => parsed?,
-    };
-    if rest.word(0) == ".." {
-        let (rest, last) = cut(sum).parse(rest.skip(1))?;
-        return Ok((rest, Domain::Range(first.into(), last.into())));
-    }
-    match &first.kind {
-        ExprKind::Path(path) if path.as_name().is_some() => Ok((rest, Domain::Named(path.last.name.clone()))),
-        _ => input.expected(WANTED),
-    }
 }

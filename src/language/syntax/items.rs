@@ -4,14 +4,16 @@ use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
-use super::ast::{Arrow, Binder, Import, Item, ItemKind, Step, Strength};
-use super::expr::{binder, domain, expression, formula, starts_binder};
+use super::ast::{Arrow, Binder, Import, Item, ItemKind, Step, Strength, Variant};
+use super::domains::{binder, dimensions, domain, parameter, parameters, starts_each};
+use super::expr::{expression, formula};
 use super::lexer::Kind;
+use super::paths::path;
 use super::tokens::{
-    ItemList, Mark, Parsed, TemporalPrefixes, Tokens, bracketed, enclosed, list, name, token, token_or_lookalike,
+    ItemList, Mark, Parsed, TemporalPrefixes, Tokens, bracketed, list, name, token, token_or_lookalike,
 };
-use super::{claims, protocol, statements, topology};
-use crate::source::{Code, Diagnostic};
+use super::{claims, habits, modules, protocol, statements, topology};
+use crate::source::{Code, Diagnostic, Span};
 
 /// The contextual keywords that usually start an item when a name follows them.
 pub const KEYWORDS: [&str; 27] = [
@@ -43,6 +45,10 @@ pub const KEYWORDS: [&str; 27] = [
     "exact",
     "plugin",
 ];
+
+/// The keywords that start an item and are common names too, so that they never end a formula.
+const WEAK_KEYWORDS: [&str; 9] =
+    ["record", "procedure", "module", "use", "fair", "prompt", "bounded", "unordered", "refines"];
 
 /// Parses all items of a file. A stray closing brace is reported and skipped.
 pub fn file(mut input: Tokens) -> Vec<Item> {
@@ -80,10 +86,10 @@ pub fn starts_item(input: Tokens) -> bool {
     starts_declaration(input) || starts_transition(input) || topology::starts_item(input) || starts_top_item(input)
 }
 
-/// Returns whether parsing can resume here after an error. [`starts_item`] leaves out `warning`, because it also
-/// decides where a formula ends, and in `AG warning invariant …` that word is the formula's operand.
+/// Returns whether parsing can resume here after an error. [`starts_item`] leaves out `warning` and the like, because
+/// it also decides where a formula ends, and in `AG warning invariant …` that word is the formula's operand.
 fn resumes_items(input: Tokens) -> bool {
-    starts_item(input) || claims::starts_warning(input)
+    starts_item(input) || claims::starts_warning(input) || (WEAK_KEYWORDS.contains(&input.word(0)) && input.is_name(1))
 }
 
 fn starts_transition(input: Tokens) -> bool {
@@ -104,29 +110,14 @@ pub fn body(input: Tokens) -> Parsed<Vec<Item>> {
     ItemList { item, starts_item: resumes_items, is_outside: starts_top_item }.block(input)
 }
 
-fn parameter(input: Tokens) -> Parsed<Binder> {
-    let colon = token_or_lookalike(":", "in", "a parameter's domain follows a colon");
-    (name, colon, domain).map(|(name, _, domain)| Binder { name: Some(name), domain }).parse(input)
-}
-
-fn parameters(input: Tokens) -> Parsed<Vec<Binder>> {
-    opt(enclosed("(", parameter)).map(Option::unwrap_or_default).parse(input)
-}
-
-/// Parses the dimensions of an array, if there are any.
-pub fn dimensions(input: Tokens) -> Parsed<Vec<Binder>> {
-    fn dimension(input: Tokens) -> Parsed<Binder> {
-        match input.word(1) {
-            ":" | "in" => parameter(input),
-            _ => domain.map(|domain| Binder { name: None, domain }).parse(input),
-        }
-    }
-    opt(enclosed("[", dimension)).map(Option::unwrap_or_default).parse(input)
+/// Parses the `=` of a declaration.
+pub fn equals(input: Tokens) -> Parsed<Span> {
+    token_or_lookalike("=", ":=", "a declaration gives its value with `=`")(input)
 }
 
 /// Parses one item. A transition has no keyword and may be named like one, so it is tried first.
 pub fn item(input: Tokens) -> Parsed<Item> {
-    let (rest, kind) = match starts_transition(input).then(|| step(input, Strength::Action)) {
+    let (rest, kind) = match starts_transition(input).then(|| step(input, Strength::Action, false)) {
         Some(Err(_)) if claims::starts_claim(input) && input.word(1) == ":" => {
             let error = Diagnostic::at(Code::Syntax, input.span(), "a claim needs a name");
             input.refuse(error.help(format!("write `{} some_name: …`", input.word(0))))
@@ -138,7 +129,6 @@ pub fn item(input: Tokens) -> Parsed<Item> {
 
 fn declaration(input: Tokens) -> Parsed<ItemKind> {
     let after = input.skip(1);
-    let equals = || token_or_lookalike("=", ":=", "a declaration gives its value with `=`");
     match input.word(0) {
         "import" if after.peek(0).kind == Kind::String => {
             let import = |alias: Option<super::ast::Name>| {
@@ -149,15 +139,24 @@ fn declaration(input: Tokens) -> Parsed<ItemKind> {
             super::tokens::clause("as", name).map(import).parse(after.skip(1))
         }
         "import" => after.expected("a path in double quotes"),
-        "const" => (name, dimensions, equals(), expression)
+        "const" => (name, dimensions, equals, expression)
             .map(|(name, dimensions, _, value)| ItemKind::Const { name, dimensions, value })
             .parse(after),
-        "type" => (name, equals(), domain).map(|(name, _, domain)| ItemKind::Type { name, domain }).parse(after),
+        "type" => (name, equals, domain).map(|(name, _, domain)| ItemKind::Type { name, domain }).parse(after),
         "enum" => {
             after.skip(1).mark(Mark::Values);
-            (name, bracketed("{", name)).map(|(name, values)| ItemKind::Enum { name, values }).parse(after)
+            (name, bracketed("{", variant)).map(|(name, variants)| ItemKind::Enum { name, variants }).parse(after)
         }
-        "def" => (name, parameters, equals(), formula(TemporalPrefixes::Ctl))
+        "record" => {
+            after.skip(1).mark(Mark::Values);
+            (name, bracketed("{", parameter)).map(|(name, fields)| ItemKind::Record { name, fields }).parse(after)
+        }
+        "procedure" => (name, parameters, statements::block)
+            .map(|(name, parameters, body)| ItemKind::Procedure { name, parameters, body })
+            .parse(after),
+        "module" => modules::module(after),
+        "use" => modules::instance(after),
+        "def" => (name, parameters, equals, formula(TemporalPrefixes::Ctl))
             .map(|(name, parameters, _, body)| ItemKind::Def { name, parameters, body })
             .parse(after),
         "protocol" => {
@@ -169,46 +168,30 @@ fn declaration(input: Tokens) -> Parsed<ItemKind> {
         "drives" => name.map(ItemKind::Drives).parse(after),
         "node" => topology::node(after),
         "plan" => topology::plan(None, after),
-        word @ ("var" | "timer") => (name, dimensions, token(":"), domain, equals(), expression)
-            .map(|(name, dimensions, _, domain, _, initial)| ItemKind::Var {
-                name,
-                dimensions,
-                domain,
-                initial,
-                is_timer: word == "timer",
-            })
-            .parse(after),
-        "channel" | "lossy" => {
-            (opt(token("lossy")), token("channel"), name, dimensions, parameters, token("size"), expression)
-                .map(|(lossy, _, name, dimensions, fields, _, size)| ItemKind::Channel {
-                    name,
-                    dimensions,
-                    fields,
-                    size,
-                    lossy: lossy.is_some(),
-                })
-                .parse(input)
-        }
+        "var" | "timer" => variable(input, false),
+        "bounded" => token("var")(after).and_then(|_| variable(after, true)),
+        "channel" | "lossy" | "unordered" => channel(input),
         "machine" => (name, dimensions, body)
             .map(|(name, dimensions, items)| ItemKind::Machine { name, dimensions, items })
             .parse(after),
         "state" | "initial" => states.map(|(initial, names)| ItemKind::States { names, initial }).parse(input),
-        "action" => step(after, Strength::Action),
-        "event" => step(after, Strength::Event),
-        "strong" if input.word(1) == "event" && input.is_name(2) => {
-            let error =
-                Diagnostic::at(Code::Misplaced, input.span(), "an event is never forced, so it cannot be strong");
-            input.refuse(error.help("write `strong action`, or state what you rely on with `assume often`"))
+        "fair" => group(after, false),
+        "strong" if input.word(1) == "fair" && (input.is_name(2) || starts_each(input.skip(2))) => {
+            group(input.skip(2), true)
         }
-        "strong" if input.word(1) == "action" && input.is_name(2) => step(after.skip(1), Strength::Strong),
-        "strong" => step(after, Strength::Strong),
+        "action" => step(after, Strength::Action, false),
+        "event" => step(after, Strength::Event, false),
+        "strong" | "prompt" => qualified_action(input),
         "initially" => expression.map(ItemKind::Initially).parse(after),
         "final" => preceded(token("when"), expression).map(ItemKind::Final).parse(after),
         "assume" => preceded(token("often"), assumption).parse(after),
         word if matches!(word, "expect" | "warning") || claims::starts_claim(input) => claims::claim(input),
         word => {
+            if let Some(error) = habits::item(input) {
+                return input.refuse(error);
+            }
             let message = format!("expected a declaration or a claim, found `{}`", input.source(input.span()));
-            let keywords = KEYWORDS.into_iter().chain([
+            let keywords = KEYWORDS.into_iter().chain(WEAK_KEYWORDS).chain([
                 "flexible",
                 "orchestrator",
                 "topology",
@@ -223,16 +206,84 @@ fn declaration(input: Tokens) -> Parsed<ItemKind> {
     }
 }
 
+fn variant(input: Tokens) -> Parsed<Variant> {
+    (name, parameters).map(|(name, fields)| Variant { name, fields }).parse(input)
+}
+
+/// Parses a variable or a timer, from its keyword on.
+fn variable(input: Tokens, is_bounded: bool) -> Parsed<ItemKind> {
+    let is_timer = input.word(0) == "timer";
+    (name, dimensions, token(":"), domain, equals, expression)
+        .map(|(name, dimensions, _, domain, _, initial)| ItemKind::Var {
+            name,
+            dimensions,
+            domain,
+            initial,
+            is_timer,
+            is_bounded,
+        })
+        .parse(input.skip(1))
+}
+
+/// Parses a channel, with `lossy` and `unordered` in either order before it.
+fn channel(input: Tokens) -> Parsed<ItemKind> {
+    let qualifiers = [input.word(0), input.word(1)];
+    let qualifiers =
+        &qualifiers[..qualifiers.iter().take_while(|word| matches!(**word, "lossy" | "unordered")).count()];
+    let lossy = qualifiers.contains(&"lossy");
+    let is_unordered = qualifiers.contains(&"unordered");
+    (token("channel"), name, dimensions, parameters, token("size"), expression)
+        .map(|(_, name, dimensions, fields, _, size)| ItemKind::Channel {
+            name,
+            dimensions,
+            fields,
+            size,
+            lossy,
+            is_unordered,
+        })
+        .parse(input.skip(qualifiers.len()))
+}
+
+/// Parses an action or a transition that starts with `strong`, `prompt` or both.
+fn qualified_action(input: Tokens) -> Parsed<ItemKind> {
+    let has_both = matches!(input.word(1), "strong" | "prompt") && input.word(1) != input.word(0) && input.is_name(2);
+    let is_prompt = has_both || input.word(0) == "prompt";
+    let strength = if has_both || input.word(0) == "strong" { Strength::Strong } else { Strength::Action };
+    let rest = input.skip(1 + usize::from(has_both));
+    match rest.word(0) {
+        "event" if rest.is_name(1) => {
+            let qualifier = input.word(0);
+            let message = format!("an event is never forced, so it cannot be {qualifier}");
+            let help = format!("write `{qualifier} action`, or state what you rely on with `assume often`");
+            input.refuse(Diagnostic::at(Code::Misplaced, input.span(), message).help(help))
+        }
+        "action" if rest.is_name(1) => step(rest.skip(1), strength, is_prompt),
+        _ => step(rest, strength, is_prompt),
+    }
+}
+
+/// Parses `(p in Pod: …)`, with `inside` for what follows the colon.
+fn for_each<'a, T>(input: Tokens<'a>, inside: impl Fn(Tokens<'a>) -> Parsed<'a, T>) -> Parsed<'a, (Binder, T)> {
+    input.mark(Mark::Tight);
+    (token("("), binder, token(":"), inside, token(")")).map(|(_, each, _, inner, _)| (each, inner)).parse(input)
+}
+
+/// Parses what follows `fair`.
+fn group(input: Tokens, is_strong: bool) -> Parsed<ItemKind> {
+    if input.word(0) == "(" {
+        let (rest, (each, steps)) = for_each(input, list(path))?;
+        return Ok((rest, ItemKind::Fair { is_strong, each: Some(each), steps }));
+    }
+    list(path).map(|steps| ItemKind::Fair { is_strong, each: None, steps }).parse(input)
+}
+
 /// Parses what follows `assume often`.
 fn assumption(input: Tokens) -> Parsed<ItemKind> {
-    if input.word(0) == "(" && starts_binder(input.skip(1)) {
-        input.mark(Mark::Tight);
-        (token("("), binder, token(":"), expression, token(")"))
-            .map(|(_, each, _, condition, _)| ItemKind::Assume { each: Some(each), condition })
-            .parse(input)
-    } else {
-        formula(TemporalPrefixes::Ctl).map(|condition| ItemKind::Assume { each: None, condition }).parse(input)
+    if starts_each(input) {
+        let (rest, (each, condition)) = for_each(input, expression)?;
+        return Ok((rest, ItemKind::Assume { each: Some(each), condition }));
     }
+    formula(TemporalPrefixes::Ctl).map(|condition| ItemKind::Assume { each: None, condition }).parse(input)
 }
 
 /// Parses `state A, B` or `initial state A`. The flag is true for the latter.
@@ -255,10 +306,10 @@ pub fn bare_arrow(input: Tokens) -> Parsed<Arrow> {
 }
 
 /// Parses an action, event or transition from its name on. Only a transition may omit its body.
-fn step(input: Tokens, strength: Strength) -> Parsed<ItemKind> {
+fn step(input: Tokens, strength: Strength, is_prompt: bool) -> Parsed<ItemKind> {
     let guard = opt(preceded(token_or_lookalike("when", "if", "a guard starts with `when`"), cut(expression)));
     let (rest, (name, parameters, arrow, guard)) = (name, parameters, opt(arrow), guard).parse(input)?;
     let (rest, body) =
         if arrow.is_some() && rest.word(0) != "{" { (rest, Vec::new()) } else { statements::block(rest)? };
-    Ok((rest, ItemKind::Step(Step { name, strength, parameters, arrow, guard, body })))
+    Ok((rest, ItemKind::Step(Step { name, strength, is_prompt, parameters, arrow, guard, body })))
 }

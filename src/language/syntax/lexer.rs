@@ -125,6 +125,7 @@ fn lexeme(input: Text) -> IResult<Text, Lexeme> {
         take_while1(char::is_whitespace).map(|_| Lexeme::Blank),
         (tag("//"), take_till(ends_line)).map(|_| Lexeme::Blank),
         (char('#'), take_till(ends_line)).map(|_| Lexeme::ForeignComment),
+        (tag("\\"), take_while1(char::is_alphabetic)).map(|_| Lexeme::Other),
         (tag("/*"), alt((recognize((take_until("*/"), tag("*/"))), rest))).map(|_| Lexeme::ForeignComment),
         (satisfy(|c| c == '_' || unicode_ident::is_xid_start(c)), word_rest()).map(|_| Lexeme::Word),
         (digit1, opt((char('.'), digit1)), word_rest()).map(|_| Lexeme::Number),
@@ -166,7 +167,9 @@ fn classify(lexeme: Lexeme, written: &str, span: Span) -> (Option<(Kind, &str)>,
         Lexeme::Blank => (None, None),
         Lexeme::ForeignComment => {
             let opener = Span { end: span.start + if written.starts_with('#') { 1 } else { 2 }, ..span };
-            (None, Some(Diagnostic::at(Code::Spelling, opener, "a comment starts with `//`, and ends with its line")))
+            let error = Diagnostic::at(Code::Spelling, opener, "a comment starts with `//`, and ends with its line");
+            let other_readings = "for \"not equal\", write `!=`; for the size of a set or a list, `len(…)`";
+            (None, Some(if written.starts_with('#') { error.help(other_readings) } else { error }))
         }
         _ if written.contains(char::REPLACEMENT_CHARACTER) || written == "\0" => {
             (Some((Kind::Bad, written)), Some(Diagnostic::not_text(span)))
@@ -199,6 +202,10 @@ fn classify(lexeme: Lexeme, written: &str, span: Span) -> (Option<(Kind, &str)>,
         }
         Lexeme::Other if written == ";" => {
             (None, Some(Diagnostic::at(Code::Spelling, span, "there are no semicolons").fix("leave it out", "")))
+        }
+        Lexeme::Other if let Some(advice) = super::habits::symbol_advice(written) => {
+            let error = Diagnostic::at(Code::Spelling, span, format!("there is no `{written}`"));
+            (Some((Kind::Bad, written)), Some(error.help(advice)))
         }
         Lexeme::Other => bad(Code::Syntax, format!("`{}` has no meaning here", written.escape_debug())),
     }

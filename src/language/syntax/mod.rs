@@ -5,11 +5,15 @@
 
 pub mod ast;
 mod claims;
+mod domains;
 mod expr;
+mod habits;
 mod items;
 mod layout;
 mod lexer;
+mod modules;
 pub mod orchestrator;
+mod paths;
 mod protocol;
 mod statements;
 mod tokens;
@@ -18,6 +22,7 @@ mod topology;
 pub use ast::{File, Import};
 pub use claims::{BUILT_IN, TOPOLOGY_BUILT_IN};
 
+pub use habits::{foreign_statement, name_advice, statement_advice};
 pub use layout::format;
 pub use lexer::{Kind, Token, lex};
 pub use tokens::RESERVED;
@@ -49,7 +54,7 @@ pub fn parse_within(file: FileId, text: &str, budget: &Budget, errors: &mut Vec<
     }
     let (found, unread) = shared.finish();
     errors.extend(found);
-    Ok(File { items, unread })
+    Ok(File { items, unread, is_library: false })
 }
 
 /// Parses a text that consists of a single expression, and adds its syntax errors to `errors`.

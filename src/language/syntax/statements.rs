@@ -1,12 +1,15 @@
-//! Parses the statements in the bodies of actions and events.
+//! Parses the statements in the bodies of actions, events and procedures.
 
 use nom::Parser;
 use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
-use super::ast::{Path, Statement};
-use super::expr::{binder, expression, indexed, path};
+use super::ast::Statement;
+use super::domains::binder;
+use super::expr::expression;
+use super::habits;
 use super::items::starts_declaration;
+use super::paths::{channel, path};
 use super::tokens::{ItemList, Parsed, Tokens, clause, enclosed, name, token, token_or_lookalike};
 use crate::source::{Code, Diagnostic};
 
@@ -27,29 +30,28 @@ fn statement(input: Tokens) -> Parsed<Statement> {
             .map(|(name, _, value)| Statement::Let(name, value))
             .parse(after),
         "for" if input.is_name(1) => (binder, block).map(|(binder, body)| Statement::For(binder, body)).parse(after),
-        "choose" if input.is_name(1) => (binder, clause("where", expression), clause("minimizing", expression))
-            .map(|(binder, condition, cost)| Statement::Choose { binder, condition, cost })
+        "choose" if input.is_name(1) => (binder, clause("minimizing", expression))
+            .map(|(binder, cost)| Statement::Choose { binder, cost })
             .parse(after),
+        "require" if !matches!(input.word(1), ":=" | "=" | "[" | ".") => {
+            expression.map(Statement::Require).parse(after)
+        }
         "send" if input.is_name(1) => {
             (channel, enclosed("(", expression)).map(|(channel, values)| Statement::Send(channel, values)).parse(after)
         }
-        "receive" if input.is_name(1) => {
-            (channel, enclosed("(", name)).map(|(channel, names)| Statement::Receive(channel, names)).parse(after)
-        }
+        "receive" if input.is_name(1) => (channel, enclosed("(", name), clause("where", expression))
+            .map(|(channel, names, filter)| Statement::Receive(channel, names, filter))
+            .parse(after),
         "call" if input.is_name(1) => super::topology::member.map(Statement::Call).parse(after),
-        _ if input.is_name(0) => assignment(input),
+        _ if input.is_name(0) => {
+            habits::statement(input).map_or_else(|| assignment_or_call(input), |error| input.refuse(error))
+        }
         _ => input.refuse(Diagnostic::at(
             Code::Syntax,
             input.span(),
             format!("expected a statement, found `{}`", input.source(input.span())),
         )),
     }
-}
-
-/// Parses the channel after `send` or `receive`, and leaves the round brackets after it for the message.
-fn channel(input: Tokens) -> Parsed<Path> {
-    let (rest, segment) = indexed(input)?;
-    Ok((rest, Path { owner: None, last: segment.into(), span: input.span_to(rest) }))
 }
 
 /// Parses an `if` statement. An `else if` becomes an `else` block that holds one `if`.
@@ -61,8 +63,15 @@ fn conditional(input: Tokens) -> Parsed<Statement> {
         .parse(input)
 }
 
-fn assignment(input: Tokens) -> Parsed<Statement> {
+fn assignment_or_call(input: Tokens) -> Parsed<Statement> {
     let (rest, target) = path(input)?;
+    if target.last.arguments.is_some() && !matches!(rest.word(0), ":=" | "=") {
+        // `while (c) { … }` starts like a call.
+        return match habits::statement_advice(input.word(0)).filter(|_| rest.word(0) == "{") {
+            Some(advice) => input.refuse(habits::foreign_statement(input.word(0), input.span(), advice)),
+            None => Ok((rest, Statement::Run(target))),
+        };
+    }
     if let Some(sign @ ("+" | "-")) = rest.word(0).strip_suffix('=') {
         let error = Diagnostic::at(Code::Spelling, rest.span(), format!("there is no `{sign}=`"));
         return rest.refuse(error.fix("write the sum out", format!(":= {} {sign}", input.source(target.span))));

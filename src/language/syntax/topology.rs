@@ -5,8 +5,10 @@ use nom::combinator::{cut, opt};
 use nom::sequence::preceded;
 
 use super::ast::{Expr, ItemKind, Link, Name, NodeDeclaration, Path, Plan, PlanPart, Segment};
-use super::expr::{binder, expression, indexed, path};
-use super::items::{body, dimensions, starts_top_item};
+use super::domains::{binder, dimensions};
+use super::expr::expression;
+use super::items::{body, starts_top_item};
+use super::paths::{indexed, path};
 use super::tokens::{ItemList, Parsed, Tokens, clause, list, name, token};
 use crate::protocol::completion::Heading;
 use crate::source::{Code, Diagnostic};
@@ -54,7 +56,9 @@ fn link(input: Tokens) -> Parsed<Link> {
 /// Parses `node.name`, which refers to an operation or a capability.
 pub fn member(input: Tokens) -> Parsed<Path> {
     let (rest, path) = cut(path).parse(input)?;
-    if path.owner.is_none() || !path.last.indices.is_empty() || path.last.arguments.is_some() {
+    if !matches!(&path.owners[..], [node] if node.arguments.is_none() && node.subscripts.is_empty())
+        || !path.last.is_bare()
+    {
         return input.refuse(Diagnostic::at(
             Code::Syntax,
             path.span,

@@ -1,19 +1,40 @@
-//! Type-checks declarations: constants, types, definitions, variables, channels, machines and nodes. Each is checked on
-//! first use, so their order does not matter and cycles are detected.
+//! Type-checks declarations: constants, types, definitions, procedures, variables, channels, machines and nodes. Each
+//! is checked on first use, so their order does not matter and cycles are detected.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::domains::Ints;
 use super::ids::ScopeId;
-use super::scopes::Entry;
-use super::tree::{Binder, DeclId, Declaration, DeclarationKind, Domain, DomainKind, Expr, ExprKind, Type};
+use super::scopes::{Entry, Written};
+use super::tree::{Binder, DeclId, Declaration, DeclarationKind, Domain, DomainKind, Expr, ExprKind, Type, VarRole};
 use super::{Checker, Context, Local};
 use crate::language::protocols::sole_initial;
 use crate::language::syntax::ast::{self, Item, ItemKind, Name};
 use crate::source::{Code, Diagnostic, Span};
 use crate::spec::limits;
 
-impl Checker<'_> {
+/// What checking a declaration finds out, besides its type and kind.
+#[derive(Default)]
+struct Parts<'a> {
+    binders: Vec<Binder>,
+    fields: Vec<Vec<Binder>>,
+    /// The values of an enum, or the states of a machine.
+    values: Vec<&'a Name>,
+    /// The states of a node, which its protocol declares.
+    node_states: Vec<String>,
+}
+
+impl<'a> Checker<'a> {
+    /// Checks each of the declarations that has not been checked yet.
+    pub(super) fn check_declarations(&mut self, ids: &[DeclId]) {
+        for &id in ids {
+            if self.within_budget() {
+                self.declaration(id, None);
+            }
+        }
+    }
+
     /// Returns the typed declaration, and checks it first if this is its first use. Reports an error at `used_at` and
     /// returns `None` if the use closes a cycle, or makes a chain of dependencies too long.
     pub(super) fn declaration(&mut self, id: DeclId, used_at: Option<Span>) -> Option<Rc<Declaration>> {
@@ -36,7 +57,7 @@ impl Checker<'_> {
                 return None;
             }
             self.in_progress.push(id);
-            self.declarations[id] = Some(Rc::new(self.check_declaration(id)));
+            self.declarations[id] = Some(Rc::new(crate::stack::grow(|| self.check_declaration(id))));
             self.in_progress.pop();
             self.mention_declared(name, id);
         }
@@ -48,104 +69,157 @@ impl Checker<'_> {
         let mut context = Context::new(scope);
         let Some(machine) = self.scopes[scope].machine else { return (context, Vec::new()) };
         let binders = self.declaration(machine, None).map_or(Vec::new(), |machine| machine.binders.clone());
-        if let ItemKind::Machine { dimensions, .. } = self.entries[machine].item {
-            let locals = dimensions.iter().zip(&binders);
-            context.locals =
-                locals.map(|(written, binder)| Local { name: written.name.clone(), ty: binder.domain.ty }).collect();
+        if let Some(ItemKind::Machine { dimensions, .. }) = self.entries[machine].item() {
+            let local = |(written, binder): (&ast::Binder, &Binder)| Local {
+                name: written.name.clone(),
+                ty: binder.domain.ty.clone(),
+            };
+            context.locals = dimensions.iter().zip(&binders).map(local).collect();
         }
         (context, binders)
     }
 
     fn check_declaration(&mut self, id: DeclId) -> Declaration {
-        let Entry { name, item, scope, inside } = self.entries[id];
-        let (mut context, mut binders) = self.context_in(scope);
-        let context = &mut context;
-        let every_value = Domain { kind: DomainKind::Whole, ty: Type::Enum(id), span: name.span };
-        let mut values: Vec<&Name> = Vec::new();
-        let mut protocol = None;
-        let (ty, kind) = match item {
+        let Entry { name, written, scope, .. } = self.entries[id];
+        let (mut context, binders) = self.context_in(scope);
+        let mut parts = Parts { binders, ..Parts::default() };
+        let (ty, kind) = match written {
+            Written::Item(item) => self.check_item(id, item, &mut parts, &mut context),
+            Written::Parameter(parameter, argument) => self.parameter(parameter, argument, &mut parts.binders, scope),
+            Written::InstanceIndex(instance, position) => {
+                let instance = self.declaration(instance, Some(name.span));
+                let ty = instance.map_or(Type::Unknown, |instance| instance.binders[position].domain.ty.clone());
+                (ty, DeclarationKind::InstanceIndex(position))
+            }
+        };
+        let values: Arc<[String]> =
+            parts.values.iter().map(|value| value.text.clone()).chain(parts.node_states).collect();
+        Declaration {
+            name: name.clone(),
+            instance: self.scopes[scope].instance,
+            machine: self.scopes[scope].machine,
+            binders: parts.binders,
+            ty,
+            fields: parts.fields,
+            positions: values.iter().cloned().zip(0..).collect(),
+            values,
+            value_spans: parts.values.iter().map(|value| value.span).collect(),
+            kind,
+        }
+    }
+
+    /// Checks the item that declares `id`, and returns its type and kind.
+    fn check_item(
+        &mut self,
+        id: DeclId,
+        item: &'a ItemKind,
+        parts: &mut Parts<'a>,
+        context: &mut Context,
+    ) -> (Type, DeclarationKind) {
+        let Entry { name, scope, inside, .. } = self.entries[id];
+        let every_value = |ty: &Type| Domain { kind: DomainKind::Whole, ty: ty.clone(), span: name.span };
+        let state_variable = |ty: Type, start: usize, role: VarRole| {
+            let initial = Expr { kind: ExprKind::Value(start as i64), ty: ty.clone(), span: name.span };
+            (ty, DeclarationKind::Var { domain: every_value(&Type::Enum(id)), initial, role })
+        };
+        match item {
             ItemKind::Const { dimensions, value, .. } => {
-                binders.extend(self.binders(dimensions, context));
+                parts.binders.extend(self.binders(dimensions, Ints::Bounded, context));
                 context.constant = Some("the value of a `const`");
-                let value = self.initializer(value, dimensions.len(), &mut None, context);
-                let value = self.apply_override(name, value, dimensions.is_empty());
-                (value.ty, DeclarationKind::Const(value))
+                let value = self.initializer(value, dimensions.len(), &Type::Nothing, context);
+                let value = self.apply_override(id, value, dimensions.is_empty());
+                (value.ty.clone(), DeclarationKind::Const(value, None))
             }
             ItemKind::Type { domain, .. } => {
-                let domain = self.domain(domain, context);
-                (domain.ty, DeclarationKind::Type(domain))
+                let domain = self.domain(domain, Ints::Bounded, context);
+                (domain.ty.clone(), DeclarationKind::Type(domain))
             }
-            ItemKind::Enum { values: names, .. } => {
-                values.extend(names);
-                (Type::Enum(id), DeclarationKind::Type(every_value))
+            ItemKind::Enum { variants, .. } => {
+                parts.values.extend(variants.iter().map(|variant| &variant.name));
+                parts.fields = variants.iter().map(|variant| self.fields(&variant.fields, context)).collect();
+                self.check_shared_fields(&parts.fields);
+                let ty = if parts.fields.iter().all(Vec::is_empty) { Type::Enum(id) } else { Type::Data(id) };
+                (ty.clone(), DeclarationKind::Type(every_value(&ty)))
+            }
+            ItemKind::Record { fields, .. } => {
+                parts.fields.push(self.fields(fields, context));
+                (Type::Data(id), DeclarationKind::Type(every_value(&Type::Data(id))))
             }
             ItemKind::Def { parameters, body, .. } => {
-                binders.extend(parameters.iter().map(|parameter| self.def_parameter(parameter, context)));
+                parts.binders.extend(self.binders(parameters, Ints::Unbounded, context));
                 let body = self.expr(body, context);
-                (body.ty, DeclarationKind::Def { body, reads_state: context.reads_state })
+                (body.ty.clone(), DeclarationKind::Def { body, reads_state: context.reads_state, result: None })
             }
-            ItemKind::Var { dimensions, domain, initial, is_timer, .. } => {
-                binders.extend(self.binders(dimensions, context));
-                let domain = self.domain(domain, context);
+            ItemKind::Procedure { parameters, body, .. } => {
+                parts.binders.extend(self.binders(parameters, Ints::Unbounded, context));
+                (Type::Unknown, DeclarationKind::Procedure(self.block(body, context)))
+            }
+            ItemKind::Var { dimensions, domain, initial, is_timer, is_bounded, .. } => {
+                parts.binders.extend(self.binders(dimensions, Ints::Bounded, context));
+                let domain = self.domain(domain, Ints::Bounded, context);
                 if *is_timer && !matches!(domain.ty, Type::Int | Type::Unknown) {
                     self.error(Diagnostic::at(Code::Type, domain.span, "a timer counts, so its domain is a range"));
                 }
                 context.constant = Some("an initial value");
                 let initial = match initial.kind {
-                    ast::ExprKind::Any => Expr { kind: ExprKind::Any, ty: domain.ty, span: initial.span },
-                    _ => self.initializer(initial, dimensions.len(), &mut Some(domain.ty), context),
+                    ast::ExprKind::Any => Expr { kind: ExprKind::Any, ty: domain.ty.clone(), span: initial.span },
+                    _ => self.initializer(initial, dimensions.len(), &domain.ty, context),
                 };
-                (domain.ty, DeclarationKind::Var { domain, initial, is_machine: false })
+                let role = match (is_timer, is_bounded) {
+                    (true, _) => VarRole::Timer,
+                    (_, true) => VarRole::Bounded,
+                    _ => VarRole::Plain,
+                };
+                (domain.ty.clone(), DeclarationKind::Var { domain, initial, role })
             }
-            ItemKind::Channel { dimensions, fields, size, .. } => {
-                self.check_distinct("field", fields.iter().filter_map(|field| field.name.as_ref()));
-                binders.extend(dimensions.iter().map(|dimension| self.binder_without_binding(dimension, context)));
-                let fields = fields.iter().map(|field| self.binder_without_binding(field, context)).collect();
+            ItemKind::Channel { dimensions, fields, size, is_unordered, .. } => {
+                let unbound = |dimension| self.binder_without_binding(dimension, Ints::Bounded, context);
+                parts.binders.extend(dimensions.iter().map(unbound));
+                parts.fields.push(self.fields(fields, context));
                 context.constant = Some("a channel's size");
-                (Type::Unknown, DeclarationKind::Channel { fields, size: self.expr_of_type(size, Type::Int, context) })
+                let size = self.expr_of_type(size, &Type::Int, context);
+                (Type::List(Type::Data(id).into()), DeclarationKind::Channel { size, is_unordered: *is_unordered })
             }
             ItemKind::Machine { dimensions, items, .. } => {
                 // In the machine's own scope, so that a clash with one of its members shows.
                 context.scope = inside.unwrap_or(scope);
-                binders.extend(self.binders(dimensions, context));
-                let start = self.machine_states(name, items, &mut values);
-                let initial = Expr { kind: ExprKind::Value(start), ty: Type::Enum(id), span: name.span };
-                (Type::Enum(id), DeclarationKind::Var { domain: every_value, initial, is_machine: true })
+                parts.binders.extend(self.binders(dimensions, Ints::Bounded, context));
+                let start = self.machine_states(name, items, &mut parts.values);
+                state_variable(Type::Enum(id), start, VarRole::Machine)
             }
             ItemKind::Node(node) => {
-                binders.extend(self.binders(&node.dimensions, context));
-                protocol = self.protocol(&node.protocol);
-                let ty = if protocol.is_some() { Type::Enum(id) } else { Type::Unknown };
-                let start = ExprKind::Value(protocol.as_ref().map_or(0, |protocol| protocol.initial as i64));
-                (
-                    ty,
-                    DeclarationKind::Var {
-                        domain: every_value,
-                        initial: Expr { kind: start, ty, span: name.span },
-                        is_machine: false,
-                    },
-                )
+                parts.binders.extend(self.binders(&node.dimensions, Ints::Bounded, context));
+                let Some(protocol) = self.protocol(&node.protocol) else {
+                    return state_variable(Type::Unknown, 0, VarRole::Plain);
+                };
+                parts.node_states.extend(protocol.states.iter().map(|state| state.name.clone()));
+                state_variable(Type::Enum(id), protocol.initial, VarRole::Plain)
+            }
+            ItemKind::Use(instance) => {
+                let unbound = |dimension| self.binder_without_binding(dimension, Ints::Bounded, context);
+                parts.binders.extend(instance.dimensions.iter().map(unbound));
+                (Type::Unknown, DeclarationKind::Instance)
             }
             _ => unreachable!("only declarations are entered"),
-        };
-        let states = protocol.iter().flat_map(|protocol| &protocol.states).map(|state| state.name.clone());
-        let value_spans = values.iter().map(|value| value.span).collect();
-        let values: Arc<[String]> = values.iter().map(|value| value.text.clone()).chain(states).collect();
-        let positions = values.iter().cloned().zip(0..).collect();
-        Declaration {
-            name: name.clone(),
-            machine: self.scopes[scope].machine,
-            binders,
-            ty,
-            values,
-            positions,
-            value_spans,
-            kind,
+        }
+    }
+
+    /// Checks that the fields of one name have one type in all variants, so that reading one needs no variant.
+    fn check_shared_fields(&mut self, variants: &[Vec<Binder>]) {
+        let mut firsts = hashbrown::HashMap::new();
+        for field in variants.iter().flatten() {
+            let first: &Binder = firsts.entry(&field.name).or_insert(field);
+            if first.domain.ty != field.domain.ty && first.domain.ty.join(&field.domain.ty) != Some(Type::Unknown) {
+                let [here, there] = [field, first].map(|field| self.describe(&field.domain.ty));
+                let message = format!("`{}` is {here} here, and {there} in another value of this enum", field.name);
+                let error = Diagnostic::at(Code::Type, field.span, message).related(first.span, "the other one");
+                self.error(error.help("rename one of them"));
+            }
         }
     }
 
     /// Collects a machine's states in `states`, and returns the index of the initial one.
-    fn machine_states<'i>(&mut self, machine: &Name, items: &'i [Item], states: &mut Vec<&'i Name>) -> i64 {
+    fn machine_states<'i>(&mut self, machine: &Name, items: &'i [Item], states: &mut Vec<&'i Name>) -> usize {
         let mut marked = Vec::new();
         for item in items {
             if let ItemKind::States { names, initial } = &item.kind {
@@ -155,35 +229,39 @@ impl Checker<'_> {
         }
         self.check_distinct("state", states.iter().copied());
         let initial = sole_initial(machine, &marked, &self.unread, self.errors);
-        initial.and_then(|initial| states.iter().position(|state| state.span == initial.span)).unwrap_or(0) as i64
+        initial.and_then(|initial| states.iter().position(|state| state.text == initial.text)).unwrap_or(0)
     }
 
     /// Checks the initialiser of a table or array: one expression for all entries, or lists nested at most `dimensions`
-    /// deep. If `ty` is `None`, the first entry sets it.
-    fn initializer(
+    /// deep. The entries are of the type `wanted`, which may be `Nothing`.
+    pub(super) fn initializer(
         &mut self,
         value: &ast::Expr,
         dimensions: usize,
-        ty: &mut Option<Type>,
+        wanted: &Type,
         context: &mut Context,
     ) -> Expr {
         match &value.kind {
-            ast::ExprKind::List(entries) if dimensions > 0 => {
-                let entries: Vec<Expr> =
-                    entries.iter().map(|entry| self.initializer(entry, dimensions - 1, ty, context)).collect();
-                Expr { ty: ty.unwrap_or(Type::Unknown), kind: ExprKind::List(entries), span: value.span }
+            ast::ExprKind::List(written) if dimensions > 0 && !written.is_empty() => {
+                let mut ty = wanted.clone();
+                let mut entries = Vec::new();
+                for entry in written {
+                    let entry = self.initializer(entry, dimensions - 1, wanted, context);
+                    ty = self.joined(&ty, &entry);
+                    entries.push(entry);
+                }
+                Expr { ty, kind: ExprKind::Entries(entries), span: value.span }
             }
-            _ => {
-                let entry = self.expr(value, context);
-                self.require(&entry, *ty.get_or_insert(entry.ty));
-                entry
-            }
+            _ => self.expr_of_type(value, wanted, context),
         }
     }
 
     /// Replaces a constant's value by the one that `--set` gives for it, if any.
-    fn apply_override(&mut self, name: &Name, value: Expr, is_scalar: bool) -> Expr {
-        let Some(given) = self.settings.value_for(&name.text) else { return value };
+    fn apply_override(&mut self, id: DeclId, value: Expr, is_scalar: bool) -> Expr {
+        let Entry { name, scope, .. } = self.entries[id];
+        let mut path = self.instance_names(self.scopes[scope].instance, None);
+        path.push(&name.text);
+        let Some(given) = self.settings.value_for(&path.join(".")) else { return value };
         let parsed = match value.ty {
             Type::Unknown => return value,
             _ if !is_scalar => None,
@@ -193,12 +271,13 @@ impl Checker<'_> {
                 let bare = given.strip_prefix(&format!("{}.", owner.name.text)).unwrap_or(given);
                 owner.positions.get(bare).map(|&position| position as i64)
             }),
+            _ => None,
         };
         if parsed.is_none() {
-            let needed = if is_scalar { self.describe(value.ty) } else { "a table".to_owned() };
+            let needed = if is_scalar { self.describe(&value.ty) } else { "a table".to_owned() };
             let message = format!("`{}` is {needed}, and cannot be set to `{given}`", name.text);
             let mut error = Diagnostic::at(Code::Usage, name.span, message);
-            if let (Type::Enum(id), true) = (value.ty, is_scalar) {
+            if let (&Type::Enum(id), true) = (&value.ty, is_scalar) {
                 error.help =
                     self.declaration(id, None).map(|owner| format!("its values are {}", owner.values.join(", ")));
             }
@@ -206,87 +285,4 @@ impl Checker<'_> {
         }
         Expr { kind: ExprKind::Value(parsed.unwrap_or(0)), ..value }
     }
-
-    /// Checks and binds a parameter of a definition, which is the only place where `int` is allowed.
-    fn def_parameter(&mut self, parameter: &ast::Binder, context: &mut Context) -> Binder {
-        match &parameter.domain {
-            ast::Domain::Named(name) if name.text == "int" => {
-                self.bind(parameter.name.as_ref(), Type::Int, context);
-                Binder {
-                    name: binder_name(parameter),
-                    domain: Domain { kind: DomainKind::Whole, ty: Type::Int, span: name.span },
-                }
-            }
-            _ => self.binder(parameter, context),
-        }
-    }
-
-    /// Checks a binder's domain without bringing its name into scope.
-    pub(super) fn binder_without_binding(&mut self, binder: &ast::Binder, context: &mut Context) -> Binder {
-        Binder { name: binder_name(binder), domain: self.domain(&binder.domain, context) }
-    }
-
-    /// Checks a binder's domain, and brings its name into scope as the next local.
-    pub(super) fn binder(&mut self, written: &ast::Binder, context: &mut Context) -> Binder {
-        let binder = self.binder_without_binding(written, context);
-        self.bind(written.name.as_ref(), binder.domain.ty, context);
-        binder
-    }
-
-    /// Checks the binders in order, and brings each into scope.
-    pub(super) fn binders(&mut self, binders: &[ast::Binder], context: &mut Context) -> Vec<Binder> {
-        binders.iter().map(|binder| self.binder(binder, context)).collect()
-    }
-
-    fn domain(&mut self, domain: &ast::Domain, context: &mut Context) -> Domain {
-        match domain {
-            ast::Domain::Named(name) => {
-                let (kind, ty) = self.named_domain(name, context).unwrap_or((DomainKind::Whole, Type::Unknown));
-                Domain { kind, ty, span: name.span }
-            }
-            ast::Domain::Range(low, high) => {
-                // The ends of a range are constant, so the locals that are in scope cannot be used in them.
-                let outer_context = (context.first_local, context.constant);
-                (context.first_local, context.constant) = (context.locals.len(), Some("a range"));
-                let [first, last] = [low, high].map(|end| Arc::new(self.expr_of_type(end, Type::Int, context)));
-                (context.first_local, context.constant) = outer_context;
-                Domain { kind: DomainKind::Range(first, last), ty: Type::Int, span: low.span.to(high.span) }
-            }
-        }
-    }
-
-    /// Resolves the name of a type, or reports why it is not one.
-    fn named_domain(&mut self, name: &Name, context: &Context) -> Option<(DomainKind, Type)> {
-        let error = |message: String| Diagnostic::at(Code::Type, name.span, message);
-        match (name.text.as_str(), self.lookup(context.scope, &name.text)) {
-            ("bool", _) => return Some((DomainKind::Whole, Type::Bool)),
-            ("int", _) => self.error(
-                error("`int` is for the parameters of a `def` only".into()).help("give a range, such as `0..9`"),
-            ),
-            (_, Some(id)) if self.is_type(id) => {
-                self.mention_declared(name, id);
-                return Some((DomainKind::Named(id), self.declaration(id, Some(name.span))?.ty));
-            }
-            (_, Some(id)) => {
-                let error = error(format!("`{}` is not a type", name.text));
-                let is_constant = matches!(self.entries[id].item, ItemKind::Const { .. });
-                self.error(if is_constant {
-                    error.fix("for that many values, write a range", format!("0..{} - 1", name.text))
-                } else {
-                    error
-                });
-            }
-            (_, None) => {
-                let declared = self.chain(context.scope).flat_map(|scope| &scope.names);
-                let types: Vec<&str> =
-                    declared.filter(|(_, id)| self.is_type(**id)).map(|(name, _)| *name).chain(["bool"]).collect();
-                self.report_unknown(name, format!("there is no type `{}`", name.text), types);
-            }
-        }
-        None
-    }
-}
-
-fn binder_name(binder: &ast::Binder) -> Arc<str> {
-    binder.name.as_ref().map_or("", |name| name.text.as_str()).into()
 }

@@ -34,7 +34,7 @@ define_id! {
 }
 
 define_id! {
-    /// Identifies a lexical scope. The default is [`FILE_SCOPE`].
+    /// Identifies a lexical scope. The default is [`LIBRARY_SCOPE`].
     #[derive(Default)]
     ScopeId
 }
@@ -45,8 +45,10 @@ define_id! {
     ActionId
 }
 
-/// The outermost scope, which a file shares with its imports.
-pub const FILE_SCOPE: ScopeId = ScopeId(0);
+/// The outermost scope, which holds the names of the built-in libraries.
+pub const LIBRARY_SCOPE: ScopeId = ScopeId(0);
+/// The scope that a file shares with the files that it imports.
+pub const FILE_SCOPE: ScopeId = ScopeId(1);
 
 /// A vector that is indexed by `I`. It only grows, so an id stays valid. It dereferences to a slice for iteration.
 pub struct IdVec<I, T> {
@@ -88,6 +90,12 @@ impl<I: Id, T> IdVec<I, T> {
 
     pub fn into_vec(self) -> Vec<T> {
         self.items
+    }
+}
+
+impl<I, T> Default for IdVec<I, T> {
+    fn default() -> Self {
+        Vec::new().into()
     }
 }
 

@@ -48,7 +48,9 @@ impl Checker<'_> {
         self.mention(name, declaration.name.span, |this| match declaration.kind {
             DeclarationKind::Type(_) => "a type".into(),
             DeclarationKind::Channel { .. } => "a channel".into(),
-            _ => this.describe(declaration.ty),
+            DeclarationKind::Procedure(_) => "a procedure".into(),
+            DeclarationKind::Instance => "an instance of a module".into(),
+            _ => this.describe(&declaration.ty),
         });
     }
 
@@ -57,7 +59,7 @@ impl Checker<'_> {
         if !self.settings.wants_mentions {
             return;
         }
-        if let ItemKind::Node(node) = self.entries[id].item {
+        if let Some(ItemKind::Node(node)) = self.entries[id].item() {
             return self.mention_member(&node.protocol.text, "state", name);
         }
         // An enum that is still being checked is in a cycle, which its use reports.
@@ -65,7 +67,7 @@ impl Checker<'_> {
             return;
         };
         if let Some(&position) = owner.positions.get(&name.text) {
-            self.mention(name, owner.value_spans[position], |this| this.describe(super::Type::Enum(id)));
+            self.mention(name, owner.value_spans[position], |this| this.describe(&owner.ty));
         }
     }
 

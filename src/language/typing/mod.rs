@@ -3,17 +3,24 @@
 //! No constant is evaluated here, so every branch is checked whatever values the constants have. Checking continues
 //! after an error, so that one run reports as many as it can.
 
+mod claims;
+mod data;
 mod declarations;
+mod domains;
 mod expr;
+mod functions;
 mod ids;
 mod mentions;
+mod modules;
 mod paths;
+mod refinement;
 mod scopes;
 mod statements;
 mod steps;
 mod systems;
 mod topologies;
 pub mod tree;
+mod types;
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -21,8 +28,9 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use self::ids::{DeclId, FILE_SCOPE, IdVec, ScopeId};
+use self::ids::{DeclId, FILE_SCOPE, IdVec, LIBRARY_SCOPE, ScopeId};
 use self::scopes::{Entry, Level, Scope};
+use self::systems::Purpose;
 use self::tree::{Declaration, Match, Program, Type};
 use super::protocols;
 use super::syntax::ast::{self, File, ItemKind, Name};
@@ -60,6 +68,10 @@ struct Checker<'a> {
     question: Option<&'a (String, ast::Expr)>,
     /// The syntax of each topology: its name, the topology that it extends, and its items.
     topologies: IndexMap<&'a str, (&'a Name, Option<&'a Name>, &'a [ast::Item])>,
+    /// The syntax of each system that another can refine.
+    system_texts: IndexMap<&'a str, (&'a Name, &'a [ast::Item])>,
+    /// How many `use` declarations have been expanded.
+    instance_count: usize,
 }
 
 /// A bound variable: a parameter, an index, a quantified variable, or a name that a statement introduces.
@@ -79,6 +91,8 @@ struct Context {
     constant: Option<&'static str>,
     /// Set once the expression is found to read the state.
     reads_state: bool,
+    /// The outermost local that the expression has been found to use.
+    lowest_local_used: Option<usize>,
     /// Whether `before(…)` may be used here.
     allows_before: bool,
     /// The first temporal operator of a property, which decides whether it is CTL or LTL.
@@ -88,6 +102,10 @@ struct Context {
 impl Context {
     fn new(scope: ScopeId) -> Self {
         Context { scope, ..Context::default() }
+    }
+
+    fn note_use_of_local(&mut self, slot: usize) {
+        self.lowest_local_used = Some(self.lowest_local_used.map_or(slot, |lowest| lowest.min(slot)));
     }
 }
 
@@ -107,7 +125,7 @@ pub fn check(
         is_stopped: false,
         unread: files().flat_map(|file| file.unread.iter().cloned()).collect(),
         errors,
-        scopes: vec![Scope::default()].into(),
+        scopes: vec![Scope::default(), Scope { parent: Some(LIBRARY_SCOPE), ..Scope::default() }].into(),
         entries: IdVec::new(),
         declarations: IdVec::new(),
         in_progress: Vec::new(),
@@ -116,15 +134,17 @@ pub fn check(
         mentions: Vec::new(),
         question,
         topologies: IndexMap::new(),
+        system_texts: IndexMap::new(),
+        instance_count: 0,
     };
     // Enter all top-level names before checking any, since declarations may come in any order.
     checker.collect_protocols_and_topologies(files());
-    checker.declare(FILE_SCOPE, files().flat_map(|file| &file.items).map(|item| (item, Level::File)).collect());
-    for id in checker.entries.ids() {
-        if checker.within_budget() {
-            checker.declaration(id, None);
-        }
+    for (scope, is_library) in [(LIBRARY_SCOPE, true), (FILE_SCOPE, false)] {
+        let items = files().filter(|file| file.is_library == is_library).flat_map(|file| &file.items);
+        checker.declare(scope, items.map(|item| (item, Level::File)).collect());
     }
+    let file_declarations: Vec<DeclId> = checker.entries.ids().collect();
+    checker.check_declarations(&file_declarations);
     // Only the main file's systems and claims are checked: an import brings declarations alone.
     let mut matches = Vec::new();
     let mut systems = Vec::new();
@@ -132,8 +152,8 @@ pub fn check(
     for item in &main.items {
         match &item.kind {
             _ if !checker.within_budget() => break,
-            ItemKind::System { name, items } => systems.push(checker.system(name, items, false)),
-            ItemKind::Topology { name, items, .. } => systems.push(checker.system(name, items, true)),
+            ItemKind::System { name, items } => systems.push(checker.system(name, items, Purpose::System).0),
+            ItemKind::Topology { name, items, .. } => systems.push(checker.system(name, items, Purpose::Topology).0),
             ItemKind::Orchestrator(block) => constants.extend(
                 block
                     .constants()
@@ -149,11 +169,13 @@ pub fn check(
             _ => {}
         }
     }
+    checker.check_unused_modules(&main.items);
     checker.check_distinct("system", systems.iter().map(|system| &system.name));
     checker.check_distinct("match", matches.iter().map(|claim| &claim.name));
     let declarations = checker.declarations.into_vec().into_iter().flatten().filter_map(Rc::into_inner).collect();
     Program {
         declarations,
+        file_declarations,
         protocols: checker.protocols.into_values().collect(),
         matches,
         systems,
@@ -200,14 +222,14 @@ impl<'a> Checker<'a> {
     fn check_distinct<'n>(&mut self, kind: &str, names: impl IntoIterator<Item = &'n Name>) {
         let mut seen = IndexMap::new();
         for name in names {
-            let first = *seen.entry(&name.text).or_insert(name.span);
-            if first != name.span {
-                self.error(protocols::duplicate(kind, name, first));
+            match seen.get(&name.text) {
+                Some(&first) => self.error(protocols::duplicate(kind, name, first)),
+                None => _ = seen.insert(&name.text, name.span),
             }
         }
     }
 
-    /// Builds the protocols and records the topologies of all files. Each kind has a namespace of its own.
+    /// Builds the protocols and records the topologies and systems of all files. Each kind has a namespace of its own.
     fn collect_protocols_and_topologies(&mut self, files: impl Iterator<Item = &'a File>) {
         let mut protocols = Vec::new();
         let mut topologies = Vec::new();
@@ -220,6 +242,8 @@ impl<'a> Checker<'a> {
             } else if let ItemKind::Topology { name, base, items } = &item.kind {
                 self.topologies.insert(&name.text, (name, base.as_ref(), items));
                 topologies.push(name);
+            } else if let ItemKind::System { name, items } = &item.kind {
+                self.system_texts.insert(&name.text, (name, items));
             }
         }
         self.check_distinct("protocol", protocols);
@@ -244,7 +268,7 @@ impl<'a> Checker<'a> {
         let mut context = Context { constant: Some("a part of an orchestrator"), ..Context::new(FILE_SCOPE) };
         let observations = Observation::ALL.map(|(_, name)| name);
         let errors_before = self.errors.len();
-        let typed = self.expr_of_type(expr, if is_bool { Type::Bool } else { Type::Int }, &mut context);
+        let typed = self.expr_of_type(expr, if is_bool { &Type::Bool } else { &Type::Int }, &mut context);
         // An unknown name in a condition is most likely a misspelt observation.
         for error in self.errors[errors_before..].iter_mut().filter(|error| is_bool && error.code == Code::UnknownName)
         {
@@ -256,6 +280,6 @@ impl<'a> Checker<'a> {
     /// Checks the condition of `expect fail`, if there is one.
     fn expectation(&mut self, scope: ScopeId, when: Option<&ast::Expr>) -> Option<tree::Expr> {
         let mut context = Context { constant: Some("the condition of `expect fail`"), ..Context::new(scope) };
-        Some(self.expr_of_type(when?, Type::Bool, &mut context))
+        Some(self.expr_of_type(when?, &Type::Bool, &mut context))
     }
 }

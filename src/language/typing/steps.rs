@@ -1,9 +1,12 @@
-//! Type-checks actions and events, generates the implicit ones of lossy channels and timers, and resolves references to
-//! steps.
+//! Type-checks actions, events and `fair` groups, generates the implicit steps of lossy channels and timers, and
+//! resolves references to steps.
 
+use super::domains::Ints;
 use super::ids::ScopeId;
-use super::paths::{Indices, self_indices};
-use super::tree::{ActionId, Binder, DeclId, Expr, ExprKind, IdVec, Place, Statement, Step, Type};
+use super::paths::{Indices, needed, self_indices};
+use super::tree::{
+    ActionId, Binder, DeclId, Expr, ExprKind, Group, IdVec, Place, Scoped, Statement, Step, StepReference, Type,
+};
 use super::{Checker, Context};
 use crate::language::protocols::duplicate;
 use crate::language::syntax::ast::{self, Item, ItemKind, Name, Path, Strength};
@@ -11,28 +14,64 @@ use crate::source::{Code, Diagnostic, Span};
 
 const TICK: &str = "tick";
 
-impl Checker<'_> {
-    /// Checks the steps among `items` and inside their machines, and appends them to `steps` in the order of the text.
-    pub(super) fn steps(&mut self, scope: ScopeId, items: &[Item], steps: &mut Vec<Step>) {
+/// The steps of a system in the order of the text, and its `fair` groups.
+#[derive(Default)]
+pub struct Behaviour {
+    pub steps: Vec<Step>,
+    pub groups: Vec<Scoped<Group>>,
+}
+
+impl Step {
+    /// Creates a step that the spec does not write out, with no guard and no body yet.
+    pub(super) fn implicit(name: &str, span: Span, owner: Option<DeclId>, binders: Vec<Binder>) -> Self {
+        Step {
+            name: Name { text: name.into(), span },
+            extent: span,
+            arrow: None,
+            owner,
+            instance: None,
+            strength: Strength::Event,
+            is_prompt: false,
+            binders,
+            guards: Vec::new(),
+            body: Vec::new(),
+        }
+    }
+}
+
+impl<'a> Checker<'a> {
+    /// Returns the declaration that `name` makes in `scope`, unless it is a duplicate.
+    pub(super) fn declared_by(&self, scope: ScopeId, name: &Name) -> Option<DeclId> {
+        self.lookup(scope, &name.text).filter(|&id| std::ptr::eq(self.entries[id].name, name))
+    }
+
+    /// Checks the steps and groups among `items`, and inside their machines and instances.
+    pub(super) fn behaviour(&mut self, scope: ScopeId, items: &[Item], found: &mut Behaviour) {
         let mut names = Vec::new();
         for item in items {
-            let may_go_on = self.within_budget();
-            // A duplicate declaration resolves to the first of its name, and is skipped.
-            let declared =
-                |name: &Name| self.lookup(scope, &name.text).filter(|&id| self.entries[id].name.span == name.span);
             match &item.kind {
-                _ if !may_go_on => break,
+                _ if !self.within_budget() => break,
                 ItemKind::Step(step) => {
                     names.push(&step.name);
-                    steps.push(self.step(scope, step, item.extent));
+                    found.steps.push(self.step(scope, step, item.extent));
+                }
+                ItemKind::Fair { is_strong, each, steps } => {
+                    let part = self.group(scope, *is_strong, each.as_ref(), steps);
+                    found.groups.push(Scoped { instance: self.scopes[scope].instance, part });
                 }
                 ItemKind::Machine { name, items, .. } => {
-                    if let Some(inside) = declared(name).and_then(|id| self.entries[id].inside) {
-                        self.steps(inside, items, steps);
+                    if let Some(inside) = self.declared_by(scope, name).and_then(|id| self.entries[id].inside) {
+                        self.behaviour(inside, items, found);
+                    }
+                }
+                ItemKind::Use(instance) => {
+                    let body = self.declared_by(scope, &instance.name).and_then(|id| self.instance_body(id));
+                    if let Some((inside, items)) = body {
+                        crate::stack::grow(|| self.behaviour(inside, items, found));
                     }
                 }
                 ItemKind::Channel { name, lossy: true, .. } => {
-                    steps.extend(declared(name).and_then(|id| self.lose_event(id)))
+                    found.steps.extend(self.declared_by(scope, name).and_then(|id| self.lose_event(id)))
                 }
                 _ => {}
             }
@@ -45,88 +84,104 @@ impl Checker<'_> {
         let (mut context, dimensions) = self.context_in(scope);
         let context = &mut context;
         let owner = self.scopes[scope].machine;
-        let binders = [dimensions.clone(), self.binders(&step.parameters, context)].concat();
+        let binders = [dimensions.clone(), self.binders(&step.parameters, Ints::Bounded, context)].concat();
         let mut guards: Vec<Expr> =
-            step.guard.iter().map(|guard| self.expr_of_type(guard, Type::Bool, context)).collect();
+            step.guard.iter().map(|guard| self.expr_of_type(guard, &Type::Bool, context)).collect();
         let mut body = self.block(&step.body, context);
         let mut ends = None;
         // Desugar a transition: a first guard tests the source states, and a last statement moves to the target.
         if let (Some(arrow), Some(machine)) = (&step.arrow, owner) {
             let span = step.name.span;
-            let this = || Place { declaration: machine, arguments: self_indices(&dimensions, span), span };
-            let state = Expr { kind: ExprKind::Use(this()), ty: Type::Enum(machine), span };
-            let sources: Vec<Expr> = arrow.sources.iter().map(|source| self.member_value(machine, source)).collect();
+            let state = || {
+                let place = Place::new(machine, self_indices(&dimensions, span), span);
+                Expr { kind: ExprKind::Use(place), ty: Type::Enum(machine), span }
+            };
+            let sources: Vec<usize> =
+                arrow.sources.iter().filter_map(|source| self.variant_position(machine, source)).collect();
             let target = self.member_value(machine, &arrow.target);
-            let position =
-                |state: &Expr| if let ExprKind::Value(position) = state.kind { position as usize } else { 0 };
-            ends = Some((sources.iter().map(position).collect(), position(&target)));
-            guards.insert(0, Expr { kind: ExprKind::In(state.into(), sources), ty: Type::Bool, span });
-            body.push(Statement::Assign(this(), target));
+            ends = Some((
+                sources.clone(),
+                if let ExprKind::Value(position) = target.kind { position as usize } else { 0 },
+            ));
+            guards.insert(0, Expr { kind: ExprKind::Is(state().into(), sources), ty: Type::Bool, span });
+            body.push(Statement::Assign(state(), target));
         }
-        Step { name: step.name.clone(), extent, arrow: ends, owner, strength: step.strength, binders, guards, body }
+        Step {
+            name: step.name.clone(),
+            extent,
+            arrow: ends,
+            owner,
+            instance: self.scopes[scope].instance,
+            strength: step.strength,
+            is_prompt: step.is_prompt,
+            binders,
+            guards,
+            body,
+        }
     }
 
-    /// Generates the event by which a lossy channel drops its first message.
+    /// Checks a `fair` group.
+    fn group(&mut self, scope: ScopeId, is_strong: bool, each: Option<&ast::Binder>, paths: &[Path]) -> Group {
+        let (mut context, machine_binders) = self.context_in(scope);
+        context.constant = Some("what a `fair` group names");
+        let each = each.map(|binder| self.iteration(binder, &mut context));
+        let member = |path: &Path| {
+            let (reference, step) = self.step_reference(path, &mut context)?;
+            if step.strength == Strength::Strong {
+                let message = format!("`{}` is strong, and in a group has only the group's fairness", step.name.text);
+                self.error(Diagnostic::at(Code::Misplaced, path.span, message).help("move `strong` to the group"));
+            }
+            Some(reference)
+        };
+        Group { is_strong, machine_binders, each, steps: paths.iter().filter_map(member).collect() }
+    }
+
+    /// Generates the event by which a lossy channel drops a message.
     fn lose_event(&mut self, id: DeclId) -> Option<Step> {
         let channel = self.declaration(id, None)?;
         let span = channel.name.span;
-        let place = Place { declaration: id, arguments: self_indices(&channel.binders, span), span };
+        let place = Place::new(id, self_indices(&channel.binders, span), span);
         Some(Step {
-            name: Name { text: "lose".into(), span },
-            extent: span,
-            arrow: None,
-            owner: Some(id),
-            strength: Strength::Event,
-            binders: channel.binders.clone(),
-            guards: Vec::new(),
-            body: vec![Statement::Receive(place)],
+            instance: channel.instance,
+            body: vec![Statement::Receive(place, None)],
+            ..Step::implicit("lose", span, Some(id), channel.binders.clone())
         })
     }
 
-    /// Generates the step that advances all timers, if there are any. It is enabled only where no action is, so actions
-    /// are urgent (the maximal progress assumption).
+    /// Generates the step that advances all timers, if there are any.
     pub(super) fn tick(&mut self, declarations: &[DeclId], steps: &[Step]) -> Option<Step> {
-        let is_timer = |&id: &DeclId| matches!(self.entries[id].item, ItemKind::Var { is_timer: true, .. });
-        let timers: Vec<DeclId> = declarations.iter().copied().filter(is_timer).collect();
-        let span = self.entries[*timers.first()?].name.span;
-        if let Some(clashing) = steps.iter().find(|step| step.owner.is_none() && step.name.text == TICK) {
+        let is_timer = |id: &&DeclId| matches!(self.entries[**id].item(), Some(ItemKind::Var { is_timer: true, .. }));
+        let span = self.entries[*declarations.iter().find(is_timer)?].name.span;
+        let is_clashing = |step: &&Step| step.owner.is_none() && step.instance.is_none() && step.name.text == TICK;
+        if let Some(clashing) = steps.iter().find(is_clashing) {
             self.error(duplicate("action", &clashing.name, span).help("a system with a timer has `tick` built in"));
         }
-        let boolean = |kind| Expr { kind, ty: Type::Bool, span };
-        let is_disabled = |step: &Step| {
-            boolean(ExprKind::Not(
-                boolean(ExprKind::StepEnabled((step.owner, step.name.text.clone()), Vec::new())).into(),
-            ))
-        };
-        Some(Step {
-            name: Name { text: TICK.into(), span },
-            extent: span,
-            arrow: None,
-            owner: None,
-            strength: Strength::Strong,
-            binders: Vec::new(),
-            guards: steps.iter().filter(|step| step.strength != Strength::Event).map(is_disabled).collect(),
-            body: vec![Statement::Tick(timers)],
-        })
+        let tick = Step::implicit(TICK, span, None, Vec::new());
+        Some(Step { strength: Strength::Strong, body: vec![Statement::Tick], ..tick })
     }
 
-    /// Checks `enabled(step)`, in which the last indices and arguments may be omitted.
+    /// Checks `enabled(step)`.
     pub(super) fn step_enabled(&mut self, function: &Name, path: &Path, context: &mut Context) -> Option<ExprKind> {
         context.reads_state = true;
         if context.constant.is_some() {
             self.not_constant(function, context);
             return None;
         }
+        Some(ExprKind::StepEnabled(self.step_reference(path, context)?.0.into()))
+    }
+
+    /// Resolves a reference to some instances of a step, in which the last indices and arguments may be omitted.
+    fn step_reference(&mut self, path: &Path, context: &mut Context) -> Option<(StepReference, &'a ast::Step)> {
+        let owners = self.owners(path, Indices::Some, context)?;
+        if let [owner, member, ..] = owners.rest[..] {
+            let id = self.declared_in(&owner.name, &owners, context)?;
+            self.has_no_members(id, &owner.name, &member.name);
+            return None;
+        }
         let name = &path.last.name;
         let given = path.last.arguments.as_deref().unwrap_or_default();
-        // A qualified step is sought in its machine only, and any other from the current scope outwards.
-        let scopes: Vec<ScopeId> = match &path.owner {
-            Some(owner) => {
-                let id = self.declared(&owner.name, context)?;
-                self.entries[id].inside.into_iter().collect()
-            }
-            None => std::iter::successors(Some(context.scope), |&scope| self.scopes[scope].parent).collect(),
-        };
+        // A qualified step is sought in its owner only, and any other from the current scope outwards.
+        let scopes: Vec<ScopeId> = owners.scope.map_or_else(|| self.enclosing(context.scope).collect(), |it| vec![it]);
         let written = |&scope: &ScopeId| Some((scope, *self.scopes[scope].steps.get(name.text.as_str())?));
         let Some((scope, step)) = scopes.iter().find_map(written) else {
             let known: Vec<&str> = scopes.iter().flat_map(|&scope| self.scopes[scope].steps.keys().copied()).collect();
@@ -134,45 +189,75 @@ impl Checker<'_> {
             return None;
         };
         self.mention(name, step.name.span, |_| "a step".into());
-        if !path.last.indices.is_empty() {
+        if !path.last.indices.is_empty() || !path.last.subscripts.is_empty() {
             self.error(Diagnostic::at(Code::Arity, path.span, "a step's arguments go in round brackets"));
         }
         // The step may not have been checked yet, so its parameters' types come from its syntax.
         let (mut step_context, dimensions) = self.context_in(scope);
-        let parameters: Vec<Binder> =
-            step.parameters.iter().map(|parameter| self.binder_without_binding(parameter, &mut step_context)).collect();
-        let mut arguments = match &path.owner {
-            Some(owner) => {
+        let unbound = |parameter| self.binder_without_binding(parameter, Ints::Bounded, &mut step_context);
+        let parameters: Vec<Binder> = step.parameters.iter().map(unbound).collect();
+        let mut arguments = match owners.machine {
+            Some(machine) => {
                 let wanted = if given.is_empty() { Indices::Some } else { Indices::All };
-                self.indices(&owner.name, &owner.indices, &dimensions, wanted, context)?
+                self.indices(&machine.name, &machine.indices, &dimensions, wanted, context)?
             }
             None => self_indices(&dimensions, path.span),
         };
-        let wanted = &parameters[..given.len().min(parameters.len())];
+        let wanted = needed(&parameters, given, Indices::Leading);
         arguments.extend(self.arguments(name, ["argument", "arguments"], given, wanted, context)?);
-        Some(ExprKind::StepEnabled((self.scopes[scope].machine, name.text.clone()), arguments))
+        let reference = StepReference {
+            instances: owners.instances,
+            instance: self.scopes[scope].instance,
+            owner: self.scopes[scope].machine,
+            name: name.text.clone(),
+            arguments,
+            span: path.span,
+        };
+        Some((reference, step))
     }
 
-    /// Resolves the steps that a claim names to their ids in `steps`.
-    pub(super) fn named_steps(&mut self, paths: &[Path], steps: &IdVec<ActionId, Step>) -> Vec<ActionId> {
-        paths.iter().filter_map(|path| self.named_step(path, steps)).collect()
+    /// Resolves the steps that a claim in `scope` names to their ids in `steps`.
+    pub(super) fn named_steps(
+        &mut self,
+        paths: &[Path],
+        steps: &IdVec<ActionId, Step>,
+        scope: ScopeId,
+    ) -> Vec<ActionId> {
+        paths.iter().filter_map(|path| self.named_step(path, steps, scope)).collect()
     }
 
-    fn named_step(&mut self, path: &Path, steps: &IdVec<ActionId, Step>) -> Option<ActionId> {
-        let segments = || path.owner.iter().chain([&path.last]);
-        if segments().any(|segment| !segment.indices.is_empty() || segment.arguments.is_some()) {
+    /// Returns the names by which a claim inside `outer` refers to the step, or `None` if it cannot see the step.
+    fn step_path<'s>(&self, step: &'s Step, outer: Option<DeclId>) -> Option<Vec<&'s str>>
+    where
+        'a: 's,
+    {
+        let is_inside = outer.is_none() || self.instance_chain(step.instance).any(|id| Some(id) == outer);
+        let mut path: Vec<&str> = self.instance_names(step.instance, outer);
+        path.extend(step.owner.map(|id| self.entries[id].name.text.as_str()));
+        path.push(&step.name.text);
+        (is_inside || matches!(step.body[..], [Statement::Tick])).then_some(path)
+    }
+
+    fn named_step(&mut self, path: &Path, steps: &IdVec<ActionId, Step>, scope: ScopeId) -> Option<ActionId> {
+        if !path.segments().all(ast::Segment::is_bare) {
             let error = Diagnostic::at(Code::Arity, path.span, "a claim names an action or event as a whole");
             self.error(error.help("leave out its indices and arguments"));
         }
-        let parts = |step: &'_ Step| (step.owner.map(|id| self.entries[id].name.text.clone()), step.name.text.clone());
-        let wanted = (path.owner.as_ref().map(|owner| owner.name.text.clone()), path.last.name.text.clone());
-        let found = steps.find_id(|step| parts(step) == wanted);
-        if found.is_none() && !segments().any(|segment| self.unread.contains(&segment.name.text)) {
-            let dotted =
-                |(owner, name): (Option<String>, String)| owner.map_or(name.clone(), |owner| format!("{owner}.{name}"));
-            let namesake = steps.iter().find(|step| step.name.text == wanted.1).map(|step| dotted(parts(step)));
-            let written = dotted(wanted);
-            let known: Vec<String> = steps.iter().map(|step| dotted(parts(step))).collect();
+        let outer = self.scopes[scope].instance;
+        let name = &path.last.name;
+        let wanted: Vec<&str> = path.segments().map(|segment| segment.name.text.as_str()).collect();
+        let found = steps
+            .find_id(|step| step.name.text == name.text && self.step_path(step, outer).is_some_and(|it| it == wanted));
+        if let Some(found) = found {
+            let step = &steps[found];
+            let owners: Vec<DeclId> = step.owner.into_iter().chain(self.instance_chain(step.instance)).collect();
+            path.owners.iter().rev().zip(owners).for_each(|(owner, id)| self.mention_declared(&owner.name, id));
+            self.mention(name, step.name.span, |_| "a step".into());
+        } else if !path.segments().any(|segment| self.unread.contains(&segment.name.text)) {
+            let known: Vec<Vec<&str>> = steps.iter().filter_map(|step| self.step_path(step, outer)).collect();
+            let namesake = known.iter().find(|known| known.last() == wanted.last()).map(|known| known.join("."));
+            let known: Vec<String> = known.iter().map(|known| known.join(".")).collect();
+            let written = wanted.join(".");
             let error =
                 Diagnostic::at(Code::UnknownName, path.span, format!("there is no action or event `{written}`"));
             self.error(match namesake {
@@ -180,16 +265,13 @@ impl Checker<'_> {
                 None => error.suggest(&written, known.iter().map(String::as_str)),
             });
         }
-        if let Some(found) = found {
-            self.mention(&path.last.name, steps[found].name.span, |_| "a step".into());
-        }
         found
     }
 
     /// Resolves the steps after `despite`, which have to be events.
-    pub(super) fn events(&mut self, paths: &[Path], steps: &IdVec<ActionId, Step>) -> Vec<ActionId> {
+    pub(super) fn events(&mut self, paths: &[Path], steps: &IdVec<ActionId, Step>, scope: ScopeId) -> Vec<ActionId> {
         let mut event = |path: &Path| {
-            let step = self.named_step(path, steps)?;
+            let step = self.named_step(path, steps, scope)?;
             if steps[step].strength != Strength::Event {
                 let message = format!("`despite` takes events, and `{}` is an action", path.last.name.text);
                 self.error(Diagnostic::at(Code::Type, path.span, message).help("actions always go on"));

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::ids::ScopeId;
 use super::paths::Indices;
+use super::scopes::Class;
 use super::tree::{Binding, DeclId, ExprKind, Operation, Place, Plan, PlanPart, Step, Topology, TopologyNode, Type};
 use super::{Checker, Context};
-use crate::language::syntax::ast::{self, Item, ItemKind, Name, Path, Strength};
+use crate::language::syntax::ast::{self, Item, ItemKind, Name, Path};
 use crate::protocol::Protocol;
 use crate::source::{Code, Diagnostic};
 
@@ -41,7 +42,7 @@ impl<'a> Checker<'a> {
 
     /// Returns the protocol of `id`, if that is a node whose protocol exists.
     pub(super) fn protocol_of(&self, id: DeclId) -> Option<Arc<Protocol>> {
-        let ItemKind::Node(node) = self.entries[id].item else { return None };
+        let Some(ItemKind::Node(node)) = self.entries[id].item() else { return None };
         self.protocols.get(node.protocol.text.as_str()).cloned()
     }
 
@@ -59,16 +60,8 @@ impl<'a> Checker<'a> {
         for node in &nodes {
             let declaration = self.declaration(node.id, None);
             let span = self.entries[node.id].name.span;
-            let event = |text: &String| Step {
-                name: Name { text: text.clone(), span },
-                extent: span,
-                arrow: None,
-                owner: Some(node.id),
-                strength: Strength::Event,
-                binders: declaration.as_ref().map_or(Vec::new(), |declaration| declaration.binders.clone()),
-                guards: Vec::new(),
-                body: Vec::new(),
-            };
+            let binders = declaration.as_ref().map_or(&[][..], |declaration| &declaration.binders);
+            let event = |name: &String| Step::implicit(name, span, Some(node.id), binders.to_vec());
             events.iter_mut().for_each(|events| events.extend(node.protocol.operations.iter().map(event)));
         }
         let plan = |item: &Item| {
@@ -116,13 +109,13 @@ impl<'a> Checker<'a> {
 
     /// Checks a node's host and bindings. Returns `None` if `id` is not a node with a known protocol.
     fn node(&mut self, id: DeclId) -> Option<TopologyNode> {
-        let (ItemKind::Node(written), Some(protocol)) = (self.entries[id].item, self.protocol_of(id)) else {
+        let (Some(ItemKind::Node(written)), Some(protocol)) = (self.entries[id].item(), self.protocol_of(id)) else {
             return None;
         };
         let mut context = Context::new(self.entries[id].scope);
         let declaration = self.declaration(id, None)?;
         for (dimension, binder) in written.dimensions.iter().zip(&declaration.binders) {
-            context.locals.push(super::Local { name: dimension.name.clone(), ty: binder.domain.ty });
+            context.locals.push(super::Local { name: dimension.name.clone(), ty: binder.domain.ty.clone() });
         }
         context.constant = Some("a binding");
         let host = written.host.as_ref().and_then(|host| self.node_place(host, Indices::All, &mut context));
@@ -130,9 +123,9 @@ impl<'a> Checker<'a> {
         for (link, name) in written.links.iter().flat_map(|link| link.requirements.iter().map(move |name| (link, name)))
         {
             let requirement = self.position(&protocol.name, "requirement", &protocol.requirements, name);
-            let when = link.when.as_ref().map(|when| self.expr_of_type(when, Type::Bool, &mut context));
+            let when = link.when.as_ref().map(|when| self.expr_of_type(when, &Type::Bool, &mut context));
             let target = |path: &Path| {
-                let (place, provider) = self.node_place(path.owner.as_ref()?, Indices::Some, &mut context)?;
+                let (place, provider) = self.node_place(path.owners.first()?, Indices::Some, &mut context)?;
                 let capability =
                     self.position(&provider.name, "capability", &provider.capabilities, &path.last.name)?;
                 Some((Place { span: path.span, ..place }, capability))
@@ -151,20 +144,21 @@ impl<'a> Checker<'a> {
         context: &mut Context,
     ) -> Option<(Place, Arc<Protocol>)> {
         let id = self.declared(&node.name, context)?;
+        self.mention_declared(&node.name, id);
         let span = node.name.span;
-        if !matches!(self.entries[id].item, ItemKind::Node(_)) {
+        if self.class(id) != Class::Node {
             self.error(Diagnostic::at(Code::Type, span, format!("`{}` is not a node of a topology", node.name.text)));
             return None;
         }
         let protocol = self.protocol_of(id)?;
         let declaration = self.declaration(id, Some(span))?;
         let arguments = self.indices(&node.name, &node.indices, &declaration.binders, wanted, context)?;
-        Some((Place { declaration: id, arguments, span }, protocol))
+        Some((Place::new(id, arguments, span), protocol))
     }
 
     /// Resolves `node.operation`.
     pub(super) fn operation(&mut self, path: &Path, context: &mut Context) -> Option<Operation> {
-        let (node, protocol) = self.node_place(path.owner.as_ref()?, Indices::All, context)?;
+        let (node, protocol) = self.node_place(path.owners.first()?, Indices::All, context)?;
         let operation = self.position(&protocol.name, "operation", &protocol.operations, &path.last.name)?;
         Some(Operation { node: Place { span: path.span, ..node }, operation })
     }
@@ -181,7 +175,7 @@ impl<'a> Checker<'a> {
                     Some(PlanPart::Labelled(label.clone(), after.clone(), part.into()))
                 }
                 ast::PlanPart::For(binder, body) => {
-                    let repeated = PlanPart::For(self.binder(binder, context), self.plan_parts(body, context));
+                    let repeated = PlanPart::For(self.iteration(binder, context), self.plan_parts(body, context));
                     context.locals.pop();
                     Some(repeated)
                 }
@@ -200,7 +194,9 @@ impl<'a> Checker<'a> {
         let takes =
             if name.text == "enabled" { "an operation, as in `enabled(db.Start)`" } else { "a node or the topology" };
         let path = match arguments {
-            [ast::Expr { kind: ast::ExprKind::Path(path), .. }] if path.owner.is_some() == (name.text == "enabled") => {
+            [ast::Expr { kind: ast::ExprKind::Path(path), .. }]
+                if path.owners.len() == usize::from(name.text == "enabled") =>
+            {
                 path
             }
             _ => {
@@ -212,7 +208,7 @@ impl<'a> Checker<'a> {
         if context.constant.is_some() {
             self.not_constant(name, context);
         }
-        if path.owner.is_some() {
+        if !path.owners.is_empty() {
             return self.operation(path, context).map(ExprKind::Enabled);
         }
         // A declaration takes precedence over a topology of the same name.

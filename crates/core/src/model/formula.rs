@@ -86,6 +86,11 @@ impl Formula {
         Arc::new(Formula { text: "".into(), bindings: Vec::new(), state, shape })
     }
 
+    /// Creates the formula `true` or `false`.
+    pub fn constant(value: bool) -> Arc<Formula> {
+        Formula::unworded(Some(if value { ExprId::TRUE } else { ExprId::FALSE }), Shape::Atom(Vec::new()))
+    }
+
     /// Returns whether the formula may be true only because unfair paths do not count, given that a fair path starts in
     /// every state. That takes a liveness operator: `AF`, `AU`, `F` or `U` in positive polarity, or `EG` or `G` in
     /// negative.
