@@ -6,7 +6,7 @@ use crate::language::as_expected;
 use crate::{checked, compile, result, trace};
 
 #[test]
-fn timers_advance_together_and_only_when_no_action_is_enabled() {
+fn timers_advance_together_and_only_when_no_prompt_action_is_enabled() {
     let checked = checked(
         "system S {
           timer slow: 0..5 = 0
@@ -15,7 +15,7 @@ fn timers_advance_together_and_only_when_no_action_is_enabled() {
           machine Bell[b: 0..0] {
             timer fast: 0..2 = 0
             initial state On
-            ring: On -> On when fast == 2 and rings < 3 { fast := 0  rings := rings + 1 }
+            prompt ring: On -> On when fast == 2 and rings < 3 { fast := 0  rings := rings + 1 }
           }
           event crackle { noise := not noise }
           invariant in_step: slow < 5 -> slow == 2 * rings + Bell[0].fast
@@ -109,8 +109,10 @@ fn time_waits_for_handlers_and_a_clock_that_stops_gets_a_note() {
           invariant prompt: faulty(api) -> t == 0 }",
     );
     let notes = |body: &str| {
-        checked(&format!("system S {{ timer t: 0..3 = 0  var x: bool = false  action a when t == 1 {{ {body} }} }}"))
-            .notes
+        checked(&format!(
+            "system S {{ timer t: 0..3 = 0  var x: bool = false  prompt action a when t == 1 {{ {body} }} }}"
+        ))
+        .notes
     };
     assert!(notes("x := not x")[0].text.starts_with("the clock can stop") && notes("x := not x  t := 0").is_empty());
 }

@@ -2,8 +2,10 @@
 
 mod assumptions;
 mod controllers;
+mod data;
 mod diagnostics;
 mod engine;
+mod fairness;
 mod foreign;
 #[path = "../support/forging.rs"]
 mod forging;
@@ -12,9 +14,11 @@ mod language;
 mod layers;
 mod library;
 mod lost_moves;
+mod modules;
 mod outlines;
 mod proofs;
 mod random;
+mod refinement;
 mod replay;
 mod scale;
 #[path = "../support/seeds.rs"]
@@ -58,4 +62,21 @@ fn trace(result: &ClaimResult) -> Option<&ShownTrace> {
         Some(Evidence::Trace(trace)) => Some(trace),
         _ => None,
     }
+}
+
+fn state_count(text: &str) -> u64 {
+    checked(text).states.unwrap().try_into().unwrap()
+}
+
+/// Returns why `in_range` fails.
+fn fault_of(text: &str) -> String {
+    let checked = checked(text);
+    let trace = trace(result(&checked, "in_range")).unwrap_or_else(|| panic!("nothing goes wrong in {text}"));
+    trace.reasons.iter().map(|reason| reason.text.as_str()).collect()
+}
+
+#[track_caller]
+fn assert_refused(text: &str, message: &str) {
+    let errors = compile(text).err().unwrap_or_else(|| panic!("accepted: {text}"));
+    assert!(errors.contains(message), "{errors}");
 }

@@ -27,11 +27,11 @@ pub struct Part<'a> {
     pub holds: bool,
 }
 
-/// Splits a verdict into the parts to prove. A pass also needs the side conditions that could overrule it to hold.
+/// Splits a verdict into the parts to prove. A pass also needs each check that could overrule it to find nothing.
 pub fn parts<'a>(model: &'a Model, claim: &Claim, holds: bool) -> Vec<Part<'a>> {
-    let is_side_condition = |check: &&Claim| holds && check.can_overrule(&claim.name) && check.expect_failure;
-    let side_conditions = model.claims.iter().filter(is_side_condition);
-    [claim].into_iter().chain(side_conditions).flat_map(|claim| parts_of_goal(model, claim, holds)).collect()
+    let checks = model.claims.iter().filter(|check| holds && check.can_overrule(&claim.name));
+    let verdicts = [(claim, holds)].into_iter().chain(checks.map(|check| (check, check.expect_failure)));
+    verdicts.flat_map(|(claim, holds)| parts_of_goal(model, claim, holds)).collect()
 }
 
 /// Splits the verdict on one goal. Only an LTL formula that holds is rewritten: some fair path has to start, unless
@@ -44,7 +44,7 @@ fn parts_of_goal<'a>(model: &'a Model, claim: &Claim, holds: bool) -> Vec<Part<'
         goal => return vec![on_model(goal.clone(), holds)],
     };
     // `AF false` fails exactly where a fair path starts.
-    let never = Formula::unworded(Some(ExprId::FALSE), Shape::Atom(Vec::new()));
+    let never = Formula::constant(false);
     let no_fair_path = Goal::Ctl(Formula::unworded(None, Shape::Ctl(Ctl::AF, vec![never])));
     let product = tableau::counterexamples(model, claim, formula);
     let no_counterexample = Part { claim: product.claims[0].clone(), model: Cow::Owned(product), holds };
@@ -93,6 +93,9 @@ impl GoalChecker<'_, '_> {
             }
             (Goal::StepInvariant { steps, condition }, true) => self.never_moving(steps, *condition, false)?,
             (Goal::Settles { .. }, true) => self.states,
+            (Goal::Settles { using, restless: None }, false) => {
+                self.fair_path_in(self.states, self.lemmas.space.rules_of(using))?
+            }
             (Goal::FairPathsExist, _) => self.fair(holds)?,
             (Goal::Recoverable { target, using }, _) => {
                 let rules = self.lemmas.space.rules_of(using);
@@ -120,6 +123,11 @@ impl GoalChecker<'_, '_> {
             Graph { states: invariant, rules: self.lemmas.space.rules_of(using) },
             &self.constraints,
         )
+    }
+
+    /// Returns the states from which these rules provably have a fair path that stays in `states`.
+    fn fair_path_in(&mut self, states: Function, rules: Vec<Rule>) -> Proved {
+        self.lemmas.prove_fair_eg(Graph { states, rules }, &self.constraints)
     }
 
     /// Returns whether the set contains an initial state.
@@ -211,7 +219,7 @@ impl GoalChecker<'_, '_> {
                     NONE
                 }
             }
-            None if truth => self.lemmas.prove_fair_eg(self.states, &self.constraints)?,
+            None if truth => self.fair_path_in(self.states, self.rules.clone())?,
             None => self.lemmas.prove_fair_af(NONE, &self.constraints)?,
         };
         Ok(*self.fair[usize::from(truth)].insert(fair))
@@ -280,7 +288,7 @@ impl GoalChecker<'_, '_> {
     /// `goal`.
     fn temporal(&mut self, operator: Ctl, by_one_path: bool, first: Function, last: Function) -> Proved {
         let (through, goal) = match operator {
-            Ctl::EG | Ctl::AF if by_one_path => return self.lemmas.prove_fair_eg(last, &self.constraints),
+            Ctl::EG | Ctl::AF if by_one_path => return self.fair_path_in(last, self.rules.clone()),
             Ctl::EG | Ctl::AF => return self.lemmas.prove_fair_af(last, &self.constraints),
             Ctl::EU => (first, last),
             // `A[p until q]` is false exactly if `E[not q until not p and not q]` or `EG not q`.

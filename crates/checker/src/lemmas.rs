@@ -107,14 +107,13 @@ impl Lemmas<'_, '_> {
         self.require_closed(rules, set, stop).map(|_| set)
     }
 
-    /// Proves fair `EG within`, and returns the states where it is proved.
+    /// Proves that a fair path stays in the graph (fair `EG`), and returns the states where it is proved.
     ///
     /// The witness is a core in which each constraint can be met from every state where it applies. A path can then go
     /// to a bottom SCC of the core and tour all of it forever, which is fair.
-    pub fn prove_fair_eg(&mut self, within: Function, constraints: &[Constraint]) -> Proved {
-        let graph = Graph { states: within, rules: self.space.rules.clone() };
+    pub fn prove_fair_eg(&mut self, graph: Graph, constraints: &[Constraint]) -> Proved {
         let core = self.set(WitnessRequest::FairRecurrentSet { graph: &graph, constraints })?;
-        self.require_within(Obligation::Safe, core, within)?;
+        self.require_within(Obligation::Safe, core, graph.states)?;
         for constraint in constraints {
             let applicable = self.space.where_applies(constraint, core)?;
             let mut met = self.space.where_met(constraint, &graph.rules, core)?;
@@ -124,7 +123,7 @@ impl Lemmas<'_, '_> {
             }
             self.require_within(Obligation::Fair, applicable, met)?;
         }
-        if core == within { Ok(core) } else { self.prove_eu(&graph.rules, within, core) }
+        if core == graph.states { Ok(core) } else { self.prove_eu(&graph.rules, graph.states, core) }
     }
 
     /// Proves fair `AF stop`, and returns the states where it is proved: a set that moves leave only from `stop`, and

@@ -8,6 +8,7 @@ use super::algebra::Cases;
 use super::showing::SQUARE;
 use super::values::Symbolic;
 use super::{Lowered, Lowerer, refuse};
+use crate::language::typing::blame_use;
 use crate::language::typing::tree::{DeclId, InstanceReference};
 use crate::model::{ExprId, Phrase};
 use crate::source::Code;
@@ -44,16 +45,22 @@ impl Default for Instances {
 }
 
 impl Lowerer<'_> {
-    /// Runs `work` in an instance, with these locals in place of the current ones.
+    /// Runs `work` in an instance, with these locals in place of the current ones. An error in another file's module
+    /// also points at the `use` that led there.
     pub(super) fn inside<T>(
         &mut self,
         instance: InstanceId,
         locals: Vec<Symbolic>,
-        work: impl FnOnce(&mut Self) -> T,
-    ) -> T {
+        work: impl FnOnce(&mut Self) -> Lowered<T>,
+    ) -> Lowered<T> {
         let outer = std::mem::replace(&mut self.instance, instance);
-        let result = self.with_locals(locals, work);
+        let mut result = self.with_locals(locals, work);
         self.instance = outer;
+        if let Err(error) = &mut result
+            && let Some(outermost) = self.ancestry(instance).filter_map(|it| self.instances.all[it].made_by).last()
+        {
+            blame_use(error, &self.declaration(outermost).name);
+        }
         result
     }
 

@@ -57,7 +57,9 @@ impl<'a> Checker<'a> {
                 return None;
             }
             self.in_progress.push(id);
-            self.declarations[id] = Some(Rc::new(crate::stack::grow(|| self.check_declaration(id))));
+            let scope = self.entries[id].scope;
+            let checked = crate::stack::grow(|| self.blaming_use(scope, |this| this.check_declaration(id)));
+            self.declarations[id] = Some(Rc::new(checked));
             self.in_progress.pop();
             self.mention_declared(name, id);
         }
@@ -85,7 +87,7 @@ impl<'a> Checker<'a> {
         let mut parts = Parts { binders, ..Parts::default() };
         let (ty, kind) = match written {
             Written::Item(item) => self.check_item(id, item, &mut parts, &mut context),
-            Written::Parameter(parameter, argument) => self.parameter(parameter, argument, &mut parts.binders, scope),
+            Written::Parameter(parameter, argument) => self.parameter(id, parameter, argument, &mut parts.binders),
             Written::InstanceIndex(instance, position) => {
                 let instance = self.declaration(instance, Some(name.span));
                 let ty = instance.map_or(Type::Unknown, |instance| instance.binders[position].domain.ty.clone());
@@ -257,7 +259,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Replaces a constant's value by the one that `--set` gives for it, if any.
-    fn apply_override(&mut self, id: DeclId, value: Expr, is_scalar: bool) -> Expr {
+    pub(super) fn apply_override(&mut self, id: DeclId, value: Expr, is_scalar: bool) -> Expr {
         let Entry { name, scope, .. } = self.entries[id];
         let mut path = self.instance_names(self.scopes[scope].instance, None);
         path.push(&name.text);

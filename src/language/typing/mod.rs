@@ -29,6 +29,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use self::ids::{DeclId, FILE_SCOPE, IdVec, LIBRARY_SCOPE, ScopeId};
+pub use self::modules::blame_use;
 use self::scopes::{Entry, Level, Scope};
 use self::systems::Purpose;
 use self::tree::{Declaration, Match, Program, Type};

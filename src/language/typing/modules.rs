@@ -150,17 +150,28 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Checks a module's parameter in the scope `inside`, with its argument. Returns it as the declaration that it
-    /// stands for, and adds that declaration's binders to `binders`.
+    /// Runs `check` on code in `scope`. An error in another file's module then also points at the `use` that led there,
+    /// since its arguments are the likelier cause.
+    pub(super) fn blaming_use<T>(&mut self, scope: ScopeId, check: impl FnOnce(&mut Self) -> T) -> T {
+        let errors_before = self.errors.len();
+        let result = check(self);
+        if let Some(outermost) = self.instance_chain(self.scopes[scope].instance).last() {
+            self.errors[errors_before..].iter_mut().for_each(|error| blame_use(error, self.entries[outermost].name));
+        }
+        result
+    }
+
+    /// Checks the module's parameter `id`, with its argument. Returns it as the declaration that it stands for, and adds
+    /// that declaration's binders to `binders`.
     pub(super) fn parameter(
         &mut self,
+        id: DeclId,
         parameter: &'a ast::Parameter,
         argument: Option<(&'a ast::Domain, ScopeId)>,
         binders: &mut Vec<Binder>,
-        inside: ScopeId,
     ) -> (Type, DeclarationKind) {
         let span = parameter.name.span;
-        let mut context = Context::new(inside);
+        let mut context = Context::new(self.entries[id].scope);
         let (written_binders, ints, result) = match &parameter.kind {
             ParameterKind::Type => (&[][..], Ints::Bounded, None),
             ParameterKind::Const { dimensions, domain } => (&dimensions[..], Ints::Bounded, Some(domain)),
@@ -198,6 +209,8 @@ impl<'a> Checker<'a> {
                     ast::ExprKind::List(_) => self.initializer(value, binders.len(), &ty, context),
                     _ => self.function_argument(value, binders, &ty, context),
                 });
+                let is_used = self.scopes[self.entries[id].scope].instance.is_some();
+                let value = if is_used { self.apply_override(id, value, binders.is_empty()) } else { value };
                 (ty, DeclarationKind::Const(value, result))
             }
             ParameterKind::Def { .. } => {
@@ -226,7 +239,20 @@ impl<'a> Checker<'a> {
                 let Some((place, ty)) = self.applied(path, binders, context) else { return error_expr(value.span) };
                 Expr { kind: ExprKind::Use(place), ty, span: value.span }
             }
-            _ => return self.expr_of_type(value, result, context),
+            _ => {
+                let errors_before = self.errors.len();
+                let fixed = self.expr_of_type(value, result, context);
+                // The likeliest unknown name is one of the parameter's own binders, which an argument cannot see.
+                let is_about_binder = |error: &&mut Diagnostic| {
+                    error.code == Code::UnknownName
+                        && binders.iter().any(|binder| error.message.contains(&format!("`{}`", binder.name)))
+                };
+                for error in self.errors[errors_before..].iter_mut().filter(is_about_binder) {
+                    error.fixes.clear();
+                    error.help = Some("write a `def` that takes the arguments, and pass its name".into());
+                }
+                return fixed;
+            }
         };
         self.require(&applied, result);
         applied
@@ -274,5 +300,13 @@ impl<'a> Checker<'a> {
             place.arguments.push(local);
         }
         Some((place, declaration.ty.clone()))
+    }
+}
+
+/// Lets an error in another file than that of the `use` called `name` point at that `use` too.
+pub fn blame_use(error: &mut Diagnostic, name: &ast::Name) {
+    let is_elsewhere = error.span.is_some_and(|span| span.file != name.span.file);
+    if is_elsewhere && error.related.iter().all(|(span, _)| span.file != name.span.file) {
+        error.related.push((name.span, "the module is used here".into()));
     }
 }

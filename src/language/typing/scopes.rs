@@ -122,8 +122,10 @@ fn misplaced(item: &ItemKind, level: Level) -> Option<&'static str> {
         ItemKind::Drives(_) | ItemKind::Claim(ast::Claim { kind: ClaimKind::Refines { .. }, .. }) => {
             (level == Level::System, "directly in a system")
         }
-        ItemKind::Claim(_) => (is_in_system || level == Level::Topology, "directly in a system or a topology"),
-        _ => (is_in_system, "directly in a system"),
+        ItemKind::Claim(_) => {
+            (is_in_system || level == Level::Topology, "directly in a system, a module or a topology")
+        }
+        _ => (is_in_system, "directly in a system or a module"),
     };
     (!fits).then_some(rule)
 }

@@ -67,7 +67,7 @@ impl<'a> Checker<'a> {
                 ItemKind::Use(instance) => {
                     let body = self.declared_by(scope, &instance.name).and_then(|id| self.instance_body(id));
                     if let Some((inside, items)) = body {
-                        crate::stack::grow(|| self.behaviour(inside, items, found));
+                        crate::stack::grow(|| self.blaming_use(inside, |this| this.behaviour(inside, items, found)));
                     }
                 }
                 ItemKind::Channel { name, lossy: true, .. } => {

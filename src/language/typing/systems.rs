@@ -109,7 +109,8 @@ impl<'a> Checker<'a> {
                 ItemKind::Use(used) => {
                     let body = self.declared_by(scope, &used.name).and_then(|id| self.instance_body(id));
                     if let Some((inside, items)) = body {
-                        crate::stack::grow(|| self.conditions_and_claims(inside, items, purpose, system));
+                        let check = |this: &mut Self| this.conditions_and_claims(inside, items, purpose, system);
+                        crate::stack::grow(|| self.blaming_use(inside, check));
                     }
                 }
                 _ => {}
