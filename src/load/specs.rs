@@ -12,7 +12,12 @@ use crate::source::{Code, Diagnostic, FileId, Sources};
 const MAX_IMPORT_DEPTH: usize = 100;
 
 /// The built-in specs, which are imported as `import "std:NAME"`.
-const LIBRARY: [(&str, &str); 1] = [("std:kubernetes", include_str!("../../specs/std/kubernetes.orch"))];
+const LIBRARY: [(&str, &str); 4] = [
+    ("std:cache", include_str!("../../specs/std/cache.orch")),
+    ("std:kubernetes", include_str!("../../specs/std/kubernetes.orch")),
+    ("std:lease", include_str!("../../specs/std/lease.orch")),
+    ("std:store", include_str!("../../specs/std/store.orch")),
+];
 
 /// A spec that may have errors, as an editor needs it.
 pub struct Analysis {
@@ -109,7 +114,7 @@ impl Loader<'_, '_> {
                     let unknown = Diagnostic::new(Code::Import, format!("there is no library `{}`", import.path));
                     let found = LIBRARY.iter().find(|(name, _)| *name == import.path);
                     let (name, text) =
-                        found.ok_or(unknown.help(format!("there is {}", LIBRARY.map(|(name, _)| name).join(", "))))?;
+                        found.ok_or(unknown.help(format!("there are {}", LIBRARY.map(|(name, _)| name).join(", "))))?;
                     self.files.sources.add(name, (*text).into())
                 }
                 None if super::is_spec(&path) => self.files.open_quotable(&path)?,

@@ -80,7 +80,7 @@ fn mistakes_with_them_are_named() {
         let errors = compile(&format!("system S {{ {body} }}")).unwrap_err();
         assert!(errors.contains(message), "{errors}");
     }
-    assert!(compile("import \"std:k8s\"").unwrap_err().contains("there is std:kubernetes"));
+    assert!(compile("import \"std:k8s\"").unwrap_err().contains("there are std:cache, std:kubernetes"));
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod scale;
 #[path = "../support/seeds.rs"]
 mod seeds;
 mod severity;
+mod standard_modules;
 
 use downbeat::check::{self, Checked, ClaimResult, Engine, Evidence, Options, ShownTrace};
 use downbeat::load::{self, Settings, Spec};
