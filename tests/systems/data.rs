@@ -49,7 +49,9 @@ fn binders_give_their_values_in_the_documented_order() {
         system S {
           unordered channel bag(m: M, s: set of 0..1) size 3
           action fill when len(bag) == 0 { send bag(B(1, 0), {})  send bag(B(0, 1), {1})  send bag(B(0, 1), {0}) }
+          event drop { receive bag(_, _) }
           final when true
+          invariant negated: 2 not in {0, 1} and not 1 not in [1]
           invariant optional_values: [x in optional 1..2] == [none, 1, 2]
           invariant sets: [s in set of 0..1] == [{}, {0}, {1}, {0, 1}]
           invariant lists: [l in list of bool size 1] == [[], [false], [true]]

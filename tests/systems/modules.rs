@@ -112,7 +112,7 @@ fn mistakes_with_them_are_named() {
 
 #[test]
 fn a_parameter_can_be_set_and_a_bad_argument_is_traced_to_its_use() {
-    let settings = Settings::default().with_value("c.TOP", "4");
+    let settings = Settings::new([("c.TOP".into(), "4".into())]);
     let text = format!("{COUNTER} system S {{ use c = Counter(1) }}");
     let spec = load::load_text("spec.orch".as_ref(), text, &settings, &mut Sources::default()).unwrap();
     assert_eq!(spec.models[0].variables[0].domain.high, 4);

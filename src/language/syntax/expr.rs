@@ -182,17 +182,11 @@ fn comparison(input: Tokens) -> Parsed<Expr> {
             let (rest, (negation, states)) = (opt(token("not")), cut(states)).parse(rest.skip(1))?;
             (rest, ExprKind::Is(left.into(), negation.is_none(), states))
         }
-        ("in", _) => {
-            let (rest, collection) = cut(sum).parse(rest.skip(1))?;
-            if rest.word(0) == ".." {
-                let error = Diagnostic::at(Code::Spelling, rest.span(), "a range is not a set");
-                return rest.refuse(error.help("compare with both ends, as in `1 <= x and x <= 3`"));
-            }
-            (rest, ExprKind::In(left.into(), collection.into()))
-        }
+        ("in", _) => membership(rest, left)?,
         ("not", _) if rest.word(1) == "in" => {
-            let error = Diagnostic::at(Code::Spelling, rest.span_to(rest.skip(2)), "there is no `not in`");
-            return rest.refuse(error.help("write `not x in s`"));
+            let (rest, kind) = membership(rest.skip(1), left)?;
+            let (rest, is_member) = spanned(input, rest, kind)?;
+            (rest, ExprKind::Not(is_member.into()))
         }
         (_, Some(operator)) => {
             if rest.word(0) == "=" {
@@ -208,6 +202,16 @@ fn comparison(input: Tokens) -> Parsed<Expr> {
         return rest.refuse(error.help("join two comparisons with `and`, or put one in parentheses"));
     }
     spanned(input, rest, kind)
+}
+
+/// Parses `in collection` after its subject.
+fn membership(input: Tokens, subject: Expr) -> Parsed<ExprKind> {
+    let (rest, collection) = cut(sum).parse(input.skip(1))?;
+    if rest.word(0) == ".." {
+        let error = Diagnostic::at(Code::Spelling, rest.span(), "a range is not a set");
+        return rest.refuse(error.help("compare with both ends, as in `1 <= x and x <= 3`"));
+    }
+    Ok((rest, ExprKind::In(subject.into(), collection.into())))
 }
 
 /// Parses an expression that has no comparison or connective outside brackets.

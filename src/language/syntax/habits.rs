@@ -96,7 +96,7 @@ pub fn symbol_advice(symbol: &str) -> Option<&'static str> {
         "\\A" | "∀" => "write `all(x in D: e)`",
         "\\E" | "∃" => "write `some(x in D: e)`",
         "\\in" | "∈" => "write `in`",
-        "\\notin" | "∉" => "write `not x in s`",
+        "\\notin" | "∉" => "write `not in`",
         "\\cup" | "\\union" | "∪" => "write `+`",
         "\\cap" | "\\intersect" | "∩" => "write `*`",
         "\\subseteq" | "⊆" => "write `<=`",

@@ -333,7 +333,8 @@ impl<'a> Checker<'a> {
                 .map(|other| other.span)
                 .or_else(|| self.hidden_declaration(context.scope, name, false).map(|id| self.entries[id].name.span))
                 .or_else(|| self.hidden_value(context.scope, name).filter(|other| other.file == name.span.file));
-            self.errors.extend(other.map(|other| hides(name, other)));
+            // `_` is for a value that nothing reads, and there may be several.
+            self.errors.extend(other.filter(|_| name.text != "_").map(|other| hides(name, other)));
             self.mention(name, name.span, |this| this.describe(ty));
         }
         context.locals.push(Local { name: name.cloned(), ty: ty.clone() });
