@@ -1,6 +1,7 @@
 //! The program, as a user runs it.
 
 mod check;
+mod designs;
 mod files;
 mod fmt;
 mod folders;
