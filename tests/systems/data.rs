@@ -5,13 +5,12 @@ use crate::{assert_refused, checked, fault_of, state_count};
 
 #[test]
 fn equal_values_are_one_state() {
-    let declarations = "record Pair { a: optional 0..1, b: bool }  record Unit {}
+    let declarations = "record Pair { a: optional 0..1, b: bool }
         enum Shape { Dot, Line(a: 0..2), Box(b: bool, a: 0..2), Turned(a: 0..2, b: bool) }";
     for (domain, count) in [
         ("optional bool", 3),
         ("Pair", 6),
         ("optional Pair", 7),
-        ("optional Unit", 2),
         ("Shape", 16),
         ("set of optional 0..1", 8),
         ("optional set of bool", 5),
@@ -55,7 +54,7 @@ fn binders_give_their_values_in_the_documented_order() {
           invariant optional_values: [x in optional 1..2] == [none, 1, 2]
           invariant sets: [s in set of 0..1] == [{}, {0}, {1}, {0, 1}]
           invariant lists: [l in list of bool size 1] == [[], [false], [true]]
-          invariant members: [x in {3, 1, 2, 1}] == [1, 2, 3] and [x in [3, 1, 1] where x < 3: x + 1] == [2, 2]
+          invariant members: [x in {3, 1, 2, 1}: x] == [1, 2, 3] and [x in [3, 1, 1] where x < 3: x + 1] == [2, 2]
           reachable sorted: [e in bag: e.m] == [B(0, 1), B(0, 1), B(1, 0)] and [e in bag: e.s] == [{0}, {1}, {}]
         }",
     );

@@ -12,6 +12,7 @@ mod meter;
 mod order;
 mod paths;
 mod product;
+mod race;
 mod rules;
 mod safety;
 mod space;
@@ -29,11 +30,6 @@ use super::{BadStart, Findings, Method};
 use crate::budget::{Budget, Stop};
 use crate::certificate::{Edge, Node};
 use crate::model::{Answer, Claim, Goal, Model, Role, VarId};
-
-/// The factor by which the allowance of each variable order grows from one round to the next.
-const TRIAL_GROWTH: u64 = 3;
-/// The most promising order gets this many times the work of the second.
-const FAVOURITES_SHARE: u64 = 4;
 
 /// Decides the claims by symbolic model checking.
 pub fn decide(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findings, BadStart> {
@@ -83,34 +79,10 @@ fn with_system<T>(
 ) -> Result<Result<T, BadStart>, Stop> {
     let rules = Rules::new(model, meter.budget)?;
     let digits: usize = rules.domains.iter().map(|domain| domain.digits().len()).sum();
-    crate::stack::reserve(digits * diagram::STACK_PER_DIGIT, || match explore(model, &rules, meter)? {
+    crate::stack::reserve(digits * diagram::STACK_PER_DIGIT, || match race::explore(model, &rules, meter)? {
         Ok(mut system) => work(&mut system).map(Ok),
         Err(bad) => Ok(Err(bad)),
     })
-}
-
-/// Computes the reachable states by a race between variable orders.
-///
-/// No heuristic orders every model well, and a poor order costs orders of magnitude. So the most promising order keeps
-/// its progress from round to round, the others start afresh with a fraction of its work, and the first to finish is
-/// kept.
-fn explore<'a>(model: &'a Model, rules: &'a Rules, meter: &'a Meter<'a>) -> Result<Result<System<'a>, BadStart>, Stop> {
-    meter.now_doing(format!("{}: finding the reachable states", model.name));
-    let orders = order::candidates(model, rules, meter.budget)?;
-    let mut favourite = System::new(model, rules, &orders[0], meter);
-    let mut allowance = meter.tuning.first_trial;
-    loop {
-        if let Some(explored) = meter.within(allowance, || favourite.explore())? {
-            return Ok(explored.map(|()| favourite));
-        }
-        for (rank, order) in (1..).zip(&orders[1..]) {
-            let mut rival = System::new(model, rules, order, meter);
-            if let Some(explored) = meter.within(allowance / FAVOURITES_SHARE / rank, || rival.explore())? {
-                return Ok(explored.map(|()| rival));
-            }
-        }
-        allowance = allowance.saturating_mul(TRIAL_GROWTH);
-    }
 }
 
 /// Answers the claims on an explored system.

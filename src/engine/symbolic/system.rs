@@ -3,7 +3,7 @@
 
 use num_bigint::BigUint;
 
-use super::diagram::{Digit, Forest, Moment, Point, Relation, Set};
+use super::diagram::{Digit, Events, Forest, Moment, Point, Relation, Set};
 use super::encoder::Encoder;
 use super::layout::Layout;
 use super::meter::Meter;
@@ -57,6 +57,17 @@ impl<'a> System<'a> {
     /// Encodes the rules, and computes the reachable states. After a pause it can be called again, and keeps most of
     /// its work.
     pub fn explore(&mut self) -> Result<Result<(), BadStart>, Stop> {
+        let events = match self.events()? {
+            Ok(events) => events,
+            Err(bad) => return Ok(Err(bad)),
+        };
+        let forest = &mut self.encoder.forest;
+        self.reachable = forest.closure(&self.initial, events, &forest.constant(true))?;
+        self.confine_idling(&self.reachable.clone()).map(Ok)
+    }
+
+    /// Encodes the initial states and the rules that are not encoded yet, and returns the moves that change a state.
+    pub fn events(&mut self) -> Result<Result<Events, BadStart>, Stop> {
         if self.initial.is_empty()
             && let Err(bad) = self.start()?
         {
@@ -78,9 +89,7 @@ impl<'a> System<'a> {
         let forest = &mut self.encoder.forest;
         let changing =
             relations.into_iter().map(|relation| forest.changing(relation)).collect::<Result<Vec<_>, _>>()?;
-        let events = forest.events(changing)?;
-        self.reachable = forest.closure(&self.initial, events, &anywhere)?;
-        self.confine_idling(&self.reachable.clone()).map(Ok)
+        forest.events(changing).map(Ok)
     }
 
     /// Computes the initial states, as the image of a single point under the initial command.

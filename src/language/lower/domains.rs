@@ -71,10 +71,7 @@ impl Lowerer<'_> {
         for fields in &declaration.fields {
             variants.push(Vec::from_iter(fields.iter().map(|field| &*field.name).zip(self.layouts(fields)?)));
         }
-        // A record with no fields still needs a cell, in which `optional` can say `none`.
-        let is_channel = matches!(declaration.kind, DeclarationKind::Channel { .. });
-        let has_tag = !declaration.values.is_empty() || (variants[0].is_empty() && !is_channel);
-        Ok(Layout::tagged(Type::Data(id), has_tag, variants))
+        Ok(Layout::tagged(Type::Data(id), !declaration.values.is_empty(), variants))
     }
 
     /// Evaluates the size of a list or a channel. `what` says which it is.

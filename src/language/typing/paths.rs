@@ -188,6 +188,9 @@ impl Checker<'_> {
             self.error(error.help(format!("write `{}[i, j]`", name.text)));
             return None;
         }
+        // Messages about an item name the list without the position.
+        let has_items = !positions.is_empty() || !head.subscripts.is_empty();
+        let span = if has_items { Span { end: name.span.end, ..span } } else { span };
         let value = Expr { kind: ExprKind::Use(place), ty, span };
         Some(self.items(value, positions.iter().chain(&head.subscripts), head.span, context))
     }

@@ -65,6 +65,18 @@ impl Forest<'_> {
         Ok(())
     }
 
+    /// Counts the nodes of a set's diagram.
+    pub fn size(&self, set: &Set) -> usize {
+        let mut open = vec![set.id()];
+        let mut seen = HashSet::new();
+        while let Some(node) = open.pop() {
+            if node > TRUE && seen.insert(node) {
+                open.extend(self.children(node));
+            }
+        }
+        seen.len()
+    }
+
     /// Exports a set of states as a certificate's root edge and nodes. The set must test only `digits`, which are
     /// sorted, and which are renumbered from 0.
     pub fn table(&self, set: &Set, digits: &[Digit]) -> (Edge, Vec<Node>) {

@@ -19,6 +19,12 @@ impl Forest<'_> {
         self.build(|forest| forest.image_below(set.id(), events, within.id()))
     }
 
+    /// Returns `set` together with its image.
+    pub fn with_image(&mut self, set: &Set, events: Events) -> Result<Set, Stop> {
+        let image = self.image(set, events, &self.constant(true))?;
+        self.or(set, &image)
+    }
+
     /// Takes the image of `set` under `relation`, and saturates it under `events`, all inside `within`.
     pub(super) fn saturated(
         &mut self,

@@ -21,8 +21,7 @@ pub fn best(members: &[VarId], graph: &Graph, bits: &[u32]) -> (u64, Vec<VarId>)
 /// Estimates the logarithm of a diagram's size in this order. At each cut, the diagram has to remember the variables on
 /// one side that interact with the other.
 fn width(line: &[VarId], graph: &Graph, bits: &[u32]) -> u64 {
-    let mut positions = vec![0; graph.len()];
-    line.iter().enumerate().for_each(|(position, &var)| positions[var] = position);
+    let positions = super::spans::positions_in(line, graph.len());
     // For each side of a cut, a difference array of the bits of its variables that have a neighbour across it.
     let mut changes = vec![[0i64; 2]; line.len()];
     for (position, &var) in line.iter().enumerate() {

@@ -5,7 +5,9 @@
 
 mod arrangement;
 mod interaction;
+mod spans;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use indexmap::IndexSet;
@@ -40,7 +42,7 @@ pub type Order = Vec<Vec<VarId>>;
 pub fn candidates(model: &Model, rules: &Rules, budget: &Budget) -> Result<Vec<Order>, Stop> {
     let interactions = InteractionGraph::new(rules, model.conditions());
     let all = 0..rules.domains.len();
-    let bits: Vec<u32> = rules.domains.iter().map(|domain| u64::BITS - (domain.size() - 1).leading_zeros()).collect();
+    let bits = bits(rules);
     let graph = interactions.among(|_| true);
     let line = |is_in: &dyn Fn(VarId) -> bool| {
         let members: Vec<VarId> = all.clone().filter(|&var| is_in(var)).collect();
@@ -58,11 +60,7 @@ pub fn candidates(model: &Model, rules: &Rules, budget: &Budget) -> Result<Vec<O
     // Each choice gives three variants: shared variables at the bottom with the local ones either way up, and shared
     // variables on top.
     let mut ranked = splits.into_iter().map(|(_, local, shared)| {
-        let mut orientations = [local.clone(), local.into_iter().rev().collect()];
-        // Saturation does best where rules start low (Siminiceanu, Ciardo, 2006).
-        orientations.sort_by_cached_key(|line| {
-            std::cmp::Reverse(spans(line, &interactions).map(|(top, _)| top).sum::<usize>())
-        });
+        let orientations = orientations(local, &interactions);
         [[&orientations[0], &shared], [&orientations[1], &shared], [&shared, &orientations[0]]]
             .map(|[a, b]| [&a[..], b].concat())
     });
@@ -74,11 +72,48 @@ pub fn candidates(model: &Model, rules: &Rules, budget: &Budget) -> Result<Vec<O
     lines.insert(all.collect());
     let groups = wide_groups(&graph, &bits);
     let queues = model.queues();
-    let orders: IndexSet<Order> = lines
-        .into_iter()
-        .map(|line| grouped(hoist_indices(gather_queues(line, &queues), &interactions), &groups))
-        .collect();
+    let orders: IndexSet<Order> =
+        lines.into_iter().map(|line| finished(line, &queues, &interactions, &groups)).collect();
     Ok(orders.into_iter().collect())
+}
+
+/// Returns an order in which the rules span few variables. It does well where no variable is shared by all, and each
+/// rule touches too many for pairs of them to say much, as with channels between every two processes.
+pub fn with_short_spans(model: &Model, rules: &Rules, budget: &Budget) -> Result<Order, Stop> {
+    let interactions = InteractionGraph::new(rules, std::iter::empty());
+    let count = rules.domains.len();
+    // A queue is one item, which its first variable stands for.
+    let queues = model.queues();
+    let mut items = Vec::from_iter(0..count);
+    queues.iter().for_each(|queue| items[queue.clone()].fill(queue.start));
+    let items_of = |rule: &Vec<VarId>| Vec::from_iter(BTreeSet::from_iter(rule.iter().map(|&var| items[var])));
+    let groups = Vec::from_iter(IndexSet::<Vec<VarId>>::from_iter(interactions.rules.iter().map(items_of)));
+    let arranged = spans::shortened((0..count).filter(|&var| items[var] == var).collect(), &groups, count, budget)?;
+    let positions = spans::positions_in(&arranged, count);
+    let mut line = Vec::from_iter(0..count);
+    line.sort_by_key(|&var| positions[items[var]]);
+    let [line, _] = orientations(line, &interactions);
+    let wide_groups = wide_groups(&interactions.among(|_| true), &bits(rules));
+    Ok(finished(line, &queues, &interactions, &wide_groups))
+}
+
+/// Returns the number of bits of each variable.
+fn bits(rules: &Rules) -> Vec<u32> {
+    rules.domains.iter().map(|domain| u64::BITS - (domain.size() - 1).leading_zeros()).collect()
+}
+
+/// Returns an arrangement either way up. Saturation does best where rules start low (Siminiceanu, Ciardo, 2006), so that
+/// way comes first.
+fn orientations(line: Vec<VarId>, interactions: &InteractionGraph) -> [Vec<VarId>; 2] {
+    let mut both = [line.clone(), line.into_iter().rev().collect()];
+    both.sort_by_cached_key(|line| std::cmp::Reverse(spans(line, interactions).map(|(top, _)| top).sum::<usize>()));
+    both
+}
+
+/// Turns an arrangement into an order in which queues are whole, indices are above their arrays, and wide variables
+/// are interleaved.
+fn finished(line: Vec<VarId>, queues: &[Range<VarId>], interactions: &InteractionGraph, groups: &[VarId]) -> Order {
+    grouped(hoist_indices(gather_queues(line, queues), interactions), groups)
 }
 
 /// Returns the first and the last position of each rule that has a variable in the arrangement.
@@ -119,8 +154,7 @@ fn shared_sets(interactions: &InteractionGraph, graph: &Graph) -> Vec<Vec<bool>>
 
 /// Keeps each queue's variables together, length first, at the position of its median variable.
 fn gather_queues(mut line: Vec<VarId>, queues: &[Range<VarId>]) -> Vec<VarId> {
-    let mut positions = vec![0; line.len()];
-    line.iter().enumerate().for_each(|(position, &var)| positions[var] = position);
+    let mut positions = spans::positions_in(&line, line.len());
     for queue in queues {
         let positions = &mut positions[queue.clone()];
         let middle = *positions.select_nth_unstable(queue.len() / 2).1;

@@ -1,0 +1,81 @@
+//! Computes the reachable states by a race between variable orders.
+//!
+//! No heuristic orders every model well, and a poor order costs orders of magnitude. So the most promising order keeps
+//! its progress from round to round, the others start afresh with a fraction of its work, and the first to finish is
+//! kept. From the second round on, a challenger keeps its progress too, and takes the lead while its diagrams are
+//! clearly smaller.
+
+use super::meter::Meter;
+use super::order;
+use super::rules::Rules;
+use super::system::System;
+use crate::budget::Stop;
+use crate::engine::BadStart;
+use crate::model::Model;
+
+/// The factor by which the allowance of each variable order grows from one round to the next.
+const TRIAL_GROWTH: u64 = 3;
+/// The leading order gets this many times the work of the first rival.
+const LEADERS_SHARE: u64 = 4;
+/// It gets this many times the work of a challenger that does not lead, and of the comparison with it.
+const CHALLENGERS_SHARE: u64 = 12;
+/// The challenger leads if it needs at most this many percent of the favourite's nodes.
+const LEADING_PERCENT: usize = 70;
+
+/// Returns the system in the order that finishes first.
+pub fn explore<'a>(
+    model: &'a Model,
+    rules: &'a Rules,
+    meter: &'a Meter<'a>,
+) -> Result<Result<System<'a>, BadStart>, Stop> {
+    meter.now_doing(format!("{}: finding the reachable states", model.name));
+    let orders = order::candidates(model, rules, meter.budget)?;
+    let mut runners = vec![System::new(model, rules, &orders[0], meter)];
+    let mut allowance = meter.tuning.first_trial;
+    loop {
+        let challenger_leads = match &mut runners[..] {
+            [favourite, challenger] => is_smaller(challenger, favourite, allowance / CHALLENGERS_SHARE)?,
+            _ => false,
+        };
+        let shares = if challenger_leads { [(1, 1), (0, LEADERS_SHARE)] } else { [(0, 1), (1, CHALLENGERS_SHARE)] };
+        for (runner, share) in shares.into_iter().take(runners.len()) {
+            if let Some(explored) = meter.within(allowance / share, || runners[runner].explore())? {
+                return Ok(explored.map(|()| runners.swap_remove(runner)));
+            }
+        }
+        for (rank, order) in (1..).zip(&orders[1..]) {
+            let mut rival = System::new(model, rules, order, meter);
+            if let Some(explored) = meter.within(allowance / LEADERS_SHARE / rank, || rival.explore())? {
+                return Ok(explored.map(|()| rival));
+            }
+        }
+        // Its order takes a while to find, which most models never need.
+        if runners.len() == 1 {
+            runners.push(System::new(model, rules, &order::with_short_spans(model, rules, meter.budget)?, meter));
+        }
+        allowance = allowance.saturating_mul(TRIAL_GROWTH);
+    }
+}
+
+/// Searches breadth first in both orders, as deep as the allowance lets it, and returns whether the challenger holds
+/// the states that were found in clearly fewer nodes.
+fn is_smaller<'a>(challenger: &mut System<'a>, favourite: &mut System<'a>, allowance: u64) -> Result<bool, Stop> {
+    let mut found = None;
+    challenger.meter().within(allowance, || {
+        let (Ok(own_events), Ok(other_events)) = (challenger.events()?, favourite.events()?) else { return Ok(()) };
+        let mut own = challenger.initial.clone();
+        let mut other = favourite.initial.clone();
+        loop {
+            let grown = challenger.forest().with_image(&own, own_events)?;
+            if grown == own {
+                return Ok(());
+            }
+            own = grown;
+            other = favourite.forest().with_image(&other, other_events)?;
+            found = Some((own.clone(), other.clone()));
+        }
+    })?;
+    Ok(found.is_some_and(|(own, other)| {
+        challenger.forest().size(&own) * 100 <= favourite.forest().size(&other) * LEADING_PERCENT
+    }))
+}
