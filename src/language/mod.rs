@@ -1,8 +1,10 @@
 //! The front end of the `.orch` language, which `docs/language.md` describes.
 //!
 //! `syntax` parses text into a syntax tree, `typing` resolves names and checks types, and `lower` translates the typed
-//! tree into models. `orchestrator` expands each orchestrator into an ordinary system.
+//! tree into models. `orchestrator` expands each orchestrator into an ordinary system. `build` makes a syntax tree from
+//! a file in another format.
 
+pub mod build;
 pub mod completion;
 mod lower;
 mod orchestrator;

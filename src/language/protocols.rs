@@ -21,11 +21,12 @@ impl<'a> Names<'a> {
 
     /// Adds a name and returns true, or reports it as a duplicate and returns false.
     fn declare(&mut self, name: &'a Name, errors: &mut Vec<Diagnostic>) -> bool {
-        let first = *self.declared.entry(&name.text).or_insert(name.span);
-        if first != name.span {
+        if let Some(&first) = self.declared.get(name.text.as_str()) {
             errors.push(duplicate(self.kind, name, first));
+            return false;
         }
-        first == name.span
+        self.declared.insert(&name.text, name.span);
+        true
     }
 
     fn list(&self) -> Vec<String> {

@@ -7,6 +7,8 @@ use super::Reading;
 use super::recognition::{self, Contents, Format};
 use crate::formats::tosca::{self, Document, ImportCache};
 use crate::formats::{Files, Given, compose, normalized, yaml};
+use crate::language::Import;
+use crate::language::build::{Converter, Item};
 use crate::source::{Code, Diagnostic};
 use crate::spec::{Settings, Unit};
 
@@ -14,6 +16,15 @@ use crate::spec::{Settings, Unit};
 pub enum Foreign {
     Tosca(Box<Document>),
     Compose(PathBuf),
+}
+
+impl Foreign {
+    fn unit(self, files: &mut Files, settings: &Settings) -> Result<Unit, Diagnostic> {
+        match self {
+            Foreign::Tosca(document) => document.spec(settings).map(Unit::from),
+            Foreign::Compose(path) => compose::read(files, settings, &[path]),
+        }
+    }
 }
 
 /// Parses a TOSCA file or archive, or detects a Compose file. If `text` is given, it replaces the file's contents.
@@ -72,10 +83,36 @@ fn unrecognized(path: &Path, documents: &[yaml::Yaml]) -> Diagnostic {
 
 /// Reads a file that has to be TOSCA or Compose.
 pub fn read(files: &mut Files, settings: &Settings, path: &Path) -> Result<Unit, Diagnostic> {
-    match parse(files, settings, &mut ImportCache::default(), path, None)? {
-        Foreign::Tosca(document) => document.spec(settings).map(Unit::from),
-        Foreign::Compose(path) => compose::read(files, settings, &[path]),
+    parse(files, settings, &mut ImportCache::default(), path, None)?.unit(files, settings)
+}
+
+/// Reads a TOSCA or Compose file for an import, as the items of a spec that have the file's own spans.
+pub fn items(files: &mut Files, settings: &Settings, path: &Path, import: &Import) -> Result<Vec<Item>, Diagnostic> {
+    let parsed = parse(files, settings, &mut ImportCache::default(), path, None)?;
+    let type_spans = match &parsed {
+        Foreign::Tosca(document) => document.node_type_spans(),
+        Foreign::Compose(_) => Vec::new(),
+    };
+    let spec =
+        parsed.unit(files, settings)?.lower(files.sources, settings).map_err(|mut errors| errors.swap_remove(0))?;
+    if import.alias.is_some() && spec.deployments.len() != 1 {
+        let message = format!("`as` names one topology, and this file has {}", spec.deployments.len());
+        return Err(Diagnostic::new(Code::Misplaced, message));
     }
+    let mut converter = Converter::default();
+    for (index, protocol) in spec.protocols.iter().enumerate() {
+        // A protocol that a policy gives has no type of its own, and is placed at the first node that follows it.
+        let mut nodes = spec.deployments.iter().flat_map(|deployment| &deployment.topology.nodes);
+        let follower = || nodes.find(|node| node.protocol == *protocol).map(|node| node.span);
+        converter.protocol(protocol, type_spans.get(index).copied().or_else(follower).unwrap_or(import.span));
+    }
+    for deployment in &spec.deployments {
+        match &import.alias {
+            Some(alias) => converter.deployment(alias, import.span, deployment),
+            None => converter.deployment(&deployment.topology.name, deployment.topology.span, deployment),
+        }
+    }
+    Ok(converter.items)
 }
 
 /// Reads a file that was found in a folder, and so may belong to another tool.

@@ -9,12 +9,14 @@ use crate::source::FileId;
 
 const ENDINGS: [&str; 8] = ["orch", "yaml", "yml", "tosca", "xml", "smv", "ispl", "csar"];
 /// The words with which a spec can begin.
-const SPEC_OPENINGS: [&str; 13] = [
+const SPEC_OPENINGS: [&str; 15] = [
     "import",
     "const",
     "type",
     "enum",
+    "record",
     "def",
+    "module",
     "protocol",
     "system",
     "topology",
@@ -78,6 +80,8 @@ impl Format {
             "Agent" | "Semantics" => Format::Language(Language::Ispl),
             _ if first_word.starts_with("/--") => Format::Language(Language::Smv),
             _ if first_word.starts_with('<') => Format::Xml,
+            // This is how a Terraform file begins, which may hold passwords.
+            "module" if first_line[first_word.len()..].trim_start().starts_with('"') => Format::Yaml,
             _ if first_line.is_empty() || (opens_a_spec && !is_key) => Format::Language(Language::Spec),
             // An error quotes the lines of a spec, so a text that may hold passwords is never taken for one.
             _ => Format::Yaml,

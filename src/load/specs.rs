@@ -1,12 +1,12 @@
-//! Reads a spec and resolves its imports. A file in another format is imported as the spec that `export` would print
-//! for it.
+//! Reads a spec and resolves its imports. A file in another format is imported as the syntax tree that `export` would
+//! print for it.
 
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::{Printer, Settings, Spec, Unit};
+use super::{Settings, Spec, Unit};
 use crate::formats::Files;
-use crate::language::{self, File, Import, Symbol};
+use crate::language::{self, File, Import, Symbol, build};
 use crate::source::{Code, Diagnostic, FileId, Sources};
 
 const MAX_IMPORT_DEPTH: usize = 100;
@@ -41,10 +41,10 @@ pub fn read(files: &mut Files, settings: &Settings, file: FileId) -> (Unit, Vec<
         imported: Vec::new(),
         open: Vec::new(),
         seen: Vec::new(),
-        printer: Printer::default(),
         is_whole: true,
     };
-    let main = loader.file(&path, file);
+    let main = loader.parse(file);
+    loader.follow_imports(&path, &main);
     let Loader { mut errors, imported, is_whole, .. } = loader;
     let symbols =
         imported.iter().chain([&main]).filter(|_| settings.wants_mentions).flat_map(language::outline).collect();
@@ -71,19 +71,22 @@ struct Loader<'l, 'a> {
     open: Vec<OsString>,
     /// The files that have been read to the end.
     seen: Vec<OsString>,
-    printer: Printer,
     /// Whether every import so far was resolved.
     is_whole: bool,
 }
 
 impl Loader<'_, '_> {
-    fn file(&mut self, path: &Path, id: FileId) -> File {
+    fn parse(&mut self, id: FileId) -> File {
         let parsed = language::parse_within(id, self.files.sources.text(id), &self.settings.budget, &mut self.errors);
-        let file = parsed.unwrap_or_else(|stop| {
+        parsed.unwrap_or_else(|stop| {
             self.errors.push(stop.into());
             self.is_whole = false;
-            File { items: Vec::new(), unread: Default::default(), is_library: false }
-        });
+            build::file(Vec::new())
+        })
+    }
+
+    /// Reads what the file at `path` imports, directly or not.
+    fn follow_imports(&mut self, path: &Path, file: &File) {
         self.open.push(self.files.identity(path));
         for import in file.imports() {
             if let Err(error) = self.import(path, import) {
@@ -92,7 +95,6 @@ impl Loader<'_, '_> {
             }
         }
         self.seen.extend(self.open.pop());
-        file
     }
 
     fn import(&mut self, importer: &Path, import: &Import) -> Result<(), Diagnostic> {
@@ -105,42 +107,30 @@ impl Loader<'_, '_> {
         if self.open.len() > MAX_IMPORT_DEPTH {
             return Err(Diagnostic::new(Code::Limit, format!("imports go more than {MAX_IMPORT_DEPTH} files deep")));
         }
-        if !self.seen.contains(&identity) {
-            let id = match import.alias {
-                Some(_) if super::is_spec(&path) => {
-                    return Err(Diagnostic::new(Code::Misplaced, "`as` names the topology of a TOSCA or Compose file"));
-                }
-                None if is_library(import) => {
-                    let unknown = Diagnostic::new(Code::Import, format!("there is no library `{}`", import.path));
-                    let found = LIBRARY.iter().find(|(name, _)| *name == import.path);
-                    let (name, text) =
-                        found.ok_or(unknown.help(format!("there are {}", LIBRARY.map(|(name, _)| name).join(", "))))?;
-                    self.files.sources.add(name, (*text).into())
-                }
-                None if super::is_spec(&path) => self.files.open_quotable(&path)?,
-                _ => self.translated(&path, import)?,
-            };
-            let file = self.file(&path, id);
-            self.imported.push(File { is_library: is_library(import), ..file });
+        if self.seen.contains(&identity) {
+            return Ok(());
         }
+        let file = match import.alias {
+            Some(_) if super::is_spec(&path) => {
+                return Err(Diagnostic::new(Code::Misplaced, "`as` names the topology of a TOSCA or Compose file"));
+            }
+            None if is_library(import) => {
+                let unknown = Diagnostic::new(Code::Import, format!("there is no library `{}`", import.path));
+                let found = LIBRARY.iter().find(|(name, _)| *name == import.path);
+                let (name, text) =
+                    found.ok_or(unknown.help(format!("there are {}", LIBRARY.map(|(name, _)| name).join(", "))))?;
+                let id = self.files.sources.add(name, (*text).into());
+                self.parse(id)
+            }
+            None if super::is_spec(&path) => {
+                let id = self.files.open_quotable(&path)?;
+                self.parse(id)
+            }
+            _ => build::file(super::foreign::items(self.files, self.settings, &path, import)?),
+        };
+        self.follow_imports(&path, &file);
+        self.imported.push(File { is_library: is_library(import), ..file });
         Ok(())
-    }
-
-    /// Converts a TOSCA or Compose file to the text of a spec, and adds that text to the sources.
-    fn translated(&mut self, path: &Path, import: &Import) -> Result<FileId, Diagnostic> {
-        let unit = super::foreign::read(self.files, self.settings, path)?;
-        let spec = unit.lower(self.files.sources, self.settings).map_err(|mut errors| errors.swap_remove(0))?;
-        if import.alias.is_some() && spec.deployments.len() != 1 {
-            return Err(Diagnostic::new(
-                Code::Misplaced,
-                format!("`as` names one topology, and this file has {}", spec.deployments.len()),
-            ));
-        }
-        spec.protocols.iter().for_each(|protocol| _ = self.printer.protocol(protocol));
-        for deployment in &spec.deployments {
-            self.printer.deployment(import.alias.as_ref().unwrap_or(&deployment.topology.name), deployment);
-        }
-        Ok(self.files.sources.add(format!("{} (as a spec)", path.display()), std::mem::take(&mut self.printer.text)))
     }
 }
 

@@ -370,7 +370,14 @@ fn standard_input_is_read_in_the_format_that_it_has() {
     }
     assert_eq!(piped("check -f compose.yaml -f -", b"services: {b: {depends_on: [a]}}").code, 1);
     assert_eq!(piped("check - --set N=1..2 --format json", b"const N = 1 system S { }").verdicts().len(), 4);
-    for text in ["version : '3'\nservices: # all\n  a: {environment: {KEY: hunter2}", "KEY=hunter2"] {
+    for opening in ["record R { b: bool }", "module M(N: int) { }"] {
+        assert_eq!(piped("check - --format json", format!("{opening} system S {{ }}").as_bytes()).verdicts().len(), 2);
+    }
+    for text in [
+        "version : '3'\nservices: # all\n  a: {environment: {KEY: hunter2}",
+        "KEY=hunter2",
+        "module \"db\" { key = \"hunter2\" }",
+    ] {
         let ran = piped("check -", text.as_bytes());
         assert!(ran.code == 2 && !ran.err.contains("hunter2"), "{}", ran.err);
     }

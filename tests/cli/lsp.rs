@@ -220,3 +220,20 @@ fn positions_count_utf_16_and_every_kind_of_line_end() {
     client.notify("textDocument/didChange", json!({ "textDocument": document, "contentChanges": changes }));
     assert_eq!(client.diagnostics("untitled:1"), json!([]));
 }
+
+#[cfg(unix)]
+#[test]
+fn an_imported_service_is_found_in_its_own_file_which_is_not_quoted() {
+    let folder = crate::folder_with(&[crate::imports::COMPOSE]);
+    let uri = format!("file://{}/a.orch", folder.path().display());
+    let mut client = Client::initialized();
+    let text = "import \"compose.yaml\" as Shop topology Mine extends Shop { reachable up_at_last:\ndb is running }";
+    assert_eq!(client.open(&uri, text), json!([]));
+    for character in [0, 8] {
+        let found = client.ask("textDocument/definition", at(&uri, 1, character))["result"].take();
+        assert_eq!(found["uri"], uri.replace("a.orch", "compose.yaml"));
+        assert_eq!(found["range"]["start"], json!({ "line": 2, "character": 2 }));
+        let shown = client.ask("textDocument/hover", at(&uri, 1, character)).to_string();
+        assert!(shown.contains("compose.yaml:3:3") && !shown.contains("hunter2"), "{shown}");
+    }
+}

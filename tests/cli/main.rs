@@ -5,6 +5,7 @@ mod designs;
 mod files;
 mod fmt;
 mod folders;
+mod imports;
 mod limits;
 mod lsp;
 mod matches;

@@ -35,3 +35,33 @@ def test_a_word_is_a_keyword_only_where_the_language_makes_it_one(scopes):
 def test_strings_functions_and_temporal_operators(scopes):
     assert scopes('import "a // b"') == 'import:keyword "a // b":string'
     assert scopes("property p: AG count(count)") == "property:storage p:entity AG:keyword count:support"
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("record Vote { to: optional Pod }", "record:storage Vote:entity optional:support"),
+        (
+            "type T = list of set of Pod size N",
+            "type:storage T:entity =:keyword list of:support set of:support size:keyword",
+        ),
+        ("module Pool(Member: type, N: int)", "module:storage Pool:entity type:support int:support"),
+        ("use disk = Pool(none)", "use:keyword =:keyword none:constant"),
+        ("procedure take() { require not full }", "procedure:storage take:entity require:keyword not:keyword"),
+        ("tail(prefix(log, n))", "tail:support prefix:support"),
+        ("strong fair move fair(p in Pod: go(p))", "strong:keyword fair:keyword fair:keyword in:keyword"),
+        ("refines commits: Commit {}", "refines:storage commits:entity"),
+        ("prompt action expire", "prompt:keyword action:storage expire:entity"),
+        ("bounded var term unordered channel net", "bounded:keyword var:keyword unordered:keyword channel:keyword"),
+    ],
+)
+def test_data_modules_and_fairness(scopes, line, expected):
+    assert scopes(line) == expected
+
+
+@pytest.mark.parametrize(
+    "word",
+    "record module use procedure require fair refines prompt bounded unordered optional set list tail prefix".split(),
+)
+def test_their_words_are_still_names(scopes, word):
+    assert scopes(f"{word} and {word} == x.{word}") == "and:keyword ==:keyword"

@@ -1,7 +1,7 @@
 //! The handlers of the editor's requests. Each gives `None` where there is nothing to say.
 
 use downbeat::load::{self, Mention, Symbol, SymbolKind};
-use downbeat::source::{Fix, Span};
+use downbeat::source::{Fix, Sources, Span};
 use lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse, CompletionItem, CompletionItemKind,
     CompletionParams, CompletionResponse, Definition, DefinitionParams, DefinitionResponse, DocumentFormattingParams,
@@ -24,17 +24,28 @@ fn mention<'w>(workspace: &'w Workspace, cursor: &TextDocumentPositionParams) ->
     Some((document, analysis.spec.mentions.iter().find(is_here)?))
 }
 
-/// Shows the declaration's line with the comments above it, and the type.
-pub fn hover(workspace: &Workspace, params: HoverParams) -> Option<Hover> {
-    let (document, Mention { span, declared, meaning }) = mention(workspace, &params.text_document_position_params)?;
-    let lines = Lines::new(document.loaded().sources.text(declared.file));
+/// Quotes the line of a declaration with the comments above it, in Markdown. A TOSCA or Compose file may hold a
+/// password, so only the location is given for it.
+fn quotation(declared: Span, sources: &Sources) -> String {
+    let fenced = |language: &str, quoted: &[&str]| {
+        // The fence is longer than any run of backquotes in the text, so no line can close it.
+        let fence = "`".repeat(3 + quoted.iter().map(|line| line.matches('`').count()).max().unwrap_or(0));
+        format!("{fence}{language}\n{}\n{fence}", quoted.join("\n"))
+    };
+    if !sources.is_quotable(declared.file) {
+        return fenced("text", &[&sources.locate(declared).to_string()]);
+    }
+    let lines = Lines::new(sources.text(declared.file));
     let last = lines.position(declared.start).line;
     let is_comment = |line: &u32| lines.line(*line).trim_start().starts_with("//");
     let first = (0..last).rev().take(MAX_COMMENT_LINES).take_while(is_comment).last().unwrap_or(last);
-    let quoted: Vec<&str> = (first..=last).map(|line| lines.line(line).trim()).collect();
-    // The fence is longer than any run of backquotes in the text, so no line can close it.
-    let fence = "`".repeat(3 + quoted.iter().map(|line| line.matches('`').count()).max().unwrap_or(0));
-    let value = format!("{fence}orch\n{}\n{fence}\n{meaning}", quoted.join("\n"));
+    fenced("orch", &Vec::from_iter((first..=last).map(|line| lines.line(line).trim())))
+}
+
+/// Shows the declaration and the type of the name under the cursor.
+pub fn hover(workspace: &Workspace, params: HoverParams) -> Option<Hover> {
+    let (document, Mention { span, declared, meaning }) = mention(workspace, &params.text_document_position_params)?;
+    let value = format!("{}\n{meaning}", quotation(*declared, &document.loaded().sources));
     let contents = MarkupContent { kind: MarkupKind::Markdown, value }.into();
     Some(Hover { contents, range: Some(document.lines().range(*span)) })
 }

@@ -67,7 +67,7 @@ impl ProjectInContext {
     }
 
     fn spec(&self, settings: &Settings) -> Result<Spec, Stop> {
-        let (topology, inspections_as_spec) = topology::build(&self.project, settings.hard_recovery);
+        let (topology, restatement) = topology::build(&self.project, settings.hard_recovery);
         let mut inspections = claims::inspect(&self.project, &settings.budget)?;
         for inspection in &mut inspections {
             inspection.condition = self.base.as_ref().map(|base| format!("as an overlay of `{}`", base.display()));
@@ -76,12 +76,8 @@ impl ProjectInContext {
         if !problems.is_empty() || settings.names(WHOLE_PROJECT) {
             inspections.push(Inspection { severity: Severity::Warning, problems, ..Inspection::new(WHOLE_PROJECT) });
         }
-        let deployment = Deployment {
-            has_built_in_claims: false,
-            inspections,
-            inspections_as_spec,
-            ..Deployment::new(Arc::new(topology))
-        };
+        let deployment =
+            Deployment { has_built_in_claims: false, inspections, restatement, ..Deployment::new(Arc::new(topology)) };
         Ok(Spec { deployments: vec![deployment], ..Spec::default() })
     }
 }

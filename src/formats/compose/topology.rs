@@ -1,4 +1,4 @@
-//! Translates the services that start with no profile into a topology, and Compose's claims into the text of a spec.
+//! Translates the services that start with no profile into a topology, and Compose's claims into conditions on it.
 //!
 //! A service goes from `stopped` to `running`, then to `healthy` if it has a health check, then to `completed` if it is
 //! a job. Each state still offers the capabilities of the earlier ones, because a dependent asks only that the state
@@ -6,16 +6,20 @@
 
 use std::sync::Arc;
 
-use super::claims::Selection;
+use indexmap::IndexSet;
+
+use super::claims::{NAMES, Selection};
 use super::project::Project;
 use super::service::{Condition, Health};
-use crate::language::print::name;
 use crate::protocol::topology::{Binding, Node, Topology};
-use crate::protocol::{Features, Protocol, State, Transition};
+use crate::protocol::{Atom, Features, Flag, Literal, Protocol, RestatedClaim, Restatement, State, Transition};
 
 const CAPABILITIES: [&str; 3] = ["started", "healthy", "completed"];
 const STATES: [&str; 3] = ["running", "healthy", "completed"];
 const OPERATIONS: [&str; 4] = ["start", "pass_check", "complete", "stop"];
+/// The indices of the two states that every service has.
+const STOPPED: usize = 0;
+const RUNNING: usize = 1;
 
 /// For each [`Condition`], `None` if the service has no such state, and otherwise whether it can enter it.
 type Stages = [Option<bool>; 3];
@@ -39,7 +43,7 @@ fn protocol(title: &str, requirements: Vec<String>, stages: Stages) -> Protocol 
         transitions.push(Transition {
             from: from + 1,
             operation: 3,
-            to: 0,
+            to: STOPPED,
             needs: needs.clone(),
             keeps: Features::new(),
         });
@@ -58,8 +62,8 @@ fn protocol(title: &str, requirements: Vec<String>, stages: Stages) -> Protocol 
     }
 }
 
-/// Builds the project's topology. Also returns the lines that state its claims in a spec.
-pub fn build(project: &Project, hard_recovery: bool) -> (Topology, Vec<String>) {
+/// Builds the project's topology. Also returns its claims as a spec would state them.
+pub fn build(project: &Project, hard_recovery: bool) -> (Topology, Restatement) {
     let selection = Selection::new(project, None);
     let services = &project.services;
     let mut is_node = selection.is_active.clone();
@@ -91,7 +95,7 @@ pub fn build(project: &Project, hard_recovery: bool) -> (Topology, Vec<String>) 
         };
         let binding = |(requirement, &(to, capability, span))| Binding {
             requirement,
-            provider: members.partition_point(|&member| member < to),
+            provider: node_of(&members, to),
             capability,
             span,
         };
@@ -108,32 +112,37 @@ pub fn build(project: &Project, hard_recovery: bool) -> (Topology, Vec<String>) 
     let nodes = members.iter().map(node).collect();
     let topology =
         Topology { name: project.name.clone(), span: project.span, nodes, hard_recovery, ..Topology::default() };
-    (topology, as_spec(&selection, &members, title))
+    (topology, restate(&selection, &members, title))
 }
 
-/// Writes the three claims in the spec language, with a constant for each restart policy that they depend on.
-fn as_spec<'p>(selection: &Selection, members: &[usize], title: impl Fn(usize) -> &'p str) -> Vec<String> {
-    let all = |parts: Vec<String>| if parts.is_empty() { "true".into() } else { parts.join("\n    and ") };
-    let restarts = |service: usize| name(&format!("{} restarts", title(service)));
-    let lasting: Vec<(usize, usize)> = selection.lasting_edges().map(|(from, to, _)| (from, to)).collect();
-    let mentioned: std::collections::BTreeSet<usize> = lasting.iter().flat_map(|&(from, to)| [from, to]).collect();
-    let mut lines: Vec<String> = mentioned
-        .iter()
-        .map(|&service| format!("const {} = {}", restarts(service), selection.comes_back(service)))
-        .collect();
+/// Returns the index of a service's node. `members` lists the services that have one, in ascending order.
+fn node_of(members: &[usize], service: usize) -> usize {
+    members.partition_point(|&member| member < service)
+}
+
+/// Restates the three claims, with a flag for each restart policy that they depend on.
+fn restate<'p>(selection: &Selection, members: &[usize], title: impl Fn(usize) -> &'p str) -> Restatement {
+    let holds = |atom: Atom| Literal { atom, is_negated: false };
+    let fails = |atom: Atom| Literal { atom, is_negated: true };
+    let in_state = |service: usize, state: usize| Atom::InState { node: node_of(members, service), state };
+    let mut flagged: IndexSet<usize> = selection.lasting_edges().flat_map(|(from, to, _)| [from, to]).collect();
+    flagged.sort();
+    let restarts = |service: usize| Atom::Flag(flagged.partition_point(|&other| other < service));
+    let flag = |&service: &usize| Flag {
+        name: format!("{} restarts", title(service)),
+        value: selection.comes_back(service),
+        span: selection.project.services[service].restart().1,
+    };
+    let all_up = (0..members.len()).map(|node| vec![holds(Atom::Up(node))]);
     let jobs = selection.checked_edges().filter(|&(from, ..)| selection.gets_one_try(from));
-    let races =
-        jobs.map(|(from, to, _)| format!("({} is stopped or not {} is running)", name(title(from)), name(title(to))));
-    lines.extend([
-        format!(
-            "reachable comes_up: {}",
-            all(members.iter().map(|&service| format!("up({})", name(title(service)))).collect())
-        ),
-        format!("invariant no_race: {}", all(races.collect())),
-        format!(
-            "invariant survives_reboot: {}",
-            all(lasting.iter().map(|&(from, to)| format!("(not {} or {})", restarts(from), restarts(to))).collect())
-        ),
-    ]);
-    lines
+    // A provider with a health check is `running` only until it is healthy.
+    let waits = jobs.map(|(from, to, _)| vec![holds(in_state(from, STOPPED)), fails(in_state(to, RUNNING))]);
+    let returns = selection.lasting_edges().map(|(from, to, _)| vec![fails(restarts(from)), holds(restarts(to))]);
+    let [comes_up, no_race, survives_reboot] = NAMES;
+    let claims = vec![
+        RestatedClaim { name: comes_up, is_invariant: false, clauses: all_up.collect() },
+        RestatedClaim { name: no_race, is_invariant: true, clauses: waits.collect() },
+        RestatedClaim { name: survives_reboot, is_invariant: true, clauses: returns.collect() },
+    ];
+    Restatement { flags: flagged.iter().map(flag).collect(), claims }
 }

@@ -39,7 +39,7 @@ use super::{Settings, Spec};
 use crate::catalog::{Template, Types, typing};
 use crate::protocol::topology::Topology;
 use crate::protocol::{Deployment, Finding, Protocol};
-use crate::source::FileId;
+use crate::source::{FileId, Span};
 
 /// The top-level key with which a YAML file declares its version of TOSCA.
 pub const VERSION_KEY: &str = "tosca_definitions_version";
@@ -85,6 +85,11 @@ impl Document {
     /// Builds the topology of one of this document's templates, without the plans of its workflows.
     pub fn topology(&self, template: &Template) -> Read<Topology> {
         Ok(topology::build(&self.types, template, &self.policies(template)?, self.version))
+    }
+
+    /// Returns where each node type is defined. The first protocols of [`Self::spec`] are those of these types.
+    pub(crate) fn node_type_spans(&self) -> Vec<Span> {
+        topology::defined_node_types(&self.types).map(|(_, span)| span).collect()
     }
 
     /// Builds everything there is to check: a protocol for each node type and, for each template, a deployment with its

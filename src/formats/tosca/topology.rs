@@ -11,7 +11,7 @@ use super::interfaces::Interfaces;
 use super::lifecycles::{self, ALIVE, HOST, NeededFrom};
 use super::normative::Version;
 use crate::catalog::typing;
-use crate::catalog::{Amount, Assignment, Kind, Lineage, NodeTemplate, Target, Template, TypeName, Types};
+use crate::catalog::{Amount, Assignment, Kind, Lineage, NodeTemplate, Target, Template, Type, TypeName, Types};
 use crate::protocol::Protocol;
 use crate::protocol::topology::{Binding, Node, Topology, listed};
 use crate::source::Span;
@@ -97,8 +97,12 @@ pub fn protocols(types: &Types, version: Option<Version>) -> Vec<Arc<Protocol>> 
             declared_protocol(&lineage).map(|declared| Protocol { name: shown.to_owned(), ..(*declared).clone() });
         Arc::new(declared.or_else(|| lifecycles::tosker(shown, &lineage, |_| true)).unwrap_or_else(standard))
     };
-    let defined = types.all().filter(|(kind, defined)| *kind == Kind::Node && defined.span.is_some());
-    defined.map(|(_, defined)| of_type(&defined.name, defined.shown())).collect()
+    defined_node_types(types).map(|(defined, _)| of_type(&defined.name, defined.shown())).collect()
+}
+
+/// Lists the node types that the files define, each with its place, in the order of [`protocols`].
+pub fn defined_node_types(types: &Types) -> impl Iterator<Item = (&Type, Span)> {
+    types.all().filter(|(kind, _)| *kind == Kind::Node).filter_map(|(_, defined)| Some((defined, defined.span?)))
 }
 
 /// Lists a node's needs: one for each assignment, and an unbound one for each mandatory requirement without any.

@@ -7,6 +7,7 @@ pub mod boundary;
 mod charts;
 mod inspection;
 pub mod lowering;
+mod restatement;
 pub mod topology;
 pub mod wiring;
 
@@ -14,6 +15,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 pub use inspection::{Finding, Inspection};
+pub use restatement::{Atom, Flag, Literal, RestatedClaim, Restatement};
 
 use self::topology::Topology;
 use crate::model::{Model, Sort};
@@ -180,8 +182,8 @@ pub struct Deployment {
     pub has_built_in_claims: bool,
     /// The static checks that were made as the file was read.
     pub inspections: Vec<Inspection>,
-    /// Lines of a spec that claim what the inspections do, as far as a spec can express it.
-    pub inspections_as_spec: Vec<String>,
+    /// The claims that stand for the inspections in a spec.
+    pub restatement: Restatement,
     /// The model for the claims that a spec states about the topology, if there are any.
     pub stated: Option<Model>,
 }
@@ -190,7 +192,7 @@ impl Deployment {
     /// Creates a deployment with only the built-in claims and the topology's plans.
     pub fn new(topology: Arc<Topology>) -> Self {
         let inspections = Vec::new();
-        let inspections_as_spec = Vec::new();
-        Deployment { topology, has_built_in_claims: true, inspections, inspections_as_spec, stated: None }
+        let restatement = Restatement::default();
+        Deployment { topology, has_built_in_claims: true, inspections, restatement, stated: None }
     }
 }

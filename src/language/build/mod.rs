@@ -1,0 +1,133 @@
+//! Builds the syntax tree of a spec from Rust, with the spans of a file in another format.
+
+mod topologies;
+
+pub(crate) use self::topologies::Converter;
+use super::syntax::ast::{self, ClaimKind, ExprKind, ItemKind, Name, Path, Segment};
+use crate::model::Severity;
+use crate::source::Span;
+
+/// An expression that was built with [`At`].
+#[derive(Debug)]
+pub struct Expr(ast::Expr);
+
+/// A declaration or a claim that was built with [`At`].
+#[derive(Debug)]
+pub struct Item(pub(super) ast::Item);
+
+/// Builds expressions and items at one place of a file. Errors in them are reported there.
+///
+/// A name may be any text. Backquotes and control characters in it are escaped, since no spec could write them.
+#[derive(Clone, Copy, Debug)]
+pub struct At(pub Span);
+
+/// Returns the name by which a spec knows `text`. A name cannot be empty, nor hold a backquote or a control character.
+pub(super) fn escaped(text: &str) -> String {
+    let escape =
+        |next: char| if next == '`' || next.is_control() { next.escape_unicode().to_string() } else { next.into() };
+    if text.is_empty() { " ".into() } else { text.chars().map(escape).collect() }
+}
+
+/// Makes a file of items that were built.
+pub(crate) fn file(items: Vec<Item>) -> ast::File {
+    ast::File { items: unwrapped(items), unread: Default::default(), is_library: false }
+}
+
+fn unwrapped(items: Vec<Item>) -> Vec<ast::Item> {
+    items.into_iter().map(|item| item.0).collect()
+}
+
+fn operands(exprs: impl IntoIterator<Item = Expr>) -> Vec<ast::Expr> {
+    exprs.into_iter().map(|expr| expr.0).collect()
+}
+
+impl At {
+    fn identifier(self, text: &str) -> Name {
+        Name { text: escaped(text), span: self.0 }
+    }
+
+    fn identifiers(self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Name> {
+        texts.into_iter().map(|text| self.identifier(text.as_ref())).collect()
+    }
+
+    fn segment(self, name: &str) -> Segment {
+        Segment { name: self.identifier(name), indices: Vec::new(), arguments: None, subscripts: Vec::new(), span: self.0 }
+    }
+
+    fn path(self, owner: Option<&str>, last: Segment) -> Path {
+        Path { owners: Vec::from_iter(owner.map(|owner| self.segment(owner))), last: last.into(), span: self.0 }
+    }
+
+    fn expr(self, kind: ExprKind) -> Expr {
+        Expr(ast::Expr { kind, span: self.0 })
+    }
+
+    fn item(self, kind: ItemKind) -> Item {
+        Item(ast::Item { kind, span: self.0, extent: self.0 })
+    }
+
+    fn claim(self, name: &str, expect: Option<Expr>, kind: ClaimKind) -> Item {
+        let expect = expect.map(|condition| condition.0);
+        self.item(ItemKind::Claim(ast::Claim { name: self.identifier(name), expect, severity: Severity::Error, kind }))
+    }
+
+    /// Joins the parts with `and` or `or`. The tree has these only with two operands or more.
+    fn junction(self, join: fn(Vec<ast::Expr>) -> ExprKind, neutral: bool, mut parts: Vec<ast::Expr>) -> Expr {
+        match parts.len() {
+            0 => self.bool(neutral),
+            1 => Expr(parts.remove(0)),
+            _ => self.expr(join(parts)),
+        }
+    }
+
+    /// Builds `true` or `false`.
+    pub fn bool(self, value: bool) -> Expr {
+        self.expr(ExprKind::Bool(value))
+    }
+
+    /// Builds a reference to a constant, a type, a definition, a variable or a value of an enum.
+    pub fn name(self, name: &str) -> Expr {
+        self.expr(ExprKind::Path(self.path(None, self.segment(name))))
+    }
+
+    /// Builds `name(arguments)`, which calls a definition or constructs a record or a variant.
+    pub fn call(self, name: &str, arguments: impl IntoIterator<Item = Expr>) -> Expr {
+        let last = Segment { arguments: Some(operands(arguments)), ..self.segment(name) };
+        self.expr(ExprKind::Path(self.path(None, last)))
+    }
+
+    /// Builds `subject is state`.
+    pub fn is(self, subject: Expr, state: &str) -> Expr {
+        self.expr(ExprKind::Is(subject.0.into(), true, vec![self.identifier(state)]))
+    }
+
+    /// Builds `not operand`.
+    pub fn not(self, operand: Expr) -> Expr {
+        self.expr(ExprKind::Not(operand.0.into()))
+    }
+
+    /// Builds the conjunction of the parts, which is `true` if there is none.
+    pub fn and(self, parts: impl IntoIterator<Item = Expr>) -> Expr {
+        self.junction(ExprKind::And, true, operands(parts))
+    }
+
+    /// Builds the disjunction of the parts, which is `false` if there is none.
+    pub fn or(self, parts: impl IntoIterator<Item = Expr>) -> Expr {
+        self.junction(ExprKind::Or, false, operands(parts))
+    }
+
+    /// Builds `const name = value`.
+    pub fn constant(self, name: &str, value: Expr) -> Item {
+        self.item(ItemKind::Const { name: self.identifier(name), dimensions: Vec::new(), value: value.0 })
+    }
+
+    /// Builds `invariant name: condition`.
+    pub fn invariant(self, name: &str, condition: Expr) -> Item {
+        self.claim(name, None, ClaimKind::Invariant { on: Vec::new(), condition: condition.0 })
+    }
+
+    /// Builds `reachable name: condition`.
+    pub fn reachable(self, name: &str, condition: Expr) -> Item {
+        self.claim(name, None, ClaimKind::Reachable(condition.0))
+    }
+}
