@@ -19,15 +19,25 @@ pub use syntax::{File, Import, format, parse, parse_within};
 
 use std::rc::Rc;
 
+use self::build::placement;
 use crate::model::SubjectKind;
 use crate::source::{Diagnostic, Sources};
 use crate::spec::{Deferred, Settings, Spec, Unit};
 
-/// Compiles a parsed file with its imports. Each system is lowered later, when it is asked for.
+/// Says where the syntax tree of a file comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Provenance {
+    Parsed,
+    /// It was made with [`build`], and has the spans of a file in another format.
+    Built,
+}
+
+/// Compiles a file with its imports. Each system is lowered later, when it is asked for.
 ///
 /// Every error that is found is added to `errors`, and the result is valid only if that is empty afterwards.
 pub fn compile(
     mut main: File,
+    provenance: Provenance,
     imported: &[File],
     sources: &mut Sources,
     settings: &Settings,
@@ -52,6 +62,12 @@ pub fn compile(
     if !errors.is_empty() {
         return Spec { mentions, ..Spec::default() }.into();
     }
+    // The files whose errors are reported at the system that uses them.
+    let mut unseen_files = Vec::new();
+    if provenance == Provenance::Built {
+        placement::place_instances(&mut program);
+        unseen_files.extend(imported.iter().filter_map(|file| Some(file.items.first()?.span.file)));
+    }
     let spec = lower::declarations(&program, sources, settings, errors);
     let outlines = lower::outlines(&program, sources, settings);
     let program = Rc::new(program);
@@ -63,8 +79,12 @@ pub fn compile(
         let program = program.clone();
         let declared = orchestrators.iter().find(|declared| declared.orchestrator.span == outline.span);
         let extent = declared.map(|declared| declared.extent);
+        let unseen_files = unseen_files.clone();
         deferred.push(Deferred::new(outline, move |sources, settings| {
-            let mut spec = lower::system(&program, &program.systems[position], sources, settings)?;
+            let system = &program.systems[position];
+            let place = |error| placement::place_error(error, &unseen_files, system.name.span);
+            let mut spec = lower::system(&program, system, sources, settings)
+                .map_err(|errors| Vec::from_iter(errors.into_iter().map(place)))?;
             for (model, extent) in spec.models.iter_mut().zip(extent) {
                 orchestrator::annotate(model, extent);
             }

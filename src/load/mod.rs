@@ -26,7 +26,7 @@ pub use crate::formats::trace_file::Recording;
 use crate::formats::{Files, compose, ispl, plan_file, smv, trace_file};
 pub use crate::formats::{Given, open_input, opened_as, yaml};
 pub use crate::language::print::Printer;
-pub use crate::language::{Symbol, SymbolKind, completion, format};
+pub use crate::language::{Symbol, SymbolKind, build, completion, format};
 use crate::protocol::topology::{PlanStep, Topology};
 use crate::source::{Code, Diagnostic, FileId, Sources};
 pub use crate::spec::{Declared, Deferred, Mention, Settings, Spec, Term, Unit};
@@ -76,6 +76,12 @@ pub fn load_text(path: &Path, text: String, settings: &Settings, sources: &mut S
     let file = sources.add(path, text);
     let Analysis { spec, errors, .. } = analyze(file, settings, sources);
     if errors.is_empty() { Ok(spec) } else { Err(errors) }
+}
+
+/// Like [`load`], but takes a spec that was built with [`build`] from `file`, which is in another format.
+pub fn load_built(file: FileId, items: Vec<build::Item>, settings: &Settings, sources: &mut Sources) -> Loaded<Spec> {
+    let (unit, errors) = specs::read_built(&mut Files::new(sources, &Given::default()), settings, file, items);
+    if errors.is_empty() { unit.lower(sources, settings) } else { Err(errors) }
 }
 
 /// Like [`load_text`], but also returns what could be learnt from a text with errors, as an editor needs.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{Settings, Spec, Unit};
 use crate::formats::Files;
-use crate::language::{self, File, Import, Symbol, build};
+use crate::language::{self, File, Import, Provenance, Symbol, build};
 use crate::source::{Code, Diagnostic, FileId, Sources};
 
 const MAX_IMPORT_DEPTH: usize = 100;
@@ -33,28 +33,20 @@ pub struct Analysis {
 /// Parses and type checks a spec and its imports. Also returns the errors so far, and the symbols if the settings ask
 /// for them.
 pub fn read(files: &mut Files, settings: &Settings, file: FileId) -> (Unit, Vec<Diagnostic>, Vec<Symbol>) {
-    let path = files.sources.path(file).to_owned();
-    let mut loader = Loader {
-        files,
-        settings,
-        errors: Vec::new(),
-        imported: Vec::new(),
-        open: Vec::new(),
-        seen: Vec::new(),
-        is_whole: true,
-    };
+    let mut loader = Loader::new(files, settings);
     let main = loader.parse(file);
-    loader.follow_imports(&path, &main);
-    let Loader { mut errors, imported, is_whole, .. } = loader;
-    let symbols =
-        imported.iter().chain([&main]).filter(|_| settings.wants_mentions).flat_map(language::outline).collect();
-    // Without an import, every name from it would be reported as well.
-    let unit = if is_whole {
-        language::compile(main, &imported, files.sources, settings, &mut errors)
-    } else {
-        Unit::default()
-    };
-    (unit, Diagnostic::in_order(errors), symbols)
+    loader.compile(file, main, Provenance::Parsed)
+}
+
+/// Type checks the items that were built from `file`, with their imports. Also returns the errors so far.
+pub fn read_built(
+    files: &mut Files,
+    settings: &Settings,
+    file: FileId,
+    items: Vec<build::Item>,
+) -> (Unit, Vec<Diagnostic>) {
+    let (unit, errors, _) = Loader::new(files, settings).compile(file, build::file(items), Provenance::Built);
+    (unit, errors)
 }
 
 fn is_library(import: &Import) -> bool {
@@ -75,7 +67,35 @@ struct Loader<'l, 'a> {
     is_whole: bool,
 }
 
-impl Loader<'_, '_> {
+impl<'l, 'a> Loader<'l, 'a> {
+    fn new(files: &'l mut Files<'a>, settings: &'l Settings) -> Self {
+        Loader {
+            files,
+            settings,
+            errors: Vec::new(),
+            imported: Vec::new(),
+            open: Vec::new(),
+            seen: Vec::new(),
+            is_whole: true,
+        }
+    }
+
+    /// Reads the imports of `main`, which is the tree of `file`, and compiles it with them.
+    fn compile(mut self, file: FileId, main: File, provenance: Provenance) -> (Unit, Vec<Diagnostic>, Vec<Symbol>) {
+        let path = self.files.sources.path(file).to_owned();
+        self.follow_imports(&path, &main);
+        let Loader { files, settings, mut errors, imported, is_whole, .. } = self;
+        let symbols =
+            imported.iter().chain([&main]).filter(|_| settings.wants_mentions).flat_map(language::outline).collect();
+        // Without an import, every name from it would be reported as well.
+        let unit = if is_whole {
+            language::compile(main, provenance, &imported, files.sources, settings, &mut errors)
+        } else {
+            Unit::default()
+        };
+        (unit, Diagnostic::in_order(errors), symbols)
+    }
+
     fn parse(&mut self, id: FileId) -> File {
         let parsed = language::parse_within(id, self.files.sources.text(id), &self.settings.budget, &mut self.errors);
         parsed.unwrap_or_else(|stop| {

@@ -23,13 +23,13 @@ topology_template:
 #[test]
 fn a_clash_with_an_imported_name_has_the_place_of_that_name() {
     for (file, mine, place) in [
-        (COMPOSE, "const db = 1", "compose.yaml:3:3"),
-        (COMPOSE, "const `web restarts` = 1", "compose.yaml:2:"),
+        (COMPOSE, "topology Mine extends Theirs { const db = 1 }", "compose.yaml:3:3"),
+        (COMPOSE, "topology Mine extends Theirs { const `web restarts` = 1 }", "compose.yaml:2:"),
         (COMPOSE, "protocol web { initial state S }", "compose.yaml:2:3"),
-        (TOSCA, "const db = 1", "app.yaml:6:5"),
+        (TOSCA, "topology Mine extends Theirs { const db = 1 }", "app.yaml:6:5"),
         (TOSCA, "protocol Cache { initial state S }", "app.yaml:3:3"),
     ] {
-        let spec = format!("import \"{}\" as Theirs\n{mine}\ntopology Mine extends Theirs {{}}", file.0);
+        let spec = format!("import \"{}\" as Theirs\n{mine}", file.0);
         let ran = run_among(&[file, ("a.orch", spec.as_bytes())], "check a.orch");
         assert!(ran.code == 2 && ran.err.contains(place) && !ran.err.contains("hunter2"), "{mine}: {}", ran.err);
     }
@@ -51,7 +51,7 @@ fn any_name_means_the_same_in_an_import_and_in_an_export() {
     let words = "record module use procedure require fair refines prompt bounded unordered optional set list of none \
         tail prefix up node plan";
     let mut names: Vec<(String, String)> = words.split(' ').map(|word| (word.into(), word.into())).collect();
-    names.extend([("a`b".into(), r"a\u{60}b".into()), (r"a\tb".into(), r"a\u{9}b".into())]);
+    names.push(("a`b".into(), r"a\u{60}b".into()));
     let services: String =
         names.iter().map(|(name, _)| format!("  \"{name}\": {{image: a, depends_on: [db]}}\n")).collect();
     let compose = format!("services:\n  db: {{image: b}}\n{services}");

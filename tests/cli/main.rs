@@ -1,5 +1,6 @@
 //! The program, as a user runs it.
 
+mod building;
 mod check;
 mod designs;
 mod files;

@@ -1,5 +1,9 @@
 //! Builds the syntax tree of a spec from Rust, with the spans of a file in another format.
+//!
+//! What is known of an orchestrator is written as a module of the language. A reader of its files builds a system that
+//! uses the module, with arguments from the file, and gives that to [`load_built`](crate::load::load_built).
 
+pub(super) mod placement;
 mod topologies;
 
 pub(crate) use self::topologies::Converter;
@@ -10,6 +14,10 @@ use crate::source::Span;
 /// An expression that was built with [`At`].
 #[derive(Debug)]
 pub struct Expr(ast::Expr);
+
+/// An argument of a module that was built with [`At`].
+#[derive(Debug)]
+pub struct Argument(ast::Argument);
 
 /// A declaration or a claim that was built with [`At`].
 #[derive(Debug)]
@@ -51,7 +59,13 @@ impl At {
     }
 
     fn segment(self, name: &str) -> Segment {
-        Segment { name: self.identifier(name), indices: Vec::new(), arguments: None, subscripts: Vec::new(), span: self.0 }
+        Segment {
+            name: self.identifier(name),
+            indices: Vec::new(),
+            arguments: None,
+            subscripts: Vec::new(),
+            span: self.0,
+        }
     }
 
     fn path(self, owner: Option<&str>, last: Segment) -> Path {
@@ -85,6 +99,21 @@ impl At {
         self.expr(ExprKind::Bool(value))
     }
 
+    /// Builds an integer.
+    pub fn int(self, value: i64) -> Expr {
+        self.expr(ExprKind::Int(value))
+    }
+
+    /// Builds `[entries]`, which is a list or the entries of a table.
+    pub fn list(self, entries: impl IntoIterator<Item = Expr>) -> Expr {
+        self.expr(ExprKind::List(operands(entries)))
+    }
+
+    /// Builds `instance.name`, which is a variable, a constant or a definition of an instance.
+    pub fn member(self, instance: &str, name: &str) -> Expr {
+        self.expr(ExprKind::Path(self.path(Some(instance), self.segment(name))))
+    }
+
     /// Builds a reference to a constant, a type, a definition, a variable or a value of an enum.
     pub fn name(self, name: &str) -> Expr {
         self.expr(ExprKind::Path(self.path(None, self.segment(name))))
@@ -114,6 +143,37 @@ impl At {
     /// Builds the disjunction of the parts, which is `false` if there is none.
     pub fn or(self, parts: impl IntoIterator<Item = Expr>) -> Expr {
         self.junction(ExprKind::Or, false, operands(parts))
+    }
+
+    /// Builds `parameter = value`. The value may also be the name of a type, a definition or a procedure.
+    pub fn argument(self, parameter: &str, value: Expr) -> Argument {
+        Argument(ast::Argument { name: Some(self.identifier(parameter)), value: ast::Domain::Expr(value.0.into()) })
+    }
+
+    /// Builds `import "path"`, for a library such as `std:kubernetes` or for a spec beside the file.
+    pub fn import(self, path: &str) -> Item {
+        self.item(ItemKind::Import(ast::Import { path: path.into(), alias: None, span: self.0 }))
+    }
+
+    /// Builds `system name { items }`.
+    pub fn system(self, name: &str, items: Vec<Item>) -> Item {
+        self.item(ItemKind::System { name: self.identifier(name), items: unwrapped(items) })
+    }
+
+    /// Builds `use name = module(arguments)`. The instance's steps and claims are reported here, and not in the module.
+    pub fn instance(self, name: &str, module: &str, arguments: impl IntoIterator<Item = Argument>) -> Item {
+        self.item(ItemKind::Use(ast::Use {
+            name: self.identifier(name),
+            dimensions: Vec::new(),
+            module: self.identifier(module),
+            arguments: arguments.into_iter().map(|argument| argument.0).collect(),
+        }))
+    }
+
+    /// Builds `type name = low..high`.
+    pub fn range(self, name: &str, low: Expr, high: Expr) -> Item {
+        let domain = ast::Domain::Range(low.0.into(), high.0.into());
+        self.item(ItemKind::Type { name: self.identifier(name), domain })
     }
 
     /// Builds `const name = value`.
