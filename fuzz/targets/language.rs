@@ -18,6 +18,9 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     if text.len() % 4 == 1 {
         settings.wants_mentions = true;
         let symbols = load::analyze(file, &settings, &mut sources).symbols;
-        load::completion::at(&symbols, file, text, text.floor_char_boundary(text.len() * 2 / 3));
+        let after_dots = text.match_indices('.').map(|(offset, _)| offset + 1).take(8);
+        for offset in after_dots.chain([text.floor_char_boundary(text.len() * 2 / 3)]) {
+            load::completion::at(&symbols, file, text, offset);
+        }
     }
 });

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::command;
 
-struct Client {
+pub struct Client {
     server: Child,
     output: BufReader<ChildStdout>,
 }
@@ -18,7 +18,7 @@ impl Client {
         Client { output: BufReader::new(server.stdout.take().unwrap()), server }
     }
 
-    fn initialized() -> Self {
+    pub fn initialized() -> Self {
         let mut client = Client::start();
         let reply = client.ask("initialize", json!({ "processId": null, "rootUri": null, "capabilities": {} }));
         assert_eq!(reply["result"]["capabilities"]["hoverProvider"], true);
@@ -48,7 +48,7 @@ impl Client {
     }
 
     /// The response has to be the next message.
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.request(json!(1), method, params);
         let response = self.read();
         assert_eq!(response["id"], 1, "{response}");
@@ -66,7 +66,7 @@ impl Client {
         published["params"]["diagnostics"].take()
     }
 
-    fn open(&mut self, uri: &str, text: &str) -> Value {
+    pub fn open(&mut self, uri: &str, text: &str) -> Value {
         self.send_open(uri, text);
         self.diagnostics(uri)
     }
@@ -86,7 +86,7 @@ impl Drop for Client {
     }
 }
 
-fn at(uri: &str, line: u32, character: u32) -> Value {
+pub fn at(uri: &str, line: u32, character: u32) -> Value {
     json!({ "textDocument": { "uri": uri }, "position": { "line": line, "character": character } })
 }
 
@@ -124,7 +124,7 @@ fn the_server_outlives_unknown_and_malformed_messages() {
     client.notify("$/unknown", json!({}));
     client.notify("$/cancelRequest", json!({ "id": [] }));
     client.write(r#"{"jsonrpc":"2.0","id":7,"result":null}"#);
-    for method in ["textDocument/rename", "$/unknown"] {
+    for method in ["textDocument/foldingRange", "$/unknown"] {
         assert_eq!(client.ask(method, json!({}))["error"]["code"], -32601);
     }
     let negative = json!({ "textDocument": { "uri": "untitled:1" }, "position": { "line": -1, "character": 0 } });

@@ -2,6 +2,7 @@
 
 use downbeat::load::{self, Mention, Symbol, SymbolKind};
 use downbeat::source::{Fix, Sources, Span};
+use indexmap::IndexSet;
 use lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse, CompletionItem, CompletionItemKind,
     CompletionParams, CompletionResponse, Definition, DefinitionParams, DefinitionResponse, DocumentFormattingParams,
@@ -16,7 +17,10 @@ use super::workspace::Workspace;
 const MAX_COMMENT_LINES: usize = 12;
 
 /// Finds the use of a name under the cursor.
-fn mention<'w>(workspace: &'w Workspace, cursor: &TextDocumentPositionParams) -> Option<(&'w Document, &'w Mention)> {
+pub fn mention<'w>(
+    workspace: &'w Workspace,
+    cursor: &TextDocumentPositionParams,
+) -> Option<(&'w Document, &'w Mention)> {
     let document = workspace.document(&cursor.text_document.uri)?;
     let Loaded { analysis, file, .. } = document.loaded();
     let offset = document.lines().offset(cursor.position);
@@ -44,7 +48,11 @@ fn quotation(declared: Span, sources: &Sources) -> String {
 
 /// Shows the declaration and the type of the name under the cursor.
 pub fn hover(workspace: &Workspace, params: HoverParams) -> Option<Hover> {
-    let (document, Mention { span, declared, meaning }) = mention(workspace, &params.text_document_position_params)?;
+    let (document, Mention { span, declared, .. }) = mention(workspace, &params.text_document_position_params)?;
+    // A name in a module has a type in each instance.
+    let in_instances = document.loaded().analysis.spec.mentions.iter().filter(|mention| mention.span == *span);
+    let meanings: IndexSet<&str> = in_instances.map(|mention| mention.meaning.as_str()).collect();
+    let meaning = Vec::from_iter(meanings).join(", or ");
     let value = format!("{}\n{meaning}", quotation(*declared, &document.loaded().sources));
     let contents = MarkupContent { kind: MarkupKind::Markdown, value }.into();
     Some(Hover { contents, range: Some(document.lines().range(*span)) })
@@ -62,17 +70,20 @@ pub fn definition(workspace: &Workspace, params: DefinitionParams) -> Option<Def
 fn protocol_kinds(kind: SymbolKind) -> (lsp_types::SymbolKind, CompletionItemKind) {
     use lsp_types::{CompletionItemKind as Completion, SymbolKind as Outline};
     match kind {
-        SymbolKind::System => (Outline::Module, Completion::Module),
+        SymbolKind::System | SymbolKind::Module => (Outline::Module, Completion::Module),
         SymbolKind::Protocol => (Outline::Interface, Completion::Interface),
         SymbolKind::Machine | SymbolKind::Node => (Outline::Class, Completion::Class),
         SymbolKind::Type => (Outline::Enum, Completion::Enum),
+        SymbolKind::TypeParameter => (Outline::TypeParameter, Completion::TypeParameter),
+        SymbolKind::Record => (Outline::Struct, Completion::Struct),
+        SymbolKind::Instance => (Outline::Object, Completion::Variable),
         SymbolKind::Value | SymbolKind::State => (Outline::EnumMember, Completion::EnumMember),
         SymbolKind::Constant => (Outline::Constant, Completion::Constant),
         SymbolKind::Variable | SymbolKind::Index => (Outline::Variable, Completion::Variable),
-        SymbolKind::Definition => (Outline::Function, Completion::Function),
+        SymbolKind::Definition | SymbolKind::Procedure => (Outline::Function, Completion::Function),
         SymbolKind::Action => (Outline::Method, Completion::Method),
         SymbolKind::Event => (Outline::Event, Completion::Event),
-        SymbolKind::Feature => (Outline::Field, Completion::Field),
+        SymbolKind::Feature | SymbolKind::Field => (Outline::Field, Completion::Field),
         SymbolKind::Claim => (Outline::Boolean, Completion::Property),
     }
 }

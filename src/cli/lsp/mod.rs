@@ -3,6 +3,7 @@
 mod answers;
 mod document;
 mod places;
+mod references;
 mod transport;
 mod verdicts;
 mod workspace;
@@ -15,8 +16,8 @@ use lsp_server::{ErrorCode, Message, Notification, Request, Response, ResponseEr
 use lsp_types::{
     CodeActionRequest, CompletionOptions, CompletionRequest, DefinitionRequest, DocumentFormattingRequest,
     DocumentSymbolRequest, HoverRequest, InitializeResult, LogMessageNotification, LogMessageParams,
-    LspNotificationMethod, LspRequestMethod, MessageType, ServerCapabilities, ServerInfo, TextDocumentSyncKind,
-    TextDocumentSyncOptions,
+    LspNotificationMethod, LspRequestMethod, MessageType, ReferencesRequest, RenameRequest, ServerCapabilities,
+    ServerInfo, TextDocumentSyncKind, TextDocumentSyncOptions,
 };
 use serde_json::Value as Json;
 
@@ -66,6 +67,8 @@ fn initialize_result() -> InitializeResult {
         text_document_sync: Some(synchronization.into()),
         hover_provider: Some(true.into()),
         definition_provider: Some(true.into()),
+        references_provider: Some(true.into()),
+        rename_provider: Some(true.into()),
         completion_provider: Some(completion),
         document_symbol_provider: Some(true.into()),
         document_formatting_provider: Some(true.into()),
@@ -87,9 +90,18 @@ impl Server {
         params: Json,
         handler: fn(&Workspace, R::Params) -> R::Result,
     ) -> Result<Json, ResponseError> {
+        self.try_call::<R>(params, |workspace, params| Ok(handler(workspace, params)))
+    }
+
+    /// Does the same for a handler that may refuse, with a reason for the user.
+    fn try_call<R: lsp_types::Request>(
+        &self,
+        params: Json,
+        handler: impl FnOnce(&Workspace, R::Params) -> Result<R::Result, String>,
+    ) -> Result<Json, ResponseError> {
         let params = serde_json::from_value(params)
             .map_err(|cause| error(ErrorCode::InvalidParams, format!("in `{}`: {cause}", R::METHOD)))?;
-        to_json(handler(&self.workspace, params))
+        to_json(handler(&self.workspace, params).map_err(|reason| error(ErrorCode::RequestFailed, reason))?)
     }
 
     /// Dispatches a request, or refuses it if the phase does not allow it or it was cancelled.
@@ -112,6 +124,8 @@ impl Server {
             _ if is_cancelled => Err(error(ErrorCode::RequestCanceled, "the client cancelled this request")),
             (_, Method::TextDocumentHover) => self.call::<HoverRequest>(params, answers::hover),
             (_, Method::TextDocumentDefinition) => self.call::<DefinitionRequest>(params, answers::definition),
+            (_, Method::TextDocumentReferences) => self.call::<ReferencesRequest>(params, references::find),
+            (_, Method::TextDocumentRename) => self.try_call::<RenameRequest>(params, references::rename),
             (_, Method::TextDocumentCompletion) => self.call::<CompletionRequest>(params, answers::completion),
             (_, Method::TextDocumentDocumentSymbol) => self.call::<DocumentSymbolRequest>(params, answers::outline),
             (_, Method::TextDocumentFormatting) => self.call::<DocumentFormattingRequest>(params, answers::formatting),

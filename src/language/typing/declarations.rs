@@ -61,7 +61,7 @@ impl<'a> Checker<'a> {
             let checked = crate::stack::grow(|| self.blaming_use(scope, |this| this.check_declaration(id)));
             self.declarations[id] = Some(Rc::new(checked));
             self.in_progress.pop();
-            self.mention_declared(name, id);
+            self.mention_declaration(id);
         }
         self.declarations[id].clone()
     }

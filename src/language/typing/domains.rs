@@ -39,12 +39,7 @@ impl Checker<'_> {
     /// Checks the fields of a record, a variant or a message.
     pub(super) fn fields(&mut self, fields: &[ast::Binder], context: &mut Context) -> Vec<Binder> {
         self.check_distinct("field", fields.iter().filter_map(|field| field.name.as_ref()));
-        let check = |written: &ast::Binder| {
-            let field = self.binder_without_binding(written, Ints::Bounded, context);
-            written.name.iter().for_each(|name| self.mention(name, name.span, |this| this.describe(&field.domain.ty)));
-            field
-        };
-        fields.iter().map(check).collect()
+        fields.iter().map(|field| self.binder_without_binding(field, Ints::Bounded, context)).collect()
     }
 
     /// Checks `x in D where c`, and brings `x` into scope as the next local.

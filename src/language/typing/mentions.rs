@@ -1,8 +1,9 @@
-//! Records what each name in the source refers to, for an editor's hover and go-to-definition.
+//! Records what each name in the source refers to, for an editor's hover, definitions, references and renaming.
 
 use super::Checker;
-use super::tree::{DeclId, DeclarationKind};
-use crate::language::syntax::ast::{ItemKind, Member, Name};
+use super::scopes::{Entry, Written};
+use super::tree::{DeclId, DeclarationKind, Step};
+use crate::language::syntax::ast::{ClaimKind, ItemKind, Member, Name};
 use crate::source::Span;
 use crate::spec::Mention;
 
@@ -46,12 +47,64 @@ impl Checker<'_> {
         let is_ready = self.settings.wants_mentions && !self.in_progress.contains(&id);
         let Some(declaration) = is_ready.then(|| self.declaration(id, Some(name.span))).flatten() else { return };
         self.mention(name, declaration.name.span, |this| match declaration.kind {
+            DeclarationKind::Type(_) if this.is_record(id) => "a record".into(),
             DeclarationKind::Type(_) => "a type".into(),
             DeclarationKind::Channel { .. } => "a channel".into(),
             DeclarationKind::Procedure(_) => "a procedure".into(),
             DeclarationKind::Instance => "an instance of a module".into(),
             _ => this.describe(&declaration.ty),
         });
+    }
+
+    /// Records the names that an item declares outside the symbol table, each as its own declaration.
+    pub(super) fn mention_item(&mut self, item: &ItemKind) {
+        let (name, meaning) = match item {
+            ItemKind::Step(step) => (&step.name, "a step"),
+            ItemKind::Module(module) => (&module.name, "a module"),
+            ItemKind::System { name, .. } => (name, "a system"),
+            ItemKind::Topology { name, .. } => (name, "a topology"),
+            ItemKind::Protocol { name, .. } => (name, "a protocol"),
+            ItemKind::Claim(claim) if !matches!(claim.kind, ClaimKind::BuiltIn) => (&claim.name, "a claim"),
+            _ => return,
+        };
+        self.mention(name, name.span, |_| meaning.into());
+    }
+
+    /// Records the names that the declaration `id` introduces: its own, and those of its values or states.
+    pub(super) fn mention_declaration(&mut self, id: DeclId) {
+        self.mention_declared(self.entries[id].name, id);
+        let Some(owner) = self.declarations[id].clone().filter(|_| self.settings.wants_mentions) else { return };
+        let meaning = self.describe(&owner.ty);
+        let values = owner.value_spans.iter().map(|&span| Mention { span, declared: span, meaning: meaning.clone() });
+        self.mentions.extend(values);
+        // The fields that share a name in an enum are one field, which the first of them declares.
+        let mut firsts = hashbrown::HashMap::new();
+        for field in owner.fields.iter().flatten() {
+            let declared = *firsts.entry(&field.name).or_insert(field.span);
+            self.mentions.push(Mention { span: field.span, declared, meaning: self.describe(&field.domain.ty) });
+        }
+    }
+
+    /// Records the names in the defaults that arguments have replaced, which nothing else checks.
+    pub(super) fn mention_replaced_defaults(&mut self) {
+        let errors_before = self.errors.len();
+        for id in self.entries.ids().filter(|_| self.settings.wants_mentions && !self.is_stopped).collect::<Vec<_>>() {
+            if let Entry { written: Written::Parameter(parameter, Some(_)), scope, .. } = self.entries[id]
+                && parameter.default.is_some()
+            {
+                self.parameter(parameter, None, &mut Vec::new(), scope);
+            }
+        }
+        // An editor shows the same errors as the command line.
+        self.errors.truncate(errors_before);
+    }
+
+    /// Records that `name` in a claim refers to `step`, which may be an operation of a node.
+    pub(super) fn mention_step(&mut self, name: &Name, step: &Step) {
+        match step.owner.and_then(|owner| self.entries[owner].item()) {
+            Some(ItemKind::Node(node)) => self.mention_member(&node.protocol.text, "operation", name),
+            _ => self.mention(name, step.name.span, |_| "a step".into()),
+        }
     }
 
     /// Records that `name` is a value of the enum `id`, or a state of the machine or node `id`.

@@ -171,6 +171,7 @@ pub fn check(
         }
     }
     checker.check_unused_modules(&main.items);
+    checker.mention_replaced_defaults();
     checker.check_distinct("system", systems.iter().map(|system| &system.name));
     checker.check_distinct("match", matches.iter().map(|claim| &claim.name));
     let declarations = checker.declarations.into_vec().into_iter().flatten().filter_map(Rc::into_inner).collect();

@@ -235,6 +235,7 @@ impl<'a> Checker<'a> {
     pub(super) fn declare(&mut self, scope: ScopeId, items: Vec<(&'a Item, Level)>) {
         let first = self.entries.next_id();
         for (item, level) in items {
+            self.mention_item(&item.kind);
             let rule = misplaced(&item.kind, level);
             self.errors
                 .extend(rule.map(|rule| Diagnostic::at(Code::Misplaced, item.span, format!("this belongs {rule}"))));

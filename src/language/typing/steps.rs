@@ -252,7 +252,7 @@ impl<'a> Checker<'a> {
             let step = &steps[found];
             let owners: Vec<DeclId> = step.owner.into_iter().chain(self.instance_chain(step.instance)).collect();
             path.owners.iter().rev().zip(owners).for_each(|(owner, id)| self.mention_declared(&owner.name, id));
-            self.mention(name, step.name.span, |_| "a step".into());
+            self.mention_step(name, step);
         } else if !path.segments().any(|segment| self.unread.contains(&segment.name.text)) {
             let known: Vec<Vec<&str>> = steps.iter().filter_map(|step| self.step_path(step, outer)).collect();
             let namesake = known.iter().find(|known| known.last() == wanted.last()).map(|known| known.join("."));

@@ -215,6 +215,9 @@ impl<'a> Checker<'a> {
         let is_whole = path.as_name().is_some_and(|name| {
             self.lookup(context.scope, &name.text).is_none() && self.topologies.contains_key(name.text.as_str())
         });
+        if let Some(&(declared, ..)) = self.topologies.get(path.last.name.text.as_str()).filter(|_| is_whole) {
+            self.mention(&path.last.name, declared.span, |_| "a topology".into());
+        }
         let node = if is_whole { None } else { Some(self.node_place(&path.last, Indices::All, context)?.0) };
         if is_whole && self.chain(context.scope).all(|scope| !scope.topologies.contains(&path.last.name.text.as_str()))
         {

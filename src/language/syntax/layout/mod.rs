@@ -95,11 +95,48 @@ fn may_be_flat(item: &[Word]) -> bool {
     })
 }
 
+/// Finds the bracket that opens the item's entries: the values of an enum, the fields of a record, the parameters of a
+/// module or the arguments of a `use`.
+fn entries_of(item: &[Word]) -> Option<usize> {
+    // A transition or a variable may be called `use` too, but no name follows that.
+    let [keyword, Word { is_name: true, .. }, ..] = item else { return None };
+    let is_opener = |word: &Word| match keyword.text {
+        "module" | "use" => word.text == "(" && word.depth == keyword.depth,
+        _ => word.marks.has(Mark::Values),
+    };
+    let opener = item.iter().take_while(|word| word.block == 0).position(is_opener)?;
+    (item[opener].extent > 1).then_some(opener)
+}
+
+/// Writes the start of an item with each of its entries on a line of its own, unless they all fit on the current line.
+/// Returns the words that are left to write.
+fn open_entries<'w, 't>(words: &'w [Word<'t>], indent: usize, lines: &mut Lines) -> &'w [Word<'t>] {
+    let Some(opener) = entries_of(words) else { return words };
+    let closer = opener + words[opener].extent;
+    // The line of a module also has the brace that opens its body, or both braces if that is empty.
+    let braces = words.get(closer + 1).map_or(0, |brace| if brace.block == 1 { 2 } else { 1 });
+    if words::flat(&words[..=closer + braces], WIDTH.saturating_sub(lines.column())).is_some() {
+        return words;
+    }
+    fill(&words[..=opener], indent, lines);
+    lines.open_block();
+    let ends_entry = |word: &Word| word.text == "," && word.depth == words[opener].depth + 1;
+    for entry in words[opener + 1..closer].split_inclusive(ends_entry) {
+        lines.comments(&entry[0], indent + INDENT);
+        lines.start(indent + INDENT, entry[0].is_after_blank);
+        fill(entry, indent + INDENT, lines);
+    }
+    lines.comments(&words[closer], indent + INDENT);
+    lines.start(indent, false);
+    &words[closer..]
+}
+
 /// Writes one item: on one line if it may be and fits, and otherwise with each block opened up.
 fn item(words: &[Word], indent: usize, lines: &mut Lines) {
     if let Some(text) = words::flat(words, WIDTH.saturating_sub(lines.column())).filter(|_| may_be_flat(words)) {
         return lines.push_ending(&text, &words[words.len() - 1]);
     }
+    let words = open_entries(words, indent, lines);
     let mut start = 0;
     let mut index = 0;
     while index < words.len() {

@@ -10,11 +10,16 @@ use crate::language::syntax::tokens::{Mark, Marks};
 pub struct Word<'t> {
     pub text: &'t str,
     pub marks: Marks,
+    /// Whether it is a name or a keyword.
+    pub is_name: bool,
+    pub role: Role,
     pub starts_item: bool,
     /// The number of spaces before it, if it does not start a line.
     pub gap: usize,
     /// The number of brackets around it.
     pub depth: usize,
+    /// For an opening bracket, the distance in words to the closing one. Otherwise it is 0.
+    pub extent: usize,
     /// For the `{` of a block, the distance in words to its `}`. Otherwise it is 0.
     pub block: usize,
     /// Whether the previous word closes a block.
@@ -24,6 +29,40 @@ pub struct Word<'t> {
     pub is_after_blank: bool,
     /// The comment that follows it on the same line.
     pub trailing_comment: Option<&'t str>,
+}
+
+/// What a colon or a comma inside brackets does, as far as that bears on a line break after it.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    #[default]
+    Other,
+    /// It ends the filter of a binder, as in `all(p in Pod where up[p]: …)`.
+    EndsFilter,
+    /// It is the colon between a parameter and its domain.
+    GivesDomain,
+}
+
+/// A bracket that is not closed yet.
+struct OpenBracket {
+    index: usize,
+    /// Whether `in` has come directly inside it.
+    has_binder: bool,
+    /// Whether the filter of a binder has started directly inside it, and not ended.
+    is_in_filter: bool,
+}
+
+impl OpenBracket {
+    /// Takes the next word that is directly inside the bracket, and returns its role.
+    fn role_of(&mut self, word: &str) -> Role {
+        match word {
+            "in" => self.has_binder = true,
+            "where" => self.is_in_filter = self.has_binder,
+            ":" | "," if std::mem::take(&mut self.is_in_filter) => return Role::EndsFilter,
+            ":" if !self.has_binder => return Role::GivesDomain,
+            _ => {}
+        }
+        Role::Other
+    }
 }
 
 impl Word<'_> {
@@ -41,7 +80,7 @@ impl Word<'_> {
 /// Builds a word for each token. The last stands for the end of the file, and holds the final comments.
 pub fn of<'t>(text: &'t str, tokens: &[Token], marks: &[Cell<Marks>]) -> Vec<Word<'t>> {
     let mut words: Vec<Word> = Vec::new();
-    let mut open_brackets: Vec<usize> = Vec::new();
+    let mut open_brackets: Vec<OpenBracket> = Vec::new();
     let mut end = 0;
     let mut has_closed_block = false;
     for (index, (token, marks)) in tokens.iter().zip(marks).enumerate() {
@@ -49,9 +88,10 @@ pub fn of<'t>(text: &'t str, tokens: &[Token], marks: &[Cell<Marks>]) -> Vec<Wor
         let range = if token.kind == Kind::End { text.len()..text.len() } else { token.span.range() };
         let mut word =
             Word { text: &text[range.clone()], marks, starts_item: marks.has(Mark::Item), ..Word::default() };
+        word.is_name = matches!(token.kind, Kind::Word | Kind::Quoted);
         comments(&text[std::mem::replace(&mut end, range.end)..range.start], words.last_mut(), &mut word);
         let is_padded = |brace: &Word| brace.marks.has(Mark::Block) || brace.marks.has(Mark::Values);
-        let opener = matches!(word.text, ")" | "]" | "}").then(|| open_brackets.pop()).flatten();
+        let opener = matches!(word.text, ")" | "]" | "}").then(|| open_brackets.pop()).flatten().map(|open| open.index);
         word.gap = match (words.last(), opener) {
             (_, Some(opener)) => usize::from(is_padded(&words[opener]) && opener + 1 < index),
             (Some(before), _) if before.text == "{" => usize::from(is_padded(before)),
@@ -62,9 +102,15 @@ pub fn of<'t>(text: &'t str, tokens: &[Token], marks: &[Cell<Marks>]) -> Vec<Wor
         };
         let block = opener.filter(|&opener| words[opener].marks.has(Mark::Block));
         block.into_iter().for_each(|opener| words[opener].block = index - opener);
-        (word.depth, word.follows_block) =
-            (open_brackets.len(), std::mem::replace(&mut has_closed_block, block.is_some()));
-        open_brackets.extend(matches!(word.text, "(" | "[" | "{").then_some(index));
+        opener.into_iter().for_each(|opener| words[opener].extent = index - opener);
+        word.depth = open_brackets.len();
+        word.follows_block = std::mem::replace(&mut has_closed_block, block.is_some());
+        if let Some(open) = open_brackets.last_mut().filter(|open| !words[open.index].marks.has(Mark::Block)) {
+            word.role = open.role_of(word.text);
+        }
+        if matches!(word.text, "(" | "[" | "{") {
+            open_brackets.push(OpenBracket { index, has_binder: false, is_in_filter: false });
+        }
         words.push(word);
     }
     words
@@ -101,16 +147,19 @@ pub fn flat(words: &[Word], width: usize) -> Option<String> {
 /// Returns the penalty for a line break between two words. It grows with how tightly they bind.
 pub fn break_penalty(before: &Word, word: &Word) -> u8 {
     match (before.text, word.text) {
-        (_, "when" | "despite" | "where" | "minimizing" | "needs" | "offers" | "keeps" | "query" | "label") => 0,
-        (_, "then" | "else") => 1,
-        (_, "<->" | "->" | "U" | "until") => 2,
-        (_, "or") => 3,
-        (_, "and") => 4,
-        ("=" | ":=" | ":", _) => 5,
-        (",", _) => 6,
-        (_, "==" | "!=" | "<" | "<=" | ">" | ">=" | "in" | "is") => 7,
-        (_, "+" | "-") => 8,
-        (_, "*" | "/" | "%") => 9,
-        _ => 10,
+        (":", _) if before.role == Role::EndsFilter => 0,
+        (",", _) if before.role == Role::EndsFilter => 1,
+        (_, "when" | "despite" | "where" | "minimizing" | "needs" | "offers" | "keeps" | "query" | "label") => 2,
+        (_, "then" | "else") => 3,
+        (_, "<->" | "->" | "U" | "until") => 4,
+        (_, "or") => 5,
+        (_, "and") => 6,
+        ("=" | ":=" | ":", _) if before.role != Role::GivesDomain => 7,
+        (",", _) => 8,
+        ("not", "in") => 12,
+        (_, "==" | "!=" | "<" | "<=" | ">" | ">=" | "in" | "is") => 9,
+        (_, "+" | "-") => 10,
+        (_, "*" | "/" | "%") => 11,
+        _ => 12,
     }
 }

@@ -1,8 +1,11 @@
 //! Code completion for an editor. The item that is being typed seldom parses, so this works from its tokens and from
 //! the outline of the rest.
 
+mod members;
+
 use indexmap::IndexMap;
 
+use self::members::{Resolver, base};
 use super::outline::{Symbol, SymbolKind};
 use super::syntax::{Kind, RESERVED, Token, lex};
 use crate::source::FileId;
@@ -13,7 +16,7 @@ const KEYWORDS: &str = "import const type enum def system var timer channel loss
     recoverable settles property expect fail warning always eventually next until AG AF AX EG EF EX protocol requires \
     provides operations goal needs offers keeps exact plugin flexible match topology node on open plan parallel drives extends \
     orchestrator window qos cluster task policy record module use procedure require fair refines prompt bounded \
-    unordered optional set list of none tail prefix";
+    unordered optional set list of none tail prefix int";
 
 /// Maps each suggestion to its kind. A keyword has none.
 pub type Completions = IndexMap<String, Option<SymbolKind>>;
@@ -24,28 +27,51 @@ pub fn written(name: &str) -> String {
     if is_word && !RESERVED.contains(&name) { name.to_owned() } else { format!("`{name}`") }
 }
 
-/// Finds the protocol of a node, or the topology that a system drives or a topology extends.
-fn base<'s>(symbols: &'s [Symbol], symbol: &Symbol) -> Option<&'s Symbol> {
-    let kind = if symbol.kind == SymbolKind::Node { SymbolKind::Protocol } else { SymbolKind::System };
-    symbols.iter().find(|candidate| Some(&candidate.name) == symbol.base.as_ref() && candidate.kind == kind)
+/// Returns the names of the path that these tokens end with, without their indices and arguments. It is empty if they
+/// end with some other expression in brackets, and `None` if they end with nothing that has members.
+fn path_before<'t>(tokens: &[Token<'t>]) -> Option<Vec<&'t str>> {
+    let mut names = Vec::new();
+    let mut depth = 0usize;
+    let mut tokens = tokens.iter().rev().peekable();
+    let is_bracketed = matches!(tokens.peek()?.text, ")" | "]");
+    while let Some(token) = tokens.next() {
+        match (token.kind, token.text) {
+            (Kind::Symbol, ")" | "]") => depth += 1,
+            (Kind::Symbol, "(" | "[") if depth > 0 => depth -= 1,
+            _ if depth > 0 => {}
+            (Kind::Word | Kind::Quoted, name) => {
+                names.push(name);
+                if tokens.next_if(|dot| dot.text == ".").is_none() {
+                    break;
+                }
+            }
+            _ => break,
+        }
+    }
+    names.reverse();
+    (is_bracketed || !names.is_empty()).then_some(names)
 }
 
-/// Returns the name that these tokens end with, skipping its indices.
-fn owner<'t>(tokens: &[Token<'t>]) -> Option<&'t str> {
-    let mut depth = 0;
-    let is_outside = |token: &&Token| {
-        depth += i32::from(token.text == "]") - i32::from(token.text == "[");
-        depth == 0 && token.text != "["
-    };
-    tokens.iter().rev().find(is_outside).map(|token| token.text)
-}
-
-/// Guesses which local names the tokens bind, from the tokens on either side of each.
-fn locals<'t>(tokens: &[Token<'t>]) -> impl Iterator<Item = &'t str> {
-    tokens.windows(3).filter_map(|three| match [three[0].text, three[2].text] {
-        ["let", _] | ["(" | "," | "[" | "for" | "choose", ":" | "in"] => Some(three[1].text),
-        _ => None,
-    })
+/// Guesses which local names the tokens bind, from the tokens around each. Each comes with the name of its type, if its
+/// domain may be one.
+fn locals<'t>(tokens: &[Token<'t>]) -> IndexMap<&'t str, Option<&'t str>> {
+    let mut locals = IndexMap::new();
+    let mut is_receiving = false;
+    for (index, three) in tokens.windows(3).enumerate() {
+        let mut domain = tokens[index + 3..].iter().map(|token| token.text);
+        let type_name = domain.find(|word| !matches!(*word, "optional" | "set" | "list" | "of"));
+        is_receiving = three[0].text == "receive" || (is_receiving && three[0].text != ")");
+        match [three[0].text, three[2].text] {
+            _ if !matches!(three[1].kind, Kind::Word | Kind::Quoted) => {}
+            ["let", _] => _ = locals.insert(three[1].text, None),
+            ["(" | ",", "," | ")"] if is_receiving => _ = locals.insert(three[1].text, None),
+            ["(" | "," | "[" | "{" | "for" | "choose", ":" | "in"] => {
+                _ = locals.entry(three[1].text).or_insert(type_name)
+            }
+            _ => {}
+        }
+    }
+    locals
 }
 
 /// Returns the suggestions at the byte `offset` of `text`. `symbols` are those of the file and its imports.
@@ -78,31 +104,29 @@ pub fn at(symbols: &[Symbol], file: FileId, text: &str, offset: usize) -> Comple
         in_scope.extend(bases.flat_map(|base| &base.children));
         (level, item_start) = (&enclosing.children, enclosing.extent.start);
     }
-    let members = |before: &[Token]| {
-        let found = owner(before).and_then(|name| in_scope.iter().rfind(|symbol| symbol.name == name));
-        found.into_iter().flat_map(|&symbol| &base(symbols, symbol).unwrap_or(symbol).children)
-    };
-    let is_state = |symbol: &&Symbol| symbol.kind == SymbolKind::State;
+    in_scope.retain(|symbol| symbol.kind != SymbolKind::Field);
+    let locals = locals(&tokens[tokens.partition_point(|token| token.span.start < item_start)..]);
+    let local_type = |path: &[&str]| *locals.get(path.first()?)?;
+    let resolver = Resolver { top: symbols, in_scope };
     let entry = |symbol: &Symbol| (symbol.name.clone(), Some(symbol.kind));
     // Suggest members after a dot, states after `is`, and otherwise everything that is in scope.
-    match &tokens[..] {
+    let members = match &tokens[..] {
         [before @ .., Token { text: ".", .. }] => {
-            members(before).filter(|symbol| !is_state(symbol) && symbol.kind != SymbolKind::Index).map(entry).collect()
+            path_before(before).map(|path| resolver.after_dot(&path, local_type(&path)))
         }
         [before @ .., Token { text: "is", .. }]
-        | [before @ .., Token { text: "is", .. }, Token { text: "not" | "{", .. }] => {
-            members(before).filter(is_state).map(entry).collect()
+        | [before @ .., Token { text: "is", .. }, Token { text: "not" | "{", .. }]
+        | [before @ .., Token { text: "is", .. }, Token { text: "not", .. }, Token { text: "{", .. }] => {
+            path_before(before).map(|path| resolver.after_is(&path, local_type(&path)))
         }
         _ => {
-            let values =
-                in_scope.iter().filter(|symbol| symbol.kind == SymbolKind::Type).flat_map(|symbol| &symbol.children);
-            let declared = in_scope.iter().copied().filter(|symbol| symbol.kind != SymbolKind::Claim).chain(values);
-            let item = &tokens[tokens.partition_point(|token| token.span.start < item_start)..];
+            let declared = resolver.in_scope.iter().copied().filter(|symbol| symbol.kind != SymbolKind::Claim);
             let keywords = KEYWORDS.split_whitespace().map(|word| (word.to_owned(), None));
-            keywords
-                .chain(declared.map(entry))
-                .chain(locals(item).map(|name| (name.into(), Some(SymbolKind::Index))))
-                .collect()
+            return keywords
+                .chain(declared.chain(resolver.visible(SymbolKind::Value)).map(entry))
+                .chain(locals.keys().map(|&name| (name.into(), Some(SymbolKind::Index))))
+                .collect();
         }
-    }
+    };
+    members.into_iter().flatten().map(entry).collect()
 }
