@@ -62,11 +62,8 @@ pub fn compile(
     if !errors.is_empty() {
         return Spec { mentions, ..Spec::default() }.into();
     }
-    // The files whose errors are reported at the system that uses them.
-    let mut unseen_files = Vec::new();
     if provenance == Provenance::Built {
         placement::place_instances(&mut program);
-        unseen_files.extend(imported.iter().filter_map(|file| Some(file.items.first()?.span.file)));
     }
     let spec = lower::declarations(&program, sources, settings, errors);
     let outlines = lower::outlines(&program, sources, settings);
@@ -79,10 +76,12 @@ pub fn compile(
         let program = program.clone();
         let declared = orchestrators.iter().find(|declared| declared.orchestrator.span == outline.span);
         let extent = declared.map(|declared| declared.extent);
-        let unseen_files = unseen_files.clone();
         deferred.push(Deferred::new(outline, move |sources, settings| {
             let system = &program.systems[position];
-            let place = |error| placement::place_error(error, &unseen_files, system.name.span);
+            let place = |error| match provenance {
+                Provenance::Built => placement::place_error(error, &program),
+                Provenance::Parsed => error,
+            };
             let mut spec = lower::system(&program, system, sources, settings)
                 .map_err(|errors| Vec::from_iter(errors.into_iter().map(place)))?;
             for (model, extent) in spec.models.iter_mut().zip(extent) {

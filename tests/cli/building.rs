@@ -76,11 +76,11 @@ fn claims_and_the_steps_of_a_trace_are_placed_at_their_instances() {
 }
 
 #[test]
-fn an_error_is_placed_at_its_argument_or_else_at_the_system() {
+fn an_error_is_placed_at_its_argument_or_else_at_the_instance() {
     for ((spec, sources), expected, cause) in [
         (built(|at| at.bool(true), 2), "stack.yaml:5:5", "bool"),
         (built(|at| at.int(80), 2), "stack.yaml:5:5", "80"),
-        (built(|at| at.int(8), 0), "stack.yaml:1:1", "1..MINIMUM"),
+        (built(|at| at.int(8), 0), "stack.yaml:3:3", "1..MINIMUM"),
     ] {
         let errors = spec.err().unwrap();
         let shown = diagnostics::render(&errors[0], &sources);

@@ -1,8 +1,8 @@
 //! Moves what is reported about a built system from the modules that it uses to the file that it was built from. The
 //! user wrote that file, and may never have seen the modules.
 
-use crate::language::typing::tree::{DeclId, Program};
-use crate::source::{Diagnostic, FileId, Span};
+use crate::language::typing::tree::{DeclId, DeclarationKind, Program};
+use crate::source::{Diagnostic, Span};
 
 /// Places each step and claim of an instance at the outermost `use` that leads to it.
 pub fn place_instances(Program { declarations, systems, .. }: &mut Program) {
@@ -22,11 +22,18 @@ pub fn place_instances(Program { declarations, systems, .. }: &mut Program) {
     }
 }
 
-/// Places an error that is in one of the `imports` at `system`, whose arguments caused it. Its own place becomes a
-/// related one.
-pub fn place_error(error: Diagnostic, imports: &[FileId], system: Span) -> Diagnostic {
-    match error.span.filter(|span| imports.contains(&span.file)) {
-        Some(span) => Diagnostic { span: Some(system), fixes: Vec::new(), ..error }.related(span, "in this module"),
-        None => error,
+/// Places an error in a module at the `use` that it names as related, whose arguments caused it. Its place in the module
+/// becomes the related one.
+pub fn place_error(mut error: Diagnostic, program: &Program) -> Diagnostic {
+    let is_use = |span: Span| {
+        program.declarations.iter().any(|it| matches!(it.kind, DeclarationKind::Instance) && it.name.span == span)
+    };
+    if let Some(in_module) = &mut error.span
+        && let Some((used, label)) =
+            error.related.iter_mut().find(|(span, _)| span.file != in_module.file && is_use(*span))
+    {
+        std::mem::swap(in_module, used);
+        *label = "in this module".into();
     }
+    error
 }

@@ -1,7 +1,7 @@
 //! Records what each name in the source refers to, for an editor's hover, definitions, references and renaming.
 
 use super::Checker;
-use super::scopes::{Entry, Written};
+use super::scopes::Written;
 use super::tree::{DeclId, DeclarationKind, Step};
 use crate::language::syntax::ast::{ClaimKind, ItemKind, Member, Name};
 use crate::source::Span;
@@ -89,10 +89,10 @@ impl Checker<'_> {
     pub(super) fn mention_replaced_defaults(&mut self) {
         let errors_before = self.errors.len();
         for id in self.entries.ids().filter(|_| self.settings.wants_mentions && !self.is_stopped).collect::<Vec<_>>() {
-            if let Entry { written: Written::Parameter(parameter, Some(_)), scope, .. } = self.entries[id]
+            if let Written::Parameter(parameter, Some(_)) = self.entries[id].written
                 && parameter.default.is_some()
             {
-                self.parameter(parameter, None, &mut Vec::new(), scope);
+                self.parameter(id, parameter, None, &mut Vec::new());
             }
         }
         // An editor shows the same errors as the command line.
