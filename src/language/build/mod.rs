@@ -1,7 +1,7 @@
 //! Builds the syntax tree of a spec from Rust, with the spans of a file in another format.
 //!
 //! What is known of an orchestrator is written as a module of the language. A reader of its files builds a system that
-//! uses the module, with arguments from the file, and gives that to [`load_built`](crate::load::load_built).
+//! uses the module, with arguments from the file, and gives that to `load::load_built`.
 
 pub(super) mod placement;
 mod topologies;
@@ -24,6 +24,7 @@ pub struct Argument(ast::Argument);
 pub struct Item(pub(super) ast::Item);
 
 /// Builds expressions and items at one place of a file. Errors in them are reported there.
+/// A report may quote the text of the span to name an expression, so let it cover a key and never a secret value.
 ///
 /// A name may be any text. Backquotes and control characters in it are escaped, since no spec could write them.
 #[derive(Clone, Copy, Debug)]
