@@ -1,8 +1,10 @@
 //! The front end of the `.orch` language, which `docs/language.md` describes.
 //!
 //! `syntax` parses text into a syntax tree, `typing` resolves names and checks types, and `lower` translates the typed
-//! tree into models. `orchestrator` expands each orchestrator into an ordinary system.
+//! tree into models. `orchestrator` expands each orchestrator into an ordinary system. `build` makes a syntax tree from
+//! a file in another format.
 
+pub mod build;
 pub mod completion;
 mod lower;
 mod orchestrator;
@@ -17,15 +19,25 @@ pub use syntax::{File, Import, format, parse, parse_within};
 
 use std::rc::Rc;
 
+use self::build::placement;
 use crate::model::SubjectKind;
 use crate::source::{Diagnostic, Sources};
 use crate::spec::{Deferred, Settings, Spec, Unit};
 
-/// Compiles a parsed file with its imports. Each system is lowered later, when it is asked for.
+/// Says where the syntax tree of a file comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Provenance {
+    Parsed,
+    /// It was made with [`build`], and has the spans of a file in another format.
+    Built,
+}
+
+/// Compiles a file with its imports. Each system is lowered later, when it is asked for.
 ///
 /// Every error that is found is added to `errors`, and the result is valid only if that is empty afterwards.
 pub fn compile(
     mut main: File,
+    provenance: Provenance,
     imported: &[File],
     sources: &mut Sources,
     settings: &Settings,
@@ -50,6 +62,9 @@ pub fn compile(
     if !errors.is_empty() {
         return Spec { mentions, ..Spec::default() }.into();
     }
+    if provenance == Provenance::Built {
+        placement::place_instances(&mut program);
+    }
     let spec = lower::declarations(&program, sources, settings, errors);
     let outlines = lower::outlines(&program, sources, settings);
     let program = Rc::new(program);
@@ -62,7 +77,13 @@ pub fn compile(
         let declared = orchestrators.iter().find(|declared| declared.orchestrator.span == outline.span);
         let extent = declared.map(|declared| declared.extent);
         deferred.push(Deferred::new(outline, move |sources, settings| {
-            let mut spec = lower::system(&program, &program.systems[position], sources, settings)?;
+            let system = &program.systems[position];
+            let place = |error| match provenance {
+                Provenance::Built => placement::place_error(error, &program),
+                Provenance::Parsed => error,
+            };
+            let mut spec = lower::system(&program, system, sources, settings)
+                .map_err(|errors| Vec::from_iter(errors.into_iter().map(place)))?;
             for (model, extent) in spec.models.iter_mut().zip(extent) {
                 orchestrator::annotate(model, extent);
             }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::command;
 
-struct Client {
+pub struct Client {
     server: Child,
     output: BufReader<ChildStdout>,
 }
@@ -18,7 +18,7 @@ impl Client {
         Client { output: BufReader::new(server.stdout.take().unwrap()), server }
     }
 
-    fn initialized() -> Self {
+    pub fn initialized() -> Self {
         let mut client = Client::start();
         let reply = client.ask("initialize", json!({ "processId": null, "rootUri": null, "capabilities": {} }));
         assert_eq!(reply["result"]["capabilities"]["hoverProvider"], true);
@@ -48,7 +48,7 @@ impl Client {
     }
 
     /// The response has to be the next message.
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.request(json!(1), method, params);
         let response = self.read();
         assert_eq!(response["id"], 1, "{response}");
@@ -66,7 +66,7 @@ impl Client {
         published["params"]["diagnostics"].take()
     }
 
-    fn open(&mut self, uri: &str, text: &str) -> Value {
+    pub fn open(&mut self, uri: &str, text: &str) -> Value {
         self.send_open(uri, text);
         self.diagnostics(uri)
     }
@@ -86,7 +86,7 @@ impl Drop for Client {
     }
 }
 
-fn at(uri: &str, line: u32, character: u32) -> Value {
+pub fn at(uri: &str, line: u32, character: u32) -> Value {
     json!({ "textDocument": { "uri": uri }, "position": { "line": line, "character": character } })
 }
 
@@ -124,7 +124,7 @@ fn the_server_outlives_unknown_and_malformed_messages() {
     client.notify("$/unknown", json!({}));
     client.notify("$/cancelRequest", json!({ "id": [] }));
     client.write(r#"{"jsonrpc":"2.0","id":7,"result":null}"#);
-    for method in ["textDocument/rename", "$/unknown"] {
+    for method in ["textDocument/foldingRange", "$/unknown"] {
         assert_eq!(client.ask(method, json!({}))["error"]["code"], -32601);
     }
     let negative = json!({ "textDocument": { "uri": "untitled:1" }, "position": { "line": -1, "character": 0 } });
@@ -219,4 +219,21 @@ fn positions_count_utf_16_and_every_kind_of_line_end() {
     let changes = json!([{ "range": range, "text": "B" }]);
     client.notify("textDocument/didChange", json!({ "textDocument": document, "contentChanges": changes }));
     assert_eq!(client.diagnostics("untitled:1"), json!([]));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_imported_service_is_found_in_its_own_file_which_is_not_quoted() {
+    let folder = crate::folder_with(&[crate::imports::COMPOSE]);
+    let uri = format!("file://{}/a.orch", folder.path().display());
+    let mut client = Client::initialized();
+    let text = "import \"compose.yaml\" as Shop topology Mine extends Shop { reachable up_at_last:\ndb is running }";
+    assert_eq!(client.open(&uri, text), json!([]));
+    for character in [0, 8] {
+        let found = client.ask("textDocument/definition", at(&uri, 1, character))["result"].take();
+        assert_eq!(found["uri"], uri.replace("a.orch", "compose.yaml"));
+        assert_eq!(found["range"]["start"], json!({ "line": 2, "character": 2 }));
+        let shown = client.ask("textDocument/hover", at(&uri, 1, character)).to_string();
+        assert!(shown.contains("compose.yaml:3:3") && !shown.contains("hunter2"), "{shown}");
+    }
 }

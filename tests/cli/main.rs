@@ -1,10 +1,13 @@
 //! The program, as a user runs it.
 
+mod building;
 mod check;
 mod designs;
+mod editing;
 mod files;
 mod fmt;
 mod folders;
+mod imports;
 mod limits;
 mod lsp;
 mod matches;

@@ -1,7 +1,8 @@
 //! The handlers of the editor's requests. Each gives `None` where there is nothing to say.
 
 use downbeat::load::{self, Mention, Symbol, SymbolKind};
-use downbeat::source::{Fix, Span};
+use downbeat::source::{Fix, Sources, Span};
+use indexmap::IndexSet;
 use lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, CodeActionResponse, CompletionItem, CompletionItemKind,
     CompletionParams, CompletionResponse, Definition, DefinitionParams, DefinitionResponse, DocumentFormattingParams,
@@ -16,7 +17,10 @@ use super::workspace::Workspace;
 const MAX_COMMENT_LINES: usize = 12;
 
 /// Finds the use of a name under the cursor.
-fn mention<'w>(workspace: &'w Workspace, cursor: &TextDocumentPositionParams) -> Option<(&'w Document, &'w Mention)> {
+pub fn mention<'w>(
+    workspace: &'w Workspace,
+    cursor: &TextDocumentPositionParams,
+) -> Option<(&'w Document, &'w Mention)> {
     let document = workspace.document(&cursor.text_document.uri)?;
     let Loaded { analysis, file, .. } = document.loaded();
     let offset = document.lines().offset(cursor.position);
@@ -24,17 +28,32 @@ fn mention<'w>(workspace: &'w Workspace, cursor: &TextDocumentPositionParams) ->
     Some((document, analysis.spec.mentions.iter().find(is_here)?))
 }
 
-/// Shows the declaration's line with the comments above it, and the type.
-pub fn hover(workspace: &Workspace, params: HoverParams) -> Option<Hover> {
-    let (document, Mention { span, declared, meaning }) = mention(workspace, &params.text_document_position_params)?;
-    let lines = Lines::new(document.loaded().sources.text(declared.file));
+/// Quotes the line of a declaration with the comments above it, in Markdown. A TOSCA or Compose file may hold a
+/// password, so only the location is given for it.
+fn quotation(declared: Span, sources: &Sources) -> String {
+    let fenced = |language: &str, quoted: &[&str]| {
+        // The fence is longer than any run of backquotes in the text, so no line can close it.
+        let fence = "`".repeat(3 + quoted.iter().map(|line| line.matches('`').count()).max().unwrap_or(0));
+        format!("{fence}{language}\n{}\n{fence}", quoted.join("\n"))
+    };
+    if !sources.is_quotable(declared.file) {
+        return fenced("text", &[&sources.locate(declared).to_string()]);
+    }
+    let lines = Lines::new(sources.text(declared.file));
     let last = lines.position(declared.start).line;
     let is_comment = |line: &u32| lines.line(*line).trim_start().starts_with("//");
     let first = (0..last).rev().take(MAX_COMMENT_LINES).take_while(is_comment).last().unwrap_or(last);
-    let quoted: Vec<&str> = (first..=last).map(|line| lines.line(line).trim()).collect();
-    // The fence is longer than any run of backquotes in the text, so no line can close it.
-    let fence = "`".repeat(3 + quoted.iter().map(|line| line.matches('`').count()).max().unwrap_or(0));
-    let value = format!("{fence}orch\n{}\n{fence}\n{meaning}", quoted.join("\n"));
+    fenced("orch", &Vec::from_iter((first..=last).map(|line| lines.line(line).trim())))
+}
+
+/// Shows the declaration and the type of the name under the cursor.
+pub fn hover(workspace: &Workspace, params: HoverParams) -> Option<Hover> {
+    let (document, Mention { span, declared, .. }) = mention(workspace, &params.text_document_position_params)?;
+    // A name in a module has a type in each instance.
+    let in_instances = document.loaded().analysis.spec.mentions.iter().filter(|mention| mention.span == *span);
+    let meanings: IndexSet<&str> = in_instances.map(|mention| mention.meaning.as_str()).collect();
+    let meaning = Vec::from_iter(meanings).join(", or ");
+    let value = format!("{}\n{meaning}", quotation(*declared, &document.loaded().sources));
     let contents = MarkupContent { kind: MarkupKind::Markdown, value }.into();
     Some(Hover { contents, range: Some(document.lines().range(*span)) })
 }
@@ -51,17 +70,20 @@ pub fn definition(workspace: &Workspace, params: DefinitionParams) -> Option<Def
 fn protocol_kinds(kind: SymbolKind) -> (lsp_types::SymbolKind, CompletionItemKind) {
     use lsp_types::{CompletionItemKind as Completion, SymbolKind as Outline};
     match kind {
-        SymbolKind::System => (Outline::Module, Completion::Module),
+        SymbolKind::System | SymbolKind::Module => (Outline::Module, Completion::Module),
         SymbolKind::Protocol => (Outline::Interface, Completion::Interface),
         SymbolKind::Machine | SymbolKind::Node => (Outline::Class, Completion::Class),
         SymbolKind::Type => (Outline::Enum, Completion::Enum),
+        SymbolKind::TypeParameter => (Outline::TypeParameter, Completion::TypeParameter),
+        SymbolKind::Record => (Outline::Struct, Completion::Struct),
+        SymbolKind::Instance => (Outline::Object, Completion::Variable),
         SymbolKind::Value | SymbolKind::State => (Outline::EnumMember, Completion::EnumMember),
         SymbolKind::Constant => (Outline::Constant, Completion::Constant),
         SymbolKind::Variable | SymbolKind::Index => (Outline::Variable, Completion::Variable),
-        SymbolKind::Definition => (Outline::Function, Completion::Function),
+        SymbolKind::Definition | SymbolKind::Procedure => (Outline::Function, Completion::Function),
         SymbolKind::Action => (Outline::Method, Completion::Method),
         SymbolKind::Event => (Outline::Event, Completion::Event),
-        SymbolKind::Feature => (Outline::Field, Completion::Field),
+        SymbolKind::Feature | SymbolKind::Field => (Outline::Field, Completion::Field),
         SymbolKind::Claim => (Outline::Boolean, Completion::Property),
     }
 }
