@@ -38,7 +38,8 @@ fn weakened(formula: &Arc<Formula>, is_positive: bool) -> Option<Arc<Formula>> {
         } else {
             parts.into_iter().collect::<Option<_>>()?
         };
-        (!parts.is_empty() || is_and != is_positive).then(|| if is_and { Shape::And(parts) } else { Shape::Or(parts) })
+        let shape = if is_and { Shape::And } else { Shape::Or };
+(!parts.is_empty() || is_and != is_positive).then(|| shape(parts))
     };
     Some(built(match &formula.shape {
         Shape::Atom(_) => unreachable!("an atom is a state predicate"),

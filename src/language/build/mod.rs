@@ -24,7 +24,6 @@ pub struct Argument(ast::Argument);
 pub struct Item(pub(super) ast::Item);
 
 /// Builds expressions and items at one place of a file. Errors in them are reported there.
-/// A report may quote the text of the span to name an expression, so let it cover a key and never a secret value.
 ///
 /// A name may be any text. Backquotes and control characters in it are escaped, since no spec could write them.
 #[derive(Clone, Copy, Debug)]

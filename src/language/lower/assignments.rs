@@ -7,9 +7,10 @@ use super::encoding::Misfits;
 use super::layout::{Layout, LayoutKind};
 use super::places::Access;
 use super::store::Assignment;
-use super::values::Symbolic;
+use super::values::{Constant, Symbolic};
 use super::{Lowered, Lowerer};
-use crate::language::typing::tree::{Expr, ExprKind, VarRole};
+use crate::language::syntax::ast::Operator;
+use crate::language::typing::tree::{Expr, ExprKind, Type, VarRole};
 use crate::model::{ExprId, Phrase};
 use crate::source::Span;
 
@@ -40,8 +41,14 @@ impl Lowerer<'_> {
     pub(super) fn assign(&mut self, target: &Expr, written: &Expr) -> Lowered<()> {
         let place = target.root().expect("typing found a variable");
         let span = target.span.to(written.span);
+        let accesses = self.accesses(place)?;
+        if let (ExprKind::Use(_), Type::Set(_), [only]) = (&target.kind, &target.ty, &accesses[..])
+            && let Some(changes) = self.changes_to_set(only, written)?
+        {
+            return self.change_members(only, &changes, span);
+        }
         let mut targets = Vec::new();
-        for access in self.accesses(place)? {
+        for access in accesses {
             let parts = self.only_if(access.is_selected, |this| this.parts_of(target, &access))?;
             targets.extend(parts.into_iter().map(|part| (access.clone(), part)));
         }
@@ -61,6 +68,45 @@ impl Lowerer<'_> {
             cells.iter().try_for_each(|&cell| self.check_limits(cell, span))?;
             for ((_, part), is_selected) in group.iter().zip(selections) {
                 self.write_part(access, part.offset, is_selected, &cells, span)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// If the value is the accessed set itself with members of its domain added or removed, returns those changes. They
+    /// can be made without a look at the other members, of which a set of messages has thousands.
+    fn changes_to_set(&mut self, access: &Access, mut written: &Expr) -> Lowered<Option<Vec<(Operator, Symbolic)>>> {
+        let mut operations = Vec::new();
+        while let ExprKind::Binary(operator @ (Operator::Add | Operator::Sub), left, right) = &written.kind {
+            operations.push((*operator, right));
+            written = left;
+        }
+        let ExprKind::Use(source) = &written.kind else { return Ok(None) };
+        let is_same = |it: &Access| (it.instance, &it.indices) == (access.instance, &access.indices);
+        if source.declaration != access.id || !matches!(&self.accesses(source)?[..], [only] if is_same(only)) {
+            return Ok(None);
+        }
+        let changes = operations.into_iter().rev().map(|(operator, operand)| Ok((operator, self.present(operand)?)));
+        let changes = changes.collect::<Lowered<Vec<_>>>()?;
+        let layout = self.layout_at(access);
+        let fits = |(_, operand): &(_, Symbolic)| layout.contains(&Constant::Set(operand.members().keys().cloned().collect()));
+        Ok(changes.iter().all(fits).then_some(changes))
+    }
+
+    fn change_members(&mut self, access: &Access, changes: &[(Operator, Symbolic)], span: Span) -> Lowered<()> {
+        let LayoutKind::Set(member) = &self.layout_at(access).kind else { unreachable!("typing found a set") };
+        let listing = self.listing(member);
+        let positions = self.positions(&access.indices, &access.dimensions, span)?;
+        for (number, is_element) in self.candidates(&positions) {
+            for (operator, operand) in changes {
+                self.spend(operand.members().len(), span)?;
+                for (member, &is_changed) in operand.members() {
+                    let variable = self.variable_at(access, number, listing.partition_point(|other| other < member));
+                    let was_member = self.read(variable);
+                    let is_member = self.membership_after(*operator, was_member, is_changed);
+                    self.check_limits(is_member, span)?;
+                    self.write_if(is_element, variable, is_member);
+                }
             }
         }
         Ok(())

@@ -90,7 +90,7 @@ struct Lowerer<'a> {
     listings: HashMap<Rc<Layout>, Rc<[Constant]>>,
     encodings: encoding::Encodings,
     /// Memoises the value and fault condition of a definition or a variable, by its arguments and the store's version.
-    calls: HashMap<(DeclId, InstanceId, Vec<Symbolic>, usize), (Symbolic, ExprId)>,
+    calls: HashMap<places::CallKey, (Symbolic, ExprId)>,
     /// Every run-time error that the model can raise. Fault conditions refer to them by index.
     faults: Vec<Fault>,
     /// The fault conditions of what was just evaluated, in order, until a clause or a check takes them over.

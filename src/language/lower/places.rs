@@ -14,6 +14,9 @@ use crate::source::Span;
 /// The position of an index along its dimension, and the range of those positions. A scalar is its own position.
 pub type Position = (ExprId, Domain);
 
+/// A declaration, its instance, its arguments, and the version of the store.
+pub type CallKey = (DeclId, InstanceId, Vec<Symbolic>, usize);
+
 /// A declaration in one instance, with indices or arguments that are within their domains.
 #[derive(Clone)]
 pub struct Access {
@@ -214,12 +217,13 @@ impl Lowerer<'_> {
                 }))
             }
             DeclarationKind::Def { body, reads_state, .. } => {
-                self.memoised(access, *reads_state, |this| this.definition_value(access, body))
+                // A definition that reads no state has the same value in every store.
+self.memoised(access, if *reads_state { self.store.version() } else { 0 }, |this| this.definition_value(access, body))
             }
             _ => {
                 let layout = self.layout_at(access);
                 let read = |this: &mut Self| this.read_cells(access, layout.width).map(|it| this.decode(&layout, &it));
-                if layout.width == 1 { read(self) } else { self.memoised(access, true, read) }
+                if layout.width == 1 { read(self) } else { self.memoised(access, self.store.version_of(access.id, access.instance), read) }
             }
         }
     }
@@ -245,15 +249,14 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Computes the value of an access and its faults once for each version of the store that it may depend on.
+    /// Computes the value of an access and its faults once for each version of what it reads.
     fn memoised(
         &mut self,
         access: &Access,
-        reads_state: bool,
+        version: usize,
         compute: impl FnOnce(&mut Self) -> Lowered<Symbolic>,
     ) -> Lowered<Symbolic> {
-        let key =
-            (access.id, access.instance, access.indices.clone(), if reads_state { self.store.version() } else { 0 });
+        let key = (access.id, access.instance, access.indices.clone(), version);
         let (value, fault) = match self.calls.get(&key) {
             Some(known) => known.clone(),
             None => {

@@ -12,8 +12,11 @@ const MAX_READINGS: usize = 8;
 const MAX_UNFOLDING_DEPTH: usize = 2;
 
 impl Lowerer<'_> {
-    /// Returns the source at `span` on one line, without comments.
+    /// Returns the source at `span` on one line, without comments. Text from a file that may hold secrets is left out.
     pub(super) fn text(&self, span: Span) -> String {
+        if !self.sources.is_quotable(span.file) {
+            return "…".into();
+        }
         let lines = self.sources.slice(span).split(['\n', '\r']).map(|line| line.split("//").next().unwrap_or(line));
         lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
     }

@@ -15,6 +15,9 @@ use crate::language::typing::tree::DeclId;
 use crate::model::{ExprId, VarId, Variable};
 use crate::source::Span;
 
+/// In a longer journal, looking for writes to a declaration would cost more than reading it again.
+const MAX_JOURNAL_SEARCHED: usize = 256;
+
 /// Says which state is read by a variable that has not been written.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Moment {
@@ -72,6 +75,14 @@ impl Store {
     /// Returns a key for memoisation: two equal keys mean that every variable reads the same.
     pub fn version(&self) -> usize {
         self.version * 3 + self.moment as usize
+    }
+
+    /// Does the same as [`Self::version`] for the variables of one declaration, which most writes leave alone.
+    pub fn version_of(&self, id: DeclId, instance: InstanceId) -> usize {
+        let Storage { layout, elements } = self.storage(id, instance);
+        let hull = elements[0]..elements[elements.len() - 1] + layout.width;
+        let is_unwritten = self.journal.len() <= MAX_JOURNAL_SEARCHED && self.journal.iter().all(|(var, ..)| !hull.contains(var));
+        if is_unwritten && self.moment != Moment::Start { self.moment as usize } else { self.version() }
     }
 
     /// Sets a variable's value, logs the old one for [`Self::undo`], and gives the store a new version.

@@ -31,7 +31,7 @@ pub enum Line {
     /// `expect fail` for a built-in claim, with its condition.
     Expect(Name, Expr),
     /// A claim or a definition, with the span of all of its text.
-    Item(Item, Span),
+    Item(Box<Item>, Span),
 }
 
 /// A keyword and its operands, such as `within 1..5`.

@@ -332,7 +332,7 @@ pub enum PlanPart {
     Call(Operation),
     Sequence(Vec<PlanPart>),
     Parallel(Vec<PlanPart>),
-    For(Iteration, Vec<PlanPart>),
+    For(Box<Iteration>, Vec<PlanPart>),
     /// A part with its label, and the labels of the earlier parts that it also waits for.
     Labelled(Name, Vec<Name>, Box<PlanPart>),
 }
