@@ -1,6 +1,7 @@
 //! A model checker for cloud orchestration.
 //!
 //! [`Check`] goes from files to verdicts, each `holds`, `fails` or `unknown`, with a counterexample where a claim fails.
+//! [`Validate`] holds a log of a real system against a spec.
 //! Nothing here prints. Without the default feature `cli`, the command line, the language server and TLS are not built.
 //!
 //! ```
@@ -42,11 +43,12 @@ pub mod model;
 pub mod protocol;
 pub mod report;
 pub mod run;
+pub mod validate;
 
 #[doc(inline)]
 pub use downbeat_core::{budget, source};
 
-pub use self::run::{Check, Error, Report};
+pub use self::run::{Check, Error, Report, Validate};
 
 pub mod catalog;
 pub mod crosscheck;

@@ -9,10 +9,11 @@ use downbeat::protocol::completion::{Heading, complete};
 use downbeat::protocol::topology::{Plan, Topology};
 use downbeat::report::diagnostics;
 use downbeat::source::Sources;
+use downbeat::validate;
 
 static MOODLE: LazyLock<Spec> = LazyLock::new(|| downbeat_fuzz::spec("moodle"));
 
-// Plans, and saved traces.
+// Plans, saved traces and logs.
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (file, mut sources) = (tempfile::NamedTempFile::new().unwrap(), Sources::default());
     let topology = &MOODLE.deployments[0].topology;
@@ -20,6 +21,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for recording in load::load_traces(file.path()).unwrap_or_default() {
         MOODLE.models.iter().for_each(|model| _ = downbeat::simulate::rerun(model, &recording));
     }
+    let options = validate::Options { max_states: 100, ..Default::default() };
+    MOODLE.models.iter().for_each(|model| _ = validate::log(model, file.path(), bytes, &options));
     match load::load_plan(file.path(), topology, &mut sources) {
         Err(errors) => errors.iter().take(3).for_each(|error| _ = diagnostics::render(error, &sources)),
         Ok(steps) => {

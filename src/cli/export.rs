@@ -10,6 +10,7 @@ use downbeat::load::{self, Printer, Spec};
 use downbeat::model::{Chart, Outline, SubjectKind};
 use downbeat::protocol::{MatchKind, Protocol};
 use downbeat::report::{drawing, topologies};
+use downbeat::run::Picked;
 use downbeat::source::{Code, Diagnostic, Sources};
 use downbeat::verify::Question;
 
@@ -18,7 +19,6 @@ use super::inputs::{self, Reading};
 use super::limits::Limits;
 use super::matches::Protocols;
 use super::output::Output;
-use super::picking::{self, Picked};
 
 /// The largest SAT or SMT encoding that is written.
 const MAX_BYTES: usize = 1 << 30;
@@ -222,7 +222,7 @@ fn text(arguments: &Arguments, output: &mut Output) -> Option<String> {
         _ => subject.kind == SubjectKind::Topology,
     };
     let written = match arguments.to {
-        Format::Smv => as_smv(&picking::pick(units, only, &settings, output)?, output),
+        Format::Smv => as_smv(&inputs::pick(units, only, &settings, output)?, output),
         _ => exported(arguments, &inputs::lower(units, &settings, is_needed, output)?, output),
     };
     written.map_err(|error| output.error(error)).ok()

@@ -1,11 +1,13 @@
 //! The options that say which files are read and how, and the reading and lowering that the commands share.
 
-use std::path::PathBuf;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
 
 use downbeat::budget::Budget;
-use downbeat::load::{Batch, Exclusions, Settings, Spec, Unit};
+use downbeat::load::{self, Batch, Exclusions, Settings, Spec, Unit};
 use downbeat::model::Outline;
 use downbeat::report::text;
+use downbeat::run::{self, Picked};
 use downbeat::source::Diagnostic;
 
 use super::output::Output;
@@ -50,7 +52,7 @@ impl Excluded {
 pub fn url_folder(text: &str) -> Result<(String, PathBuf), String> {
     let (prefix, folder) =
         text.rsplit_once('=').ok_or("expected PREFIX=FOLDER, such as https://example.org/types=vendor")?;
-    if !std::path::Path::new(folder).is_dir() {
+    if !Path::new(folder).is_dir() {
         return Err(format!("`{folder}` is not a folder"));
     }
     Ok((prefix.to_owned(), folder.into()))
@@ -71,7 +73,7 @@ impl Reading {
 
     /// Lists the inputs, searching any folders. It consumes standard input if that is named, so call it only once.
     pub fn batch(&self, paths: &[PathBuf], output: &mut Output) -> Batch {
-        Batch::new(paths, &self.merged, &self.excluded.exclusions(output), std::io::stdin())
+        Batch::new(paths, &self.merged, &self.excluded.exclusions(output), io::stdin())
     }
 
     /// Reads the paths, and lowers the subjects that are wanted. Gives `None` once it has reported an error.
@@ -85,6 +87,11 @@ impl Reading {
         let units = read_all(&self.batch(paths, output), settings, output)?;
         lower(units, settings, is_wanted, output)
     }
+}
+
+/// Opens a file that is read as a stream, or standard input for `-`.
+pub fn open_stream(path: &Path) -> io::Result<Box<dyn Read>> {
+    Ok(if path.as_os_str() == "-" { Box::new(io::stdin().lock()) } else { Box::new(load::open_input(path)?) })
 }
 
 /// Reads a batch for a command that needs all of it. Gives `None` once it has reported an error.
@@ -111,10 +118,15 @@ pub fn lower(
     is_wanted: impl Fn(&Outline) -> bool,
     output: &mut Output,
 ) -> Option<Vec<Spec>> {
-    let mut specs = Vec::new();
-    for mut unit in units {
-        unit.deferred.retain(|subject| is_wanted(&subject.outline));
-        specs.push(unit.lower(&output.sources, settings).map_err(|errors| output.several_errors(errors)).ok()?);
-    }
-    Some(specs)
+    run::lower(units, settings, is_wanted, &output.sources).map_err(|errors| output.several_errors(errors)).ok()
+}
+
+/// Picks and lowers one system or topology, as [`run::pick`] does. Gives `None` once it has reported an error.
+pub fn pick<'o>(
+    units: Vec<Unit>,
+    only: Option<&'o str>,
+    settings: &Settings,
+    output: &mut Output,
+) -> Option<Picked<'o>> {
+    run::pick(units, only, settings, &output.sources).map_err(|errors| output.several_errors(errors)).ok()
 }

@@ -13,7 +13,6 @@ mod lsp;
 mod matches;
 mod output;
 mod page;
-mod picking;
 mod plan;
 mod results;
 mod reuse;
@@ -25,6 +24,7 @@ mod simulate;
 mod store;
 mod sweep;
 mod trust;
+mod validate;
 mod watchdog;
 
 use std::io;
@@ -89,6 +89,9 @@ enum Command {
         after_help = "Example:\n  downbeat simulate specs/autoscaler.orch\n  downbeat simulate specs/rollout.orch --random --set REPLICAS=200"
     )]
     Simulate(simulate::Arguments),
+    /// Tell whether a log of a real system is a path of the spec, or which line is the first that none explains
+    #[command(after_help = "Example:\n  downbeat validate specs/rollout.orch --log examples/rollout.jsonl --strict")]
+    Validate(validate::Arguments),
     /// Format specs in the standard style
     #[command(after_help = "Example:\n  downbeat fmt --check specs")]
     Fmt(fmt::Arguments),
@@ -199,6 +202,7 @@ pub fn run() -> ExitCode {
         Command::Trust(arguments) => trust::run(&arguments, &mut output),
         Command::Export(arguments) => within_limits(|| export::run(&arguments, &mut output)),
         Command::Simulate(arguments) => simulate::run(&arguments, &mut output),
+        Command::Validate(arguments) => within_limits(|| validate::run(&arguments, &mut output)),
         Command::Fmt(arguments) => fmt::run(&arguments, &mut output),
         Command::Lsp(arguments) => lsp::run(&arguments, &mut output),
         Command::Init(starter) => setup::init(&starter, &mut output),

@@ -83,7 +83,7 @@ pub fn normalized(path: &Path) -> PathBuf {
 }
 
 fn unreadable(code: Code, shown: &Path, cause: impl std::fmt::Display, span: Option<Span>) -> Diagnostic {
-    Diagnostic { span, ..Diagnostic::new(code, format!("cannot read `{}`: {cause}", shown.display())) }
+    Diagnostic { code, span, ..Diagnostic::unreadable(shown, cause) }
 }
 
 fn failure(shown: &Path, cause: &io::Error, span: Option<Span>) -> Diagnostic {

@@ -4,6 +4,8 @@ mod archive;
 pub mod compose;
 mod files;
 pub mod ispl;
+pub mod json_values;
+pub mod log_file;
 mod opened;
 pub mod plan_file;
 mod relational;

@@ -4,10 +4,10 @@
 use indexmap::IndexMap;
 use serde_json::Value as Json;
 
-use crate::model::Value;
+use super::json_values::Spelling;
 
-/// The values of variables, by name.
-pub type Values = IndexMap<String, Value>;
+/// The values of variables, by name. They stay JSON, since only a variable's type tells how to read its value.
+pub type Values = IndexMap<String, Json>;
 
 /// A saved trace. It refers to variables and steps by name, and has not been validated against any model.
 #[derive(Debug, Default)]
@@ -18,6 +18,8 @@ pub struct Recording {
     pub claim: Option<String>,
     /// The constants that were overridden when the trace was found, with their values.
     pub set: Vec<(String, String)>,
+    /// How the file spells values.
+    pub spelling: Spelling,
     /// The values of the variables in the first state.
     pub start: Values,
     /// Each step's label, if the file has it, and the values after the step. Omitted variables are unchanged.
@@ -26,25 +28,10 @@ pub struct Recording {
     pub loop_start: Option<usize>,
 }
 
-fn value(json: &Json) -> Result<Value, String> {
-    let number = json.as_i64().or_else(|| json.get("#bigint")?.as_str()?.parse().ok());
-    match (json, number) {
-        (_, Some(number)) => Ok(Value::Int(number)),
-        (Json::Bool(truth), _) => Ok(Value::Bool(*truth)),
-        (Json::String(name), _) => Ok(Value::Name(name.clone())),
-        (Json::Array(messages), _) => {
-            messages.iter().map(|fields| values(fields).map(Vec::from_iter)).collect::<Result<_, _>>().map(Value::Queue)
-        }
-        _ => Err("is no integer, bool, name or list of messages".into()),
-    }
-}
-
 fn values(json: &Json) -> Result<Values, String> {
     let fields = json.as_object().ok_or("a state is not an object")?.iter();
-    fields
-        .filter(|(name, _)| *name != "#meta" && !name.starts_with("mbt::"))
-        .map(|(name, json)| Ok((name.clone(), value(json).map_err(|why| format!("`{name}` {why}"))?)))
-        .collect()
+    let variables = fields.filter(|(name, _)| *name != "#meta" && !name.starts_with("mbt::"));
+    Ok(variables.map(|(name, value)| (name.clone(), value.clone())).collect())
 }
 
 fn text(json: &Json) -> Option<String> {
@@ -78,7 +65,8 @@ fn itf(json: &Json, states: &[Json]) -> Result<Recording, String> {
     };
     let subject = text(&json["#meta"]["subject"]);
     let claim = text(&json["#meta"]["claim"]);
-    Ok(Recording { subject, claim, set: settings(&json["#meta"]), start: values(first)?, steps, loop_start })
+    let set = settings(&json["#meta"]);
+    Ok(Recording { subject, claim, set, spelling: Spelling::Itf, start: values(first)?, steps, loop_start })
 }
 
 /// Reads the trace of one result in the JSON output of `check`.
@@ -89,6 +77,7 @@ fn of_result(result: &Json) -> Result<Recording, String> {
         subject: text(&result["subject"]),
         claim: text(&result["claim"]),
         set: settings(result),
+        spelling: Spelling::Json,
         start: values(&trace["start"])?,
         steps: trace["steps"].as_array().ok_or("it lacks `steps`")?.iter().map(step).collect::<Result<_, String>>()?,
         loop_start: trace["loop"].as_u64().map(|index| index as usize),

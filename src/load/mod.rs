@@ -20,6 +20,8 @@ pub use self::exclusions::Exclusions;
 pub use self::recognition::is_spec;
 use self::recognition::{Format, Language};
 pub use self::specs::{Analysis, portable};
+pub use crate::formats::json_values::Spelling;
+pub(crate) use crate::formats::log_file;
 pub use crate::formats::smv::write::{Written, write as to_smv};
 pub use crate::formats::tosca::{Document, write};
 pub use crate::formats::trace_file::Recording;

@@ -16,6 +16,7 @@ pub mod text;
 pub mod topologies;
 pub mod trace;
 pub mod trust;
+pub mod validation;
 
 use crate::check::{Checked, ClaimResult, Evidence, Outcome};
 use crate::protocol::topology::listed;

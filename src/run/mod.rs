@@ -3,14 +3,18 @@
 //! [`Check`] does it in one call. The command line is built on the same two steps, [`select`] and
 //! [`SelectedFile::decide_each`], with which a program can take results as they come.
 
+mod picking;
 mod selection;
+mod validation;
 
 use std::convert::Infallible;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+pub use self::picking::{Picked, has_subject, lower, pick};
 pub use self::selection::{Finished, SelectedFile, Selection, nothing_to_check, outlines, select, subjects, unread};
+pub use self::validation::Validate;
 use crate::budget::Budget;
 use crate::check::{self, Checked, ClaimResult, Engine, Options, Outcome};
 use crate::load::{Batch, Exclusions, Settings};

@@ -2,9 +2,7 @@
 
 use crate::budget::Budget;
 use crate::load::Recording;
-use crate::model::{
-    Answer, Branch, Claim, Evaluator, Goal, Model, Role, Sort, State, StepId, Trace, Value, View, ViewKind, replay,
-};
+use crate::model::{Answer, Branch, Claim, Evaluator, Goal, Model, Role, State, StepId, Trace, View, replay};
 
 /// The most states that are followed at one position. Several can fit where the recording lacks some variables.
 const MAX_CANDIDATES: usize = 10_000;
@@ -23,35 +21,26 @@ pub struct Rerun<'m> {
     pub shows: Vec<(&'m Claim, bool)>,
 }
 
+/// The cells of a recorded value, or why the value does not fit the view as it is now.
+type Cells = Result<Vec<i64>, String>;
 /// What the recording says of the model's views at one position.
-type Recorded<'r> = Vec<Option<&'r Value>>;
+type Recorded = [Option<Cells>];
 /// The states that fit one position, each with the step that led to it and its predecessor's index in the layer before.
 type Layer = indexmap::IndexMap<State, (StepId, usize)>;
 
 /// Returns the state with the recorded values, if they determine every variable.
 fn determined_state(model: &Model, recorded: &Recorded) -> Option<State> {
     let mut state = vec![None; model.variables.len()];
-    for (view, value) in model.views.iter().zip(recorded) {
-        let ViewKind::Scalar(var, sort) = &view.kind else { return None };
-        state[*var] = match (sort, (*value)?) {
-            (Sort::Bool, Value::Bool(truth)) => Some(i64::from(*truth)),
-            (Sort::Int, Value::Int(number)) => Some(*number),
-            (Sort::Enum(names), Value::Name(name)) => {
-                names.iter().position(|known| known == name).map(|index| index as i64)
-            }
-            _ => None,
-        };
+    for (view, cells) in model.views.iter().zip(recorded) {
+        view.variables().zip(cells.as_ref()?.as_ref().ok()?).for_each(|(var, &cell)| state[var] = Some(cell));
     }
     state.into_iter().collect()
 }
 
 /// Returns the first view on which `state` disagrees with the recording, and the recorded value.
-fn difference<'v>(model: &'v Model, recorded: &Recorded<'v>, state: &[i64]) -> Option<(&'v View, &'v Value)> {
-    model
-        .views
-        .iter()
-        .zip(recorded)
-        .find_map(|(view, &value)| Some((view, value.filter(|&expected| *expected != view.value(state))?)))
+fn difference<'v>(model: &'v Model, recorded: &'v Recorded, state: &[i64]) -> Option<(&'v View, &'v Cells)> {
+    let mut given = model.views.iter().zip(recorded).filter_map(|(view, cells)| Some((view, cells.as_ref()?)));
+    given.find(|(view, cells)| cells.as_deref() != Ok(&state[view.variables()]))
 }
 
 /// A breadth-first search for runs that fit the recording, with one layer of states for each position.
@@ -107,7 +96,11 @@ impl Replayer<'_> {
         }
         let other = steps.iter().find_map(|&step| find(step, sources[0], None, &mut Some));
         Err(match other.as_ref().and_then(|to| difference(model, recorded, to).map(|found| (to, found))) {
-            Some((to, (view, value))) => {
+            Some((to, (view, cells))) => {
+                let value = match cells {
+                    Ok(cells) => view.decode(cells).to_string(),
+                    Err(why) => format!("a value that does not fit: {why}"),
+                };
                 format!("gives {} = {}, where the trace has {value}", view.name, view.value(to))
             }
             None => "is not enabled".into(),
@@ -133,18 +126,20 @@ impl Replayer<'_> {
     /// Follows the recording from its start. The error names the first step that the model cannot take.
     fn follow(&mut self, recording: &Recording) -> Result<(), String> {
         let model = self.evaluator.model;
-        let mut recorded: Recorded = model.views.iter().map(|view| recording.start.get(&view.name)).collect();
+        let read = |view: &View, json| recording.spelling.read(json, view, model);
+        let mut recorded: Vec<_> =
+            model.views.iter().map(|view| recording.start.get(&view.name).map(|json| read(view, json))).collect();
         if recorded.iter().all(Option::is_none) && !recording.start.is_empty() {
             return Err("it has none of the spec's variables".into());
         }
         self.advance(None, &recorded).map_err(|instead| format!("the start {instead}"))?;
         for (number, (label, values)) in (1..).zip(&recording.steps) {
             // A view that the step does not mention keeps its recorded value.
-            model
-                .views
-                .iter()
-                .zip(&mut recorded)
-                .for_each(|(view, recorded)| *recorded = values.get(&view.name).or(*recorded));
+            for (view, cells) in model.views.iter().zip(&mut recorded) {
+                if let Some(json) = values.get(&view.name) {
+                    *cells = Some(read(view, json));
+                }
+            }
             let steps: Vec<StepId> =
                 model.steps_where(|_, step| label.as_ref().is_none_or(|label| step.label == *label)).ones().collect();
             let name = label.as_ref().map_or(format!("step {number}"), |label| format!("step {number}, `{label}`,"));

@@ -19,6 +19,7 @@ mod saving;
 mod simulate;
 mod sweeps;
 mod topologies;
+mod validate;
 
 use std::process::Command;
 

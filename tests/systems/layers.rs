@@ -19,12 +19,25 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("crosscheck", &["protocol", "verify"]),
     ("check", &["source", "model", "protocol", "engine", "matching", "crosscheck", "certificate", "verify", "prove"]),
     ("simulate", &["source", "model", "load", "check"]),
+    ("validate", &["source", "model", "load", "check"]),
     ("reuse", &["source", "protocol", "catalog", "load", "matching", "check"]),
     (
         "report",
-        &["source", "model", "protocol", "catalog", "matching", "crosscheck", "check", "reuse", "policy", "trust"],
+        &[
+            "source",
+            "model",
+            "protocol",
+            "catalog",
+            "matching",
+            "crosscheck",
+            "check",
+            "reuse",
+            "policy",
+            "trust",
+            "validate",
+        ],
     ),
-    ("run", &["source", "model", "load", "check", "report"]),
+    ("run", &["source", "model", "load", "check", "verify", "validate", "report"]),
     ("lib", &[]),
 ];
 

@@ -13,6 +13,7 @@ mod kubernetes;
 mod language;
 mod layers;
 mod library;
+mod logs;
 mod lost_moves;
 mod modules;
 mod outlines;
@@ -24,6 +25,7 @@ mod scale;
 #[path = "../support/seeds.rs"]
 mod seeds;
 mod severity;
+mod spelling;
 mod standard_modules;
 
 use downbeat::check::{self, Checked, ClaimResult, Engine, Evidence, Options, ShownTrace};

@@ -15,7 +15,7 @@ use downbeat::source::{Code, Diagnostic, printable};
 use super::check::Claims;
 use super::output::Output;
 use super::sweep::Sweep;
-use super::{Status, inputs, picking};
+use super::{Status, inputs};
 
 const MAX_NOTES: usize = 10;
 
@@ -77,9 +77,9 @@ fn replay(path: &Path, batch: &Batch, claims: &Claims, given: &Settings, output:
         let settings = settings(claims, recording.set.iter().cloned().chain(given.constants()), &given.budget);
         // The trace may have been made with constants that only other files declare, so unused ones are no mistake.
         let Some(units) = inputs::read_units(batch, &settings, output) else { break };
-        let by_claim = name.as_deref().filter(|name| picking::has(&units, name));
+        let by_claim = name.as_deref().filter(|name| downbeat::run::has_subject(&units, name));
         let wanted = by_claim.or(subject.filter(|_| name.is_some())).or(only).or(subject);
-        let Some(picked) = picking::pick(units, wanted, &settings, output) else { continue };
+        let Some(picked) = inputs::pick(units, wanted, &settings, output) else { continue };
         let Ok((model, _)) = picked.model().map_err(|error| output.error(error)) else { continue };
         let (text, trace_status) = outcome(&simulate::rerun(&model, &recording));
         let title = name.as_ref().map_or("the trace".into(), |name| format!("the trace of {}", printable(name)));
@@ -120,7 +120,7 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
         if let Some(path) = &arguments.replay {
             return replay(path, &batch, claims, &given, output);
         }
-        let Some(picked) = picking::pick(units, claims.only.first().map(String::as_str), &given, output) else {
+        let Some(picked) = inputs::pick(units, claims.only.first().map(String::as_str), &given, output) else {
             return Ok(Status::Undecided);
         };
         let Ok((model, _)) = picked.model().map_err(|error| output.error(error)) else { return Ok(Status::BadInput) };

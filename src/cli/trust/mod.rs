@@ -13,6 +13,7 @@ use downbeat::trust::Recorder;
 use downbeat::trust::metrics::{self, Event};
 
 use self::watch::Watch;
+use super::inputs::open_stream;
 use super::output::Output;
 use super::page::Page;
 use super::sweep::constant;
@@ -64,14 +65,6 @@ fn select_orchestrator<'s>(spec: &'s Spec, wanted: Option<&str>) -> Result<&'s O
     }
 }
 
-fn open_metrics(path: &Path) -> io::Result<Box<dyn Read>> {
-    Ok(if path.as_os_str() == "-" { Box::new(io::stdin().lock()) } else { Box::new(load::open_input(path)?) })
-}
-
-fn unreadable(path: &Path, cause: io::Error) -> Diagnostic {
-    Diagnostic::new(Code::Unreadable, format!("cannot read `{}`: {cause}", path.display()))
-}
-
 /// Reads metrics from CSV, and passes each finished window to `watch`.
 fn from_file(path: &Path, file: impl Read, recorder: &mut Recorder, watch: &mut Watch) -> io::Result<()> {
     // A failure to print is kept apart, so that it is not reported as a failure to read the file.
@@ -87,7 +80,7 @@ fn from_file(path: &Path, file: impl Read, recorder: &mut Recorder, watch: &mut 
     };
     let read = metrics::read(file, recorder, &mut emit);
     write_error.map_or(Ok(()), Err)?;
-    read.or_else(|cause| watch.refuse(unreadable(path, cause)))
+    read.or_else(|cause| watch.refuse(Diagnostic::unreadable(path, cause)))
 }
 
 pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
@@ -106,9 +99,9 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
     // Every input is opened before anything is written, so that `saving` knows them all. The program is one too,
     // unless it is on the path or cannot be read.
     _ = arguments.exec.as_deref().filter(|program| program.is_file()).map(load::open_input);
-    let opened = arguments.metrics.as_deref().map(|path| match open_metrics(path) {
+    let opened = arguments.metrics.as_deref().map(|path| match open_stream(path) {
         Ok(file) => Ok((path, file)),
-        Err(cause) => Err(unreadable(path, cause)),
+        Err(cause) => Err(Diagnostic::unreadable(path, cause)),
     });
     let metrics = match opened.transpose().and_then(|metrics| watch.save(arguments.force).map(|()| metrics)) {
         Ok(metrics) => metrics,

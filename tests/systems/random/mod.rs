@@ -5,6 +5,7 @@ mod export;
 mod formatting;
 mod generate;
 mod interpret;
+mod logs;
 mod oracle;
 mod proofs;
 mod simulation;

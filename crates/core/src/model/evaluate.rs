@@ -165,6 +165,17 @@ impl<'a> Evaluator<'a> {
         command: &Command,
         state: &[i64],
         target: Option<&[i64]>,
+        pick: impl FnMut(Branch) -> Option<T>,
+    ) -> Option<T> {
+        self.find_towards(command, state, |var| Some(target?[var]), pick)
+    }
+
+    /// Works as [`Self::find`] does, with a target that may give only some of the variables.
+    pub fn find_towards<T>(
+        &self,
+        command: &Command,
+        state: &[i64],
+        target: impl Fn(VarId) -> Option<i64>,
         mut pick: impl FnMut(Branch) -> Option<T>,
     ) -> Option<T> {
         self.find_outcome(command, state, target, |outcome| match outcome {
@@ -181,14 +192,12 @@ impl<'a> Evaluator<'a> {
         &self,
         command: &Command,
         state: &[i64],
-        target: Option<&[i64]>,
+        target: impl Fn(VarId) -> Option<i64>,
         mut pick: impl FnMut(Outcome) -> Option<T>,
     ) -> Option<T> {
         let mut required = RequiredValues::new();
-        for (target, &(var, value)) in
-            target.into_iter().flat_map(|target| command.updates.iter().map(move |update| (target, update)))
-        {
-            required.entry(self.model.exprs.inputs_needed(value)).or_default().push((value, target[var]));
+        for (value, wanted) in command.updates.iter().filter_map(|&(var, value)| Some((value, target(var)?))) {
+            required.entry(self.model.exprs.inputs_needed(value)).or_default().push((value, wanted));
         }
         let mut visit = |branch| pick(branch).map_or(ControlFlow::Continue(()), ControlFlow::Break);
         self.run(command, 0, state, &required, &mut Vec::new(), &mut visit).break_value()
@@ -242,7 +251,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Returns the step's command, unless it is an idle step that has to give way in this state.
-    fn command_in(&self, step: StepId, state: &[i64]) -> Option<&'a Command> {
+    pub fn command_in(&self, step: StepId, state: &[i64]) -> Option<&'a Command> {
         let steps = &self.model.steps;
         let is_urgent = |other: StepId| steps[other].kind == StepKind::Urgent && self.is_enabled(other, state);
         let gives_way = steps[step].kind == StepKind::Idle && (0..steps.len()).any(is_urgent);
@@ -262,10 +271,15 @@ impl<'a> Evaluator<'a> {
 
     /// Returns the updates of the step's first move, at a cost that does not grow with the size of a state.
     pub fn first_updates(&self, step: StepId, state: &[i64]) -> Option<Vec<(VarId, i64)>> {
-        self.find_outcome(self.command_in(step, state)?, state, None, |outcome| match outcome {
-            Outcome::Move { updates, .. } => Some(updates),
-            Outcome::Fault { .. } => None,
-        })
+        self.find_outcome(
+            self.command_in(step, state)?,
+            state,
+            |_| None,
+            |outcome| match outcome {
+                Outcome::Move { updates, .. } => Some(updates),
+                Outcome::Fault { .. } => None,
+            },
+        )
     }
 
     /// Returns whether the step has a transition from the state. A branch that is a fault does not count.
@@ -280,7 +294,7 @@ impl<'a> Evaluator<'a> {
             Outcome::Fault { .. } => None,
         };
         self.command_in(step, from)
-            .and_then(|command| self.find_outcome(command, from, Some(target), makes_them))
+            .and_then(|command| self.find_outcome(command, from, |var| Some(target[var]), makes_them))
             .is_some()
     }
 

@@ -125,9 +125,14 @@ impl View {
 
     /// Decodes the view's value in a state.
     pub fn value(&self, state: &[i64]) -> Value {
+        self.decode(&state[self.variables()])
+    }
+
+    /// Decodes a value from its cells, which are the values of [`Self::variables`].
+    pub fn decode(&self, cells: &[i64]) -> Value {
         match &self.kind {
-            ViewKind::Scalar(var, sort) => sort.value(state[*var]),
-            ViewKind::Structured(_, decoder) => decoder.value(&state[self.variables()]),
+            ViewKind::Scalar(_, sort) => sort.value(cells[0]),
+            ViewKind::Structured(_, decoder) => decoder.value(cells),
         }
     }
 }

@@ -119,6 +119,11 @@ impl Diagnostic {
         Diagnostic { span: Some(span), ..Diagnostic::new(code, message) }
     }
 
+    /// Creates the error for a file that cannot be opened or read.
+    pub fn unreadable(path: &std::path::Path, cause: impl std::fmt::Display) -> Self {
+        Diagnostic::new(Code::Unreadable, format!("cannot read `{}`: {cause}", path.display()))
+    }
+
     /// Creates the error for bytes that are not UTF-8. They all decode to one character, so they may not stand in a
     /// name.
     pub fn not_text(span: Span) -> Self {
