@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use super::Options;
 use crate::budget::Stop;
-use crate::model::{Branch, Command, Evaluator, Model, State, StepId, VarId};
+use crate::model::{Branch, Change, Command, Evaluator, Model, State, StepId, VarId};
 
 /// How many commands and branches are evaluated between two polls of the budget.
 const WORK_PER_POLL: usize = 1024;
@@ -143,7 +143,12 @@ impl<'a> Graph<'a> {
     ) -> Result<Interner<State>, Stop> {
         let evaluator = self.evaluator;
         let from = self.state(from).clone();
-        let commands = self.groups.steps[group].iter().filter_map(|&step| evaluator.command_in(step, &from));
+        // The evaluator prunes by what a command updates, so it would try every branch of one that misses a change.
+        let changes = Change::by_updates(&from, wanted.cells.iter().copied());
+        let updates_them =
+            |command: &&Command| changes.iter().all(|change| command.updates.iter().any(|&(var, _)| var == change.var));
+        let commands =
+            self.groups.steps[group].iter().filter_map(|&step| evaluator.command_in(step, &from)).filter(updates_them);
         self.evaluate(commands, &from, wanted, limit)
     }
 

@@ -1,7 +1,7 @@
 //! Trace validation: decides whether a log of a real system is a path of a model.
 //!
 //! A line of a log gives a step, some variables after that step, or both. Steps that have no line may come between
-//! them, as far as [`Options`] allows. [`crate::Validate`] is the way in from files.
+//! them, as far as [`Options`] allows. [`log`] works on a model, and `Validate` on files.
 
 mod explanation;
 mod graph;
@@ -171,7 +171,10 @@ pub fn log(model: &Model, path: &Path, input: impl Read, options: &Options) -> R
         ));
     }
 
-    let mut notes = Vec::from_iter(model.proviso.clone());
+    let mut notes = Vec::new();
+    if let (Conclusion::Unexplained(_), Some(proviso)) = (&conclusion, &model.proviso) {
+        notes.push(format!("paths are searched only {proviso}"));
+    }
     let is_unrestricted = options.logged.is_empty() && options.unlogged.is_empty() && options.max_gap.is_none();
     if let Some(line) = first_gap.filter(|_| is_path && is_unrestricted) {
         notes.push(format!(

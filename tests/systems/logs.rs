@@ -23,6 +23,22 @@ const DOOR: &str = "system Door {
   }
 }";
 
+/// A system with every kind of structured value.
+pub const MAIL: &str = "enum Message { Request(peers: set of 0..1), Ack }
+record Receipt { from: optional 0..1, message: Message }
+module Tray() {
+  var last: optional Receipt = none
+  event empty { last := none }
+}
+system Mail {
+  use tray[t: 0..1] = Tray()
+  bounded var sent: list of Message size 1 = []
+  unordered channel net(message: Message) size 1
+  event post(m: Message) when len(net) == 0 and m != Request({1}) { send net(m)  sent := sent + [m] }
+  event forget { sent := [] }
+  action deliver { receive net(m)  tray[0].last := Receipt(if m is Ack then none else 1, m) }
+}";
+
 fn validated(text: &str, log: impl Read, options: &Options) -> Result<Validation, String> {
     validate::log(&spec(text).models[0], "log".as_ref(), log, options)
         .map_err(|error| format!("{}; {}", error.message, error.help.unwrap_or_default()))
@@ -69,6 +85,19 @@ fn a_step_may_be_named_without_its_indices_or_arguments() {
         let log = format!(r#"{{"step": "{step}", "state": {{{variable}}}}}"#);
         assert_eq!(validated(DOOR, log.as_bytes(), &strict()).unwrap().verdict(), verdict, "{log}");
     }
+}
+
+#[test]
+fn structured_values_are_read_and_shown() {
+    let log = r#"{"step": "post(Request({0,1}))", "state": {"sent": [{"Request": {"peers": [1, 0]}}]}}
+        {"state": {"net": [], "tray[0].last": {"from": 1, "message": {"Request": {"peers": [0, 1]}}}}}
+        {"step": "tray.empty", "state": {"tray[0].last": null}}
+        {"state": {"sent": ["Ack"]}}"#;
+    let said = validated(MAIL, log.as_bytes(), &strict()).unwrap().to_string();
+    assert!(said.contains("log:4: ") && said.contains("sent in {[], [Request({0, 1})]}, and not [Ack]"), "{said}");
+    assert!(said.ends_with("paths are searched only within the bounds of `sent`\n"), "{said}");
+    let absent = r#"{"state": {"tray[1].last": {"from": -1, "message": "Ack"}}}"#;
+    assert!(validated(MAIL, absent.as_bytes(), &strict()).unwrap_err().contains("in `from`, -1 is outside 0..1"));
 }
 
 #[test]

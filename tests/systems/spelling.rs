@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use crate::seeds::seeds_or;
 use crate::spec;
 
-fn spelt(value: &Value, spelling: Spelling) -> Json {
+pub fn spelt(value: &Value, spelling: Spelling) -> Json {
     let object = |fields: &[(String, Value)]| -> Json {
         Json::Object(fields.iter().map(|(name, value)| (name.clone(), spelt(value, spelling))).collect())
     };

@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use downbeat::load::{self, Spelling};
 use downbeat::model::{Branch, Evaluator, Model, State, Value};
+use downbeat::simulate::rerun;
 use downbeat::validate::{self, Conclusion, Options, Tuning};
 use fastrand::Rng;
 use serde_json::{Map, json};
 
 use super::{generate, seeds_or};
+use crate::logs::MAIL;
 use crate::spec;
-use crate::spelling::plain_json;
+use crate::spelling::{plain_json, spelt};
 
 struct Line {
     step: Option<String>,
@@ -29,7 +32,7 @@ fn initial_states(model: &Model) -> BTreeSet<State> {
     states
 }
 
-/// The label without its index and its argument, of which a random system's steps have at most one.
+/// The label without its index, which is 0 or 1 here, and its arguments.
 fn family(label: &str) -> String {
     if label.starts_with('(') {
         label.into()
@@ -125,8 +128,8 @@ fn random_options(model: &Model, rng: &mut Rng) -> Options {
 fn the_first_unexplained_line_is_the_plain_searchs() {
     let mut seen = BTreeMap::<&str, usize>::new();
     for seed in seeds_or(0..500) {
-        let system = generate::system(seed);
-        let model = &spec(&system.to_string()).models[0];
+        let system = if seed % 10 == 0 { MAIL.to_owned() } else { generate::system(seed).to_string() };
+        let model = &spec(&system).models[0];
         let rng = &mut Rng::with_seed(seed);
         for damage in [false, true, true] {
             let lines = random_log(model, rng, damage);
@@ -184,4 +187,35 @@ fn the_first_unexplained_line_is_the_plain_searchs() {
         }
     }
     assert!(seen.len() == 4 && seen.values().all(|&count| count >= 50), "{seen:?}");
+}
+
+#[test]
+fn a_saved_trace_with_structured_values_replays() {
+    let model = &spec(MAIL).models[0];
+    let file = tempfile::NamedTempFile::new().unwrap();
+    for seed in seeds_or(0..40) {
+        let mut rng = Rng::with_seed(seed);
+        let mut states = vec![rng.choice(initial_states(model)).unwrap()];
+        let mut labels = vec!["init"];
+        for position in 0..15 {
+            let (step, to) = rng.choice(Evaluator::new(model).moves(&states[position])).unwrap();
+            states.push(to);
+            labels.push(&model.steps[step].label);
+        }
+        let values = |position: usize, spelling| -> Map<_, _> {
+            model
+                .views
+                .iter()
+                .map(|view| (view.name.clone(), spelt(&view.value(&states[position]), spelling)))
+                .collect()
+        };
+        let step = |position: usize| json!({ "step": labels[position], "changes": values(position, Spelling::Json) });
+        let trace = json!({ "start": values(0, Spelling::Json), "steps": Vec::from_iter((1..states.len()).map(step)) });
+        let itf_states = Vec::from_iter((0..states.len()).map(|position| values(position, Spelling::Itf)));
+        for saved in [json!({ "results": [{ "trace": trace }] }), json!({ "states": itf_states })] {
+            std::fs::write(file.path(), saved.to_string()).unwrap();
+            let again = rerun(model, &load::load_traces(file.path()).unwrap()[0]);
+            assert_eq!((again.obstacle, &again.trace.unwrap().states[..]), (None, &states[..]), "seed {seed}");
+        }
+    }
 }
