@@ -28,7 +28,8 @@ pub enum Spelling {
 }
 
 fn quoted(json: &Json) -> String {
-    let text = json.to_string();
+    // Rust's escapes show combining marks, without which a name could look just like the one that is wanted.
+    let text = json.as_str().map_or_else(|| json.to_string(), |name| format!("{name:?}"));
     let start: String = text.chars().take(MAX_QUOTED).collect();
     if start.len() < text.len() { start + "…" } else { start }
 }

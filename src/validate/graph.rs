@@ -4,6 +4,8 @@ use std::rc::Rc;
 
 use hashbrown::{DefaultHashBuilder, HashMap, HashSet};
 use indexmap::IndexSet;
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
 
 use super::Options;
 use crate::budget::Stop;
@@ -45,7 +47,7 @@ impl Observation {
         Observation { steps, cells }
     }
 
-    fn fits(&self, state: &[i64]) -> bool {
+    pub fn fits(&self, state: &[i64]) -> bool {
         self.cells.iter().all(|&(var, value)| state[var] == value)
     }
 
@@ -178,6 +180,17 @@ impl<'a> Graph<'a> {
     pub fn unlogged_successors(&mut self, from: StateId) -> Result<Option<Rc<[StateId]>>, Stop> {
         self.spend()?;
         self.successors(from, self.groups.unlogged, self.options.max_states)
+    }
+
+    /// Splits sorted states, which unlogged steps do not leave, into their strongly connected components.
+    pub fn components(&mut self, states: &[StateId]) -> Result<Vec<Vec<StateId>>, Stop> {
+        let mut edges = Vec::new();
+        for (from, &state) in (0..).zip(states) {
+            let successors = self.unlogged_successors(state)?.unwrap_or_default();
+            edges.extend(successors.iter().filter_map(|to| Some((from, states.binary_search(to).ok()? as u32))));
+        }
+        let components = kosaraju_scc(&DiGraph::<(), (), u32>::from_edges(edges));
+        Ok(components.iter().map(|nodes| nodes.iter().map(|node| states[node.index()]).collect()).collect())
     }
 
     /// Returns up to `limit` states in which the observed move from one of `sources` can end.

@@ -6,10 +6,10 @@
 use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::Options;
-use super::graph::{Graph, Groups, Interner, Observation, StateId};
+use super::graph::{Graph, GroupId, Groups, Interner, Observation, StateId};
 use crate::budget::Stop;
 use crate::model::{Model, State};
 
@@ -54,6 +54,12 @@ pub struct Search<'a> {
     sets: Interner<Rc<[StateId]>>,
     observations: Interner<Observation>,
     closures: HashMap<SetId, SetId>,
+    /// For some states, the lowest one of their strongly connected component under unlogged steps.
+    representatives: HashMap<StateId, StateId>,
+    /// The closures whose states have representatives.
+    condensed: HashSet<SetId>,
+    /// Where a line's own step leads from a set, whatever values the line gives, unless that set is much larger.
+    moved: HashMap<(SetId, Option<GroupId>), Option<SetId>>,
     images: HashMap<(SetId, ObservationId), SetId>,
     nearest: HashMap<(SetId, ObservationId), Nearest>,
     /// The size of the sets, and of the cached results.
@@ -70,6 +76,9 @@ impl<'a> Search<'a> {
             sets: Interner::default(),
             observations: Interner::default(),
             closures: HashMap::new(),
+            representatives: HashMap::new(),
+            condensed: HashSet::new(),
+            moved: HashMap::new(),
             images: HashMap::new(),
             nearest: HashMap::new(),
             set_cells: 0,
@@ -83,6 +92,7 @@ impl<'a> Search<'a> {
 
     pub fn intern_set(&mut self, mut members: Vec<StateId>) -> SetId {
         members.sort_unstable();
+        members.dedup();
         let size = members.len();
         self.make_room_for(size);
         let (id, is_new) = self.sets.insert_full(members.into());
@@ -147,14 +157,46 @@ impl<'a> Search<'a> {
         if let Some(&known) = self.closures.get(&from) {
             return Ok(known);
         }
+        // Sets that meet the same components have the same closure, which is then searched only once.
+        let representative = |state| *self.representatives.get(state).unwrap_or(state);
+        let roots = self.intern_set(self.sets[from].iter().map(representative).collect());
+        let closure = match self.closures.get(&roots) {
+            Some(&known) => known,
+            None => self.search_closure(roots)?,
+        };
+        self.closures.extend([(from, closure), (roots, closure)]);
+        Ok(closure)
+    }
+
+    fn search_closure(&mut self, from: SetId) -> Result<SetId, Halt> {
         let mut all = Vec::new();
         self.explore(from, |_, layer, _| {
             all.extend(layer);
             Ok(None::<()>)
         })?;
+        let first_new_set = self.sets.len();
         let closure = self.intern_set(all);
-        self.closures.insert(from, closure);
+        // Components pay only for a closure that comes again, and say nothing of paths of a bounded length.
+        if closure < first_new_set && self.options.max_gap.is_none() && self.condensed.insert(closure) {
+            for component in self.graph.components(&self.sets[closure])? {
+                let lowest = component.iter().copied().fold(StateId::MAX, StateId::min);
+                self.representatives.extend(component.into_iter().map(|state| (state, lowest)));
+            }
+        }
         Ok(closure)
+    }
+
+    /// Returns the states after a line that names these steps and gives no value, unless they are many more than the
+    /// sources. Lines that differ only in their values can all be filtered from this set.
+    fn moved(&mut self, sources: SetId, steps: Option<GroupId>) -> Result<Option<SetId>, Stop> {
+        if let Some(&known) = self.moved.get(&(sources, steps)) {
+            return Ok(known);
+        }
+        let limit = 2 * self.sets[sources].len();
+        let found = self.graph.after(&self.sets[sources], &Observation::new(steps, Vec::new()), limit + 1)?;
+        let moved = (found.len() <= limit).then(|| self.intern_set(found));
+        self.moved.insert((sources, steps), moved);
+        Ok(moved)
     }
 
     /// Returns all states in which the system can be after a line.
@@ -164,7 +206,12 @@ impl<'a> Search<'a> {
             return Ok(known);
         }
         let limit = self.options.max_states;
-        let found = self.graph.after(&self.sets[sources], &self.observations[observation], limit.saturating_add(1))?;
+        let moved = self.moved(sources, self.observations[observation].steps)?;
+        let wanted = &self.observations[observation];
+        let found = match moved {
+            Some(moved) => self.sets[moved].iter().copied().filter(|&to| wanted.fits(self.graph.state(to))).collect(),
+            None => self.graph.after(&self.sets[sources], wanted, limit.saturating_add(1))?,
+        };
         if found.len() > limit {
             return Err(Halt::TooManyStates);
         }
@@ -198,6 +245,9 @@ impl<'a> Search<'a> {
         self.graph.clear();
         self.sets.clear();
         self.closures.clear();
+        self.representatives.clear();
+        self.condensed.clear();
+        self.moved.clear();
         self.images.clear();
         self.nearest.clear();
         self.set_cells = 0;
