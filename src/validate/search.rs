@@ -205,6 +205,7 @@ impl<'a> Search<'a> {
         if let Some(&known) = self.images.get(&(sources, observation)) {
             return Ok(known);
         }
+        self.options.budget.poll()?;
         let limit = self.options.max_states;
         let moved = self.moved(sources, self.observations[observation].steps)?;
         let wanted = &self.observations[observation];
