@@ -36,13 +36,14 @@ const SPARSE: Logging = Logging {
 const IMPOSSIBLE: &str = r#"{"step": "Monitor.accept"}"#;
 
 /// The spec and its constant, the log with its number of lines and its last line, and the options.
-const RUNS: [(&str, &str, Logging, usize, &str, &str); 8] = [
+const RUNS: [(&str, &str, Logging, usize, &str, &str); 9] = [
     ("monitor", "NODES=2", EVERYTHING, 100_000, "", ""),
     ("monitor", "NODES=2", NAMES, 100_000, "", "--strict"),
     ("monitor", "NODES=2", SPARSE, 100_000, "", ""),
     ("monitor", "NODES=2", SPARSE, 100_000, IMPOSSIBLE, ""),
     ("monitor", "NODES=2", SPARSE, 1_000_000, "", ""),
-    ("monitor", "NODES=4", SPARSE, 100_000, IMPOSSIBLE, ""),
+    ("monitor", "NODES=3", SPARSE, 100_000, IMPOSSIBLE, ""),
+    ("monitor", "NODES=4", SPARSE, 10_000, IMPOSSIBLE, ""),
     ("fleet", "N=31", EVERYTHING, 100_000, "", ""),
     ("fleet", "N=31", NAMES, 100_000, "", "--strict"),
 ];
