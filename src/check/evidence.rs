@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::reasons;
 use super::results::{ShownStep, ShownTrace};
+use super::{hints, reasons};
 use crate::budget::{Budget, Stop};
 use crate::model::{Argument, Claim, Command, Evaluator, Model, StepId, Trace, Value, View};
 
@@ -19,7 +19,9 @@ pub fn show(
     budget: &Budget,
 ) -> Result<ShownTrace, Stop> {
     let shown = shown_trace(model, trace, budget)?;
-    Ok(ShownTrace { reasons: reasons::explain(model, claim, trace, argument), ..shown })
+    let mut reasons = reasons::explain(model, claim, trace, argument);
+    reasons.extend(hints::hints(model, claim, trace, budget));
+    Ok(ShownTrace { reasons, ..shown })
 }
 
 /// Puts a trace into the spec's names, with no explanation.
@@ -36,11 +38,16 @@ pub fn shown_trace(model: &Model, trace: &Trace, budget: &Budget) -> Result<Show
     })?;
     Ok(ShownTrace {
         charts: model.charts.clone(),
-        start: model.views.iter().map(|view| (view.name.clone(), view.value(trace.states.at(0)))).collect(),
+        start: shown_state(model, trace.states.at(0)),
         steps,
         loop_start: trace.loop_start,
         reasons: Vec::new(),
     })
+}
+
+/// Puts a state into the spec's names.
+pub fn shown_state(model: &Model, state: &[i64]) -> Vec<(String, Value)> {
+    model.views.iter().map(|view| (view.name.clone(), view.value(state))).collect()
 }
 
 /// Lists, for each variable, the indices of the views that show it.
@@ -65,12 +72,16 @@ fn shown_in_views<'m>(
     before: &[i64],
     after: &[i64],
 ) -> ShownStep {
-    let changed = views.filter(|view| view.differs(before, after));
+    let changed: Vec<&View> = views.filter(|view| view.differs(before, after)).collect();
+    let earlier_members =
+        |view: &&View| view.value(before).members().map(|members| (view.name.clone(), members.to_vec()));
     ShownStep {
         label: model.steps[step].label.clone(),
+        arguments: model.steps[step].arguments.iter().map(|(name, value)| (name.to_string(), value.clone())).collect(),
         span: model.steps[step].span,
         choices: choices(model, step, before, after),
-        changes: changed.map(|view| (view.name.clone(), view.value(after))).collect(),
+        changes: changed.iter().map(|view| (view.name.clone(), view.value(after))).collect(),
+        earlier_members: changed.iter().filter_map(earlier_members).collect(),
     }
 }
 

@@ -2,6 +2,7 @@
 //! witness replayed by the reference evaluator, and returns the results as data.
 
 mod evidence;
+mod hints;
 pub mod matches;
 mod opinions;
 pub mod planning;
@@ -13,7 +14,7 @@ mod topologies;
 
 use std::time::Instant;
 
-pub use evidence::{shown_step, shown_trace};
+pub use evidence::{shown_state, shown_step, shown_trace};
 pub use results::{Checked, ClaimResult, Evidence, Note, Outcome, Reason, ShownStep, ShownTrace, SubjectKind, Verdict};
 pub use systems::system;
 pub use topologies::deployment;

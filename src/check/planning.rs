@@ -81,9 +81,8 @@ fn merge_stages(shown: ShownTrace, stages: &[Vec<String>]) -> ShownTrace {
     shown.steps.into_iter().rev().for_each(|step| changes.entry(step.label).or_default().push(step.changes));
     let step = |labels: &Vec<String>| ShownStep {
         label: labels.join(", "),
-        span: None,
-        choices: Vec::new(),
         changes: labels.iter().filter_map(|label| changes.get_mut(label)?.pop()).flatten().collect(),
+        ..ShownStep::default()
     };
     ShownTrace { steps: stages.iter().map(step).collect(), reasons: Vec::new(), ..shown }
 }

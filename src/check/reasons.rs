@@ -11,7 +11,7 @@ use crate::model::{
 };
 
 /// At most this many operands, steps or causes are listed in one place.
-const PARTS_SHOWN: usize = 3;
+pub(super) const PARTS_SHOWN: usize = 3;
 /// A state formula is explained down to this depth of subformulas.
 const CONDITION_DEPTH: usize = 8;
 const MAX_LINES: usize = 40;
@@ -23,8 +23,10 @@ pub fn explain(model: &Model, claim: &Claim, trace: &Trace, argument: Option<&Ar
     let mut explainer = Explainer { evaluator: Evaluator::new(model), trace, reasons: Vec::new() };
     match argument {
         Some(argument) => explainer.argument(argument, 0, None),
-        None if !claim.causes.is_empty() => explainer.causes(&claim.causes),
-        None => explainer.goal(claim),
+        None => explainer.causes(claim),
+    }
+    if explainer.reasons.is_empty() {
+        explainer.goal(claim);
     }
     explainer.reasons
 }
@@ -63,7 +65,7 @@ impl<'a> Explainer<'a> {
     /// Lists the first few distinct labels of these steps.
     fn labels(&self, steps: impl IntoIterator<Item = usize>) -> String {
         let labels: IndexSet<String> =
-            steps.into_iter().map(|step| format!("`{}`", self.evaluator.model.steps[step].label)).collect();
+            steps.into_iter().map(|step| format!("`{}`", self.evaluator.model.steps[step].named_label())).collect();
         let more = if labels.len() > PARTS_SHOWN { ", …" } else { "" };
         labels.into_iter().take(PARTS_SHOWN).collect::<Vec<_>>().join(", ") + more
     }
@@ -106,15 +108,30 @@ impl<'a> Explainer<'a> {
         }
     }
 
-    /// Lists those of the claim's possible causes of failure that hold in the last state.
-    fn causes(&mut self, causes: &[Cause]) {
-        let mut frame = self.frame(self.trace.steps.len());
-        let present: Vec<&Cause> = causes.iter().filter(|cause| frame.holds(cause.condition)).collect();
-        let lines: IndexSet<_> = present.into_iter().map(|cause| (cause.what.fill(&mut frame), cause.span)).collect();
+    /// Lists those of the claim's possible causes of failure that hold in the last state, or for a step invariant on
+    /// the last step.
+    fn causes(&mut self, claim: &Claim) {
+        let end = self.trace.steps.len();
+        let Goal::StepInvariant { steps, .. } = &claim.goal else {
+            return self.list_causes(&claim.causes, &mut self.frame(end), describe_position(end));
+        };
+        let Some(mut frame) = self.evaluator.on_last_move(self.trace, steps) else { return };
+        // A cause that reads one state is about the state before the step. That is how a refinement blames its start.
+        let exprs = &self.evaluator.model.exprs;
+        let is_of_state =
+            |cause: &&Cause| exprs.is_of_one_state(cause.condition) && exprs.as_constant(cause.condition).is_none();
+        let (of_state, of_step): (Vec<&Cause>, Vec<&Cause>) = claim.causes.iter().partition(is_of_state);
+        self.list_causes(of_state, &mut frame, describe_position(end - 1));
+        self.list_causes(of_step, &mut frame, format!("in step {end}"));
+    }
+
+    /// Lists the causes that hold in `frame`. The first line starts with `when`.
+    fn list_causes<'c>(&mut self, causes: impl IntoIterator<Item = &'c Cause>, frame: &mut Frame, when: String) {
+        let line = |cause: &Cause| frame.holds(cause.condition).then(|| (cause.what.fill(frame), cause.span));
+        let lines: IndexSet<_> = causes.into_iter().filter_map(line).collect();
         for (number, (what, span)) in lines.iter().take(PARTS_SHOWN).enumerate() {
-            let prefix =
-                if number == 0 { format!("{}, ", describe_position(self.trace.steps.len())) } else { String::new() };
-            self.reasons.push(Reason { depth: 0, text: prefix + what, span: *span });
+            let text = if number == 0 { format!("{when}, {what}") } else { what.clone() };
+            self.reasons.push(Reason { depth: 0, text, span: *span });
         }
         self.add_omitted_count(0, lines.len());
     }
@@ -181,12 +198,12 @@ impl<'a> Explainer<'a> {
     fn changes(&mut self, values: &[ExprId], wording: Option<&Formula>, positions: std::ops::Range<usize>) {
         let model = self.evaluator.model;
         self.add_line(0, "the loop changes these again and again:".into());
-        let watched: Vec<usize> = values
+        let watched: hashbrown::HashSet<usize> = values
             .iter()
             .filter_map(|&value| if let Node::Var(var, _) = model.exprs.node(value) { Some(*var) } else { None })
             .collect();
         let mut series: Vec<IndexSet<String>> = Vec::new();
-        for view in model.views.iter().filter(|view| watched.contains(&view.first_variable())) {
+        for view in model.views.iter().filter(|view| view.variables().any(|var| watched.contains(&var))) {
             series.push(
                 positions
                     .clone()

@@ -1,5 +1,6 @@
 //! The results of checking, as data: verdicts, their evidence, and vacuity warnings.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use num_bigint::BigUint;
@@ -273,21 +274,25 @@ pub struct ShownTrace {
     pub steps: Vec<ShownStep>,
     /// For a lasso, the position of the first step that repeats forever.
     pub loop_start: Option<usize>,
-    /// Which part of the claim is false on this trace, and with which values.
+    /// Which part of the claim is false on this trace, and with which values. Hints come last.
     pub reasons: Vec<Reason>,
 }
 
 /// One step of a trace, in the names of the spec.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ShownStep {
-    /// The action or event, with its arguments.
+    /// The action or event, with the values of its arguments.
     pub label: String,
+    /// Those arguments, by name.
+    pub arguments: Vec<(String, Value)>,
     /// Where the step is declared, unless it is built in.
     pub span: Option<Span>,
     /// The values that its `choose` statements picked.
     pub choices: Vec<(String, Value)>,
     /// The variables that it changed, with their new values.
     pub changes: Vec<(String, Value)>,
+    /// For each of those variables that held a set, its members before the step.
+    pub earlier_members: BTreeMap<String, Vec<Value>>,
 }
 
 /// A line of an explanation. It supports the last line before it that is less deep.

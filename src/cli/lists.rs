@@ -4,7 +4,7 @@
 pub fn split_at_outer_commas(text: &str) -> impl Iterator<Item = &str> {
     let mut depth = 0;
     let is_outer_comma = move |next: char| {
-        depth += i32::from("([".contains(next)) - i32::from(")]".contains(next));
+        depth += i32::from("([{".contains(next)) - i32::from(")]}".contains(next));
         next == ',' && depth == 0
     };
     text.split(is_outer_comma).map(str::trim)

@@ -4,23 +4,47 @@ use std::path::Path;
 
 use serde_json::{Map, Value as Json, json};
 
-use crate::check::ShownTrace;
+use crate::check::{ShownStep, ShownTrace};
 use crate::model::Value;
+use crate::model::distinct_names;
 
-/// Encodes named values as an ITF record, in which every integer is a `#bigint`.
-fn values(named: &[(String, Value)]) -> Map<String, Json> {
-    let encode = |value: &Value| match value {
+/// Encodes a value. Every integer is a `#bigint`, and an optional value is a variant, as in Quint's `Option`.
+fn encode(value: &Value) -> Json {
+    match value {
         Value::Bool(truth) => json!(truth),
         Value::Int(number) => json!({ "#bigint": number.to_string() }),
         Value::Name(name) => json!(name),
-        Value::Queue(messages) => messages.iter().map(|fields| Json::Object(values(fields))).collect(),
-        structured => json!(structured.to_string()),
-    };
+        Value::Optional(None) => variant("None", None),
+        Value::Optional(Some(value)) => variant("Some", Some(encode(value))),
+        Value::Record(_, fields) => values(fields).into(),
+        Value::Variant(name, fields) => variant(name, (!fields.is_empty()).then(|| values(fields).into())),
+        Value::Set(members) => json!({ "#set": Json::from_iter(members.iter().map(encode)) }),
+        Value::List(items) => items.iter().map(encode).collect(),
+        Value::Queue(messages) => messages.iter().map(|fields| values(fields)).collect(),
+    }
+}
+
+/// Encodes a variant. One that carries nothing has the empty tuple as its value.
+fn variant(tag: &str, value: Option<Json>) -> Json {
+    json!({ "tag": tag, "value": value.unwrap_or_else(|| json!({ "#tup": [] })) })
+}
+
+/// Encodes named values as a record.
+fn values(named: &[(String, Value)]) -> Map<String, Json> {
     named.iter().map(|(name, value)| (name.clone(), encode(value))).collect()
 }
 
-/// Renders a trace as an ITF document with one state on each line. Steps and their choices are recorded as Quint
-/// records them under `--mbt`. The other arguments go into `#meta`; `set` has the constants that were set.
+/// Encodes a step's arguments and choices as a record. A loop or a procedure can choose under a name that is taken, so
+/// repeats are numbered: `n`, `n#1`, `n#2`.
+fn picks(step: &ShownStep) -> Json {
+    let picks = || step.arguments.iter().chain(&step.choices);
+    let names = distinct_names(picks().map(|(name, _)| name.as_str()));
+    names.into_iter().zip(picks()).map(|(name, (_, value))| (name, variant("Some", Some(encode(value))))).collect()
+}
+
+/// Renders a trace as an ITF document with one state on each line. Steps, with their arguments and choices, are
+/// recorded as Quint records them under `--mbt`. The other parameters go into `#meta`; `set` has the constants that
+/// were set.
 pub fn text(trace: &ShownTrace, source: &Path, subject: &str, claim: Option<&str>, set: &[(String, String)]) -> String {
     let mut state = values(&trace.start);
     state.extend([("mbt::actionTaken".into(), json!("init")), ("mbt::nondetPicks".into(), json!({}))]);
@@ -31,10 +55,8 @@ pub fn text(trace: &ShownTrace, source: &Path, subject: &str, claim: Option<&str
     // Our steps hold only what changes, but ITF wants whole states, so one state is updated and written each time.
     for (index, step) in (1..).zip(&trace.steps) {
         values(&step.changes).into_iter().for_each(|(name, value)| state[name] = value);
-        let picks =
-            values(&step.choices).into_iter().map(|(name, value)| (name, json!({ "tag": "Some", "value": value })));
         (state["#meta"]["index"], state["mbt::actionTaken"]) = (json!(index), json!(step.label));
-        state["mbt::nondetPicks"] = picks.collect();
+        state["mbt::nondetPicks"] = picks(step);
         states += &format!(",\n{state}");
     }
     let meta = json!({ "format": "ITF", "source": source.display().to_string(), "subject": subject, "claim": claim, "set": Json::from_iter(set.iter().cloned()) });

@@ -180,6 +180,8 @@ struct TraceRecord<'a> {
 #[derive(Serialize)]
 struct StepRecord<'a> {
     step: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<Values<'a>>,
     changes: Values<'a>,
     /// The nondeterministic choices. Each is an object of its own, since a loop can choose under one name repeatedly.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -189,6 +191,7 @@ struct StepRecord<'a> {
 fn steps<S: Serializer>(steps: &[ShownStep], serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(steps.iter().map(|step| StepRecord {
         step: &step.label,
+        arguments: (!step.arguments.is_empty()).then_some(Values(&step.arguments)),
         changes: Values(&step.changes),
         choices: step.choices.chunks(1).map(Values).collect(),
     }))
@@ -199,13 +202,21 @@ struct Values<'a>(&'a [(String, Value)]);
 
 impl Serialize for Values<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let to_json = |value: &Value| match value {
-            Value::Bool(truth) => json!(truth),
-            Value::Int(number) => json!(number),
-            Value::Name(name) => json!(name),
-            Value::Queue(messages) => messages.iter().map(|fields| json!(Values(fields))).collect(),
-            structured => json!(structured.to_string()),
-        };
-        serializer.collect_map(self.0.iter().map(|(name, value)| (name, to_json(value))))
+        serializer.collect_map(self.0.iter().map(|(name, value)| (name, encode(value))))
+    }
+}
+
+/// Encodes a value. A variant with fields is an object whose one key is the variant's name.
+fn encode(value: &Value) -> Json {
+    match value {
+        Value::Bool(truth) => json!(truth),
+        Value::Int(number) => json!(number),
+        Value::Name(name) => json!(name),
+        Value::Optional(value) => value.as_deref().map_or(Json::Null, encode),
+        Value::Record(_, fields) => json!(Values(fields)),
+        Value::Variant(name, fields) if fields.is_empty() => json!(name),
+        Value::Variant(name, fields) => json!({ name: Values(fields) }),
+        Value::Set(items) | Value::List(items) => items.iter().map(encode).collect(),
+        Value::Queue(messages) => messages.iter().map(|fields| json!(Values(fields))).collect(),
     }
 }

@@ -5,6 +5,7 @@
 pub mod csv;
 pub mod diagnostics;
 pub mod drawing;
+mod folding;
 pub mod html;
 pub mod itf;
 pub mod json;

@@ -176,9 +176,9 @@ fn location(span: Span, sources: &Sources) -> Json {
 fn thread_flow(trace: &ShownTrace, place: &Json) -> Vec<Json> {
     let step = |(position, step): (usize, &ShownStep)| {
         let looping = if trace.loop_start.is_some_and(|start| position >= start) { "again and again, " } else { "" };
-        format!("{looping}{}: {}", trace::label(step), trace::assignments(&step.changes).join(", "))
+        format!("{looping}{}: {}", trace::label(step), trace::changes(step).join(", "))
     };
-    let start = format!("start: {}", trace::assignments(&trace.start).join(", "));
+    let start = format!("start: {}", trace::state(&trace.start).join(", "));
     let flow_location = |text: String| json!({ "location": { "physicalLocation": place["physicalLocation"], "message": message(&text) } });
     [start]
         .into_iter()

@@ -1,8 +1,11 @@
 //! Renders counterexamples, witnesses and explanations as lines of text. Long ones are abridged; the JSON report has
 //! them in full.
 
+use hashbrown::HashSet;
+
+use super::folding::{Extent, fold};
 use crate::check::{Reason, ShownStep, ShownTrace};
-use crate::model::Value;
+use crate::model::{Value, named_label};
 use crate::source::Sources;
 
 const LINE_WIDTH: usize = 110;
@@ -27,7 +30,7 @@ pub fn lines(trace: &ShownTrace, sources: &Sources) -> Vec<String> {
         .max()
         .unwrap_or(0)
         .clamp("start".len(), LABEL_WIDTH);
-    let mut lines = wrapped(format!("{:digits$}  {:width$}  ", "", "start"), &trace.start);
+    let mut lines = wrapped(format!("{:digits$}  {:width$}  ", "", "start"), &state(&trace.start));
     for position in shown_positions() {
         if position == hidden.end && !hidden.is_empty() {
             lines.push(format!("… {} steps, which `--format json` shows", hidden.len()));
@@ -36,7 +39,7 @@ pub fn lines(trace: &ShownTrace, sources: &Sources) -> Vec<String> {
             lines.push("then this fair loop, forever:".into());
         }
         let step = &trace.steps[position];
-        lines.extend(wrapped(format!("{:digits$}  {:width$}  ", position + 1, label(step)), &step.changes));
+        lines.extend(wrapped(format!("{:digits$}  {:width$}  ", position + 1, label(step)), &changes(step)));
     }
     if let Some(start) = trace.loop_start {
         lines.push(format!("back to step {}", start + 1));
@@ -61,21 +64,57 @@ pub fn reason_line(reason: &Reason, sources: &Sources) -> String {
     format!("{}{}{place}", "  ".repeat(reason.depth), reason.text)
 }
 
-/// Returns a step's name with its nondeterministic choices, such as `scale with n = 2`.
+/// Returns a step's name with its arguments and its nondeterministic choices, such as `scale(pod = 0) with n = 2`.
 pub fn label(step: &ShownStep) -> String {
+    let name = named_label(&step.label, &step.arguments);
     let choices: Vec<String> = step.choices.iter().map(|(name, value)| format!("{name} = {value}")).collect();
-    if choices.is_empty() { step.label.clone() } else { format!("{} with {}", step.label, choices.join(", ")) }
+    if choices.is_empty() { name } else { format!("{name} with {}", choices.join(", ")) }
 }
 
-/// Renders each value as `name = value`. A long list ends with a count of the values left out.
-pub fn assignments(values: &[(String, Value)]) -> Vec<String> {
-    let shown = values.iter().take(MAX_VALUES).map(|(name, value)| format!("{name} = {value}"));
-    shown.chain((values.len() > MAX_VALUES).then(|| format!("and {} more", values.len() - MAX_VALUES))).collect()
+/// Renders every value of a state as `name = value`, with the like cells of a large array folded.
+pub fn whole_state(values: &[(String, Value)]) -> Vec<String> {
+    let cells = values.iter().map(|(name, value)| (name.as_str(), value));
+    fold(cells, Extent::Whole).iter().map(|run| format!("{} = {}", run.name, values[run.first].1)).collect()
 }
 
-/// Lists `values` after `prefix`, wrapping lines so that each continues under the first value.
-fn wrapped(prefix: String, values: &[(String, Value)]) -> Vec<String> {
-    let items = assignments(values);
+/// Renders a state as [`whole_state`] does, but abridges a large one.
+pub fn state(values: &[(String, Value)]) -> Vec<String> {
+    abridged(whole_state(values))
+}
+
+/// Renders what a step changes, as `name = value`, or for a set as `name += {…}` and `name -= {…}`. Like changes to a
+/// large array are folded, and a long list is abridged.
+pub fn changes(step: &ShownStep) -> Vec<String> {
+    let effect = |(name, value): &(String, Value)| match step.earlier_members.get(name).zip(value.members()) {
+        Some((before, after)) => set_differences(before, after),
+        None => vec![format!("= {value}")],
+    };
+    let effects: Vec<Vec<String>> = step.changes.iter().map(effect).collect();
+    let runs = fold(step.changes.iter().map(|(name, _)| name.as_str()).zip(&effects), Extent::Partial);
+    let items = runs.iter().flat_map(|run| effects[run.first].iter().map(|effect| format!("{} {effect}", run.name)));
+    abridged(items.collect())
+}
+
+/// Says what was added to a set and what was removed, leaving out either if it is nothing.
+fn set_differences(before: &[Value], after: &[Value]) -> Vec<String> {
+    let difference = |operator: &str, members: &[Value], others: &[Value]| {
+        let others: HashSet<&Value> = others.iter().collect();
+        let rest: Vec<Value> = members.iter().filter(|member| !others.contains(member)).cloned().collect();
+        (!rest.is_empty()).then(|| format!("{operator} {}", Value::Set(rest)))
+    };
+    [difference("+=", after, before), difference("-=", before, after)].into_iter().flatten().collect()
+}
+
+/// Replaces the end of a long list with a count of the items left out.
+fn abridged(mut items: Vec<String>) -> Vec<String> {
+    if items.len() > MAX_VALUES {
+        items.splice(MAX_VALUES.., [format!("and {} more", items.len() - MAX_VALUES)]);
+    }
+    items
+}
+
+/// Lists `items` after `prefix`, wrapping lines so that each continues under the first item.
+fn wrapped(prefix: String, items: &[String]) -> Vec<String> {
     let indent = prefix.chars().count();
     let mut lines = Vec::new();
     let mut line = prefix;

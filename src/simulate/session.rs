@@ -4,7 +4,7 @@ use std::path::Path;
 
 use indexmap::IndexSet;
 
-use crate::check::{ShownStep, shown_step};
+use crate::check::{ShownStep, shown_state, shown_step};
 use crate::load::{self, Settings};
 use crate::model::{Branch, Claim, Evaluator, Frame, Model, State, StepId, Trace, Value};
 use crate::source::{Code, Diagnostic, Sources};
@@ -50,8 +50,7 @@ impl<'m> Session<'m> {
     }
 
     fn shown_start(&self, state: &[i64]) -> ShownStep {
-        let changes = self.model.views.iter().map(|view| (view.name.clone(), view.value(state))).collect();
-        ShownStep { label: "start".into(), span: None, choices: Vec::new(), changes }
+        ShownStep { label: "start".into(), changes: shown_state(self.model, state), ..ShownStep::default() }
     }
 
     /// Lists the first `limit` enabled moves that `is_wanted` accepts, in the order of the spec.
@@ -64,14 +63,14 @@ impl<'m> Session<'m> {
         for step in steps {
             let mut seen = hashbrown::HashSet::new();
             let mut branches = 0..MAX_BRANCHES;
-            let label = step.map_or("start", |step| &self.model.steps[step].label);
+            let label = || step.map_or("start".into(), |step| self.model.steps[step].named_label());
             let visit = |branch| {
                 match branch {
                     Branch::Fault { inputs, condition } => {
                         let what = fault(self.model, evaluator.frame(&from).with_inputs(&inputs), condition);
                         moves.faults.extend(
                             what.filter(|_| moves.faults.len() < limit)
-                                .map(|what| format!("`{label}` goes wrong: {what}")),
+                                .map(|what| format!("`{}` goes wrong: {what}", label())),
                         );
                     }
                     Branch::Move { to, .. } if seen.insert(to.clone()) => {

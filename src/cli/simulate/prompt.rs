@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::io::{self, IsTerminal};
 
 use downbeat::budget::Budget;
-use downbeat::check::{ShownStep, ShownTrace, Verdict, shown_trace};
+use downbeat::check::{ShownStep, ShownTrace, Verdict, shown_state, shown_trace};
 use downbeat::load::{self, Settings};
 use downbeat::model::{Model, Trace};
 use downbeat::report::{diagnostics, itf, trace};
@@ -35,12 +35,17 @@ fn refuse(message: impl Into<String>) -> Vec<Diagnostic> {
 
 /// Shows a step on one line, with its changes.
 fn line(step: &ShownStep) -> String {
-    format!("{}  {}", trace::label(step), trace::assignments(&step.changes).join(", ")).trim_end().to_owned()
+    format!("{}  {}", trace::label(step), trace::changes(step).join(", ")).trim_end().to_owned()
 }
 
-/// Whether the line contains each comma-separated part of `text` as whole words, so that `load = 1` does not match
-/// `load = 10`.
-fn matches_filter(line: &str, text: &str) -> bool {
+/// Whether the step has each comma-separated part of `text` as whole words, so that `load = 1` does not match
+/// `load = 10`. A part can be spelt as in the step's line, or as in a saved trace: with no names for arguments, and
+/// with the whole new value of each cell.
+fn matches_filter(step: &ShownStep, text: &str) -> bool {
+    let plain_label =
+        trace::label(&ShownStep { label: step.label.clone(), choices: step.choices.clone(), ..ShownStep::default() });
+    let plain_changes: Vec<String> = step.changes.iter().map(|(name, value)| format!("{name} = {value}")).collect();
+    let line = format!("{}\n{plain_label}  {}", line(step), plain_changes.join(", "));
     let is_inside = |next: Option<char>| next.is_some_and(|next| next.is_alphanumeric() || next == '_');
     let has_part = |part: &str| {
         let is_whole = |(start, _)| {
@@ -64,7 +69,7 @@ struct Prompt<'a> {
 impl Prompt<'_> {
     /// Lists and numbers the enabled moves that match `text`.
     fn list(&mut self, text: &str) -> String {
-        let moves = self.session.moves(MAX_LISTED, &|step| matches_filter(&line(step), text));
+        let moves = self.session.moves(MAX_LISTED, &|step| matches_filter(step, text));
         let mut reply = String::new();
         (1..)
             .zip(&moves.found)
@@ -93,7 +98,7 @@ impl Prompt<'_> {
             Ok(number) if (1..=self.listed.len()).contains(&number) => self.listed.swap_remove(number - 1),
             Ok(_) => return Err(refuse(format!("there is no move {text}"))),
             Err(_) => {
-                let mut moves = self.session.moves(2, &|step| matches_filter(&line(step), text));
+                let mut moves = self.session.moves(2, &|step| matches_filter(step, text));
                 match (moves.found.pop(), moves.found.is_empty()) {
                     (Some(only), true) => only,
                     (None, _) => return Err(refuse(format!("no move has `{text}`"))),
@@ -115,10 +120,9 @@ impl Prompt<'_> {
     }
 
     fn state(&self) -> String {
-        let states = self.session.trace.iter().map(|trace| trace.last());
-        let values =
-            states.flat_map(|state| self.session.model.views.iter().map(move |view| (view, view.value(state))));
-        values.map(|(view, value)| format!("  {} = {value}\n", view.name)).collect()
+        let Some(run) = &self.session.trace else { return String::new() };
+        let values = shown_state(self.session.model, run.last());
+        trace::whole_state(&values).iter().map(|item| format!("  {item}\n")).collect()
     }
 
     /// Replays a saved trace, and continues from where the replay ends.

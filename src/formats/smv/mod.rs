@@ -3,6 +3,7 @@
 //! Reading has three stages: [`syntax`] parses the modules, [`instances`] flattens their hierarchy, and this file
 //! lowers each declaration to constraints in a [`Draft`], with [`expr`] evaluating the expressions.
 
+mod cells;
 mod choices;
 mod expr;
 mod instances;

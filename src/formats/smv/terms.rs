@@ -4,8 +4,9 @@
 use hashbrown::{HashMap, HashSet};
 use indexmap::IndexMap;
 
+use super::cells::{Cell, cells};
 use super::syntax::GRAMMAR;
-use crate::model::{Domain, ExprId, Exprs, Model, Node, Sort, ViewKind};
+use crate::model::{Domain, ExprId, Exprs, Model, Node};
 
 const MAX_INLINE_LENGTH: usize = 70;
 /// The lower-case words that NuSMV reserves, besides the keywords of our grammar.
@@ -15,8 +16,8 @@ const RESERVED: &str = "running word1 extend resize sizeof uwconst swconst typeo
 pub struct Terms {
     /// The model's expressions, and those that the export adds.
     pub exprs: Exprs,
-    /// Each variable's name in SMV, and whether it is declared `boolean`.
-    pub variables: Vec<(String, bool)>,
+    /// How each variable is declared. These names are SMV identifiers.
+    pub variables: Vec<Cell>,
     /// The name of the `IVAR` for each choice, by its index and domain. Steps share them.
     pub inputs: IndexMap<(usize, Domain), String>,
     pub defines: Vec<String>,
@@ -57,11 +58,7 @@ impl Terms {
             taken: HashSet::new(),
             known: HashMap::new(),
         };
-        terms.variables =
-            crate::certificate::variable_names(model).iter().map(|name| (terms.fresh(name), false)).collect();
-        for view in &model.views {
-            terms.variables[view.first_variable()].1 = matches!(view.kind, ViewKind::Scalar(_, Sort::Bool));
-        }
+        terms.variables = cells(model).into_iter().map(|cell| Cell { name: terms.fresh(&cell.name), ..cell }).collect();
         terms
     }
 
@@ -101,8 +98,8 @@ impl Terms {
     /// Returns the text of a current or next-state variable, and whether it is `boolean`.
     fn variable(&self, node: &Node) -> Option<(String, bool)> {
         match *node {
-            Node::Var(var, _) => Some(self.variables[var].clone()),
-            Node::Next(var, _) => Some((format!("next({})", self.variables[var].0), self.variables[var].1)),
+            Node::Var(var, _) => Some((self.variables[var].name.clone(), self.variables[var].is_boolean)),
+            Node::Next(var, _) => Some((format!("next({})", self.variables[var].name), self.variables[var].is_boolean)),
             _ => None,
         }
     }

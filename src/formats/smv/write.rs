@@ -2,14 +2,18 @@
 //!
 //! An input variable selects the step. A claim that SMV cannot express is left out, with the reason.
 
+mod fairness;
+
 use std::fmt::Write;
 
 use hashbrown::HashSet;
 
+use self::fairness::Switch;
+use super::cells::Cell;
 use super::terms::{Terms, fresh_name, quoted};
 use crate::model::{
     Claim, Clause, Command, Constraint, Ctl, DeadEnds, ExprId, Exprs, Formula, Goal, Ltl, Model, Node, Role, Scope,
-    Shape, Sort, StepKind, StepSet, Substitution, ViewKind, exists_input,
+    Shape, StepKind, StepSet, Substitution, exists_input,
 };
 
 /// The most terms that quantifier elimination may add. SMV has no quantifiers, so a step's choices are expanded
@@ -39,8 +43,8 @@ struct Writer<'m> {
     outcomes: Vec<[ExprId; 2]>,
     /// The declarations of the history variables that claims need.
     monitors: String,
-    /// The frozen variable that is true on the paths to which fairness applies, if one is needed.
-    fairness_switch: Option<String>,
+    /// The frozen variable that says which fairness constraints apply to a path, if one is needed.
+    fairness_switch: Option<Switch>,
     /// The names given to formulas so far. Two claims can ask for one name, since a name in SMV cannot hold every
     /// character.
     formula_names: HashSet<String>,
@@ -65,7 +69,7 @@ pub fn write(model: &Model) -> Expressed<Written> {
     let mut specs = String::new();
     let mut left_out = Vec::new();
     for claim in model.claims.iter().filter(|claim| !matches!(claim.role, Role::VacuityCheck { .. })) {
-        match writer.spec(claim) {
+        match writer.specs(claim) {
             Ok(spec) => {
                 _ = writeln!(
                     specs,
@@ -84,10 +88,9 @@ pub fn write(model: &Model) -> Expressed<Written> {
     if writer.terms.is_too_wide {
         return Err("its numbers may not fit in NuSMV's 32 bits");
     }
-    Ok(Written {
-        text: format!("-- {}\nMODULE main\n{declarations}{behaviour}{}\n{specs}", quoted(&model.name), writer.monitors),
-        left_out,
-    })
+    let proviso = model.proviso.as_ref().map_or(String::new(), |proviso| format!(" ({})", proviso.escape_debug()));
+    let heading = format!("-- {}{proviso}\nMODULE main", quoted(&model.name));
+    Ok(Written { text: format!("{heading}\n{declarations}{behaviour}{}\n{specs}", writer.monitors), left_out })
 }
 
 impl Writer<'_> {
@@ -96,16 +99,8 @@ impl Writer<'_> {
     fn declarations(&mut self) -> String {
         let model = self.model;
         let mut text = "VAR\n".to_owned();
-        let mut legends = vec![String::new(); model.variables.len()];
-        for view in &model.views {
-            if let ViewKind::Scalar(var, Sort::Enum(names)) = &view.kind {
-                legends[*var] = format!(
-                    " -- {}",
-                    names.iter().map(|name| name.escape_debug().to_string()).collect::<Vec<_>>().join(", ")
-                );
-            }
-        }
-        for ((variable, (name, is_boolean)), legend) in model.variables.iter().zip(&self.terms.variables).zip(legends) {
+        for (variable, Cell { name, is_boolean, legend }) in model.variables.iter().zip(&self.terms.variables) {
+            let legend = if legend.is_empty() { String::new() } else { format!(" -- {}", legend.join("; ")) };
             self.terms.is_too_wide |=
                 variable.domain.low.unsigned_abs().max(variable.domain.high.unsigned_abs()) >= 1 << 30;
             _ = writeln!(
@@ -230,84 +225,17 @@ impl Writer<'_> {
             let takes = self.takes(id..=id);
             _ = writeln!(text, "TRANS {takes} -> {}", self.terms.truth(self.outcomes[id][0]));
             for &(var, value) in &step.command.updates {
-                _ = writeln!(cases[var], "    {takes} : {};", self.terms.text(value, self.terms.variables[var].1));
+                _ = writeln!(
+                    cases[var],
+                    "    {takes} : {};",
+                    self.terms.text(value, self.terms.variables[var].is_boolean)
+                );
             }
         }
-        for ((name, _), cases) in self.terms.variables.iter().zip(cases) {
+        for (Cell { name, .. }, cases) in self.terms.variables.iter().zip(cases) {
             _ = writeln!(text, "TRANS next({name}) = case\n{cases}    TRUE : {name};\n  esac");
         }
-        // Fairness is global in SMV, so the longest list of constraints that any claim has is used.
-        let assumed = model
-            .claims
-            .iter()
-            .filter(|claim| claim.goal.is_about_paths())
-            .map(|claim| &claim.fairness)
-            .max_by_key(|all| all.len());
-        assumed.map_or(Ok(String::new()), |assumed| self.fairness(assumed)).map(|fairness| text + &fairness)
-    }
-
-    /// Writes fairness as `JUSTICE` constraints. NuSMV can miss fair paths under `COMPASSION`, so strong fairness is
-    /// reduced to justice by a prophecy variable, which guesses that the premise never holds again. Wrong guesses and
-    /// assumptions hide states from CTL, so a switch turns all fairness off for `recoverable`.
-    fn fairness(&mut self, assumed: &[Constraint]) -> Expressed<String> {
-        self.fairness_switch = assumed
-            .iter()
-            .any(|constraint| !matches!(constraint, Constraint::Weak(_)))
-            .then(|| self.terms.fresh("is_fair"));
-        let mut text =
-            self.fairness_switch.as_ref().map_or(String::new(), |switch| format!("FROZENVAR {switch} : boolean;\n"));
-        let unless_off = self.fairness_switch.as_ref().map_or(String::new(), |switch| format!("!{switch} | "));
-        for constraint in assumed {
-            let [premise, answer] = match *constraint {
-                Constraint::Strong(step) => {
-                    let enabled = self.is_enabled(step..=step)?;
-                    [self.terms.truth(enabled), self.takes(step..=step)]
-                }
-                Constraint::TakenIf(ref steps, trigger) => [self.terms.truth(trigger), self.takes(steps.ones())],
-                Constraint::Response(pair) => pair.map(|side| self.terms.truth(side)),
-                _ => {
-                    _ = writeln!(text, "JUSTICE {unless_off}{}", self.recurring(constraint)?);
-                    continue;
-                }
-            };
-            let is_over = self.terms.fresh("never_again");
-            _ = writeln!(
-                text,
-                "VAR {is_over} : boolean;\nINVAR {is_over} -> {}",
-                self.fairness_switch.as_deref().unwrap_or("FALSE")
-            );
-            _ = writeln!(
-                text,
-                "TRANS {is_over} -> next({is_over}) & !({premise})\nJUSTICE {unless_off}{is_over} | {answer}"
-            );
-        }
-        Ok(text)
-    }
-
-    /// Writes the condition that a justice constraint requires to hold infinitely often.
-    fn recurring(&mut self, constraint: &Constraint) -> Expressed<String> {
-        Ok(match constraint {
-            &Constraint::Weak(step) => {
-                let enabled = self.is_enabled(step..=step)?;
-                format!("({} | !{})", self.takes(step..=step), self.terms.truth(enabled))
-            }
-            Constraint::Often(condition) => self.terms.truth(*condition),
-            Constraint::Taken(steps) => self.takes(steps.ones()),
-            Constraint::TakenOr(steps, excuse) => {
-                format!("({} | {})", self.takes(steps.ones()), self.terms.truth(*excuse))
-            }
-            Constraint::Changes(values) => {
-                let changes = values
-                    .iter()
-                    .map(|&value| self.terms.number(value))
-                    .map(|value| format!("next({value}) != {value}"));
-                let some_change = changes.reduce(|a, b| format!("{a} | {b}")).unwrap_or("FALSE".into());
-                self.monitor(false, &some_change)
-            }
-            Constraint::Strong(_) | Constraint::Response(_) | Constraint::TakenIf(..) => {
-                return Err("it has a condition of strong fairness");
-            }
-        })
+        Ok(text + &self.fairness()?)
     }
 
     /// Declares a history variable that starts as `first`, and then says whether the last transition met `condition`.
@@ -357,17 +285,46 @@ impl Writer<'_> {
         exprs.and([self.outcomes[step][0], changes])
     }
 
-    /// Writes a claim as an `INVARSPEC`, `CTLSPEC` or `LTLSPEC`. A reachability claim is negated, to make it an
-    /// invariant.
-    fn spec(&mut self, claim: &Claim) -> Expressed<String> {
+    /// Writes a claim, and then each check that could overrule its pass. Without those, NuSMV would call a claim true
+    /// that we call unknown.
+    fn specs(&mut self, claim: &Claim) -> Expressed<String> {
+        let mut text = self.spec(claim, &claim.name, true)?;
+        for check in self.model.claims.iter().filter(|check| check.can_overrule(&claim.name)) {
+            // A vacuity check finds nothing if it does not come out as expected.
+            let spec = self.spec(check, &format!("side condition of {}", claim.name), check.expect_failure);
+            let spec = spec.map_err(|_| "a pass counts only under a side condition that SMV cannot express")?;
+            _ = write!(
+                text,
+                "\n-- A pass of {} counts only if this side condition holds.\n{spec}",
+                quoted(&claim.name)
+            );
+        }
+        Ok(text)
+    }
+
+    /// Writes the statement, called `name`, that a claim has the verdict `holds`. Where SMV can only say the opposite,
+    /// as of a reachability claim, that is written and called `not name`.
+    fn spec(&mut self, claim: &Claim, name: &str, holds: bool) -> Expressed<String> {
+        let (keyword, formula) = self.goal(claim)?;
+        let formula = match self.fairness_switch.as_ref().filter(|_| claim.goal.is_about_paths()) {
+            Some(switch) => format!("{} -> ({formula})", switch.selects(claim)),
+            None => formula,
+        };
+        let is_negated = matches!(claim.goal, Goal::Reachable(_)) == holds;
+        let (comment, name) = match is_negated {
+            true => (format!("-- This is false exactly if {} holds.\n", quoted(name)), format!("not {name}")),
+            false => (String::new(), name.to_owned()),
+        };
+        Ok(format!("{comment}{keyword} NAME {} := {formula}", fresh_name(&mut self.formula_names, &name)))
+    }
+
+    /// Returns the keyword and the formula of a claim. A reachability claim is negated, to make it an invariant.
+    fn goal(&mut self, claim: &Claim) -> Expressed<(&'static str, String)> {
         let model = self.model;
-        let is_negated = matches!(claim.goal, Goal::Reachable(_));
-        let wanted_name = if is_negated { format!("not {}", claim.name) } else { claim.name.clone() };
-        let name = fresh_name(&mut self.formula_names, &wanted_name);
         let is_strong = claim.fairness.iter().any(|constraint| {
             matches!(constraint, Constraint::Strong(_) | Constraint::Response(_) | Constraint::TakenIf(..))
         });
-        let (keyword, formula) = match &claim.goal {
+        Ok(match &claim.goal {
             Goal::NoFault => ("INVARSPEC", self.no_fault_invariant()?),
             Goal::NoDeadlock { resting } => {
                 let moving = self.some(0..model.steps.len(), Self::changes)?;
@@ -375,10 +332,7 @@ impl Writer<'_> {
             }
             Goal::Invariant(condition) => ("INVARSPEC", self.terms.truth(*condition)),
             Goal::StepInvariant { steps, condition } => ("INVARSPEC", self.on_every_move(steps, *condition)),
-            Goal::Reachable(condition) => {
-                let comment = format!("-- This is false exactly if {} holds.", quoted(&claim.name));
-                return Ok(format!("{comment}\nINVARSPEC NAME {name} := !{}", self.terms.truth(*condition)));
-            }
+            Goal::Reachable(condition) => ("INVARSPEC", format!("!{}", self.terms.truth(*condition))),
             Goal::Recoverable { target, using } if using.is_full() => {
                 ("CTLSPEC", format!("AG EF {}", self.terms.truth(*target)))
             }
@@ -402,13 +356,6 @@ impl Writer<'_> {
             }
             Goal::SettlesWhereExcluded { .. } => return Err("SMV has no notes"),
             Goal::Unsupported(why) => return Err(why),
-        };
-        Ok(match (&self.fairness_switch, &claim.goal) {
-            (Some(switch), Goal::Recoverable { .. }) => format!("{keyword} NAME {name} := {switch} | ({formula})"),
-            (Some(switch), goal) if goal.is_about_paths() => {
-                format!("{keyword} NAME {name} := {switch} -> ({formula})")
-            }
-            _ => format!("{keyword} NAME {name} := {formula}"),
         })
     }
 

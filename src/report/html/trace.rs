@@ -1,16 +1,18 @@
 //! Renders a counterexample, witness or plan that the reader can step through. The page's script applies each step's
 //! changes to the state that it shows.
 
+use hashbrown::HashMap;
 use indexmap::IndexSet;
 use maud::{Markup, html};
 use serde_json::Value as Json;
 
 use super::{controls, figure, lines, page};
-use crate::check::ShownTrace;
 use crate::check::planning::Planned;
+use crate::check::{ShownStep, ShownTrace};
 use crate::model::Value;
 use crate::protocol::topology::Topology;
 use crate::report::drawing::Foot;
+use crate::report::folding::{Extent, Run, fold};
 use crate::report::{topologies, trace};
 use crate::source::{Sources, Span};
 
@@ -42,15 +44,28 @@ fn data(values: &[(String, Value)]) -> String {
     Json::from_iter(values.iter().map(|(name, value)| Json::from([name.clone(), value.to_string()]))).to_string()
 }
 
+/// Returns the values to list beside the steps. Cells of a large array are folded if they are alike all along the
+/// trace, so the page's script can show the first of them for all.
+fn listed_values(start: &[(String, Value)], steps: &[ShownStep]) -> Vec<Run> {
+    let mut histories = HashMap::<&String, Vec<(usize, &Value)>>::new();
+    for (position, step) in steps.iter().enumerate() {
+        step.changes.iter().for_each(|(name, value)| histories.entry(name).or_default().push((position, value)));
+    }
+    let mut runs = fold(start.iter().map(|(name, value)| (name.as_str(), (value, histories.get(name)))), Extent::Whole);
+    if runs.len() > MAX_VALUES {
+        runs.retain(|run| histories.contains_key(&start[run.first].0));
+    }
+    runs
+}
+
 /// Renders a trace's steps beside the current state and its charts. `unit` is the word for one step, such as "stage".
 pub fn stepper(shown: &ShownTrace, unit: &str, sources: &Sources) -> Markup {
     let steps = &shown.steps[..shown.steps.len().min(MAX_STEPS)];
     // A lasso that is cut short is shown without its loop.
     let loop_start = shown.loop_start.filter(|_| steps.len() == shown.steps.len());
     let spans: IndexSet<Span> = steps.iter().filter_map(|step| step.span).collect();
-    let changing: IndexSet<&String> = steps.iter().flat_map(|step| &step.changes).map(|(name, _)| name).collect();
-    let listed = shown.start.iter().filter(|(name, _)| shown.start.len() <= MAX_VALUES || changing.contains(name));
-    let unlisted = shown.start.len() - listed.clone().count();
+    let listed = listed_values(&shown.start, steps);
+    let unlisted = shown.start.len() - listed.iter().map(|run| run.cells).sum::<usize>();
     html! {
         div.stepper.trace data-unit=(unit) data-loop=[loop_start] tabindex="0" {
             (controls(steps.len()))
@@ -64,7 +79,7 @@ pub fn stepper(shown: &ShownTrace, unit: &str, sources: &Sources) -> Markup {
                                 @if loop_start == Some(position) { span.turn { "then this fair loop, forever" } }
                                 span.number { (position + 1) }
                                 b { (trace::label(step)) } " "
-                                @for change in trace::assignments(&step.changes) { span.change { (change) } " " }
+                                @for change in trace::changes(step) { span.change { (change) } " " }
                                 @if let Some(start) = loop_start.filter(|_| position + 1 == steps.len()) { span.turn { "↺ back to step " (start + 1) } }
                             }
                         }
@@ -78,7 +93,12 @@ pub fn stepper(shown: &ShownTrace, unit: &str, sources: &Sources) -> Markup {
                     @if !spans.is_empty() { div.sources { @for &span in &spans { (quotation(span, sources)) } } }
                     div.figures {
                         @for chart in &shown.charts { (figure(chart, &chart.name, Foot::Live)) }
-                        dl.values { @for (name, value) in listed { div data-name=(name) { dt { (name) } dd { del {} span { (value) } } } } }
+                        dl.values {
+                            @for run in &listed {
+                                @let (first_name, value) = &shown.start[run.first];
+                                div data-name=(first_name) { dt { (run.name) } dd { del {} span { (value) } } }
+                            }
+                        }
                     }
                     @if unlisted > 0 { p.faint { (unlisted) " more values never change" } }
                 }

@@ -1,12 +1,26 @@
 //! A system that is written as SMV keeps its verdicts, for our own reader and for NuSMV.
 
-use downbeat::check::Verdict;
+use std::sync::Arc;
+
+use downbeat::check::{self, Verdict};
 use downbeat::load::to_smv;
+use downbeat::model::{Claim, Constraint, Fairness, Goal, Model, Role};
 
 use super::{generate, oracle, seeds_or};
 use crate::foreign::peers::{Truths, nusmv};
 use crate::foreign::read;
-use crate::spec;
+use crate::{both_engines, spec};
+
+/// What our reader says of an SMV file, and NuSMV if it is there, each with what it printed.
+fn opinions(text: &str, context: &str) -> impl Iterator<Item = (Truths, String)> + use<> {
+    let results = read("m.smv", text).unwrap_or_else(|errors| panic!("{errors}\n{context}")).1.results;
+    let ours: Truths = results.into_iter().map(|result| (result.claim, result.verdict != Verdict::Fails)).collect();
+    [(ours, String::new())].into_iter().chain(nusmv(text))
+}
+
+fn truth_of(truths: &Truths, name: &str) -> Option<bool> {
+    truths.get(name).copied().or(truths.get(&format!("not {name}")).map(|truth| !truth))
+}
 
 #[test]
 fn an_export_keeps_every_verdict_that_it_states() {
@@ -18,12 +32,9 @@ fn an_export_keeps_every_verdict_that_it_states() {
         let Some(Ok(expected)) = oracle::decide(&system) else { continue };
         let written = to_smv(&spec(&system.to_string()).models[0]).unwrap();
         let context = format!("seed {seed}\n{system}\n{}", written.text);
-        let results = read("m.smv", &written.text).unwrap_or_else(|errors| panic!("{errors}\n{context}")).1.results;
-        let ours: Truths = results.into_iter().map(|result| (result.claim, result.verdict != Verdict::Fails)).collect();
-        for (truths, printed) in [(ours, String::new())].into_iter().chain(nusmv(&written.text)) {
+        for (truths, printed) in opinions(&written.text, &context) {
             for claim in expected.claims.iter().filter(|claim| claim.verdict != Verdict::Unknown) {
-                let truth =
-                    truths.get(&claim.name).copied().or(truths.get(&format!("not {}", claim.name)).map(|truth| !truth));
+                let truth = truth_of(&truths, &claim.name);
                 let is_stated = written.left_out.iter().all(|(name, _)| *name != claim.name);
                 assert_eq!(
                     truth.map(Verdict::from),
@@ -36,4 +47,63 @@ fn an_export_keeps_every_verdict_that_it_states() {
         }
     }
     assert!(stated > 700 && left_out < stated / 4, "{stated} {left_out}");
+}
+
+/// Draws a list of constraints, on single steps and on groups.
+fn random_fairness(model: &mut Model, rng: &mut fastrand::Rng) -> Arc<Fairness> {
+    let count = rng.u8(..4);
+    let constraint = |_| {
+        let var = rng.usize(..model.variables.len());
+        let domain = model.variables[var].domain;
+        let value = model.exprs.var(var, domain);
+        let condition = model.exprs.eq_constant(value, rng.i64(domain.values()));
+        let group = model.steps_where(|_, _| rng.bool());
+        match rng.u8(..5) {
+            0 => Constraint::Weak(rng.usize(..model.steps.len())),
+            1 | 2 => Constraint::TakenIf(group, condition),
+            _ => Constraint::TakenOr(group, condition),
+        }
+    };
+    Arc::new((0..count).map(constraint).collect())
+}
+
+#[test]
+fn each_claim_keeps_its_own_fairness_and_its_side_condition() {
+    let mut seen = [0; 3];
+    for seed in seeds_or(0..300) {
+        let mut system = generate::system(seed);
+        system.padding = 0;
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut model = spec(&system.to_string()).models.remove(0);
+        model.claims.retain(|claim| matches!(claim.goal, Goal::NoFault) || claim.role == Role::Stated);
+        for index in 1..model.claims.len() {
+            model.claims[index].fairness = random_fairness(&mut model, &mut rng);
+            // The side condition is that some cycle is fair, or that none is, under yet other constraints.
+            let claim = model.claims[index].clone();
+            let role = Role::VacuityCheck { note: Some("overruled".into()), about: Some(claim.name) };
+            let goal = Goal::Settles { using: model.steps_where(|_, _| rng.u8(..4) > 0), restless: None };
+            let check = Claim::new("", claim.span, role, goal, random_fairness(&mut model, &mut rng));
+            model.claims.push(Claim { overrules: true, expect_failure: rng.u8(..4) == 0, ..check });
+        }
+        let Ok(checked) = check::system(&model, &both_engines()) else { continue };
+        let written = to_smv(&model).unwrap();
+        let context = format!("seed {seed}\n{system}\n{}", written.text);
+        for (truths, printed) in opinions(&written.text, &context) {
+            for result in checked.results.iter().skip(1) {
+                let is_overruled = result.remark.as_deref() == Some("overruled");
+                let is_left_out = written.left_out.iter().any(|(name, _)| *name == result.claim);
+                if is_left_out || (result.verdict == Verdict::Unknown && !is_overruled) {
+                    continue;
+                }
+                let side_condition = truth_of(&truths, &format!("side condition of {}", result.claim));
+                let verdict = match (truth_of(&truths, &result.claim).unwrap(), side_condition.unwrap()) {
+                    (true, false) => Verdict::Unknown,
+                    (holds, _) => holds.into(),
+                };
+                assert_eq!(verdict, result.verdict, "{}\n{printed}\n{context}", result.claim);
+                seen[verdict as usize] += 1;
+            }
+        }
+    }
+    assert!(seen.iter().all(|&count| count > 50), "{seen:?}");
 }

@@ -2,32 +2,17 @@
 
 use indexmap::IndexSet;
 
-use crate::model::Model;
+use crate::model::{Model, distinct_names};
 
 /// Returns a unique name for each variable, in order. The first variable of a channel or a structured value has its
 /// name, and the others are `name#1`, `name#2`, …. Variables with no name are `#0`, `#1`, ….
 pub fn variable_names(model: &Model) -> IndexSet<String> {
     let mut names = vec!["#0"; model.variables.len()];
     model.views.iter().for_each(|view| names[view.variables()].fill(&view.name));
-    distinct(names)
+    distinct_names(names)
 }
 
 /// Returns a unique name for each step, in order: its label, with `#1`, `#2`, … after a label that repeats.
 pub fn step_names(model: &Model) -> IndexSet<String> {
-    distinct(model.steps.iter().map(|step| step.label.as_str()))
-}
-
-/// Makes names unique by numbering the repetitions.
-fn distinct<'a>(names: impl IntoIterator<Item = &'a str>) -> IndexSet<String> {
-    let mut distinct = IndexSet::new();
-    let mut uses = hashbrown::HashMap::<&str, usize>::new();
-    for name in names {
-        let uses = uses.entry(name).or_default();
-        let mut numbered = name.to_owned();
-        while !distinct.insert(numbered) {
-            *uses += 1;
-            numbered = format!("{}#{uses}", name.strip_suffix("#0").unwrap_or(name));
-        }
-    }
-    distinct
+    distinct_names(model.steps.iter().map(|step| step.label.as_str()))
 }

@@ -30,6 +30,7 @@ pub struct Claim {
     /// A caveat that is reported beside the verdict when the claim holds.
     pub proviso: Option<String>,
     /// Possible explanations of a counterexample. Those that are true at its end are shown in place of the wording.
+    /// For a step invariant they are evaluated on the last step, and may read the next state.
     pub causes: Vec<Cause>,
     /// For a vacuity check about a claim: whether a pass of that claim counts only once this check has found nothing.
     /// Otherwise the verdict is unknown, with the note as its reason.

@@ -12,6 +12,7 @@ mod evaluate;
 mod expr;
 mod formula;
 mod lasso;
+mod names;
 mod outline;
 mod replay;
 mod safety;
@@ -30,6 +31,7 @@ pub use evaluate::{Branch, Evaluator, Frame};
 pub use expr::{Domain, ExprId, Exprs, FaultId, Node, VarId, floor_div, floor_mod};
 pub use formula::{Ctl, Formula, Ltl, Shape};
 pub use lasso::Lasso;
+pub use names::{distinct_names, named_label};
 pub use outline::{ClaimHeading, Outline, SubjectKind};
 pub use replay::{ReachedFault, Rejection, replay};
 pub use states::{Change, State, States};
@@ -100,6 +102,13 @@ pub struct Step {
     pub kind: StepKind,
     /// The step's guard, choices and updates.
     pub command: Command,
+}
+
+impl Step {
+    /// Returns the label as people are shown it, with the names of its arguments.
+    pub fn named_label(&self) -> String {
+        named_label(&self.label, &self.arguments)
+    }
 }
 
 /// Whether a step keeps the system from idling, or is itself the idle (stuttering) step.

@@ -34,7 +34,7 @@ impl Sort {
 }
 
 /// A decoded value, as traces and messages show it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Value {
     /// A truth value.
     Bool(bool),
@@ -56,8 +56,19 @@ pub enum Value {
     List(Vec<Value>),
 }
 
+impl Value {
+    /// Returns the members, if the value is a set or an optional set that is present.
+    pub fn members(&self) -> Option<&[Value]> {
+        match self {
+            Value::Set(members) => Some(members),
+            Value::Optional(value) => value.as_ref()?.members(),
+            _ => None,
+        }
+    }
+}
+
 /// Joins values with commas.
-fn listed<T: fmt::Display>(values: impl IntoIterator<Item = T>) -> String {
+pub(super) fn listed<T: fmt::Display>(values: impl IntoIterator<Item = T>) -> String {
     values.into_iter().map(|value| value.to_string()).collect::<Vec<_>>().join(", ")
 }
 
