@@ -91,3 +91,17 @@ def test_it_follows_the_colour_scheme(report):
     for scheme, colour in [("light", "rgb(255, 255, 255)"), ("dark", "rgb(20, 23, 28)")]:
         page.emulate_media(color_scheme=scheme)
         expect(page.locator("body")).to_have_css("background-color", colour)
+
+
+def test_like_cells_share_an_entry_that_follows_the_trace(report, tmp_path):
+    spec = tmp_path / "cells.orch"
+    spec.write_text(
+        "system S { var a[0..299]: 0..2 = 0"
+        "  action all_up when a[0] == 0 { for i in 0..299 { a[i] := 1 } }"
+        "  action one_up when a[0] == 1 { a[7] := 2 } }"
+    )
+    page = report("check", spec)
+    expect(page.locator(".values dt")).to_have_text(["a[0..6]", "a[7]", "a[8..299]"])
+    page.locator(".stepper").press("End")
+    expect(page.locator(".values span")).to_have_text(["1", "2", "1"])
+    expect(page.locator(".changed dt")).to_have_text(["a[7]"])

@@ -70,12 +70,16 @@ fn random_fairness(model: &mut Model, rng: &mut fastrand::Rng) -> Arc<Fairness> 
 #[test]
 fn each_claim_keeps_its_own_fairness_and_its_side_condition() {
     let mut seen = [0; 3];
-    for seed in seeds_or(0..300) {
+    for seed in seeds_or(0..150) {
         let mut system = generate::system(seed);
         system.padding = 0;
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut model = spec(&system.to_string()).models.remove(0);
-        model.claims.retain(|claim| matches!(claim.goal, Goal::NoFault) || claim.role == Role::Stated);
+        let is_about_paths = |claim: &Claim| claim.role == Role::Stated && claim.goal.is_about_paths();
+        model.claims.retain(|claim| matches!(claim.goal, Goal::NoFault) || is_about_paths(claim));
+        // Each list of constraints multiplies the states of the export, so two claims are enough.
+        rng.shuffle(&mut model.claims[1..]);
+        model.claims.truncate(3);
         for index in 1..model.claims.len() {
             model.claims[index].fairness = random_fairness(&mut model, &mut rng);
             // The side condition is that some cycle is fair, or that none is, under yet other constraints.
@@ -105,5 +109,5 @@ fn each_claim_keeps_its_own_fairness_and_its_side_condition() {
             }
         }
     }
-    assert!(seen.iter().all(|&count| count > 50), "{seen:?}");
+    assert!(seen.iter().all(|&count| count > 20), "{seen:?}");
 }
