@@ -100,10 +100,10 @@ fn choices(model: &Model, step: StepId, before: &[i64], after: &[i64]) -> Vec<(S
     let mut all: Vec<_> = made
         .filter_map(|(choice, &value)| choice.shown.as_ref().map(|(name, sort)| (name.clone(), sort.value(value))))
         .collect();
-    all.extend(
-        shown
-            .iter()
-            .filter_map(|pick| frame.holds(pick.active).then(|| (pick.name.clone(), pick.value.value(&mut frame)))),
-    );
+    for pick in shown {
+        if frame.holds(pick.active) {
+            all.push((pick.name.clone(), pick.value.value(&mut frame)));
+        }
+    }
     all
 }

@@ -12,6 +12,8 @@ use crate::model::{
 
 /// At most this many operands, steps or causes are listed in one place.
 pub(super) const PARTS_SHOWN: usize = 3;
+/// At most this many causes are listed for a step. A refinement has one for each variable that the step changes.
+const STEP_CAUSES_SHOWN: usize = 12;
 /// A state formula is explained down to this depth of subformulas.
 const CONDITION_DEPTH: usize = 8;
 const MAX_LINES: usize = 40;
@@ -113,7 +115,7 @@ impl<'a> Explainer<'a> {
     fn causes(&mut self, claim: &Claim) {
         let end = self.trace.steps.len();
         let Goal::StepInvariant { steps, .. } = &claim.goal else {
-            return self.list_causes(&claim.causes, &mut self.frame(end), describe_position(end));
+            return self.list_causes(&claim.causes, &mut self.frame(end), describe_position(end), PARTS_SHOWN);
         };
         let Some(mut frame) = self.evaluator.on_last_move(self.trace, steps) else { return };
         // A cause that reads one state is about the state before the step. That is how a refinement blames its start.
@@ -121,19 +123,25 @@ impl<'a> Explainer<'a> {
         let is_of_state =
             |cause: &&Cause| exprs.is_of_one_state(cause.condition) && exprs.as_constant(cause.condition).is_none();
         let (of_state, of_step): (Vec<&Cause>, Vec<&Cause>) = claim.causes.iter().partition(is_of_state);
-        self.list_causes(of_state, &mut frame, describe_position(end - 1));
-        self.list_causes(of_step, &mut frame, format!("in step {end}"));
+        self.list_causes(of_state, &mut frame, describe_position(end - 1), PARTS_SHOWN);
+        self.list_causes(of_step, &mut frame, format!("in step {end}"), STEP_CAUSES_SHOWN);
     }
 
-    /// Lists the causes that hold in `frame`. The first line starts with `when`.
-    fn list_causes<'c>(&mut self, causes: impl IntoIterator<Item = &'c Cause>, frame: &mut Frame, when: String) {
+    /// Lists up to `limit` of the causes that hold in `frame`. The first line starts with `when`.
+    fn list_causes<'c>(
+        &mut self,
+        causes: impl IntoIterator<Item = &'c Cause>,
+        frame: &mut Frame,
+        when: String,
+        limit: usize,
+    ) {
         let line = |cause: &Cause| frame.holds(cause.condition).then(|| (cause.what.fill(frame), cause.span));
         let lines: IndexSet<_> = causes.into_iter().filter_map(line).collect();
-        for (number, (what, span)) in lines.iter().take(PARTS_SHOWN).enumerate() {
+        for (number, (what, span)) in lines.iter().take(limit).enumerate() {
             let text = if number == 0 { format!("{when}, {what}") } else { what.clone() };
             self.reasons.push(Reason { depth: 0, text, span: *span });
         }
-        self.add_omitted_count(0, lines.len());
+        self.add_omitted_count(0, lines.len(), limit);
     }
 
     /// Names the fault at the end of the trace, and the step in which it arises.
@@ -276,14 +284,14 @@ impl<'a> Explainer<'a> {
                 .iter()
                 .take(PARTS_SHOWN)
                 .for_each(|part| self.condition_within(part, frame, deeper.clone(), String::new()));
-            self.add_omitted_count(deeper.start, decisive.len());
+            self.add_omitted_count(deeper.start, decisive.len(), PARTS_SHOWN);
         }
     }
 
     /// Says how many of `parts` were not shown, if any.
-    fn add_omitted_count(&mut self, depth: usize, parts: usize) {
-        if parts > PARTS_SHOWN {
-            self.add_line(depth, format!("and so on, for {} more", parts - PARTS_SHOWN));
+    fn add_omitted_count(&mut self, depth: usize, parts: usize, shown: usize) {
+        if parts > shown {
+            self.add_line(depth, format!("and so on, for {} more", parts - shown));
         }
     }
 
@@ -305,7 +313,7 @@ impl<'a> Explainer<'a> {
         // The part that the trace follows comes last, and is never left out.
         let skipped = because.len().saturating_sub(PARTS_SHOWN);
         because[skipped..].iter().for_each(|part| self.argument(part, depth + 1, Some(*position)));
-        self.add_omitted_count(depth + 1, because.len());
+        self.add_omitted_count(depth + 1, because.len(), PARTS_SHOWN);
         // Inside a loop, a part gets no path of its own, but the loop may show it all the same.
         if let (Shape::Ctl(operator @ (Ctl::AG | Ctl::EF), operands), []) = (&formula.shape, &because[..])
             && let Some(condition) = operands[0].state.filter(|_| operator.is_existential() == *truth)

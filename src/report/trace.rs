@@ -71,15 +71,25 @@ pub fn label(step: &ShownStep) -> String {
     if choices.is_empty() { name } else { format!("{name} with {}", choices.join(", ")) }
 }
 
-/// Renders every value of a state as `name = value`, with the like cells of a large array folded.
-pub fn whole_state(values: &[(String, Value)]) -> Vec<String> {
+/// Renders values as `name = value`, with the like cells of a large array folded.
+fn folded(values: &[(String, Value)], extent: Extent) -> Vec<String> {
     let cells = values.iter().map(|(name, value)| (name.as_str(), value));
-    fold(cells, Extent::Whole).iter().map(|run| format!("{} = {}", run.name, values[run.first].1)).collect()
+    fold(cells, extent).iter().map(|run| format!("{} = {}", run.name, values[run.first].1)).collect()
 }
 
-/// Renders a state as [`whole_state`] does, but abridges a large one.
+/// Renders every value of a state, however many there are.
+pub fn whole_state(values: &[(String, Value)]) -> Vec<String> {
+    folded(values, Extent::Whole)
+}
+
+/// Renders the values of a state. A long list is abridged.
 pub fn state(values: &[(String, Value)]) -> Vec<String> {
     abridged(whole_state(values))
+}
+
+/// Renders the values of some variables. A long list is abridged.
+pub fn assignments(values: &[(String, Value)]) -> Vec<String> {
+    abridged(folded(values, Extent::Partial))
 }
 
 /// Renders what a step changes, as `name = value`, or for a set as `name += {…}` and `name -= {…}`. Like changes to a

@@ -79,3 +79,26 @@ fn a_replay_keeps_the_traces_constants_and_never_mistakes_a_fault_for_a_fix() {
     );
     replay("system Other {}".into()).refuses("no system or topology for `S`");
 }
+
+#[test]
+fn a_move_can_be_named_as_it_is_shown_or_as_a_saved_trace_has_it() {
+    let folder = crate::folder_with(&[(
+        "s.orch",
+        b"system S { var held: set of 0..3 = {0}  var a[0..9]: 0..3 = 0
+            event swap(out: 0..3, new: 1..3) when out in held {
+              held := held - {out} + {new, 3}
+              for i in 0..9 { a[i] := new }
+            } }",
+    )]);
+    let line = format!("simulate {}/s.orch", folder.path().display());
+    for text in ["swap(out = 0, new = 1)", "swap(0, 1)", "held += {1, 3}", "held = {1, 3}", "a[0..9] = 1", "a[4] = 1"] {
+        let ran = by_hand(&line, &format!("take {text}\nstate"));
+        let taken = "took swap(out = 0, new = 1)  held += {1, 3}, held -= {0}, a[0..9] = 1\n";
+        assert!(
+            ran.out.contains(taken) && ran.out.ends_with("  held = {1, 3}\n  a[0..9] = 1\n"),
+            "{}{}",
+            ran.out,
+            ran.err
+        );
+    }
+}

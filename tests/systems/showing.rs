@@ -139,3 +139,43 @@ fn a_loop_says_which_of_its_steps_change_nothing() {
     assert!(hints(&system("action flip { x := 1 - x }"), "ends").is_empty());
     assert!(hints(&system(""), "ends").is_empty(), "idling needs no hint");
 }
+
+#[test]
+fn time_that_passes_over_an_action_gets_a_hint() {
+    let system = |kind: &str, claim: &str| {
+        format!(
+            "system S {{ timer age: 0..2 = 0  var done[0..1]: bool = false  final when true
+                {kind} write(p: 0..1) when age == 1 and not done[p] {{ done[p] := true }}  {claim} }}"
+        )
+    };
+    let invariant = "invariant young: age < 2";
+    assert_eq!(
+        hints(&system("action", invariant), "young"),
+        ["`write(p = 0)` is enabled while time passes in step 2; time waits only for a `prompt` action"]
+    );
+    assert!(hints(&system("prompt action", invariant), "young").is_empty());
+    assert!(hints(&system("event", invariant), "young").is_empty());
+    assert!(hints(&system("action", "reachable old: age == 2"), "old").is_empty(), "a witness needs no hint");
+}
+
+#[test]
+fn a_refinement_blames_its_start_or_its_last_step() {
+    let explained = |first: u8| {
+        let text = format!(
+            "system Fine {{ var n: 0..3 = {first}  action jump when n == 0 {{ n := 2 }}  final when true
+                refines counts: Coarse {{ x = n  seen = {{i in 0..3 where i < n}} }} }}
+            system Coarse {{ var x: 0..3 = 0  var seen: set of 0..3 = {{}}
+                event up when x < 3 {{ seen := seen + {{x}}  x := x + 1 }} }}"
+        );
+        explanation(&checked(&text), "counts")
+    };
+    assert_eq!(explained(1), ["at the start, this is no initial state of `Coarse`"]);
+    assert_eq!(
+        explained(0),
+        [
+            "in step 1, no step of `Coarse` makes this change",
+            "its `x` goes from 0 to 2",
+            "its `seen` goes from {} to {0, 1}"
+        ]
+    );
+}

@@ -111,3 +111,24 @@ fn each_claim_keeps_its_own_fairness_and_its_side_condition() {
     }
     assert!(seen.iter().all(|&count| count > 20), "{seen:?}");
 }
+
+#[test]
+fn cells_are_named_by_what_reads_them() {
+    let text = "record Vote { ballot: 0..1, yes: bool }  enum Message { Request(stamp: 0..2), Ack }
+        system S { var last: optional Vote = none  var held: set of 0..1 = {}  var log: list of Message size 1 = []
+          channel net(n: 0..1) size 1 }";
+    let written = to_smv(&spec(text).models[0]).unwrap().text;
+    let declared: Vec<&str> = written.lines().skip(3).take_while(|line| *line != "IVAR").map(str::trim).collect();
+    let expected = [
+        r#""last.ballot" : -1..1; -- -1 if last is none"#,
+        r#""last.yes" : boolean;"#,
+        r#""0 in held" : boolean;"#,
+        r#""1 in held" : boolean;"#,
+        r#""len(log)" : 0..1;"#,
+        r#""log[0]" : 0..1; -- Request, Ack"#,
+        r#""log[0].stamp" : 0..2;"#,
+        r#""len(net)" : 0..1;"#,
+        r#""net[0].n" : 0..1;"#,
+    ];
+    assert_eq!(declared, expected);
+}
