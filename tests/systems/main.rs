@@ -24,8 +24,8 @@ mod scale;
 #[path = "../support/seeds.rs"]
 mod seeds;
 mod severity;
-mod standard_modules;
 mod showing;
+mod standard_modules;
 
 use downbeat::check::{self, Checked, ClaimResult, Engine, Evidence, Options, ShownTrace};
 use downbeat::load::{self, Settings, Spec};

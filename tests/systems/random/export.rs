@@ -49,6 +49,65 @@ fn an_export_keeps_every_verdict_that_it_states() {
     assert!(stated > 700 && left_out < stated / 4, "{stated} {left_out}");
 }
 
+/// Checks that the export gives each claim that it states our verdict, where a pass with a false side condition is
+/// unknown. Returns those verdicts.
+fn compared_verdicts(model: &Model, context: &str) -> Vec<Verdict> {
+    let results = check::system(model, &both_engines()).map_or(Vec::new(), |checked| checked.results);
+    let Some((Verdict::Holds, claims)) = results.split_first().map(|(in_range, rest)| (in_range.verdict, rest)) else {
+        return Vec::new();
+    };
+    let written = to_smv(model).unwrap();
+    let stated = || claims.iter().filter(|result| written.left_out.iter().all(|(name, _)| *name != result.claim));
+    let context = format!("{context}\n{}", written.text);
+    for (truths, printed) in opinions(&written.text, &context) {
+        for result in stated() {
+            let mut side_conditions = ["", "_1"].iter().flat_map(|suffix| {
+                [("", true), ("not ", false)]
+                    .map(|(not, wanted)| (format!("{not}side condition of {}{suffix}", result.claim), wanted))
+            });
+            let verdict = match truth_of(&truths, &result.claim).unwrap() {
+                true if side_conditions.any(|(name, wanted)| truths.get(&name) == Some(&!wanted)) => Verdict::Unknown,
+                holds => holds.into(),
+            };
+            assert_eq!(verdict, result.verdict, "{}\n{printed}\n{context}", result.claim);
+        }
+    }
+    stated().map(|result| result.verdict).collect()
+}
+
+#[test]
+fn bounds_groups_and_time_keep_their_verdicts() {
+    let mut seen = [0; 3];
+    for counter in ["action", "prompt action", "event"] {
+        for group in ["", "fair finish", "strong fair finish"] {
+            for spin in ["", "prompt action spin when age == 1 { side := 1 - side }"] {
+                let text = format!(
+                    "system S {{
+                      bounded var n: 0..2 = 0
+                      timer age: 0..2 = 0
+                      var side: 0..1 = 0
+                      var done: optional 0..1 = none
+                      {counter} count when side == 1 and done == none {{ n := n + 1 }}
+                      event turn {{ side := 1 - side }}
+                      event finish(s: 0..1) when side == s and n == 0 {{ done := s }}
+                      {group}  {spin}
+                      property safe: AG n < 2
+                      property possible: EF n == 2
+                      property ends: eventually done != none
+                      property waits: (n == 0 until done != none)
+                      settles old: age == 2
+                      recoverable back: side == 0 despite turn
+                    }}"
+                );
+                compared_verdicts(&spec(&text).models[0], &text)
+                    .iter()
+                    .for_each(|&verdict| seen[verdict as usize] += 1);
+            }
+        }
+    }
+    assert!(seen.iter().all(|&count| count > 10), "{seen:?}");
+}
+
 /// Draws a list of constraints, on single steps and on groups.
 fn random_fairness(model: &mut Model, rng: &mut fastrand::Rng) -> Arc<Fairness> {
     let count = rng.u8(..4);
@@ -89,24 +148,8 @@ fn each_claim_keeps_its_own_fairness_and_its_side_condition() {
             let check = Claim::new("", claim.span, role, goal, random_fairness(&mut model, &mut rng));
             model.claims.push(Claim { overrules: true, expect_failure: rng.u8(..4) == 0, ..check });
         }
-        let Ok(checked) = check::system(&model, &both_engines()) else { continue };
-        let written = to_smv(&model).unwrap();
-        let context = format!("seed {seed}\n{system}\n{}", written.text);
-        for (truths, printed) in opinions(&written.text, &context) {
-            for result in checked.results.iter().skip(1) {
-                let is_overruled = result.remark.as_deref() == Some("overruled");
-                let is_left_out = written.left_out.iter().any(|(name, _)| *name == result.claim);
-                if is_left_out || (result.verdict == Verdict::Unknown && !is_overruled) {
-                    continue;
-                }
-                let side_condition = truth_of(&truths, &format!("side condition of {}", result.claim));
-                let verdict = match (truth_of(&truths, &result.claim).unwrap(), side_condition.unwrap()) {
-                    (true, false) => Verdict::Unknown,
-                    (holds, _) => holds.into(),
-                };
-                assert_eq!(verdict, result.verdict, "{}\n{printed}\n{context}", result.claim);
-                seen[verdict as usize] += 1;
-            }
+        for verdict in compared_verdicts(&model, &format!("seed {seed}\n{system}")) {
+            seen[verdict as usize] += 1;
         }
     }
     assert!(seen.iter().all(|&count| count > 20), "{seen:?}");
