@@ -11,7 +11,9 @@ use crate::model::{
 };
 
 /// At most this many operands, steps or causes are listed in one place.
-const PARTS_SHOWN: usize = 3;
+pub(super) const PARTS_SHOWN: usize = 3;
+/// At most this many causes are listed for a step. A refinement has one for each variable that the step changes.
+const STEP_CAUSES_SHOWN: usize = 12;
 /// A state formula is explained down to this depth of subformulas.
 const CONDITION_DEPTH: usize = 8;
 const MAX_LINES: usize = 40;
@@ -23,8 +25,10 @@ pub fn explain(model: &Model, claim: &Claim, trace: &Trace, argument: Option<&Ar
     let mut explainer = Explainer { evaluator: Evaluator::new(model), trace, reasons: Vec::new() };
     match argument {
         Some(argument) => explainer.argument(argument, 0, None),
-        None if !claim.causes.is_empty() => explainer.causes(&claim.causes),
-        None => explainer.goal(claim),
+        None => explainer.causes(claim),
+    }
+    if explainer.reasons.is_empty() {
+        explainer.goal(claim);
     }
     explainer.reasons
 }
@@ -63,7 +67,7 @@ impl<'a> Explainer<'a> {
     /// Lists the first few distinct labels of these steps.
     fn labels(&self, steps: impl IntoIterator<Item = usize>) -> String {
         let labels: IndexSet<String> =
-            steps.into_iter().map(|step| format!("`{}`", self.evaluator.model.steps[step].label)).collect();
+            steps.into_iter().map(|step| format!("`{}`", self.evaluator.model.steps[step].named_label())).collect();
         let more = if labels.len() > PARTS_SHOWN { ", …" } else { "" };
         labels.into_iter().take(PARTS_SHOWN).collect::<Vec<_>>().join(", ") + more
     }
@@ -106,17 +110,38 @@ impl<'a> Explainer<'a> {
         }
     }
 
-    /// Lists those of the claim's possible causes of failure that hold in the last state.
-    fn causes(&mut self, causes: &[Cause]) {
-        let mut frame = self.frame(self.trace.steps.len());
-        let present: Vec<&Cause> = causes.iter().filter(|cause| frame.holds(cause.condition)).collect();
-        let lines: IndexSet<_> = present.into_iter().map(|cause| (cause.what.fill(&mut frame), cause.span)).collect();
-        for (number, (what, span)) in lines.iter().take(PARTS_SHOWN).enumerate() {
-            let prefix =
-                if number == 0 { format!("{}, ", describe_position(self.trace.steps.len())) } else { String::new() };
-            self.reasons.push(Reason { depth: 0, text: prefix + what, span: *span });
+    /// Lists those of the claim's possible causes of failure that hold in the last state, or for a step invariant on
+    /// the last step.
+    fn causes(&mut self, claim: &Claim) {
+        let end = self.trace.steps.len();
+        let Goal::StepInvariant { steps, .. } = &claim.goal else {
+            return self.list_causes(&claim.causes, &mut self.frame(end), describe_position(end), PARTS_SHOWN);
+        };
+        let Some(mut frame) = self.evaluator.on_last_move(self.trace, steps) else { return };
+        // A cause that reads one state is about the state before the step. That is how a refinement blames its start.
+        let exprs = &self.evaluator.model.exprs;
+        let is_of_state =
+            |cause: &&Cause| exprs.is_of_one_state(cause.condition) && exprs.as_constant(cause.condition).is_none();
+        let (of_state, of_step): (Vec<&Cause>, Vec<&Cause>) = claim.causes.iter().partition(is_of_state);
+        self.list_causes(of_state, &mut frame, describe_position(end - 1), PARTS_SHOWN);
+        self.list_causes(of_step, &mut frame, format!("in step {end}"), STEP_CAUSES_SHOWN);
+    }
+
+    /// Lists up to `limit` of the causes that hold in `frame`. The first line starts with `when`.
+    fn list_causes<'c>(
+        &mut self,
+        causes: impl IntoIterator<Item = &'c Cause>,
+        frame: &mut Frame,
+        when: String,
+        limit: usize,
+    ) {
+        let line = |cause: &Cause| frame.holds(cause.condition).then(|| (cause.what.fill(frame), cause.span));
+        let lines: IndexSet<_> = causes.into_iter().filter_map(line).collect();
+        for (number, (what, span)) in lines.iter().take(limit).enumerate() {
+            let text = if number == 0 { format!("{when}, {what}") } else { what.clone() };
+            self.reasons.push(Reason { depth: 0, text, span: *span });
         }
-        self.add_omitted_count(0, lines.len());
+        self.add_omitted_count(0, lines.len(), limit);
     }
 
     /// Names the fault at the end of the trace, and the step in which it arises.
@@ -181,12 +206,12 @@ impl<'a> Explainer<'a> {
     fn changes(&mut self, values: &[ExprId], wording: Option<&Formula>, positions: std::ops::Range<usize>) {
         let model = self.evaluator.model;
         self.add_line(0, "the loop changes these again and again:".into());
-        let watched: Vec<usize> = values
+        let watched: hashbrown::HashSet<usize> = values
             .iter()
             .filter_map(|&value| if let Node::Var(var, _) = model.exprs.node(value) { Some(*var) } else { None })
             .collect();
         let mut series: Vec<IndexSet<String>> = Vec::new();
-        for view in model.views.iter().filter(|view| watched.contains(&view.first_variable())) {
+        for view in model.views.iter().filter(|view| view.variables().any(|var| watched.contains(&var))) {
             series.push(
                 positions
                     .clone()
@@ -259,14 +284,14 @@ impl<'a> Explainer<'a> {
                 .iter()
                 .take(PARTS_SHOWN)
                 .for_each(|part| self.condition_within(part, frame, deeper.clone(), String::new()));
-            self.add_omitted_count(deeper.start, decisive.len());
+            self.add_omitted_count(deeper.start, decisive.len(), PARTS_SHOWN);
         }
     }
 
     /// Says how many of `parts` were not shown, if any.
-    fn add_omitted_count(&mut self, depth: usize, parts: usize) {
-        if parts > PARTS_SHOWN {
-            self.add_line(depth, format!("and so on, for {} more", parts - PARTS_SHOWN));
+    fn add_omitted_count(&mut self, depth: usize, parts: usize, shown: usize) {
+        if parts > shown {
+            self.add_line(depth, format!("and so on, for {} more", parts - shown));
         }
     }
 
@@ -288,7 +313,7 @@ impl<'a> Explainer<'a> {
         // The part that the trace follows comes last, and is never left out.
         let skipped = because.len().saturating_sub(PARTS_SHOWN);
         because[skipped..].iter().for_each(|part| self.argument(part, depth + 1, Some(*position)));
-        self.add_omitted_count(depth + 1, because.len());
+        self.add_omitted_count(depth + 1, because.len(), PARTS_SHOWN);
         // Inside a loop, a part gets no path of its own, but the loop may show it all the same.
         if let (Shape::Ctl(operator @ (Ctl::AG | Ctl::EF), operands), []) = (&formula.shape, &because[..])
             && let Some(condition) = operands[0].state.filter(|_| operator.is_existential() == *truth)

@@ -26,6 +26,7 @@ mod scale;
 mod seeds;
 mod severity;
 mod spelling;
+mod showing;
 mod standard_modules;
 
 use downbeat::check::{self, Checked, ClaimResult, Engine, Evidence, Options, ShownTrace};
