@@ -25,6 +25,7 @@ mod scale;
 mod seeds;
 mod severity;
 mod standard_modules;
+mod structured;
 
 use downbeat::check::{self, Checked, ClaimResult, Engine, Evidence, Options, ShownTrace};
 use downbeat::load::{self, Settings, Spec};
