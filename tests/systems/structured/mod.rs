@@ -120,7 +120,7 @@ const CONSTRUCTS: &[&str] = &[
     "tail(", "prefix(", "all(", "some(", "count(", "sum(", "min(x", "max(x", "{x", "[x", " in 1..n", " in wire",
     "before(", "enabled(", ".f := ", "] := ", " := any", " = any", "let ", "for ", "require ", "choose ", " minimizing ",
     " where ", "  channel ", "lossy channel ", "  unordered channel ", "lossy unordered channel ", "channel wire[",
-    "send ", "receive ", "procedure ", "use part =", "use part[", "module Part2", ": type", "LIMIT = ", "def outer_",
+    "send ", "receive ", "procedure ", "use part =", "use part[", "module Part2", ": type", "LIMIT = (", "def outer_",
     "procedure outer_", "].p0(", "bounded var ", "  fair ", "fair(", "strong fair", "timer ", "prompt action ",
     " despite ", "assume often(",
 ];

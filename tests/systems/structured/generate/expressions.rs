@@ -150,7 +150,11 @@ impl Generator {
                     self.expr(&path.domain, depth)
                 };
                 let other = if self.chance(30) { path.domain.widened() } else { path.domain };
-                left.binary(self.pick(&["==", "!="]), self.fitting(&other, depth))
+                let right = match self.fitting(&other, depth) {
+                    same if same.to_string() == left.to_string() => Expr::Literal(self.value(&other)),
+                    right => right,
+                };
+                left.binary(self.pick(&["==", "!="]), right)
             }
         }
     }

@@ -15,6 +15,7 @@ use super::values::{Constructor, Domain};
 /// The integer variable that every system and module has.
 const COUNTER: &str = "n";
 const COUNTER_DOMAIN: Domain = Domain::Range(0, 2);
+const CONSTANT: &str = "K";
 const TIMER: &str = "t";
 const INSTANCE_INDICES: Domain = Domain::Range(0, 1);
 
@@ -80,9 +81,9 @@ pub fn spec(seed: u64) -> Spec {
     };
     generator.declare_types();
     let domain = generator.domain(16);
-    let constants = vec![("K".to_owned(), generator.typed_value(&domain))];
+    let constants = vec![(CONSTANT.to_owned(), generator.typed_value(&domain))];
     if domains::shows_its_type(&domain) {
-        generator.constants.push(Readable::value("K", domain));
+        generator.constants.push(Readable::value(CONSTANT, domain));
     }
     generator.visible.values = generator.constants.clone();
     let mut system = generator.body(0);
@@ -256,7 +257,7 @@ impl Generator {
         let parameter = self.chance(45).then(|| self.domain(5));
         body.steps.push(self.scoped(|own| {
             own.visible.values.extend(parameter.clone().map(|domain| Readable::value(ARGUMENT, domain)));
-            let (guard, body) = own.guarded_body(kind);
+            let (guard, body) = own.guarded_body(kind, body.steps.len());
             Step { name: name.clone(), kind, parameter: parameter.clone(), guard, body }
         }));
         self.know_step(name, kind, parameter);

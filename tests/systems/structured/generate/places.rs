@@ -1,6 +1,6 @@
 //! Random names with the fields, items and elements below them, and the guards that make them safe to use.
 
-use super::{Generator, INSTANCE_INDICES, Readable};
+use super::{CONSTANT, Generator, INSTANCE_INDICES, Readable};
 use crate::structured::tree::{Expr, Name, VariableKind};
 use crate::structured::values::{Domain, Value};
 
@@ -66,7 +66,7 @@ impl Path {
 }
 
 impl Generator {
-    /// The latest names are the likeliest, so that locals get used.
+    /// The latest names are the likeliest, so that locals get used, and the constant is the least likely.
     pub fn path(&mut self, is_fit: impl Fn(&Path) -> bool) -> Option<Path> {
         let mut pending: Vec<Path> = (self.visible.values.iter())
             .map(|root| Path { root: root.clone(), selectors: Vec::new(), domain: root.domain.clone() })
@@ -75,6 +75,9 @@ impl Generator {
         while let Some(path) = pending.pop() {
             pending.extend(path.children());
             fit.extend(is_fit(&path).then_some(path));
+        }
+        if fit.iter().any(|path| path.root.name != CONSTANT) && self.chance(75) {
+            fit.retain(|path| path.root.name != CONSTANT);
         }
         let considered = if self.chance(30) { fit.len().min(2) } else { fit.len() };
         self.rng.choice(&fit[..considered]).cloned()

@@ -6,9 +6,14 @@ use crate::structured::tree::{Expr, LIMIT, Statement, StepKind, VariableKind};
 use crate::structured::values::{Domain, Value};
 
 impl Generator {
-    pub fn guarded_body(&mut self, kind: StepKind) -> (Expr, Vec<Statement>) {
+    pub fn guarded_body(&mut self, kind: StepKind, number: usize) -> (Expr, Vec<Statement>) {
         let mut guard = if self.chance(40) { self.condition(2) } else { Expr::Literal(Value::Bool(true)) };
-        let mut body = self.block(2);
+        // The first step fills a channel and the second empties it, or most channels would stay empty.
+        let mut body = match self.channel(1) {
+            Some((channel, path)) if number == 0 => [vec![self.send(channel, &path.domain)], self.block(1)].concat(),
+            Some((channel, path)) if number == 1 => [vec![self.receive(channel, &path)], self.block(1)].concat(),
+            _ => self.block(2),
+        };
         // Most prompt actions disable themselves, or the clock would seldom run.
         let has_timer = self.visible.values.iter().any(|own| own.name == TIMER && own.owners.is_empty());
         if kind == StepKind::Prompt && has_timer && self.chance(75) {
@@ -43,12 +48,7 @@ impl Generator {
             3 | 4 => self.scoped(|own| Statement::For(own.binder(1), own.block(depth - 1))),
             5 => Statement::Require(self.condition(1)),
             6..9 => Statement::Choose(self.binder(1), self.chance(20).then(|| self.operand(&Domain::Int, 1))),
-            9..14 if let Some((channel, path)) = self.channel(1) => {
-                let fields = &path.domain.item().constructors()[0].fields;
-                let names = fields.iter().map(|(_, field)| self.bind(field.clone())).collect();
-                let is_bag = matches!(path.root.kind, Some(VariableKind::Channel { is_unordered: true, .. }));
-                Statement::Receive(channel, names, (is_bag && self.chance(50)).then(|| self.condition(1)))
-            }
+            9..12 if let Some((channel, path)) = self.channel(1) => self.receive(channel, &path),
             _ => self.effect(),
         }
     }
@@ -65,6 +65,13 @@ impl Generator {
         }
     }
 
+    fn receive(&mut self, channel: Expr, path: &Path) -> Statement {
+        let fields = &path.domain.item().constructors()[0].fields;
+        let names = fields.iter().map(|(_, field)| self.bind(field.clone())).collect();
+        let is_bag = matches!(path.root.kind, Some(VariableKind::Channel { is_unordered: true, .. }));
+        Statement::Receive(channel, names, (is_bag && self.chance(50)).then(|| self.condition(1)))
+    }
+
     fn send(&mut self, channel: Expr, domain: &Domain) -> Statement {
         let Domain::List(message, size) = domain else { unreachable!("a channel is a list") };
         let fields = message.constructors()[0].fields.iter().map(|(_, field)| self.fitting(field, 1)).collect();
@@ -72,6 +79,15 @@ impl Generator {
         let send = Statement::Send(channel, fields);
         // A full channel blocks an action, but is a fault in an event.
         if self.chance(25) { send } else { Statement::If(has_room, vec![send], Vec::new()) }
+    }
+
+    /// What can be added to a value of this domain to bring it nearer to its bound.
+    fn increment(&mut self, domain: &Domain) -> Option<Expr> {
+        match domain.shape() {
+            Domain::Range(..) => Some(Expr::int(1)),
+            Domain::Set(_) | Domain::List(..) => Some(self.expr(&domain.widened(), 1)),
+            _ => None,
+        }
     }
 
     fn assignment(&mut self) -> Statement {
@@ -84,6 +100,12 @@ impl Generator {
         let Place { expr: place, guard } = self.place(&path, 2);
         let assignment = match path.root.kind {
             _ if path.domain.count() <= 9 && !path.is_array() && self.chance(18) => Statement::AssignAny(place),
+            Some(VariableKind::Bounded)
+                if self.chance(60)
+                    && let Some(more) = self.increment(&path.domain) =>
+            {
+                Statement::Assign(place.clone(), place.binary("+", more))
+            }
             Some(VariableKind::Bounded) => Statement::Assign(place, self.fitting(&path.domain.widened(), 2)),
             Some(VariableKind::Limited) if !is_risky => {
                 Statement::Assign(place, self.fitting(&path.domain, 2).at_most(Expr::name(LIMIT)))
