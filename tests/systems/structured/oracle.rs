@@ -189,7 +189,17 @@ impl<'a> Oracle<'a> {
                     let waiting = graph.fair_paths(&graph.edges_where(|edge| !answered[edge.from]), |_| true);
                     !asked.iter().zip(waiting).any(|(&is_asked, can_wait)| is_asked && can_wait)
                 };
-                self.on_fair_paths(self.cases(frame, binder, goal)?.iter().all(is_answered))
+                let cases = self.cases(frame, binder, goal)?;
+                // A claim that never waits holds on any paths, but the product need not see that.
+                let never_waits =
+                    cases.iter().all(|(asked, answered)| asked.iter().zip(answered).all(|(a, b)| !a || *b));
+                if never_waits {
+                    return Ok(Answer {
+                        may_be_unknown: self.stops_clock() || self.reaches_bound(),
+                        ..Answer::new(true)
+                    });
+                }
+                self.on_fair_paths(cases.iter().all(is_answered))
             }
             Claim::Refines(other, mapping) => Answer::new(self.refines(frame, other, mapping)?),
         })
