@@ -52,7 +52,7 @@ pub fn decide(spec: &Spec) -> Option<Expected> {
     for name in names {
         expected.claims.entry(name).or_insert(Answer::new(Verdict::Unknown));
     }
-    Some(expected)
+    (!system.is_too_wide.get()).then_some(expected)
 }
 
 struct Oracle<'a> {
@@ -239,6 +239,8 @@ impl<'a> Oracle<'a> {
         };
         let starts_there =
             images.iter().zip(&self.graph.depths).all(|(image, &depth)| depth > 0 || starts.contains(image));
-        Ok(starts_there && moves.into_iter().all(is_allowed))
+        let refines = starts_there && moves.into_iter().all(is_allowed);
+        self.system.is_too_wide.update(|is_too_wide| is_too_wide || other.is_too_wide.get());
+        Ok(refines)
     }
 }

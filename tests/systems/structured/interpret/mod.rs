@@ -3,10 +3,14 @@
 mod expressions;
 mod statements;
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::tree::*;
 use super::values::{Domain, Value, combinations};
+
+/// Choices in loops multiply, and the product's time grows with them.
+const MAX_BRANCHES: usize = 64;
 
 /// The value of each variable of each scope.
 pub type State = Rc<Vec<Value>>;
@@ -82,6 +86,8 @@ pub struct System<'a> {
     pub instances: Vec<Instance<'a>>,
     /// The clock's step among the instances.
     pub tick: Option<usize>,
+    /// Whether some instance has had too many branches, which voids all results.
+    pub is_too_wide: Cell<bool>,
 }
 
 /// All that an expression or a statement can see.
@@ -96,8 +102,14 @@ pub struct Frame<'a> {
 
 impl<'a> System<'a> {
     pub fn new(constants: &'a [(String, Value)], body: &'a Body) -> Self {
-        let mut system =
-            System { constants, scopes: Vec::new(), variables: Vec::new(), instances: Vec::new(), tick: None };
+        let mut system = System {
+            constants,
+            scopes: Vec::new(),
+            variables: Vec::new(),
+            instances: Vec::new(),
+            tick: None,
+            is_too_wide: Cell::new(false),
+        };
         system.add_scope(body, String::new(), None);
         if system.variables.iter().any(|variable| variable.kind == VariableKind::Timer) {
             system.tick = Some(system.instances.len());
@@ -175,6 +187,13 @@ impl<'a> System<'a> {
             Effect::Tick => Some(self.advanced(state)).into_iter().filter(|later| later != state).collect(),
         };
         Branches { successors, ..Branches::default() }
+    }
+
+    fn limit_branches<T>(&self, branches: &mut Vec<T>) {
+        if branches.len() > MAX_BRANCHES {
+            self.is_too_wide.set(true);
+            branches.clear();
+        }
     }
 
     /// Whether time has to wait for a prompt action.

@@ -80,10 +80,8 @@ impl Execution {
                 let next = self.statement(frame, statement);
                 frames.extend(self.noting(next).unwrap_or_default());
             }
+            start.system.limit_branches(&mut frames);
         }
-        // Branches that meet again are merged, or loops would multiply them.
-        frames.sort_by(|a, b| a.state.cmp(&b.state));
-        frames.dedup_by(|a, b| a.state == b.state);
         frames.iter().map(|end| start.at(&end.state)).collect()
     }
 
@@ -148,16 +146,17 @@ impl Execution {
         binder: &'a Binder,
         body: &'a [Statement],
     ) -> Result<Vec<Frame<'a>>, Fault> {
-        let mut states = std::collections::BTreeSet::from([start.state.clone()]);
+        let mut states = vec![start.state.clone()];
         for value in start.candidates(binder)? {
             for state in std::mem::take(&mut states) {
                 let round = start.at(&state).with(&binder.name, value.clone());
                 match self.noting(round.passes(&binder.filter)) {
                     Some(true) => states.extend(self.block(round, body).into_iter().map(|end| end.state)),
-                    Some(false) => _ = states.insert(state),
+                    Some(false) => states.push(state),
                     None => {}
                 }
             }
+            start.system.limit_branches(&mut states);
         }
         Ok(states.iter().map(|state| start.at(state)).collect())
     }
