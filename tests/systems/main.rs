@@ -28,6 +28,7 @@ mod severity;
 mod spelling;
 mod showing;
 mod standard_modules;
+mod structured;
 
 use downbeat::check::{self, Checked, ClaimResult, Engine, Evidence, Options, ShownTrace};
 use downbeat::load::{self, Settings, Spec};
