@@ -63,6 +63,15 @@ fn field_values<'j, T>(json: &'j Json, wanted: &[(String, T)]) -> Read<Vec<&'j J
     wanted.iter().map(|(name, _)| json.get(name).ok_or_else(|| format!("the field `{name}` is missing"))).collect()
 }
 
+/// Puts the messages of an unordered channel in the order that states keep them in. The first cell is their number.
+fn sort_bag(cells: &mut [i64], offsets: &[usize]) {
+    let used = 1..1 + cells[0] as usize * offsets.len();
+    let mut messages = Vec::from_iter(cells[used.clone()].chunks(offsets.len().max(1)));
+    messages.sort_by_key(|message| Vec::from_iter(offsets.iter().map(|&offset| message[offset])));
+    let sorted = messages.concat();
+    cells[used].copy_from_slice(&sorted);
+}
+
 impl Spelling {
     /// Reads a value of one of the model's views, and returns its cells. The error says why the view cannot have it.
     pub fn read(self, json: &Json, view: &View, model: &Model) -> Result<Vec<i64>, String> {
@@ -73,7 +82,14 @@ impl Spelling {
             ViewKind::Structured(_, decoder) => encoder.value(json, decoder)?,
         }
         // The cells that the value does not use have their lowest values.
-        Ok(encoder.cells.iter().zip(variables).map(|((_, cell), it)| cell.unwrap_or(it.domain.low)).collect())
+        let mut cells =
+            Vec::from_iter(encoder.cells.iter().zip(variables).map(|((_, cell), it)| cell.unwrap_or(it.domain.low)));
+        if let ViewKind::Structured(_, decoder) = &view.kind
+            && let Decoder::Queue { sorted_by: Some(offsets), .. } = &**decoder
+        {
+            sort_bag(&mut cells, offsets);
+        }
+        Ok(cells)
     }
 
     fn integer(self, json: &Json) -> Read<i64> {
@@ -239,7 +255,7 @@ impl Encoder {
                 Ok(())
             }
             Decoder::List { length, items } => self.sequence(json, *length, items, Self::value),
-            Decoder::Queue { length, messages } => {
+            Decoder::Queue { length, messages, .. } => {
                 self.sequence(json, *length, messages, |encoder, json, fields| encoder.fields(json, fields))
             }
         }

@@ -39,7 +39,7 @@ fn weakened(formula: &Arc<Formula>, is_positive: bool) -> Option<Arc<Formula>> {
             parts.into_iter().collect::<Option<_>>()?
         };
         let shape = if is_and { Shape::And } else { Shape::Or };
-(!parts.is_empty() || is_and != is_positive).then(|| shape(parts))
+        (!parts.is_empty() || is_and != is_positive).then(|| shape(parts))
     };
     Some(built(match &formula.shape {
         Shape::Atom(_) => unreachable!("an atom is a state predicate"),

@@ -101,6 +101,20 @@ fn structured_values_are_read_and_shown() {
 }
 
 #[test]
+fn only_an_unordered_channel_may_be_logged_in_any_order() {
+    let explains = |kind: &str, messages: &str| {
+        let spec = format!(
+            "system S {{ {kind} channel c(s: set of 0..1) size 3  action fill {{ send c({{1}})  send c({{0}}) }} }}"
+        );
+        let log = format!(r#"{{"step": "fill", "state": {{"c": {messages}}}}}"#);
+        !validated(&spec, log.as_bytes(), &strict()).unwrap().to_string().contains("FAIL")
+    };
+    let [as_sent, swapped] = [r#"[{"s": [1]}, {"s": [0]}]"#, r#"[{"s": [0]}, {"s": [1]}]"#];
+    assert!(explains("unordered", as_sent) && explains("unordered", swapped) && explains("", as_sent));
+    assert!(!explains("", swapped) && !explains("unordered", r#"[{"s": [1]}, {"s": [1]}]"#));
+}
+
+#[test]
 fn a_bad_line_is_an_error_with_its_number() {
     for (line, why) in [
         (r#"{"step": "pass""#, "this is not JSON: EOF while parsing an object at column 15"),

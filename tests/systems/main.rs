@@ -25,8 +25,8 @@ mod scale;
 #[path = "../support/seeds.rs"]
 mod seeds;
 mod severity;
-mod spelling;
 mod showing;
+mod spelling;
 mod standard_modules;
 mod structured;
 

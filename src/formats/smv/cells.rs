@@ -82,7 +82,7 @@ impl Namer<'_> {
                 self.scalar(*length, &format!("len({path})"), &Sort::Int);
                 items.iter().enumerate().for_each(|(index, item)| self.value(item, &format!("{path}[{index}]")));
             }
-            Decoder::Queue { length, messages } => {
+            Decoder::Queue { length, messages, .. } => {
                 self.scalar(*length, &format!("len({path})"), &Sort::Int);
                 messages.iter().enumerate().for_each(|(slot, fields)| self.fields(fields, &format!("{path}[{slot}]")));
             }

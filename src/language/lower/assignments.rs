@@ -89,7 +89,8 @@ impl Lowerer<'_> {
         let changes = operations.into_iter().rev().map(|(operator, operand)| Ok((operator, self.present(operand)?)));
         let changes = changes.collect::<Lowered<Vec<_>>>()?;
         let layout = self.layout_at(access);
-        let fits = |(_, operand): &(_, Symbolic)| layout.contains(&Constant::Set(operand.members().keys().cloned().collect()));
+        let fits =
+            |(_, operand): &(_, Symbolic)| layout.contains(&Constant::Set(operand.members().keys().cloned().collect()));
         Ok(changes.iter().all(fits).then_some(changes))
     }
 

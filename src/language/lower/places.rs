@@ -218,12 +218,18 @@ impl Lowerer<'_> {
             }
             DeclarationKind::Def { body, reads_state, .. } => {
                 // A definition that reads no state has the same value in every store.
-self.memoised(access, if *reads_state { self.store.version() } else { 0 }, |this| this.definition_value(access, body))
+                self.memoised(access, if *reads_state { self.store.version() } else { 0 }, |this| {
+                    this.definition_value(access, body)
+                })
             }
             _ => {
                 let layout = self.layout_at(access);
                 let read = |this: &mut Self| this.read_cells(access, layout.width).map(|it| this.decode(&layout, &it));
-                if layout.width == 1 { read(self) } else { self.memoised(access, self.store.version_of(access.id, access.instance), read) }
+                if layout.width == 1 {
+                    read(self)
+                } else {
+                    self.memoised(access, self.store.version_of(access.id, access.instance), read)
+                }
             }
         }
     }

@@ -81,7 +81,8 @@ impl Store {
     pub fn version_of(&self, id: DeclId, instance: InstanceId) -> usize {
         let Storage { layout, elements } = self.storage(id, instance);
         let hull = elements[0]..elements[elements.len() - 1] + layout.width;
-        let is_unwritten = self.journal.len() <= MAX_JOURNAL_SEARCHED && self.journal.iter().all(|(var, ..)| !hull.contains(var));
+        let is_unwritten =
+            self.journal.len() <= MAX_JOURNAL_SEARCHED && self.journal.iter().all(|(var, ..)| !hull.contains(var));
         if is_unwritten && self.moment != Moment::Start { self.moment as usize } else { self.version() }
     }
 

@@ -132,7 +132,12 @@ impl Lowerer<'_> {
         match self.decoder(layout, 0) {
             Decoder::List { length, items } if self.declaration(id).role().is_none() => {
                 let fields = |item| if let Decoder::Record(_, fields) = item { fields } else { Vec::new() };
-                Decoder::Queue { length, messages: items.into_iter().map(fields).collect() }
+                let sorted_by = layout.item(0).filter(|_| self.is_unordered(id)).map(|(message, _)| {
+                    let mut offsets = Vec::from_iter(0..message.width);
+                    message.by_significance(&mut offsets);
+                    offsets
+                });
+                Decoder::Queue { length, messages: items.into_iter().map(fields).collect(), sorted_by }
             }
             decoder => decoder,
         }

@@ -72,7 +72,7 @@ fn system(
             Line::Item(item, extent) => {
                 user_text += &format!("  {}\n", sources.slice(extent));
                 taken.extend(names(&item));
-                user_items.push(item);
+                user_items.push(*item);
             }
             _ => {}
         }

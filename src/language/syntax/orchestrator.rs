@@ -151,7 +151,7 @@ fn line(input: Tokens) -> Parsed<Line> {
     }
     let claims = ["expect", "warning", "def", "invariant", "reachable", "recoverable", "settles", "property"];
     if claims.contains(&input.word(0)) {
-        return items::item(input).map(|(rest, item)| (rest, Line::Item(item, input.span_to(rest))));
+        return items::item(input).map(|(rest, item)| (rest, Line::Item(item.into(), input.span_to(rest))));
     }
     let message = format!("expected a part of an orchestrator, found `{}`", input.source(input.span()));
     let forms = ENTRIES.iter().flat_map(|(head, clauses)| clauses.iter().chain([head])).map(|(keyword, _)| *keyword);

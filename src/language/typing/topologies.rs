@@ -175,7 +175,8 @@ impl<'a> Checker<'a> {
                     Some(PlanPart::Labelled(label.clone(), after.clone(), part.into()))
                 }
                 ast::PlanPart::For(binder, body) => {
-                    let repeated = PlanPart::For(self.iteration(binder, context).into(), self.plan_parts(body, context));
+                    let repeated =
+                        PlanPart::For(self.iteration(binder, context).into(), self.plan_parts(body, context));
                     context.locals.pop();
                     Some(repeated)
                 }

@@ -49,6 +49,9 @@ pub enum Decoder {
         length: usize,
         /// How to read the message in each slot.
         messages: Vec<Fields>,
+        /// If the channel is unordered, its messages are sorted. These are then the offsets in a slot of the cells that
+        /// they are compared by, the most significant first.
+        sorted_by: Option<Vec<usize>>,
     },
 }
 
@@ -72,7 +75,7 @@ impl Decoder {
             Decoder::List { length, items } => {
                 Value::List(items.iter().take(cells[*length] as usize).map(|item| item.value(cells)).collect())
             }
-            Decoder::Queue { length, messages } => {
+            Decoder::Queue { length, messages, .. } => {
                 Value::Queue(messages.iter().take(cells[*length] as usize).map(named).collect())
             }
         }
