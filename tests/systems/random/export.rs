@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use downbeat::check::{self, Verdict};
+use downbeat::check::{self, ClaimResult, Verdict};
 use downbeat::load::to_smv;
 use downbeat::model::{Claim, Constraint, Fairness, Goal, Model, Role};
 
@@ -57,7 +57,10 @@ fn compared_verdicts(model: &Model, context: &str) -> Vec<Verdict> {
         return Vec::new();
     };
     let written = to_smv(model).unwrap();
-    let stated = || claims.iter().filter(|result| written.left_out.iter().all(|(name, _)| *name != result.claim));
+    // Random constraints can leave no fair path at all. In a spec, a premise or a side condition reports that.
+    let has_paths = |result: &&ClaimResult| result.remark.as_deref() != Some("no fair path starts in an initial state");
+    let is_stated = |result: &&ClaimResult| written.left_out.iter().all(|(name, _)| *name != result.claim);
+    let stated = || claims.iter().filter(has_paths).filter(is_stated);
     let context = format!("{context}\n{}", written.text);
     for (truths, printed) in opinions(&written.text, &context) {
         for result in stated() {
@@ -69,7 +72,7 @@ fn compared_verdicts(model: &Model, context: &str) -> Vec<Verdict> {
                 true if side_conditions.any(|(name, wanted)| truths.get(&name) == Some(&!wanted)) => Verdict::Unknown,
                 holds => holds.into(),
             };
-            assert_eq!(verdict, result.verdict, "{}\n{printed}\n{context}", result.claim);
+            assert_eq!(verdict, result.verdict, "{} {:?}\n{printed}\n{context}", result.claim, result.remark);
         }
     }
     stated().map(|result| result.verdict).collect()
