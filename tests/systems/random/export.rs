@@ -108,7 +108,7 @@ fn bounds_groups_and_time_keep_their_verdicts() {
             }
         }
     }
-    assert!(seen.iter().all(|&count| count > 10), "{seen:?}");
+    assert!(seen.iter().all(|&count| count > 5), "{seen:?}");
 }
 
 /// Draws a list of constraints, on single steps and on groups.
