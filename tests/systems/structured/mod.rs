@@ -11,7 +11,7 @@ mod values;
 
 use std::collections::BTreeMap;
 
-use downbeat::check::{self, Checked, Engine, Options, Outcome, Subject, Verdict};
+use downbeat::check::{self, Checked, Engine, Options, Outcome, Subject, Verdict, proofs};
 use downbeat::load;
 use downbeat::model::Model;
 use rayon::prelude::*;
@@ -19,7 +19,7 @@ use rayon::prelude::*;
 use self::oracle::Expected;
 use self::tree::{Claim, Expr, VariableKind};
 use crate::seeds::seeds_or;
-use crate::{compile, forging, trace};
+use crate::{compile, forging, result, trace};
 
 const SEEDS: std::ops::Range<u64> = 0..1000;
 
@@ -94,9 +94,19 @@ fn both_engines_give_the_interpreters_counts_verdicts_and_trace_lengths() {
 fn every_verdict_gets_a_proof_that_the_checker_accepts() {
     for_each_case(0..300, |case| {
         let model = case.model(&case.text);
-        let verdicts: Vec<Verdict> =
-            case.check(&model, Engine::Explicit).results.iter().map(|own| own.verdict).collect();
-        forging::proved(Subject::System(&model), &verdicts, &case.context());
+        let checked = case.check(&model, Engine::Explicit);
+        let mut kept = forging::Kept::default();
+        let proved = proofs::prove(Subject::System(&model), &Options::default(), &mut kept).unwrap();
+        let verified = proofs::verify(Subject::System(&model), &Options::default(), &kept);
+        // A claim that a bound or a stopped clock leaves unknown has no proof.
+        for decided in checked.results.iter().filter(|own| own.verdict != Verdict::Unknown) {
+            for found in [result(&proved, &decided.claim), result(&verified, &decided.claim)] {
+                let context = format!("{} {:?}\n{}", found.claim, found.remark, case.context());
+                assert_eq!((found.verdict, found.is_rejected()), (decided.verdict, false), "{context}");
+            }
+        }
+        let decided = |run: &Checked| run.results.iter().filter(|own| own.verdict != Verdict::Unknown).count();
+        assert_eq!([decided(&proved), decided(&verified)], [decided(&checked); 2], "{}", case.context());
     });
 }
 
@@ -149,7 +159,8 @@ fn features(case: &Case) -> Vec<String> {
 #[test]
 fn the_usual_seeds_reach_every_construct_fault_and_verdict() {
     let mut seen = BTreeMap::<String, usize>::new();
-    for feature in SEEDS.filter_map(Case::new).flat_map(|case| features(&case)) {
+    let found: Vec<String> = SEEDS.into_par_iter().filter_map(Case::new).flat_map(|case| features(&case)).collect();
+    for feature in found {
         *seen.entry(feature).or_default() += 1;
     }
     let kinds = ["in_range", "no_deadlock", "assumptions_possible", "refining"].iter().chain(&generate::CLAIM_KINDS);
