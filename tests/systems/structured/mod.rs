@@ -159,7 +159,8 @@ fn features(case: &Case) -> Vec<String> {
 #[test]
 fn the_usual_seeds_reach_every_construct_fault_and_verdict() {
     let mut seen = BTreeMap::<String, usize>::new();
-    let found: Vec<String> = SEEDS.into_par_iter().filter_map(Case::new).flat_map(|case| features(&case)).collect();
+    let found: Vec<String> =
+        SEEDS.into_par_iter().filter_map(|seed| Some(features(&Case::new(seed)?))).flatten().collect();
     for feature in found {
         *seen.entry(feature).or_default() += 1;
     }
