@@ -51,6 +51,7 @@ fn binders_give_their_values_in_the_documented_order() {
           event drop { receive bag(_, _) }
           final when true
           invariant negated: 2 not in {0, 1} and not 1 not in [1]
+          invariant pairs: max(x in 0..1, y in 0..1 where y < x: y) == 0 and count(x in optional bool: true) == 3
           invariant optional_values: [x in optional 1..2] == [none, 1, 2]
           invariant sets: [s in set of 0..1] == [{}, {0}, {1}, {0, 1}]
           invariant lists: [l in list of bool size 1] == [[], [false], [true]]
@@ -135,6 +136,7 @@ fn misused_data_breaks_in_range() {
         ("l := l + l + l", "`l` is assigned [0, 0, 0], which is outside list of 0..1 size 2"),
         ("s := {n + 2}", "`s` is assigned {2}, which is outside set of 0..1"),
         ("n := min(x in s: x)", "ranges over nothing"),
+        ("n := min(x in 0..1: min(y in 0..1 where y < x: y))", "ranges over nothing"),
         ("a := l", "`a` is assigned [0], which is outside an array"),
         ("require a != l", "a list of length 1 stands for an array of 2 elements"),
     ] {

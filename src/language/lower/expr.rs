@@ -1,5 +1,6 @@
 //! Lowers expressions that have no temporal operator, by symbolic evaluation in the current store.
 
+use super::algebra::Cases;
 use super::binders::Operand;
 use super::store::Moment;
 use super::values::Symbolic;
@@ -142,8 +143,8 @@ impl Lowerer<'_> {
 
     /// Lowers `count`, `sum`, `min` or `max` over a binder.
     fn aggregate(&mut self, quantifier: Quantifier, binder: &Iteration, body: &Expr, span: Span) -> Lowered<ExprId> {
-        let cases = self.for_each(binder, |this| this.term(body))?;
         if !matches!(quantifier, Quantifier::Min | Quantifier::Max) {
+            let cases = self.for_each(binder, |this| this.term(body))?;
             // Booleans are 0 and 1, so `count` is a sum.
             let addend = |(term, counts)| match quantifier {
                 Quantifier::Count => self.counted(false, counts, term),
@@ -152,10 +153,24 @@ impl Lowerer<'_> {
             let addends = Vec::from_iter(cases.into_iter().map(addend));
             return Ok(self.exprs.sum(addends));
         }
+        let cases = self.for_all_binders(binder, body)?;
         let has_any = self.exprs.or(cases.iter().map(|&(_, counts)| counts));
         let has_none = self.exprs.not(has_any);
         self.raise(has_none, span, |this| Phrase::new(format!("`{}` ranges over nothing", this.text(span))));
         Ok(self.extreme(quantifier == Quantifier::Min, &cases))
+    }
+
+    /// Lowers the body of `min` or `max` for all values of its binders together, since a later binder may have none for
+    /// some values of an earlier one.
+    fn for_all_binders(&mut self, binder: &Iteration, body: &Expr) -> Lowered<Cases<ExprId>> {
+        let Some((next, innermost)) = body.as_further_binder() else {
+            return self.for_each(binder, |this| this.term(body));
+        };
+        let nested = self.for_each(binder, |this| crate::stack::grow(|| this.for_all_binders(next, innermost)))?;
+        let cases = nested
+            .into_iter()
+            .flat_map(|(inner, outer_counts)| inner.into_iter().map(move |case| (case, outer_counts)));
+        Ok(cases.map(|((term, counts), outer_counts)| (term, self.exprs.and([outer_counts, counts]))).collect())
     }
 
     /// Builds the least or the greatest of the terms whose conditions hold. It is arbitrary where none does.

@@ -17,8 +17,9 @@ pub fn domain(input: Tokens) -> Parsed<Domain> {
 pub fn domain_or<'a>(input: Tokens<'a>, value: fn(Tokens<'a>) -> Parsed<'a, Expr>) -> Parsed<'a, Domain> {
     const WANTED: &str = "a domain: `bool`, a range such as `0..3`, or the name of a type or enum";
     let inner = |input: Tokens<'a>| input.nested(|input| cut(domain).map(Box::new).parse(input));
-    let is_domain_next =
-        input.word(1) == "-" || (starts_operand(input.skip(1)) && !matches!(input.word(1), "where" | "minimizing"));
+    let is_domain_next = input.word(1) == "-"
+        || (input.is_name(1) && input.word(2) == ":")
+        || (starts_operand(input.skip(1)) && !matches!(input.word(1), "where" | "minimizing"));
     match (input.word(0), input.word(1)) {
         ("optional", _) if is_domain_next => {
             inner(input.skip(1)).map(|(rest, present)| (rest, Domain::Optional(present, input.span_to(rest))))

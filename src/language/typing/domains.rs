@@ -53,7 +53,7 @@ impl Checker<'_> {
         self.bind(written.name.as_ref(), &ty, context);
         let filter = written.filter.as_ref().map(|filter| self.expr_of_type(filter, &Type::Bool, context));
         let name = written.name.as_ref().expect("a binder with `in` has a name");
-        let span = name.span.to(filter.as_ref().map_or(written.domain.span(), |filter| filter.span));
+        let span = name.span.to(written.filter.as_ref().map_or(written.domain.span(), |filter| filter.span));
         Iteration { name: name.text.as_str().into(), ty, source, filter, span }
     }
 

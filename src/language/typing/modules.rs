@@ -6,7 +6,7 @@
 use super::domains::Ints;
 use super::expr::error_expr;
 use super::ids::{FILE_SCOPE, ScopeId};
-use super::paths::{Indices, self_indices};
+use super::paths::Indices;
 use super::scopes::{Class, Entry, Level, Scope, Written};
 use super::systems::Purpose;
 use super::tree::{Binder, DeclId, DeclarationKind, Domain, DomainKind, Expr, ExprKind, Place, Statement, Type};
@@ -236,7 +236,9 @@ impl<'a> Checker<'a> {
         let named = value.as_path().and_then(|path| Some((path, self.peek(path, context)?)));
         let applied = match named {
             Some((path, id)) if !binders.is_empty() && self.lacks_arguments(path, id) => {
-                let Some((place, ty)) = self.applied(path, binders, context) else { return error_expr(value.span) };
+                let Some((place, ty)) = self.applied_from(path, binders, 0, context) else {
+                    return error_expr(value.span);
+                };
                 Expr { kind: ExprKind::Use(place), ty, span: value.span }
             }
             _ => {
@@ -276,7 +278,7 @@ impl<'a> Checker<'a> {
             ast::ExprKind::Path(path)
                 if self.peek(path, context).is_none_or(|id| self.class(id) == Class::Procedure) =>
             {
-                self.applied(path, binders, context).map(|(place, _)| place)
+                self.applied_from(path, binders, 0, context).map(|(place, _)| place)
             }
             _ => {
                 self.error(Diagnostic::at(Code::Type, value.span, "expected a procedure, or `{}` for none"));
@@ -285,17 +287,24 @@ impl<'a> Checker<'a> {
         }
     }
 
-    /// Resolves a path that lacks its last arguments, and supplies the binders for those. Returns it with its type.
-    fn applied(&mut self, path: &ast::Path, binders: &[Binder], context: &mut Context) -> Option<(Place, Type)> {
+    /// Resolves a path that lacks its last arguments, and supplies the binders for those, which are the locals from
+    /// `first_local` on. Returns it with its type.
+    pub(super) fn applied_from(
+        &mut self,
+        path: &ast::Path,
+        binders: &[Binder],
+        first_local: usize,
+        context: &mut Context,
+    ) -> Option<(Place, Type)> {
         let (mut place, declaration) = self.place(path, Indices::Leading, context)?;
         let lacking = &declaration.binders[place.arguments.len()..];
         if lacking.len() != binders.len() {
-            let message =
-                format!("this takes {} more arguments, and the module gives it {}", lacking.len(), binders.len());
+            let message = format!("this takes {} more arguments, and is given {}", lacking.len(), binders.len());
             self.error(Diagnostic::at(Code::Arity, path.span, message));
             return None;
         }
-        for (local, wanted) in self_indices(binders, path.span).into_iter().zip(lacking) {
+        for ((slot, binder), wanted) in (first_local..).zip(binders).zip(lacking) {
+            let local = Expr { kind: ExprKind::Local(slot), ty: binder.domain.ty.clone(), span: path.span };
             self.require(&local, &wanted.domain.ty);
             place.arguments.push(local);
         }

@@ -1,10 +1,11 @@
 //! Type-checks a `refines` claim: the other system, and the refinement mapping that gives its variables.
 
 use super::domains::Ints;
+use super::expr::error_expr;
 use super::ids::ScopeId;
 use super::scopes::Class;
 use super::systems::Purpose;
-use super::tree::{Binder, ClaimKind, DeclId, Declaration, Expr, Mapping, Type};
+use super::tree::{Binder, ClaimKind, DeclId, Declaration, Expr, ExprKind, Mapping, Type};
 use super::{Checker, Context};
 use crate::language::protocols::duplicate;
 use crate::language::syntax::ast::{self, Name};
@@ -92,8 +93,7 @@ impl<'a> Checker<'a> {
             let inherited =
                 declaration.machine.and_then(|id| self.declaration(id, None)).map_or(0, |it| it.binders.len());
             let wanted = &declaration.binders[inherited..];
-            let may_be_whole = is_last && self.class(id) != Class::Channel;
-            let count = if may_be_whole { wanted.len().min(dimensions.len()) } else { wanted.len() };
+            let count = if is_last { wanted.len().min(dimensions.len()) } else { wanted.len() };
             if !self.check_arity(name, ["index", "indices"], dimensions.len(), count) {
                 return None;
             }
@@ -101,12 +101,18 @@ impl<'a> Checker<'a> {
                 binders.push(self.mapping_binder(dimension, wanted, target_scope, &mut context));
             }
             let free = wanted[count..].iter().map(|binder| &binder.domain.ty);
-            found = Some((id, Type::array(free, declaration.ty.clone()), declaration));
+            found = Some((id, Type::array(free, declaration.ty.clone()), inherited + count, declaration));
             owner = (name, self.entries[id].inside);
         }
-        let (id, ty, declaration) = found?;
+        let (id, ty, given_count, declaration) = found?;
         let (value, lists_fields) = match self.class(id) {
-            Class::Channel => self.messages(&written.value, &declaration, &mut context),
+            Class::Channel => {
+                // A whole array of channels is given element by element, by an array with the same indices.
+                let free = &declaration.binders[given_count..];
+                let first_free = binders.len();
+                binders.extend(free.iter().cloned());
+                self.messages(&written.value, &declaration, (free, first_free), &mut context)
+            }
             _ => (self.expr_of_type(&written.value, &ty, &mut context), false),
         };
         Some(Mapping { declaration: id, binders, value, lists_fields })
@@ -133,13 +139,31 @@ impl<'a> Checker<'a> {
         binder
     }
 
-    /// Checks what gives a channel's messages. Also returns whether that is a list of bare fields.
-    fn messages(&mut self, written: &ast::Expr, channel: &Declaration, context: &mut Context) -> (Expr, bool) {
+    /// Checks what gives a channel's messages. Also returns whether that is a list of bare fields. `free` has the
+    /// dimensions for which the mapping has no index, and the local that stands for the first of them.
+    fn messages(
+        &mut self,
+        written: &ast::Expr,
+        channel: &Declaration,
+        (free, first_local): (&[Binder], usize),
+        context: &mut Context,
+    ) -> (Expr, bool) {
         let fields = &channel.fields[0];
-        if let ([only], None) = (&fields[..], self.as_channel(written, context)) {
-            return (self.expr_of_type(written, &Type::List(only.domain.ty.clone().into()), context), true);
-        }
-        let value = self.channel_or_value(written, context);
+        let value = match (self.as_channel(written, context), &fields[..]) {
+            (Some(path), _) if !free.is_empty() => {
+                self.applied_from(path, free, first_local, context).map_or(error_expr(written.span), |(place, ty)| {
+                    Expr { kind: ExprKind::Use(place), ty, span: written.span }
+                })
+            }
+            (None, _) if !free.is_empty() => {
+                let rule = "an array of channels is given by another, or else index by index";
+                return (self.out_of_place(written.span, rule), false);
+            }
+            (None, [only]) => {
+                return (self.expr_of_type(written, &Type::List(only.domain.ty.clone().into()), context), true);
+            }
+            _ => self.channel_or_value(written, context),
+        };
         let fits = match (value.ty.present(), value.ty.element()) {
             (Type::Unknown, _) | (Type::List(_), Type::Nothing) => true,
             (Type::List(_), &Type::Data(id)) => self.declaration(id, None).is_some_and(|source| {

@@ -449,6 +449,13 @@ impl Expr {
         }
     }
 
+    /// Returns the binder and the body, if this stands for the binders after a comma in a quantifier. Only such a
+    /// quantifier has no keyword before its binder.
+    pub fn as_further_binder(&self) -> Option<(&Iteration, &Expr)> {
+        let ExprKind::Quantified(_, binder, body) = &self.kind else { return None };
+        (self.span.start == binder.span.start).then_some((binder, body))
+    }
+
     /// Returns whether the expression contains a temporal operator. Typing allows one only under the operators that are
     /// searched here.
     pub fn is_temporal(&self) -> bool {
