@@ -66,6 +66,10 @@ impl<'p, R: Read> Log<'p, R> {
     fn entry(&mut self, text: &str) -> Result<Entry, String> {
         let json = serde_json::from_str(text)
             .map_err(|error| format!("this is not JSON: {}", error.to_string().replace(" at line 1 ", " at ")))?;
+        // The parser keeps the last value of a repeated key, and a value that is dropped would go unchecked.
+        if keys_written(text) != keys_kept(&json) {
+            return Err("an object has the same key twice".into());
+        }
         let Json::Object(fields) = json else { return Err("this is not a JSON object".into()) };
         let mut entry = Entry { step: None, state: Map::new() };
         for (name, value) in fields {
@@ -83,5 +87,25 @@ impl<'p, R: Read> Log<'p, R> {
             return Err("this line has no `step`, and no variable in `state`".into());
         }
         Ok(entry)
+    }
+}
+
+/// Counts the keys in valid JSON, each of which has one colon outside any string.
+fn keys_written(text: &str) -> usize {
+    let mut is_in_string = false;
+    let mut is_escaped = false;
+    let is_separator = |&byte: &u8| {
+        is_in_string ^= byte == b'"' && !is_escaped;
+        is_escaped = byte == b'\\' && !is_escaped;
+        byte == b':' && !is_in_string
+    };
+    text.bytes().filter(is_separator).count()
+}
+
+fn keys_kept(json: &Json) -> usize {
+    match json {
+        Json::Object(fields) => fields.len() + fields.values().map(keys_kept).sum::<usize>(),
+        Json::Array(items) => items.iter().map(keys_kept).sum(),
+        _ => 0,
     }
 }

@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use super::{Ctl, Formula, Ltl, Shape};
 
-/// Returns whether the formula has the same truth under any fairness that leaves a fair path from every state.
+/// Returns whether the formula has the same truth under any fairness that leaves a fair path from every state, and
+/// whether or not a path may rest on its way. The next-state operators can tell when it does.
 pub fn ignores_fairness(formula: &Formula) -> bool {
     let mut pending = vec![formula];
     while let Some(part) = pending.pop() {
-        if matches!(part.shape, Shape::Ctl(Ctl::AF | Ctl::AU | Ctl::EG, _)) {
+        if matches!(
+            part.shape,
+            Shape::Ctl(Ctl::AF | Ctl::AU | Ctl::EG | Ctl::AX | Ctl::EX, _) | Shape::Ltl(Ltl::Next, _)
+        ) {
             return false;
         }
         pending.extend(part.parts().into_iter().filter(|inner| inner.state.is_none()).map(|inner| &**inner));

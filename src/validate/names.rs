@@ -31,9 +31,9 @@ impl Line<'_> {
     }
 }
 
-/// Drops the space after each comma, which people and their programs may or may not write.
+/// Drops the spaces after a comma and around `=`, which people and their programs may or may not write.
 fn key(name: &str) -> String {
-    name.replace(", ", ",")
+    name.replace(", ", ",").replace(" = ", "=")
 }
 
 /// Turns `Agent[0].report(1)` into `Agent[0].report`. Built-in labels such as `(idle)` and `web.(reset)` stay whole.
@@ -69,7 +69,9 @@ fn steps_by_name(model: &Model) -> IndexMap<String, Vec<StepId>> {
         let family = without_indices(name);
         let short_names = IndexSet::from([name.to_owned(), family.clone() + &label[name.len()..], family]);
         short_names.into_iter().for_each(|name| by_short_name.entry(name).or_default().push(id));
-        by_label.entry(label).or_default().push(id);
+        for spelling in IndexSet::from([key(&step.named_label()), label]) {
+            by_label.entry(spelling).or_default().push(id);
+        }
     }
     // A whole label means only its own steps.
     by_short_name.extend(by_label);

@@ -160,6 +160,13 @@ fn an_all_over_nothing_gets_a_note() {
     };
     assert!(notes("")[0].text.starts_with("`x in s where x > 0` is never true"));
     assert!(notes("event add { s := s + {1} }").is_empty());
+    for (claim, note) in [
+        ("settles small: all(x in s: false)", "`x in s` is never true"),
+        ("property served: all(x in s: eventually false)", "`x in s` is false at the start"),
+    ] {
+        let notes = checked(&format!("system S {{ var s: set of 0..1 = {{}}  final when true  {claim} }}")).notes;
+        assert!(notes[0].text.starts_with(note), "{notes:?}");
+    }
 }
 
 #[test]

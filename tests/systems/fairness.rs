@@ -73,7 +73,39 @@ fn a_bound_never_makes_a_claim_hold_for_lack_of_paths() {
     {
         assert_eq!(verdict(text, claim), wanted, "{claim}");
     }
-    assert!(checked(text).notes.iter().any(|note| note.text.starts_with("actions can stay at a bound")));
+}
+
+#[test]
+fn a_claim_about_paths_gets_a_note_where_a_bound_ends_some() {
+    let notes = |steps: &str, claim: &str| {
+        let text =
+            format!("system S {{ bounded var n: 0..2 = 0  var up: bool = false  {steps}  final when true  {claim} }}");
+        as_expected(&text);
+        Vec::from_iter(checked(&text).notes.into_iter().map(|note| note.text))
+    };
+    let retry = "action start when not up { choose works in bool  if works { up := true } else { n := n + 1 } }";
+    let crash = "action start { up := true }  event crash { up := false  n := n + 1 }";
+    assert!(notes(retry, "settles stable: up")[0].starts_with("`start` can pass a bound"));
+    assert!(notes(crash, "settles stable: up despite crash")[0].starts_with("`crash` can pass a bound"));
+    assert!(notes(crash, "property stable: eventually always up")[0].starts_with("`crash` can pass a bound"));
+    assert!(notes(crash, "settles stable: up").is_empty());
+    assert!(notes("action start when not up { up := true  n := n + 1 }", "settles stable: up").is_empty());
+}
+
+#[test]
+fn resting_at_a_bound_refutes_no_claim_about_the_next_state() {
+    let text = "system S { bounded var n: 0..2 = 0  var on: bool = false  action flip { n := n + 1  on := not on }
+          property alternates: always (not on -> (next on)) }";
+    assert_eq!(verdict(text, "alternates"), Verdict::Unknown);
+}
+
+#[test]
+fn a_loop_of_prompt_actions_gets_a_note_even_if_it_can_end() {
+    let notes = |value: &str| {
+        let action = format!("prompt action retry when not done {{ done := {value} }}");
+        checked(&format!("system S {{ timer t: 0..1 = 0  var done: bool = false  {action}  final when true }}")).notes
+    };
+    assert!(notes("any")[0].text.starts_with("the clock can stop") && notes("true").is_empty());
 }
 
 #[test]

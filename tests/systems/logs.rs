@@ -115,11 +115,21 @@ fn only_an_unordered_channel_may_be_logged_in_any_order() {
 }
 
 #[test]
+fn a_step_may_name_its_arguments_as_a_report_does() {
+    let spec = "system S { var x: 0..1 = 0  event put(k: 0..1) { x := k } }";
+    for (step, fails) in [("put(k = 1)", false), ("put(k=1)", false), ("put(k = 0)", true)] {
+        let log = format!(r#"{{"step": "{step}", "state": {{"x": 1}}}}"#);
+        assert_eq!(validated(spec, log.as_bytes(), &strict()).unwrap().to_string().contains("FAIL"), fails);
+    }
+}
+
+#[test]
 fn a_bad_line_is_an_error_with_its_number() {
     for (line, why) in [
         (r#"{"step": "pass""#, "this is not JSON: EOF while parsing an object at column 15"),
         (r#"{"step": "pass"} {"step": "pass"}"#, "trailing characters"),
         (r#"[{"step": "pass"}]"#, "not a JSON object"),
+        (r#"{"note": "a:\"\\", "state": {"open": false, "open": true}}"#, "the same key twice"),
         (r#"{"step": 1}"#, "`step` is not a string"),
         (r#"{"state": [1]}"#, "`state` is not an object"),
         ("{}", "no `step`, and no variable"),

@@ -158,12 +158,12 @@ impl Lowerer<'_> {
         let mut misfits = Misfits::default();
         let fitted = self.conform(layout, value, counts, &mut misfits);
         let is_bounded = self.declaration(access.id).role() == Some(VarRole::Bounded);
-        let past_bound = if is_bounded { std::mem::take(&mut misfits.too_large) } else { Vec::new() };
+        let past_bound = if is_bounded { std::mem::take(&mut misfits.out_of_range) } else { Vec::new() };
         let lead = |this: &mut Self| match target.kind {
             ExprKind::Use(_) => this.quoted(access).text(" is assigned "),
             _ => Phrase::new(format!("`{}` is assigned ", this.text(target.span))),
         };
-        self.raise_misfits([misfits.malformed, misfits.too_large].concat(), (value, layout), span, lead);
+        self.raise_misfits(misfits.all(), (value, layout), span, lead);
         if !past_bound.is_empty() {
             let is_past_bound = self.exprs.or(past_bound);
             self.cut(is_past_bound);

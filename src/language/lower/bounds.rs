@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::claims::Subject;
 use super::enabling::Outcomes;
 use super::showing::SQUARE;
 use super::{Lowered, Lowerer};
-use crate::language::typing::tree::{Declaration, System, VarRole};
+use crate::language::typing::tree::{ActionId, Declaration, System, VarRole};
 use crate::model::{Claim, Command, ExprId, Goal, weakening};
 use crate::source::Span;
 
@@ -43,19 +45,31 @@ impl Lowerer<'_> {
         (!names.is_empty()).then(|| format!("within the bounds of {}", names.join(", ")))
     }
 
-    /// Builds the check that actions can always lead away from a bound at which a fair step is cut.
-    pub(super) fn lasting_bound_check(&mut self, subject: &Subject) -> Option<Claim> {
-        let target = self.exprs.not(subject.fairness.is_at_bound?);
-        let goal = Goal::Recoverable { target, using: self.steps_despite(&[], subject.steps) };
-        let note =
-            "actions can stay at a bound for good, and claims about paths say nothing of the runs that do".to_owned();
-        Some(Claim { expect_failure: true, ..subject.vacuity_check(note, None, subject.system.name.span, goal) })
+    /// Builds a check for each step on whose runs a claim about paths would be silent, because it can pass a bound.
+    pub(super) fn reached_bound_checks(&mut self, claim: &Claim, subject: &Subject) -> Vec<Claim> {
+        let using = match &claim.goal {
+            Goal::Settles { using, .. } => Some(using),
+            Goal::Ctl(formula) | Goal::Ltl(formula) if formula.may_rest_on_fairness() => None,
+            _ => return Vec::new(),
+        };
+        let mut cuts = IndexMap::<ActionId, Vec<ExprId>>::new();
+        for (&step, &is_cut) in subject.steps.cuts.iter().filter(|(step, _)| using.is_none_or(|using| using[**step])) {
+            cuts.entry(subject.steps.origins[step].action).or_default().push(is_cut);
+        }
+        let check = |(action, cases): (ActionId, Vec<ExprId>)| {
+            let is_cut = self.exprs.or(cases);
+            let step = self.step_name(&subject.system.steps[action]);
+            let note = format!("`{step}` can pass a bound, and this says nothing of the runs on which it does");
+            let goal = Goal::Invariant(self.exprs.not(is_cut));
+            Claim { expect_failure: true, ..subject.vacuity_check(note, Some(&claim.name), claim.span, goal) }
+        };
+        cuts.into_iter().map(check).collect()
     }
 
     /// Where a bound or a stopped clock can leave a state with no fair path, this frees a safety claim from fairness, and
     /// returns for any other claim about paths the checks that overrule a pass.
     pub(super) fn guard_against_lost_paths(&mut self, claim: &mut Claim, subject: &Subject) -> Vec<Claim> {
-        let has_bound = subject.fairness.is_at_bound.is_some();
+        let has_bound = subject.fairness.has_cut_obligation;
         let overruling = |note: &str, goal: Goal| Claim {
             overrules: true,
             ..subject.vacuity_check(note.to_owned(), Some(&claim.name), claim.span, goal)
@@ -82,7 +96,7 @@ impl Lowerer<'_> {
             Goal::Ctl(_) | Goal::Ltl(_) => {}
             _ => return checks,
         }
-        checks.extend(self.stopped_clock_check(Some(claim), subject));
+        checks.extend(self.stopped_clock_check(claim, subject));
         checks
     }
 }

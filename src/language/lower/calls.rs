@@ -112,7 +112,7 @@ impl Lowerer<'_> {
     }
 
     /// Lowers `enabled(node.operation)`.
-    pub(super) fn is_enabled(&mut self, &Operation { ref node, operation }: &Operation) -> Lowered<ExprId> {
+    pub(super) fn operation_enabled(&mut self, &Operation { ref node, operation }: &Operation) -> Lowered<ExprId> {
         self.node_satisfies(node, |terms, node| terms.is_enabled(Call { node, operation }))
     }
 

@@ -86,8 +86,7 @@ impl Lowerer<'_> {
         let mut queue = self.queue(channel)?;
         let is_unordered = self.is_unordered(channel.id);
         let last = if is_unordered { queue.capacity() - 1 } else { 0 };
-        // `TRUE` is also the integer 1.
-        let has_message = self.exprs.le(ExprId::TRUE, queue.length);
+        let has_message = self.covers(queue.length, 0);
         self.require(has_message);
         let taken = self.choose(Domain { low: 0, high: last }, None);
         if last > 0 {

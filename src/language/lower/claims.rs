@@ -1,4 +1,4 @@
-//! Lowers a system's claims and fairness constraints, and adds its built-in claims and its vacuity checks.
+//! Lowers a system's claims, and adds its built-in claims and its vacuity checks.
 //!
 //! A vacuity check is a hidden claim. If it comes out as expected, the report gets a note that a pass may mean less
 //! than it seems to, for example because an action is never taken.
@@ -98,7 +98,7 @@ impl Lowerer<'_> {
             let formula = |this: &mut Self| this.formula(&condition.part, Vec::new(), &mut Wording::default());
             finals.extend(self.in_each_instance(condition.instance, |this| this.checked_in_all_states(formula))?);
         }
-        // A step that is cut at a bound would have changed the state.
+        // A step that is cut at a bound counts as enabled.
         let cuts = subject.steps.cuts.values().copied();
         let resting = self.exprs.or(finals.iter().filter_map(|condition| condition.state).chain(cuts));
         let wording = Some(Formula::unworded(Some(resting), Shape::Or(finals)));
@@ -107,8 +107,8 @@ impl Lowerer<'_> {
         Ok(claims)
     }
 
-    /// Builds the vacuity checks for steps that are never taken, a clock that can stop, a bound that cannot be left,
-    /// and machine states that are never reached.
+    /// Builds the vacuity checks for steps that are never taken, a clock that can stop, and machine states that are
+    /// never reached.
     fn coverage_checks(&mut self, subject: &Subject) -> Vec<Claim> {
         let mut vacuity_checks = Vec::new();
         // Each action's check has a bit for every step, which is a lot where there are tens of thousands of both.
@@ -131,8 +131,7 @@ impl Lowerer<'_> {
                 goal,
             ));
         }
-        vacuity_checks.extend(self.stopped_clock_check(None, subject));
-        vacuity_checks.extend(self.lasting_bound_check(subject));
+        vacuity_checks.extend(self.timeless_loop_check(subject));
         for &id in &subject.system.declarations {
             let machine = self.declaration(id);
             if machine.role() != Some(VarRole::Machine) {
@@ -194,7 +193,7 @@ impl Lowerer<'_> {
     fn stated(&mut self, claim: &tree::Claim, subject: &Subject, vacuity_checks: &mut Vec<Claim>) -> Lowered<Claim> {
         let name = &self.claim_name(claim);
         let span = claim.name.span;
-        let mut wording = Wording::new(matches!(claim.kind, ClaimKind::Invariant { .. }));
+        let mut wording = Wording::new(matches!(claim.kind, ClaimKind::Invariant { .. } | ClaimKind::Settles { .. }));
         // Lowers a condition to a term and to the formula that explains it. Its faults are checked in `scope`.
         let mut condition = |this: &mut Self, expr: &Expr, scope: Scope| -> Lowered<(ExprId, Option<Arc<Formula>>)> {
             let (formula, fault) = this.capture_faults(|this| this.formula(expr, Vec::new(), &mut wording))?;
@@ -266,6 +265,7 @@ impl Lowerer<'_> {
             ..subject.claim(name, span, Role::Stated, goal)
         };
         vacuity_checks.extend(self.guard_against_lost_paths(&mut stated, subject));
+        vacuity_checks.extend(self.reached_bound_checks(&stated, subject));
         Ok(stated)
     }
 
@@ -348,7 +348,7 @@ impl Lowerer<'_> {
             if let [access] = &self.accesses(place)?[..] {
                 watched.extend(self.read_cells(access, self.layout_at(access).width)?);
             } else {
-                let value = self.at_place(place, Self::accessed_value)?;
+                let value = self.value_at(place, Self::accessed_value)?;
                 watched.extend(self.fingerprint(&value, ExprId::TRUE));
             }
         }

@@ -127,16 +127,16 @@ impl Lowerer<'_> {
             Statement::For(binder, body) => self.elements(binder)?.into_iter().try_for_each(|(value, is_member)| {
                 self.with_value(value, |this| {
                     let qualifies = this.qualifies(binder, is_member)?;
-                    this.only_where(qualifies, |this| this.block(body, strength))
+                    this.execute_if(qualifies, |this| this.block(body, strength))
                 })
             }),
             Statement::Choose(binder, cost) => self.choose_for(binder, cost.as_ref()),
             Statement::Require(condition) => self.require_conjuncts(condition),
             Statement::Send(channel, values) => self
-                .on_place(channel, |this, channel| this.send(channel, values, strength).map(|()| Symbolic::Undefined))
+                .execute_at(channel, |this, channel| this.send(channel, values, strength).map(|()| Symbolic::Undefined))
                 .map(drop),
             Statement::Receive(channel, filter) => {
-                let message = self.on_place(channel, |this, channel| this.receive(channel, filter.as_ref()))?;
+                let message = self.execute_at(channel, |this, channel| this.receive(channel, filter.as_ref()))?;
                 let count = self.declaration(channel.declaration).fields[0].len();
                 self.locals.extend((0..count).map(|position| message.field(0, position).clone()));
                 Ok(())
@@ -149,7 +149,7 @@ impl Lowerer<'_> {
                 let run = |this: &mut Self, called: &Access| {
                     this.inside(called.instance, called.indices.clone(), |this| this.block(body, strength))
                 };
-                self.on_place(place, |this, called| run(this, called).map(|()| Symbolic::Undefined)).map(drop)
+                self.execute_at(place, |this, called| run(this, called).map(|()| Symbolic::Undefined)).map(drop)
             }
             Statement::Call(operation) => self.call(operation),
             Statement::Tick => self.tick(),
@@ -157,14 +157,14 @@ impl Lowerer<'_> {
     }
 
     /// Executes `work` on each access of a place, where that one is selected. Returns the value that it gives there.
-    fn on_place(
+    fn execute_at(
         &mut self,
         place: &Place,
         mut work: impl FnMut(&mut Self, &Access) -> Lowered<Symbolic>,
     ) -> Lowered<Symbolic> {
         let mut value = Symbolic::Undefined;
         for access in self.accesses(place)? {
-            self.only_where(access.is_selected, |this| {
+            self.execute_if(access.is_selected, |this| {
                 work(this, &access).map(|selected| value = this.merge(access.is_selected, &selected, &value))
             })?;
         }
@@ -172,7 +172,7 @@ impl Lowerer<'_> {
     }
 
     /// Executes `work` on the paths where `condition` holds.
-    fn only_where(&mut self, condition: ExprId, mut work: impl FnMut(&mut Self) -> Lowered<()>) -> Lowered<()> {
+    fn execute_if(&mut self, condition: ExprId, mut work: impl FnMut(&mut Self) -> Lowered<()>) -> Lowered<()> {
         if condition == ExprId::TRUE {
             return work(self);
         }

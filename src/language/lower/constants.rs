@@ -91,7 +91,7 @@ impl<'a> Lowerer<'a> {
     ) -> Lowered<Symbolic> {
         let mut misfits = Misfits::default();
         let fitted = self.conform(layout, value, ExprId::TRUE, &mut misfits);
-        if self.exprs.or([misfits.malformed, misfits.too_large].concat()) == ExprId::FALSE {
+        if self.exprs.or(misfits.all()) == ExprId::FALSE {
             return Ok(fitted);
         }
         let lead = lead(self);

@@ -97,7 +97,7 @@ impl Lowerer<'_> {
         }
         let position = self.term(index)?;
         let length = list.list().length;
-        let sides = [self.exprs.lt(position, ExprId::FALSE), self.exprs.le(length, position)];
+        let sides = [self.exprs.lt(position, ExprId::ZERO), self.exprs.le(length, position)];
         let is_outside = self.exprs.or(sides);
         self.raise(is_outside, index.span, |this| {
             lead(this).value(position, Sort::Int).text(", and its length is ").value(length, Sort::Int)
@@ -124,7 +124,7 @@ impl Lowerer<'_> {
             return self.set_of(&values, span);
         }
         let mut items = Vec::new();
-        let mut length = ExprId::FALSE;
+        let mut length = ExprId::ZERO;
         for (value, counts) in values {
             self.put(&mut items, length, &value, span)?;
             length = self.exprs.sum([length, counts]);
@@ -163,7 +163,7 @@ impl Lowerer<'_> {
         let is_empty = self.exprs.eq_constant(length, 0);
         self.raise(is_empty, written.span, |this| Phrase::new(format!("`{}` is empty", this.text(written.span))));
         let shorter = self.exprs.plus_constant(length, -1);
-        let shorter = self.exprs.max(&[shorter, ExprId::FALSE]);
+        let shorter = self.exprs.max(&[shorter, ExprId::ZERO]);
         self.spend(list.list().items.len(), written.span)?;
         Ok(self.list(shorter, list.list().items.iter().skip(1).cloned().collect()))
     }
@@ -173,7 +173,7 @@ impl Lowerer<'_> {
         let list = self.present(written)?;
         let length = list.list().length;
         let kept = self.term(count)?;
-        let sides = [self.exprs.lt(kept, ExprId::FALSE), self.exprs.lt(length, kept)];
+        let sides = [self.exprs.lt(kept, ExprId::ZERO), self.exprs.lt(length, kept)];
         let is_outside = self.exprs.or(sides);
         self.raise(is_outside, count.span, |this| {
             let lead = Phrase::new(format!("`{}` has no prefix of length ", this.text(written.span)));

@@ -14,9 +14,15 @@ pub type Encodings = hashbrown::HashMap<Symbolic, (Rc<Layout>, Box<[ExprId]>)>;
 #[derive(Default)]
 pub struct Misfits {
     /// A number is out of range, a list is too long, or a set has a foreign member. A `bounded var` is cut here.
-    pub too_large: Vec<ExprId>,
+    pub out_of_range: Vec<ExprId>,
     /// A value is `none` and may not be, or an array has the wrong number of elements.
     pub malformed: Vec<ExprId>,
+}
+
+impl Misfits {
+    pub fn all(self) -> Vec<ExprId> {
+        [self.malformed, self.out_of_range].concat()
+    }
 }
 
 impl Lowerer<'_> {
@@ -31,7 +37,7 @@ impl Lowerer<'_> {
                 Symbolic::optional(is_present, self.decode(present, &cells))
             }
             LayoutKind::Tagged { has_tag, slots, variants } => {
-                let tag = if *has_tag { cells[0] } else { ExprId::FALSE };
+                let tag = if *has_tag { cells[0] } else { ExprId::ZERO };
                 let fields = Vec::from_iter(slots.iter().map(|it| self.decode(&it.layout, &cells[it.cells.clone()])));
                 let possible = self.exprs.bounds(tag).values().map(|variant| variant as usize);
                 let with_fields =
@@ -208,7 +214,7 @@ impl Lowerer<'_> {
                 if foreign.is_empty() {
                     return value.clone();
                 }
-                misfits.too_large.extend(foreign.iter().map(|&(_, &is_member)| self.exprs.and([counts, is_member])));
+                misfits.out_of_range.extend(foreign.iter().map(|&(_, &is_member)| self.exprs.and([counts, is_member])));
                 Symbolic::set(value.members().clone().into_iter().filter(|(it, _)| member.contains(it)))
             }
             _ => self.conform_items(layout, value, counts, misfits),
@@ -221,7 +227,7 @@ impl Lowerer<'_> {
             return term;
         }
         let is_outside = self.exprs.outside(term, range);
-        misfits.too_large.push(self.exprs.and([counts, is_outside]));
+        misfits.out_of_range.push(self.exprs.and([counts, is_outside]));
         self.exprs.clamp(term, range)
     }
 
@@ -261,7 +267,7 @@ impl Lowerer<'_> {
             }
             Symbolic::Undefined => return Vec::new(),
         };
-        let mut terms = Vec::from_iter(own.into_iter().map(|term| self.exprs.ite(counts, term, ExprId::FALSE)));
+        let mut terms = Vec::from_iter(own.into_iter().map(|term| self.exprs.ite(counts, term, ExprId::ZERO)));
         for (part, is_used) in parts {
             let counts = self.exprs.and([counts, is_used]);
             terms.extend(self.fingerprint(part, counts));

@@ -53,9 +53,9 @@ impl Lowerer<'_> {
         let span = expr.span;
         match &expr.kind {
             ExprKind::Local(slot) => Ok(self.locals[*slot].clone()),
-            ExprKind::Use(place) => self.at_place(place, Self::accessed_value),
+            ExprKind::Use(place) => self.value_at(place, Self::accessed_value),
             ExprKind::Len(place) => {
-                self.at_place(place, |this, access| Ok(Symbolic::Scalar(this.read_cells(access, 1)?[0])))
+                self.value_at(place, |this, access| Ok(Symbolic::Scalar(this.read_cells(access, 1)?[0])))
             }
             ExprKind::Before(inner) => self.at_moment(Moment::Now, |this| this.value(inner)),
             ExprKind::If(condition, then, otherwise) => {
@@ -93,7 +93,7 @@ impl Lowerer<'_> {
         let is_optional = |ty: &Type| matches!(ty, Type::Optional(_));
         Ok(match &expr.kind {
             ExprKind::Value(value) => self.exprs.constant(*value),
-            ExprKind::Enabled(operation) => self.is_enabled(operation)?,
+            ExprKind::Enabled(operation) => self.operation_enabled(operation)?,
             ExprKind::StepEnabled(step) => self.step_enabled(step)?,
             ExprKind::Up(node) => self.is_up(node.as_ref(), expr.span)?,
             ExprKind::Faulty(node) => self.is_faulty(node.as_ref(), expr.span)?,
@@ -102,8 +102,8 @@ impl Lowerer<'_> {
             ExprKind::Abs(inner) => {
                 let inner = self.term(inner)?;
                 let negated = self.exprs.neg(inner);
-                // `FALSE` is also the integer 0. It tells the interval analysis that the result is not negative.
-                self.exprs.max(&[inner, negated, ExprId::FALSE])
+                // The zero tells the interval analysis that the result is not negative.
+                self.exprs.max(&[inner, negated, ExprId::ZERO])
             }
             ExprKind::Min(operands) => self.terms_of(operands).map(|operands| self.exprs.min(&operands))?,
             ExprKind::Max(operands) => self.terms_of(operands).map(|operands| self.exprs.max(&operands))?,
@@ -148,7 +148,7 @@ impl Lowerer<'_> {
             // Booleans are 0 and 1, so `count` is a sum.
             let addend = |(term, counts)| match quantifier {
                 Quantifier::Count => self.counted(false, counts, term),
-                _ => self.exprs.ite(counts, term, ExprId::FALSE),
+                _ => self.exprs.ite(counts, term, ExprId::ZERO),
             };
             let addends = Vec::from_iter(cases.into_iter().map(addend));
             return Ok(self.exprs.sum(addends));
@@ -178,7 +178,7 @@ impl Lowerer<'_> {
         // A term that does not count is replaced by a bound on all of them, which cannot change the result.
         let bounds = cases.iter().map(|&(term, _)| self.exprs.bounds(term));
         let neutral = if is_min { bounds.map(|it| it.high).max() } else { bounds.map(|it| it.low).min() };
-        let Some(neutral) = neutral.map(|bound| self.exprs.constant(bound)) else { return ExprId::FALSE };
+        let Some(neutral) = neutral.map(|bound| self.exprs.constant(bound)) else { return ExprId::ZERO };
         let terms = Vec::from_iter(cases.iter().map(|&(term, counts)| self.exprs.ite(counts, term, neutral)));
         if is_min { self.exprs.min(&terms) } else { self.exprs.max(&terms) }
     }

@@ -18,8 +18,10 @@ pub struct Fairnesses {
     pub all: Arc<Fairness>,
     /// The same, but a step that is cut at a bound is owed no turn.
     pub within_bounds: Arc<Fairness>,
-    /// The condition that a step which is owed its turn is cut at a bound, if that can be.
-    pub is_at_bound: Option<ExprId>,
+    /// Only those of the steps within the bounds: nothing of the clock, and no assumption.
+    pub of_steps: Fairness,
+    /// Whether a step that is owed its turn can be cut at a bound.
+    pub has_cut_obligation: bool,
     pub clock: Option<Clock>,
 }
 
@@ -36,7 +38,7 @@ impl Lowerer<'_> {
         let span = system.name.span;
         let mut all = Vec::new();
         let mut within_bounds = Vec::new();
-        let mut cuts = Vec::new();
+        let mut has_cut_obligation = false;
         for obligation in &obligations {
             let own_cuts = Vec::from_iter(obligation.steps.iter().filter_map(|step| steps.cuts.get(step).copied()));
             let constraint = self.constraint(obligation, &[], steps, span)?;
@@ -46,8 +48,9 @@ impl Lowerer<'_> {
                 self.constraint(obligation, &own_cuts, steps, span)?
             });
             within_bounds.push(constraint);
-            cuts.extend(own_cuts);
+            has_cut_obligation |= !own_cuts.is_empty();
         }
+        let of_steps = within_bounds.clone();
         let clock = self.clock(steps)?;
         if let Some(clock) = &clock {
             all.push(Constraint::TakenOr(steps.set_of(steps.tick), clock.is_at_rest));
@@ -61,9 +64,8 @@ impl Lowerer<'_> {
             within_bounds.extend(assumed.into_iter().map(Constraint::Often));
         }
         let all = Arc::new(all);
-        let is_at_bound = (!cuts.is_empty()).then(|| self.exprs.or(cuts));
-        let within_bounds = if is_at_bound.is_some() { Arc::new(within_bounds) } else { all.clone() };
-        Ok(Fairnesses { all, within_bounds, is_at_bound, clock })
+        let within_bounds = if has_cut_obligation { Arc::new(within_bounds) } else { all.clone() };
+        Ok(Fairnesses { all, within_bounds, of_steps, has_cut_obligation, clock })
     }
 
     /// Lists an obligation for each action and reaction that is in no group, and then one for each group.

@@ -95,7 +95,7 @@ impl Lowerer<'_> {
     ) -> Symbolic {
         let mut misfits = Misfits::default();
         let fitted = self.conform(layout, value, ExprId::TRUE, &mut misfits);
-        self.raise_misfits([misfits.malformed, misfits.too_large].concat(), (value, layout), span, lead);
+        self.raise_misfits(misfits.all(), (value, layout), span, lead);
         fitted
     }
 

@@ -99,7 +99,7 @@ impl Lowerer<'_> {
                 let rank = self.exprs.constant(rank as i64);
                 position = Some(position.map_or(rank, |other| self.exprs.ite(condition, rank, other)));
             }
-            Ok((position.unwrap_or(ExprId::FALSE), Domain { low: 0, high: listing.len() as i64 - 1 }))
+            Ok((position.unwrap_or(ExprId::ZERO), Domain { low: 0, high: listing.len() as i64 - 1 }))
         };
         indices.iter().zip(dimensions).map(position).collect()
     }
@@ -191,7 +191,7 @@ impl Lowerer<'_> {
     }
 
     /// Evaluates `read` on each access of a place, and returns the value for the one that is selected.
-    pub(super) fn at_place(
+    pub(super) fn value_at(
         &mut self,
         place: &Place,
         mut read: impl FnMut(&mut Self, &Access) -> Lowered<Symbolic>,

@@ -1,9 +1,11 @@
-//! Lowers time: the step `tick`, the constraint that time goes on, and the check for a clock that can stop.
+//! Lowers time: the step `tick`, the constraint that time goes on, and the checks for a clock that can stop.
+
+use std::sync::Arc;
 
 use super::claims::Subject;
 use super::steps::Steps;
 use super::{Lowered, Lowerer};
-use crate::model::{Claim, ExprId, Goal};
+use crate::model::{Claim, Constraint, ExprId, Goal};
 use crate::spec::limits;
 
 /// The conditions that the progress of time depends on, in a system in which something takes no time.
@@ -74,14 +76,29 @@ impl Lowerer<'_> {
     }
 
     /// Builds the check that actions can always bring the prompt ones to an end. From a state where they cannot, no path
-    /// is fair, so the check overrules a pass of the claim `about`. With `None` it only gives a note.
-    pub(super) fn stopped_clock_check(&mut self, about: Option<&Claim>, subject: &Subject) -> Option<Claim> {
+    /// is fair, so the check overrules a pass of the claim.
+    pub(super) fn stopped_clock_check(&mut self, claim: &Claim, subject: &Subject) -> Option<Claim> {
         let clock = subject.fairness.clock.as_ref()?;
-        let tick = subject.system.steps.last()?;
         let target = self.exprs.or([clock.is_calm, clock.is_at_bound]);
         let goal = Goal::Recoverable { target, using: self.steps_despite(&[], subject.steps) };
         let note = "the clock can stop: from a reachable state, prompt actions never come to an end".to_owned();
-        let check = subject.vacuity_check(note, about.map(|claim| claim.name.as_str()), tick.name.span, goal);
-        Some(Claim { expect_failure: true, overrules: about.is_some(), ..check })
+        let check = subject.vacuity_check(note, Some(&claim.name), claim.span, goal);
+        Some(Claim { expect_failure: true, overrules: true, ..check })
+    }
+
+    /// Builds the check for a loop of actions that takes no time (a Zeno path). No claim sees such a path, though it
+    /// would be fair if the system had no timer.
+    pub(super) fn timeless_loop_check(&mut self, subject: &Subject) -> Option<Claim> {
+        let clock = subject.fairness.clock.as_ref()?;
+        let tick = subject.steps.tick?;
+        let mut using = self.steps_despite(&[], subject.steps);
+        using.remove(tick);
+        // Nothing answers this response constraint, so the loop avoids the states in which time need not tick.
+        let never_rests = Constraint::Response([self.exprs.or([clock.is_at_rest, clock.is_at_bound]), ExprId::FALSE]);
+        let fairness = subject.fairness.of_steps.iter().cloned().chain([never_rests]).collect();
+        let note = "the clock can stop: prompt actions can go on for ever, and no claim counts such a path".to_owned();
+        let check =
+            subject.vacuity_check(note, None, subject.steps.all[tick].span?, Goal::Settles { using, restless: None });
+        Some(Claim { expect_failure: true, fairness: Arc::new(fairness), ..check })
     }
 }

@@ -75,7 +75,7 @@ impl Symbolic {
     /// Returns the term of a scalar or the tag of a variant. Like the accessors below, it gives the least value of its
     /// kind for [`Symbolic::Undefined`].
     pub fn term(&self) -> ExprId {
-        if let Symbolic::Scalar(term) | Symbolic::Tagged(term, _) = self { *term } else { ExprId::FALSE }
+        if let Symbolic::Scalar(term) | Symbolic::Tagged(term, _) = self { *term } else { ExprId::ZERO }
     }
 
     pub fn variants(&self) -> &Variants {
@@ -92,11 +92,10 @@ impl Symbolic {
     }
 
     pub fn list(&self) -> &List {
-        // `FALSE` is also the integer 0.
         if let Symbolic::List(list) = self {
             list
         } else {
-            const { &List { length: ExprId::FALSE, items: Vec::new(), indices: None } }
+            const { &List { length: ExprId::ZERO, items: Vec::new(), indices: None } }
         }
     }
 

@@ -37,6 +37,15 @@ impl Wording {
     pub fn new(everywhere: bool) -> Self {
         Wording { coverage: if everywhere { Coverage::All } else { Coverage::Initial }, ..Wording::default() }
     }
+
+    /// Records the condition under which the binder of an `all` takes one value, if the `all` may hold only because it
+    /// takes none.
+    fn add_binder(&mut self, binder: &Iteration, body: &Expr, condition: &Arc<Formula>) {
+        let may_lack_always = self.coverage == Coverage::Initial && body.is_temporal();
+        if binder.may_be_empty() && (self.coverage == Coverage::All || may_lack_always) {
+            self.antecedents.add(binder.span, self.coverage, condition);
+        }
+    }
 }
 
 impl Lowerer<'_> {
@@ -126,11 +135,9 @@ impl Lowerer<'_> {
     ) -> Lowered<Vec<Arc<Formula>>> {
         let mut parts = Vec::new();
         let mut operand_faults = Vec::new();
-        if let ExprKind::Quantified(_, binder, _) = &whole.kind
-            && is_antecedent(binder, is_and, wording)
-        {
+        if let (ExprKind::Quantified(_, binder, body), true) = (&whole.kind, is_and) {
             // The binder may have no value at all, and is then never true either.
-            wording.antecedents.add(binder.span, Coverage::All, &Formula::constant(false));
+            wording.add_binder(binder, body, &Formula::constant(false));
         }
         for operand in operands {
             let (part, fault) = self.capture_faults(|this| {
@@ -166,17 +173,14 @@ impl Lowerer<'_> {
             return Ok(None);
         }
         let bindings = vec![self.binding(&binder.name, value, &binder.ty)];
-        if counts == ExprId::TRUE {
-            if is_antecedent(binder, is_and, wording) {
-                wording.antecedents.add(binder.span, Coverage::All, &Formula::constant(true));
-            }
-            return self.formula(operand.expr, bindings, wording).map(Some);
-        }
         let text = self.shared_text(binder.span, wording);
         let filter =
             Arc::new(Formula { text, bindings: Vec::new(), state: Some(counts), shape: Shape::Atom(Vec::new()) });
-        if is_antecedent(binder, is_and, wording) {
-            wording.antecedents.add(binder.span, Coverage::All, &filter);
+        if is_and {
+            wording.add_binder(binder, operand.expr, &filter);
+        }
+        if counts == ExprId::TRUE {
+            return self.formula(operand.expr, bindings, wording).map(Some);
         }
         let body = self.only_if(counts, |this| this.formula(operand.expr, Vec::new(), wording))?;
         let state = body.state.map(|body| self.counted(is_and, counts, body));
@@ -231,9 +235,4 @@ impl Lowerer<'_> {
         wording.unfolding_depth -= 1;
         body.map(Some)
     }
-}
-
-/// Returns whether this is the binder of an `all` that may hold everywhere only because it ranges over nothing.
-fn is_antecedent(binder: &Iteration, is_and: bool, wording: &Wording) -> bool {
-    is_and && binder.may_be_empty() && wording.coverage == Coverage::All
 }

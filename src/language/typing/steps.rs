@@ -4,6 +4,7 @@
 use super::domains::Ints;
 use super::ids::ScopeId;
 use super::paths::{Indices, needed, self_indices};
+use super::scopes::Class;
 use super::tree::{
     ActionId, Binder, DeclId, Expr, ExprKind, Group, IdVec, Place, Scoped, Statement, Step, StepReference, Type,
 };
@@ -175,7 +176,12 @@ impl<'a> Checker<'a> {
         let owners = self.owners(path, Indices::Some, context)?;
         if let [owner, member, ..] = owners.rest[..] {
             let id = self.declared_in(&owner.name, &owners, context)?;
-            self.has_no_members(id, &owner.name, &member.name);
+            if self.class(id) == Class::Channel {
+                let message = "only a step that the spec writes out can be named here";
+                self.error(Diagnostic::at(Code::Misplaced, path.span, message));
+            } else {
+                self.has_no_members(id, &owner.name, &member.name);
+            }
             return None;
         }
         let name = &path.last.name;

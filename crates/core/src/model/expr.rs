@@ -16,6 +16,8 @@ impl ExprId {
     pub const FALSE: ExprId = ExprId(0);
     /// The constant 1, in every graph.
     pub const TRUE: ExprId = ExprId(1);
+    /// [`Self::FALSE`] as an integer.
+    pub const ZERO: ExprId = ExprId::FALSE;
 
     /// Returns the id as a dense index, for tables with an entry for each expression.
     pub fn index(self) -> usize {
