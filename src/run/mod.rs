@@ -65,7 +65,8 @@ impl Check {
         self
     }
 
-    /// Asks for this claim, or `Subject.claim`, and its system's built-in claims. Without a call, all claims are decided.
+    /// Asks for this claim, or `Subject.claim`, and its system's built-in claims. Without a call, all claims are
+    /// decided.
     pub fn only(mut self, claim: impl Into<String>) -> Self {
         self.options.only.push(claim.into());
         self
@@ -90,7 +91,8 @@ impl Check {
     /// Decides the claims, on the current rayon thread pool.
     ///
     /// # Errors
-    /// Any input that is bad, a constant or claim that no file has, or nothing to check. A claim that fails is no error.
+    /// Any input that is bad, a constant or claim that no file has, or nothing to check. A claim that fails is no
+    /// error.
     pub fn run(&self) -> Result<Report, Error> {
         let mut report = Report { subjects: Vec::new(), skipped: Vec::new(), sources: Sources::default() };
         let exclusions = Exclusions::new(&self.excluded).map_err(|error| Error::new(vec![error], &report.sources))?;

@@ -1,4 +1,5 @@
-//! Lowers only the subjects that a command needs, such as the single model that `simulate`, `validate` and `export --to smv` work on.
+//! Lowers only the subjects that a command needs, such as the single model that `simulate`, `validate` and `export --to
+//! smv` work on.
 
 use std::borrow::Cow;
 

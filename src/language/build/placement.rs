@@ -22,8 +22,8 @@ pub fn place_instances(Program { declarations, systems, .. }: &mut Program) {
     }
 }
 
-/// Places an error in a module at the `use` that it names as related, whose arguments caused it. Its place in the module
-/// becomes the related one.
+/// Places an error in a module at the `use` that it names as related, whose arguments caused it. Its place in the
+/// module becomes the related one.
 pub fn place_error(mut error: Diagnostic, program: &Program) -> Diagnostic {
     let is_use = |span: Span| {
         program.declarations.iter().any(|it| matches!(it.kind, DeclarationKind::Instance) && it.name.span == span)

@@ -1,4 +1,5 @@
-//! Lowers the cuts of `bounded var`, and keeps claims from holding only because bounds or a stopped clock leave no path.
+//! Lowers the cuts of `bounded var`, and keeps claims from holding only because bounds or a stopped clock leave no
+//! path.
 
 use std::sync::Arc;
 
@@ -66,8 +67,8 @@ impl Lowerer<'_> {
         cuts.into_iter().map(check).collect()
     }
 
-    /// Where a bound or a stopped clock can leave a state with no fair path, this frees a safety claim from fairness, and
-    /// returns for any other claim about paths the checks that overrule a pass.
+    /// Where a bound or a stopped clock can leave a state with no fair path, this frees a safety claim from fairness,
+    /// and returns for any other claim about paths the checks that overrule a pass.
     pub(super) fn guard_against_lost_paths(&mut self, claim: &mut Claim, subject: &Subject) -> Vec<Claim> {
         let has_bound = subject.fairness.has_cut_obligation;
         let overruling = |note: &str, goal: Goal| Claim {

@@ -84,8 +84,8 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Raises a fault where `value` is outside a domain, and returns the value fitted to the domain. The fault's message
-    /// is `lead`, then the value, then the domain.
+    /// Raises a fault where `value` is outside a domain, and returns the value fitted to the domain. The fault's
+    /// message is `lead`, then the value, then the domain.
     pub(super) fn range_checked(
         &mut self,
         value: &Symbolic,

@@ -122,7 +122,8 @@ impl Lowerer<'_> {
         candidates
     }
 
-    /// Does the same as [`Self::candidates`] for an array with these dimensions, of which the last may have no position.
+    /// Does the same as [`Self::candidates`] for an array with these dimensions, of which the last may have no
+    /// position.
     pub(super) fn candidates_under(&mut self, positions: &[Position], dimensions: &[Rc<Layout>]) -> Cases<usize> {
         let count: usize = dimensions[positions.len()..].iter().map(|layout| layout.count as usize).product();
         let block = |(number, condition): (usize, ExprId)| (0..count).map(move |it| (number * count + it, condition));

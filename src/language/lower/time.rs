@@ -75,8 +75,8 @@ impl Lowerer<'_> {
         Ok(Some(Clock { is_calm: self.exprs.not(is_busy), is_at_rest: self.exprs.not(has_work), is_at_bound }))
     }
 
-    /// Builds the check that actions can always bring the prompt ones to an end. From a state where they cannot, no path
-    /// is fair, so the check overrules a pass of the claim.
+    /// Builds the check that actions can always bring the prompt ones to an end. From a state where they cannot, no
+    /// path is fair, so the check overrules a pass of the claim.
     pub(super) fn stopped_clock_check(&mut self, claim: &Claim, subject: &Subject) -> Option<Claim> {
         let clock = subject.fairness.clock.as_ref()?;
         let target = self.exprs.or([clock.is_calm, clock.is_at_bound]);

@@ -106,7 +106,8 @@ impl Checker<'_> {
         self.hinted(expr, &Type::Nothing, context)
     }
 
-    /// Does the same as [`Self::expr`] where a value of the type `hint` is likely. The hint only helps to resolve names.
+    /// Does the same as [`Self::expr`] where a value of the type `hint` is likely. The hint only helps to resolve
+    /// names.
     pub(super) fn hinted(&mut self, expr: &ast::Expr, hint: &Type, context: &mut Context) -> Expr {
         self.term(expr, hint, false, context)
     }

@@ -161,8 +161,8 @@ impl<'a> Checker<'a> {
         result
     }
 
-    /// Checks the module's parameter `id`, with its argument. Returns it as the declaration that it stands for, and adds
-    /// that declaration's binders to `binders`.
+    /// Checks the module's parameter `id`, with its argument. Returns it as the declaration that it stands for, and
+    /// adds that declaration's binders to `binders`.
     pub(super) fn parameter(
         &mut self,
         id: DeclId,

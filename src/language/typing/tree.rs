@@ -204,7 +204,8 @@ pub enum ExprKind {
     Temporal(Temporal, Vec<Expr>),
 }
 
-/// A declaration applied to an index or argument for each of its binders. Without the last indices, it is a whole array.
+/// A declaration applied to an index or argument for each of its binders. Without the last indices, it is a whole
+/// array.
 pub struct Place {
     /// The instances of modules that are named on the way to the declaration, from the outermost.
     pub instances: Vec<InstanceReference>,

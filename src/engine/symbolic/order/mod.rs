@@ -102,8 +102,8 @@ fn bits(rules: &Rules) -> Vec<u32> {
     rules.domains.iter().map(|domain| u64::BITS - (domain.size() - 1).leading_zeros()).collect()
 }
 
-/// Returns an arrangement either way up. Saturation does best where rules start low (Siminiceanu, Ciardo, 2006), so that
-/// way comes first.
+/// Returns an arrangement either way up. Saturation does best where rules start low (Siminiceanu, Ciardo, 2006), so
+/// that way comes first.
 fn orientations(line: Vec<VarId>, interactions: &InteractionGraph) -> [Vec<VarId>; 2] {
     let mut both = [line.clone(), line.into_iter().rev().collect()];
     both.sort_by_cached_key(|line| std::cmp::Reverse(spans(line, interactions).map(|(top, _)| top).sum::<usize>()));
