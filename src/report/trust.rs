@@ -131,7 +131,10 @@ impl Wording<'_> {
         let gaps = scores.gaps.iter().map(|gap| {
             format!("gap: no {}{}", if gap.has_stopped { "new " } else { "" }, self.subject_text(&gap.subject))
         });
-        let more = (scores.violations.len() + scores.gaps.len())
+        let partial =
+            scores.partial.iter().map(|&metric| format!("gap: {} is known only in part", self.0.qos[metric].name));
+        let gaps = partial.chain(gaps);
+        let more = (scores.violations.len() + scores.partial.len() + scores.gaps.len())
             .checked_sub(LINES_SHOWN + 1)
             .map(|more| format!("and {} more", more + 1));
         violations.chain(gaps).take(LINES_SHOWN).chain(more).for_each(|line| _ = writeln!(text, "  {line}"));
@@ -204,7 +207,8 @@ impl Wording<'_> {
         scores.local.iter().for_each(|local| {
             nodes[self.task(local.task)][self.cluster(local.cluster)][&*local.node] = local.score.into()
         });
-        let gaps = scores.gaps.iter().map(|gap| self.subject_json(&gap.subject));
+        let partial = scores.partial.iter().map(|&metric| json!({ "metric": self.0.qos[metric].name }));
+        let gaps = scores.gaps.iter().map(|gap| self.subject_json(&gap.subject)).chain(partial);
         let (ordered, withheld): (Vec<_>, Vec<_>) = orders.iter().partition(|order| order.outcome == Outcome::Ordered);
         let [actions, withheld] =
             [ordered, withheld].map(|group| group.into_iter().map(|order| self.order_json(scores, order)).collect());

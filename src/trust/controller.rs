@@ -345,6 +345,11 @@ impl<'a> Controller<'a> {
             Action::RemoveNode => subject.cluster == order.cluster,
             _ => action == Action::ScaleDown && subject.task == Some(order.task),
         };
+        let doubted = scores.unseen.iter().chain(&scores.partial).next();
+        if let (Action::RemoveNode | Action::ScaleDown, Some(&metric)) = (action, doubted) {
+            let why = if scores.unseen.is_empty() { "is known only in part" } else { "has never been seen" };
+            return Err(Outcome::Held(format!("`{}` {why}, and may be high", orchestrator.qos[metric].name)));
+        }
         match action {
             _ if scores.gaps.iter().any(|gap| gap.is_expected && is_shrunk(&gap.subject)) => {
                 return Err(Outcome::Held("a metric that is missing may be high".into()));

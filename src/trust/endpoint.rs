@@ -5,12 +5,15 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use percent_encoding::percent_decode_str;
-use ureq::http::{HeaderValue, Response};
+use ureq::http::{HeaderMap, HeaderName, HeaderValue, Response, header};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::{Agent, Body, Proxy, ProxyProtocol};
 use url::{Host, Url};
 
 use super::secrets::Secrets;
+
+/// The headers by which Mimir, Cortex and Thanos select a tenant. Its name is no secret, and may be part of a node's.
+const TENANT_HEADERS: [&str; 2] = ["x-scope-orgid", "thanos-tenant"];
 
 /// Looks up an environment variable.
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -18,9 +21,9 @@ pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 /// A server to which authenticated requests can be sent.
 pub struct Endpoint {
     agent: Agent,
-    /// The base URL without its user and password, which go in `authorization`.
+    /// The base URL without its user and password, which go in a header.
     url: Url,
-    authorization: Option<HeaderValue>,
+    headers: HeaderMap,
     pub(super) secrets: Secrets,
 }
 
@@ -119,7 +122,31 @@ impl Endpoint {
         let authorization = authorization.map(HeaderValue::try_from).transpose();
         let authorization = authorization.map_err(|_| "the token has a character that HTTP does not allow")?;
         url.set_fragment(None);
-        Ok(Endpoint { agent: agent(proxy, timeout), url, authorization, secrets })
+        let headers = HeaderMap::from_iter(authorization.map(|value| (header::AUTHORIZATION, value)));
+        Ok(Endpoint { agent: agent(proxy, timeout), url, headers, secrets })
+    }
+
+    /// Adds a header, written `Name: value`, to every request. Its value counts as a credential, unless it names a
+    /// tenant. No error quotes it.
+    pub fn with_header(mut self, line: &str) -> Result<Self, String> {
+        let (name, text) = line.split_once(':').map_or(("", ""), |(name, text)| (name.trim(), text.trim()));
+        let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(text)) else {
+            return Err("a header is written `Name: value`, in characters that HTTP allows".into());
+        };
+        if !TENANT_HEADERS.contains(&name.as_str()) {
+            if self.is_proxied() && self.url.scheme() == "http" {
+                return Err(
+                    "a header would pass in clear through the proxy; use `https`, or add the host to `NO_PROXY`".into(),
+                );
+            }
+            // A scheme such as `Bearer` comes before the secret.
+            self.secrets.add_value(text, "(header)");
+            self.secrets.add_value(text.rsplit(' ').next().unwrap_or(text), "(header)");
+        }
+        match self.headers.insert(&name, value) {
+            Some(_) => Err(format!("the header `{name}` is given twice")),
+            None => Ok(self),
+        }
     }
 
     /// Says whether requests go through a proxy.
@@ -132,8 +159,8 @@ impl Endpoint {
         let mut url = self.url.clone();
         url.set_path(&format!("{}/{path}", self.url.path().trim_end_matches('/')));
         let mut request = self.agent.get(url.as_str());
-        if let Some(authorization) = &self.authorization {
-            request = request.header("Authorization", authorization);
+        for (name, value) in &self.headers {
+            request = request.header(name, value);
         }
         request.query_pairs(parameters.iter().map(|(name, value)| (*name, value.as_str()))).call()
     }

@@ -1,6 +1,9 @@
 //! Fetches samples from Prometheus's HTTP API, in chunks of time.
 
-use indexmap::{IndexMap, IndexSet};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use indexmap::IndexSet;
 use serde_json::Value as Json;
 
 use super::endpoint::Endpoint;
@@ -25,15 +28,36 @@ pub enum Failure {
     TooLarge(String),
 }
 
-/// The samples of each series, by its metric and its cluster, node and task.
-type Series = IndexMap<(usize, [String; 3]), Vec<(Micros, f64)>>;
+/// One series of a reply.
+struct Series {
+    metric: usize,
+    /// Its cluster, node and task.
+    place: [String; 3],
+    /// All its labels, which tell it from other series in the same place.
+    labels: String,
+    points: Vec<(Micros, f64)>,
+}
+
+/// What the server has of all metrics for one chunk of time.
+#[derive(Default)]
+struct Chunk {
+    series: Vec<Series>,
+    /// The metrics of which samples may be missing, each with the time for which that is so.
+    partial: Vec<(usize, Range<Micros>)>,
+    warnings: Vec<String>,
+}
+
+/// Returns the items of a JSON array, and none for anything else.
+fn items(list: &Json) -> impl DoubleEndedIterator<Item = &Json> {
+    list.as_array().into_iter().flatten()
+}
 
 /// A client that runs an orchestrator's queries.
 pub struct Prometheus<'a> {
     orchestrator: &'a Orchestrator,
     endpoint: Endpoint,
     /// The length of time that one request covers. It is halved when a reply is too large.
-    chunk: Micros,
+    chunk_length: Micros,
     /// The nodes whose names quote a credential. Each is reported by its position here instead.
     hidden_nodes: IndexSet<String>,
 }
@@ -75,8 +99,8 @@ impl<'a> Prometheus<'a> {
             .metrics()
             .filter(|(_, query)| !is_selector(&query.text))
             .map(|(_, query)| step(orchestrator, query));
-        let chunk = steps.map(|step| step.saturating_mul(MAX_STEPS)).fold(LONGEST_CHUNK, Micros::min);
-        Prometheus { orchestrator, endpoint, chunk, hidden_nodes: IndexSet::new() }
+        let chunk_length = steps.map(|step| step.saturating_mul(MAX_STEPS)).fold(LONGEST_CHUNK, Micros::min);
+        Prometheus { orchestrator, endpoint, chunk_length, hidden_nodes: IndexSet::new() }
     }
 
     /// Sanitises text from the server, which may quote the request's credentials or imitate our own output.
@@ -107,15 +131,20 @@ impl<'a> Prometheus<'a> {
         let mut reply = self.endpoint.get(&format!("api/v1/{path}"), parameters).map_err(failure)?;
         let body = reply.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec().map_err(failure)?;
         let json: Json = serde_json::from_slice(&body).unwrap_or_default();
-        let message = json["error"].as_str().map_or(reply.status().to_string(), |error| self.printable(error));
-        let is_too_large = json["error"].as_str().is_some_and(|error| error.contains("too many samples"));
+        // Gateways, and Mimir for a missing tenant, say what is wrong in plain text.
+        let message = || match (json["error"].as_str(), String::from_utf8_lossy(&body).trim()) {
+            (Some(error), _) => self.printable(error),
+            (None, "") => reply.status().to_string(),
+            (None, text) => format!("{}: {}", reply.status(), self.printable(text)),
+        };
         match reply.status().as_u16() {
             200 if json["status"] == "success" && json["data"]["resultType"] == "matrix" => Ok(json),
             200 => Err(Failure::Refusal("its reply is not one of Prometheus's HTTP API".into())),
-            300..400 => Err(Failure::Refusal(format!("{message}; a redirect is not followed"))),
-            422 if is_too_large => Err(Failure::TooLarge(message)),
-            408 | 429 | 499.. => Err(Failure::Outage(message)),
-            _ => Err(Failure::Refusal(message)),
+            300..400 => Err(Failure::Refusal(format!("{}; a redirect is not followed", reply.status()))),
+            // Each server words its limits in its own way, so any query that cannot be executed is tried on less time.
+            413 | 422 => Err(Failure::TooLarge(message())),
+            408 | 429 | 499.. => Err(Failure::Outage(message())),
+            _ => Err(Failure::Refusal(message())),
         }
     }
 
@@ -146,51 +175,45 @@ impl<'a> Prometheus<'a> {
         )
     }
 
-    /// Fetches all metrics for one chunk of time, and adds any warnings to `problems`.
-    fn series(&self, from: Micros, until: Micros, problems: &mut Vec<String>) -> Result<Series, Failure> {
-        let mut all = Series::new();
-        let mut ambiguous = Vec::new();
+    /// Fetches all metrics for one chunk of time.
+    fn chunk(&self, from: Micros, until: Micros) -> Result<Chunk, Failure> {
+        let mut chunk = Chunk::default();
         for (metric, (name, query)) in self.orchestrator.metrics().enumerate() {
-            let named = |why| format!("for `{name}`, {why}");
+            let named = |why: &str| format!("for `{name}`, {why}");
             let reply = self.reply(query, from, until).map_err(|failure| match failure {
-                Failure::Refusal(why) => Failure::Refusal(named(why)),
-                other => other,
+                Failure::Refusal(why) => Failure::Refusal(named(&why)),
+                Failure::TooLarge(why) => Failure::TooLarge(named(&why)),
+                outage => outage,
             })?;
-            let items = |list: &'_ Json| list.as_array().map_or(Vec::new(), Vec::clone);
-            problems.extend(
-                items(&reply["warnings"]).iter().map(|text| {
-                    named(format!("Prometheus warns: {}", self.printable(text.as_str().unwrap_or_default())))
-                }),
-            );
-            for found in reply["data"]["result"].as_array().into_iter().flatten() {
-                let parse_point =
-                    |pair: &Json| Some((time::from_seconds(pair[0].as_f64()?), pair[1].as_str()?.parse::<f64>().ok()?));
-                let points = found["values"].as_array().into_iter().flatten().filter_map(parse_point);
-                let points: Vec<_> = points.filter(|(time, _)| (from..until).contains(time)).collect();
-                let has_no_number = points.iter().any(|(_, value)| !value.is_finite());
-                problems
-                    .extend(has_no_number.then(|| named("some samples are not numbers, and count as missing".into())));
-                let key = (
-                    metric,
-                    query.labels.each_ref().map(|label| found["metric"][label].as_str().unwrap_or_default().to_owned()),
-                );
-                let known = all.entry(key.clone()).or_default();
-                let ends = points.first().zip(points.last());
-                // Series with the same key are joined if one follows the other, and dropped if they overlap in time.
-                if ends.is_some_and(|(first, last)| {
-                    known.iter().any(|point| point.0 >= first.0) && known.iter().any(|point| point.0 <= last.0)
-                }) {
-                    problems.push(named(format!(
-                        "several series at once have the same `{}`, and are left out; join them with `avg by`",
-                        query.labels.join("`, `")
-                    )));
-                    ambiguous.push(key);
+            // Thanos warns where a store did not answer, and VictoriaMetrics sets a flag.
+            let warning =
+                |text: &Json| format!("Prometheus warns: {}", self.printable(text.as_str().unwrap_or_default()));
+            let mut warnings = Vec::from_iter(items(&reply["warnings"]).map(warning));
+            warnings.extend((reply["isPartial"] == true).then(|| "the reply is partial".to_owned()));
+            chunk.partial.extend((!warnings.is_empty()).then_some((metric, from..until)));
+            for found in items(&reply["data"]["result"]) {
+                let time_of =
+                    |pair: &Json| Some(time::from_seconds(pair[0].as_f64()?)).filter(|it| (from..until).contains(it));
+                let point = |pair: &Json| Some((time_of(pair)?, pair[1].as_str()?.parse::<f64>().ok()?));
+                let points = Vec::from_iter(items(&found["values"]).filter_map(point));
+                if points.iter().any(|(_, value)| !value.is_finite()) {
+                    warnings.push("some samples are not numbers, and count as missing".into());
                 }
-                known.extend(points);
+                let histograms = || items(&found["histograms"]).filter_map(time_of);
+                if let (Some(first), Some(last)) = (histograms().next(), histograms().next_back()) {
+                    warnings.push(
+                        "some samples are native histograms, and count as missing; use `histogram_quantile`".into(),
+                    );
+                    chunk.partial.push((metric, first..last + 1));
+                }
+                let place =
+                    query.labels.each_ref().map(|label| found["metric"][label].as_str().unwrap_or_default().to_owned());
+                let labels = format!("{:?}", BTreeMap::from_iter(found["metric"].as_object().into_iter().flatten()));
+                chunk.series.push(Series { metric, place, labels, points });
             }
+            chunk.warnings.extend(warnings.iter().map(|why| named(why)));
         }
-        all.retain(|key, _| !ambiguous.contains(key));
-        Ok(all)
+        Ok(chunk)
     }
 
     /// Records all samples of the chunk that starts at `from`, or none if a request fails. Returns the end of the
@@ -201,24 +224,29 @@ impl<'a> Prometheus<'a> {
         limit: Micros,
         recorder: &mut Recorder,
     ) -> Result<(Micros, Vec<String>), Failure> {
-        loop {
-            let until = limit.min(from + self.chunk);
-            let mut problems = Vec::new();
-            let series = match self.series(from, until, &mut problems) {
-                Err(Failure::TooLarge(_)) if until - from > SECOND => {
-                    self.chunk = (until - from) / 2;
-                    continue;
-                }
-                series => series?,
-            };
-            let names: Vec<&str> = self.orchestrator.metrics().map(|(name, _)| name).collect();
-            for ((metric, [cluster, node, task]), points) in &series {
-                let node = &self.node_name(node);
-                let names = [cluster, node, task, names[*metric]].map(str::as_bytes);
-                let added = points.iter().try_for_each(|&(time, value)| recorder.add(Sample { time, names, value }));
-                problems.extend(added.err().map(|why| format!("a series is left out: {}", self.printable(&why))));
+        let mut until = limit.min(from + self.chunk_length);
+        let mut is_shortened = false;
+        let Chunk { series, partial, mut warnings } = loop {
+            match self.chunk(from, until) {
+                Err(Failure::TooLarge(_)) if until - from > SECOND => until = from + (until - from) / 2 / MILLI * MILLI,
+                // No length helps, so the query itself is at fault.
+                Err(Failure::TooLarge(why)) => return Err(Failure::Refusal(why)),
+                chunk => break chunk?,
             }
-            return Ok((until, problems));
+            is_shortened = true;
+        };
+        if is_shortened {
+            self.chunk_length = until - from;
         }
+        partial.into_iter().for_each(|(metric, during)| recorder.mark_partial(metric, during));
+        let names: Vec<&str> = self.orchestrator.metrics().map(|(name, _)| name).collect();
+        for Series { metric, place: [cluster, node, task], labels, points } in &series {
+            let node = &self.node_name(node);
+            let names = [cluster, node, task, names[*metric]].map(str::as_bytes);
+            let added =
+                points.iter().try_for_each(|&(time, value)| recorder.add_from(labels, Sample { time, names, value }));
+            warnings.extend(added.err().map(|why| format!("a series is left out: {}", self.printable(&why))));
+        }
+        Ok((until, warnings))
     }
 }

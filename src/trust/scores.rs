@@ -6,8 +6,9 @@ use super::series::SeriesKey;
 use super::time::Micros;
 use crate::policy::Orchestrator;
 
-/// The metrics that have ever been reported, each with whether that was by a task (`true`) or a node (`false`).
-pub type Reported = std::collections::BTreeSet<(bool, usize)>;
+/// When each metric was first reported by a task (`true`), and by a node (`false`). Samples are read ahead of the window
+/// that is scored, so without the time a score would depend on how far.
+pub type Reported = std::collections::BTreeMap<(bool, usize), Micros>;
 
 /// The summary of one series in one window.
 pub struct Reading {
@@ -80,6 +81,10 @@ pub struct Scores {
     pub violations: Vec<Violation>,
     /// The series that have no new sample.
     pub gaps: Vec<Gap>,
+    /// The qualities of which the source may have left out samples, or whole series.
+    pub partial: Vec<usize>,
+    /// The qualities that nothing has reported yet.
+    pub unseen: Vec<usize>,
     /// The values of the series that have new samples.
     pub fresh: Vec<(SeriesKey, f64)>,
 }
@@ -101,7 +106,11 @@ impl Scores {
         reported: &Reported,
     ) -> Self {
         let qos = &orchestrator.qos;
-        let mut scores = Scores { start, end, ..Scores::default() };
+        let is_reported =
+            |by_task: bool, metric: usize| reported.get(&(by_task, metric)).is_some_and(|&first| first < end);
+        let unseen =
+            (0..qos.len()).filter(|&metric| !is_reported(true, metric) && !is_reported(false, metric)).collect();
+        let mut scores = Scores { start, end, unseen, ..Scores::default() };
         for Reading { subject, means, is_violated, is_repeated, is_fresh } in readings {
             scores.gaps.extend((!is_fresh && subject.metric < qos.len()).then(|| Gap {
                 subject: subject.clone(),
@@ -123,7 +132,7 @@ impl Scores {
             let lacking =
                 (0..qos.len()).filter(|&metric| on_node.iter().all(|reading| reading.subject.metric != metric));
             for metric in lacking.filter(|_| on_node.iter().any(|reading| reading.means.is_some())) {
-                let is_expected = reported.contains(&(first.task.is_some(), metric));
+                let is_expected = is_reported(first.task.is_some(), metric);
                 let gap = || Gap { subject: SeriesKey { metric, ..first.clone() }, has_stopped: false, is_expected };
                 scores.gaps.extend((is_expected || first.task.is_some()).then(gap));
             }

@@ -1,6 +1,7 @@
 //! Groups samples into tumbling time windows, and computes the time-weighted mean of each series in each. Only the
 //! samples of open windows are kept.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -37,7 +38,7 @@ pub struct SeriesKey {
     pub metric: usize,
 }
 
-/// The state of one time series.
+/// The state of one time series. Several can have one subject, as an old and a new pod on one node do.
 struct Series {
     subject: SeriesKey,
     /// The last sample before the open windows.
@@ -55,6 +56,8 @@ pub struct Recorder<'a> {
     series: IndexMap<Vec<u8>, Series, hashbrown::DefaultHashBuilder>,
     is_sorted: bool,
     reported: Reported,
+    /// The metrics of which some samples may be missing, each with the time for which that is so.
+    partial: Vec<(usize, Range<Micros>)>,
     /// A buffer for the key into `series`, which saves an allocation for each sample.
     key: Vec<u8>,
     /// The start of the first open window. Until a window is closed, it is the earliest time so far.
@@ -86,13 +89,36 @@ impl Series {
             self.last_sample = next.or(self.last_sample);
         }
         let is_violated = covered > 0.0 && qos.is_some_and(|qos| !(qos.low..=qos.high).contains(&mean_value));
-        let is_repeated = std::mem::replace(&mut self.was_violated, is_violated);
         self.silent_windows = if count > 0 { 0 } else { self.silent_windows + 1 };
         // Progress is not averaged, and its latest value counts.
         let value = if qos.is_some() { mean_value } else { self.last_sample.map_or(0.0, |(_, latest)| latest) };
         let means = (covered > 0.0).then_some((value, mean_score));
-        Reading { subject: self.subject.clone(), means, is_violated, is_repeated, is_fresh: count > 0 }
+        Reading {
+            subject: self.subject.clone(),
+            means,
+            is_violated,
+            is_repeated: self.was_violated,
+            is_fresh: count > 0,
+        }
     }
+
+    fn has_begun_by(&self, end: Micros) -> bool {
+        self.last_sample.is_some() || self.pending.first().is_some_and(|&(time, _)| time < end)
+    }
+}
+
+/// Reads a window from all series of one subject. Of those that have a new sample the worst counts, which is the highest
+/// load or the least progress. A mean of them could hide an overload behind a pod that has just started.
+fn read_worst(sources: &mut [&mut Series], orchestrator: &Orchestrator, start: Micros, end: Micros) -> Option<Reading> {
+    let is_repeated = sources.iter().any(|source| source.was_violated);
+    let badness = |reading: &Reading| {
+        let sign = if reading.subject.metric < orchestrator.qos.len() { 1.0 } else { -1.0 };
+        reading.means.map_or(f64::NEG_INFINITY, |(value, _)| sign * value)
+    };
+    let readings = sources.iter_mut().map(|source| source.read(orchestrator, start, end));
+    let worst = readings.max_by(|a, b| a.is_fresh.cmp(&b.is_fresh).then(badness(a).total_cmp(&badness(b))))?;
+    sources.iter_mut().for_each(|source| source.was_violated = worst.is_violated);
+    Some(Reading { is_repeated, ..worst })
 }
 
 impl<'a> Recorder<'a> {
@@ -104,6 +130,7 @@ impl<'a> Recorder<'a> {
             series: IndexMap::default(),
             is_sorted: true,
             reported: Reported::new(),
+            partial: Vec::new(),
             key: Vec::new(),
             start: None,
             has_closed: false,
@@ -155,7 +182,17 @@ impl<'a> Recorder<'a> {
 
     /// Records a sample, or says why it cannot be used. A value that is not finite records only that its metric is
     /// expected.
-    pub fn add(&mut self, Sample { time, mut names, value }: Sample) -> Result<(), String> {
+    pub fn add(&mut self, sample: Sample) -> Result<(), String> {
+        self.add_from("", sample)
+    }
+
+    /// Records that samples of a metric may be missing during this time.
+    pub fn mark_partial(&mut self, metric: usize, during: Range<Micros>) {
+        self.partial.push((metric, during));
+    }
+
+    /// Does the same as [`Self::add`] for one of several series with the same names, which `source` tells apart.
+    pub fn add_from(&mut self, source: &str, Sample { time, mut names, value }: Sample) -> Result<(), String> {
         if self.has_closed && self.start.is_some_and(|start| time < start) {
             return Err("it comes more than a window after later ones; sort by time".into());
         }
@@ -168,6 +205,7 @@ impl<'a> Recorder<'a> {
             // This byte never occurs in UTF-8, so it separates the names unambiguously.
             self.key.push(0xff);
         }
+        self.key.extend_from_slice(source.as_bytes());
         let position = match self.series.get_index_of(&self.key) {
             Some(position) => position,
             None => {
@@ -179,12 +217,15 @@ impl<'a> Recorder<'a> {
                     silent_windows: 0,
                 };
                 self.is_sorted = false;
-                self.reported.insert((series.subject.task.is_some(), series.subject.metric));
                 self.series.insert_full(self.key.clone(), series).0
             }
         };
-        let pending = &mut self.series[position].pending;
+        let Series { pending, subject, .. } = &mut self.series[position];
         let after = pending.iter().rposition(|&(known, _)| known <= time);
+        if after.is_none() {
+            let first = self.reported.entry((subject.task.is_some(), subject.metric)).or_insert(time);
+            *first = time.min(*first);
+        }
         match after.map(|index| pending[index]) {
             _ if !value.is_finite() => return Ok(()),
             Some((known, other)) if known == time && other != value => {
@@ -205,15 +246,14 @@ impl<'a> Recorder<'a> {
             start += (next.unwrap_or(time).min(time - self.length) - start) / self.length * self.length;
         }
         if !std::mem::replace(&mut self.is_sorted, true) {
-            self.series.sort_by(|_, a, _, b| a.subject.cmp(&b.subject));
+            self.series.sort_by(|a_key, a, b_key, b| (&a.subject, a_key).cmp(&(&b.subject, b_key)));
         }
         let end = start + self.length;
         let patience = self.orchestrator.patience;
-        let known = self
-            .series
-            .values_mut()
-            .filter(|series| series.last_sample.is_some() || series.pending.iter().any(|&(time, _)| time < end));
-        let readings: Vec<Reading> = known.map(|series| series.read(self.orchestrator, start, end)).collect();
+        let mut known = Vec::from_iter(self.series.values_mut().filter(|series| series.has_begun_by(end)));
+        let subjects = known.chunk_by_mut(|a, b| a.subject == b.subject);
+        let readings =
+            Vec::from_iter(subjects.filter_map(|sources| read_worst(sources, self.orchestrator, start, end)));
         // Forget the series that have been silent for too long.
         self.series
             .values_mut()
@@ -222,7 +262,12 @@ impl<'a> Recorder<'a> {
         self.series.retain(|_, series| series.last_sample.is_some() || !series.pending.is_empty());
         (self.start, self.has_closed) = (Some(end), true);
         self.empty_windows = if readings.is_empty() { self.empty_windows + 1 } else { 0 };
-        Some(Scores::of(self.orchestrator, start, end, &readings, &self.reported))
+        let is_partial = |metric: &usize| {
+            self.partial.iter().any(|(marked, during)| marked == metric && during.start < end && start < during.end)
+        };
+        let partial = (0..self.orchestrator.qos.len()).filter(is_partial).collect();
+        self.partial.retain(|(_, during)| during.end > end);
+        Some(Scores { partial, ..Scores::of(self.orchestrator, start, end, &readings, &self.reported) })
     }
 
     /// Closes the next window at the end of the input. Returns `None` once the window with the last sample is closed.

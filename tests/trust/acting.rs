@@ -92,7 +92,8 @@ fn neither_silence_nor_its_end_is_taken_for_news() {
         let told = story(&run(SPEC, file(windows), &[]));
         assert!(told.iter().all(|told| !told.contains("ordered")), "{windows:?} {told:?}");
     }
-    assert_eq!(story(&run(SPEC, file(&[idle]), &[])), ["remove_node ordered"]);
+    assert_eq!(story(&run(SPEC, file(&[idle]), &[])), ["remove_node held"]);
+    assert_eq!(story(&run(SPEC, file(&[&format!("{idle} a,1,first,memory,50")]), &[])), ["remove_node ordered"]);
 }
 
 #[cfg(unix)]
@@ -107,7 +108,7 @@ fn a_program_gets_each_action_and_only_what_it_did_is_recorded() {
             .unwrap();
         std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
         command
-            .args(["--metrics", "m.csv", "--out", "new.yaml", "--exec"])
+            .args(["--metrics", "m.csv", "--out", "new.yaml", "--unverified", "--exec"])
             .arg(&program)
             .env("DOWNBEAT_PROMETHEUS_TOKEN", "secret");
         let ran = Ran::from(command.output().unwrap());
@@ -119,4 +120,44 @@ fn a_program_gets_each_action_and_only_what_it_did_is_recorded() {
         assert!(read("new.yaml").contains(&format!("\"a\": {{nodes: {nodes}}}")));
         assert!(Ran::from(command.output().unwrap()).err.contains("is there already"));
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn only_a_verified_policy_acts() {
+    let spec = |range: &str, claims: &str| {
+        format!(
+            "orchestrator O {{ window 10  qos cpu within {range} priority high  cluster a nodes 1 of 2  task x on a  {claims} }}"
+        )
+    };
+    let metrics = file(&["a,1,,cpu,95 a,1,x,cpu,70"]);
+    let acts = |ran: Ran, why_not: &str| {
+        assert!(ran.err.contains(why_not) && (ran.code == 0) == why_not.is_empty(), "{}", ran.err);
+        assert_eq!(story(&ran), if why_not.is_empty() { &["add_node ordered"][..] } else { &[] });
+    };
+    let exec = ["--exec", "true"];
+    acts(run(&spec("15..80", ""), &metrics, &exec), "");
+    acts(run(&spec("50..80", ""), &metrics, &exec), "`no_flapping` fails");
+    acts(run(&spec("50..80", "expect fail no_flapping"), &metrics, &exec), "`no_flapping` fails");
+    acts(run(&spec("15..80", "invariant small: nodes[a] == 1"), &metrics, &exec), "`small` fails");
+    acts(run(&spec("15..80", "warning invariant small: nodes[a] == 1"), &metrics, &exec), "");
+    acts(run(&spec("50..80", ""), &metrics, &["--exec", "true", "--unverified"]), "");
+    acts(run(&spec("50..80", ""), &metrics, &[]), "");
+
+    let (mut trust, folder) = command(&spec("15..80", ""), metrics.as_bytes());
+    trust.args(["--metrics", "m.csv", "--exec", "true", "--proofs", "p"]);
+    acts(trust.output().unwrap().into(), "`no_flapping` has no valid proof");
+    let mut prove = std::process::Command::new(env!("CARGO_BIN_EXE_downbeat"));
+    assert!(
+        prove
+            .args(["prove", "spec.orch", "--proofs", "p"])
+            .current_dir(folder.path())
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    acts(trust.output().unwrap().into(), "");
+    std::fs::write(folder.path().join("spec.orch"), spec("50..80", "")).unwrap();
+    acts(trust.output().unwrap().into(), "`no_flapping` has no valid proof");
 }

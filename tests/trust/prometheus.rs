@@ -33,12 +33,11 @@ pub fn mock(replies: Vec<(u16, String)>) -> (String, std::thread::JoinHandle<Vec
 }
 
 pub fn matrix(series: &str) -> (u16, String) {
-    (
-        200,
-        format!(
-            r#"{{"status":"success","warnings":["partial"],"data":{{"resultType":"matrix","result":[{series}]}}}}"#
-        ),
-    )
+    reply_with("", series)
+}
+
+fn reply_with(fields: &str, series: &str) -> (u16, String) {
+    (200, format!(r#"{{"status":"success",{fields}"data":{{"resultType":"matrix","result":[{series}]}}}}"#))
 }
 
 fn ask(spec: &str, url: &str, range: [&str; 2]) -> Ran {
@@ -58,7 +57,7 @@ fn only_a_name_with_labels_is_a_selector() {
 #[test]
 fn an_outage_is_retried_and_a_piece_that_is_too_much_is_halved() {
     let series = r#"{"metric":{"node":"1","task":"x"},"values":[[99,"1"],[100,"40"],[105,"NaN"],[112,"50"]]}"#;
-    let too_much = (422, r#"{"status":"error","error":"would load too many samples"}"#.into());
+    let too_much = (422, r#"{"status":"error","error":"the query exceeded the maximum number of chunks"}"#.into());
     let (url, server) = mock(vec![(503, String::new()), too_much, matrix(series), matrix(series), matrix(series)]);
     let ran = ask(ONE, &url, ["100", "120"]);
     assert_eq!(
@@ -68,7 +67,7 @@ fn an_outage_is_retried_and_a_piece_that_is_too_much_is_halved() {
         ran.err
     );
     assert!(
-        ["does not answer", "answers again", "warns: partial"].iter().all(|said| ran.err.matches(said).count() == 1),
+        ["does not answer", "answers again", "are not numbers"].iter().all(|said| ran.err.matches(said).count() == 1),
         "{}",
         ran.err
     );
@@ -84,18 +83,94 @@ fn a_refusal_is_reported_without_the_token() {
 }
 
 #[test]
-fn an_expression_is_asked_for_in_pieces_and_ambiguous_series_are_left_out() {
-    let twice = [r#"{"metric":{"node":"1","task":"x"},"values":[[100,"99"]]}"#; 2].join(",");
-    let (url, server) = mock(vec![matrix(&twice), matrix("")]);
+fn an_expression_is_asked_for_in_pieces() {
+    let (url, server) = mock(vec![matrix(""), matrix("")]);
     let ran = ask(&ONE.replace("20..80", r#"20..80 query "cpu * 100" step 0.1"#), &url, ["0", "1500"]);
-    assert!(
-        ran.windows.is_empty() && ran.err.contains("join them with `avg by`") && ran.err.contains("every 0.1 s"),
-        "{}",
-        ran.err
-    );
+    assert!(ran.windows.is_empty() && ran.err.contains("every 0.1 s"), "{}", ran.err);
     assert!(
         server.join().unwrap()[1].contains("query_range?query=cpu%20*%20100&start=1000.000&end=1500.001&step=0.100")
     );
+}
+
+#[test]
+fn a_query_that_no_shorter_piece_mends_is_refused_in_the_servers_words() {
+    let (url, _server) = mock(vec![(422, r#"{"status":"error","error":"found duplicate series"}"#.into()); 6]);
+    let ran = ask(ONE, &url, ["100", "120"]);
+    assert!(ran.code == 2 && ran.err.contains("for `cpu`, found duplicate series"), "{}", ran.err);
+}
+
+#[test]
+fn a_tenant_is_sent_and_a_plain_error_is_shown() {
+    let (url, server) = mock(vec![(401, "no org id team-one for key Zk3v9Qw7xLm2\n".into())]);
+    let (mut command, _folder) = command(ONE, b"");
+    command.args(["--prometheus", &url, "--start", "100", "--end", "120"]);
+    command.args(["--header", "X-Scope-OrgID: team-one", "--header", "X-Api-Key:Zk3v9Qw7xLm2"]);
+    let ran = Ran::from(command.output().unwrap());
+    assert!(ran.err.contains("401 Unauthorized: no org id team-one for key (header)"), "{}", ran.err);
+    let request = &server.join().unwrap()[0];
+    assert!(request.contains("x-scope-orgid: team-one") && request.contains("x-api-key: Zk3v9Qw7xLm2"), "{request}");
+    let ran = Ran::from(command.args(["--header", "Zk3v9Qw7xLm2"]).output().unwrap());
+    assert!(ran.code == 2 && ran.err.contains("`Name: value`") && !ran.err.contains("Zk3v"), "{}", ran.err);
+}
+
+const SHRINKING: &str = "orchestrator O { window 10  qos cpu within 20..80 priority high  qos memory within 20..80
+  cluster a nodes 2 of 2  task x on a  policy { when node_underloaded then remove_node } }";
+
+/// A series on a node of `a`, with a sample every two seconds.
+fn series(labels: &str, times: std::ops::Range<u32>, value: impl Fn(u32) -> u32) -> String {
+    let points = Vec::from_iter(times.step_by(2).map(|time| format!(r#"[{time},"{}"]"#, value(time))));
+    format!(r#"{{"metric":{{{labels}}},"values":[{}]}}"#, points.join(","))
+}
+
+/// Both nodes and the task on the first, at one steady value.
+fn steady(value: u32) -> String {
+    let places = [r#""node":"1""#, r#""node":"2""#, r#""node":"1","task":"x""#];
+    places.map(|labels| series(labels, 100..110, |_| value)).join(",")
+}
+
+#[test]
+fn nothing_is_taken_away_on_data_that_is_not_whole() {
+    let histogram = r#"{"metric":{"node":"2","pod":"p"},"histograms":[[104,{"count":"1","sum":"95"}]]}"#;
+    let new_pod = series(r#""node":"2","pod":"new""#, 104..110, |_| 95);
+    for (memory, reason) in [
+        (matrix(&steady(10)), None),
+        (matrix(""), Some("`memory` has never been seen")),
+        (reply_with(r#""warnings":["a store is down"],"#, &steady(10)), Some("`memory` is known only in part")),
+        (reply_with(r#""isPartial":true,"#, &steady(10)), Some("`memory` is known only in part")),
+        (matrix(&format!("{},{histogram}", steady(10))), Some("`memory` is known only in part")),
+        (matrix(&format!("{},{new_pod}", steady(10))), Some("is overloaded")),
+    ] {
+        let ran = ask(SHRINKING, &mock(vec![matrix(&steady(10)), memory]).0, ["100", "109"]);
+        let [window] = &ran.windows[..] else { panic!("{}", ran.err) };
+        match reason {
+            None => assert_eq!(window["actions"][0]["action"], "remove_node"),
+            Some(reason) => assert!(window["withheld"][0]["reason"].as_str().unwrap().contains(reason), "{window}"),
+        }
+        let has_gap = window["gaps"].as_array().unwrap().contains(&serde_json::json!({ "metric": "memory" }));
+        assert_eq!(has_gap, reason.is_some_and(|reason| reason.contains("in part")));
+    }
+}
+
+#[test]
+fn scores_do_not_depend_on_how_a_range_is_cut() {
+    let pod = |name: &str, times, value: fn(u32) -> u32| {
+        series(&format!(r#""node":"1","task":"x","pod":"{name}""#), times, value)
+    };
+    let cpu = [pod("old", 100..126, |time| 60 + time % 40), pod("new", 117..164, |time| time % 30)].join(",");
+    let memory = [pod("late", 141..164, |_| 95), series(r#""node":"1""#, 150..164, |_| 50)].join(",");
+    let windows = |halvings: u32| {
+        // The client keeps only the samples that it asked for, so every piece can get the same reply.
+        let refusals = vec![(422, String::new()); halvings as usize];
+        let pieces = (0..1 << halvings).flat_map(|_| [matrix(&cpu), matrix(&memory)]);
+        let ran = ask(SHRINKING, &mock(refusals.into_iter().chain(pieces).collect()).0, ["100", "163.999"]);
+        assert_eq!((ran.code, ran.windows.len()), (0, 7), "{}", ran.err);
+        ran.windows
+    };
+    let whole = windows(0);
+    assert_eq!(whole[1]["violations"][0]["value"], 94.0, "the new pod does not hide the old one's load");
+    for halvings in 1..=5 {
+        assert_eq!(windows(halvings), whole, "{halvings}");
+    }
 }
 
 const LIVE: &str = r#"orchestrator O { window 2

@@ -28,6 +28,9 @@ pub struct Arguments {
     /// The address of the server. A bearer token is taken from DOWNBEAT_PROMETHEUS_TOKEN
     #[arg(long, value_name = "URL", requires = "range")]
     prometheus: Option<String>,
+    /// Send this header with each request, such as `X-Scope-OrgID: team`; may be repeated
+    #[arg(long, value_name = "NAME: VALUE", requires = "prometheus")]
+    header: Vec<String>,
     /// The start of the range: seconds since 1970, RFC 3339, or a time ago such as `90m` [default with --follow: now]
     #[arg(long, value_name = "TIME", value_parser = parse_time, conflicts_with = "metrics")]
     start: Option<Micros>,
@@ -74,7 +77,9 @@ pub fn run(
     let token = std::env::var(TOKEN).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
     let url = arguments.prometheus.as_deref().unwrap_or_default();
     let timeout = arguments.timeout.min(Duration::from_secs(86_400));
-    let mut server = match Endpoint::new(url, token.as_deref(), timeout, &|name| std::env::var(name).ok()) {
+    let endpoint = Endpoint::new(url, token.as_deref(), timeout, &|name| std::env::var(name).ok());
+    let with_headers = |endpoint| arguments.header.iter().try_fold(endpoint, |it: Endpoint, line| it.with_header(line));
+    let mut server = match endpoint.and_then(with_headers) {
         Ok(endpoint) => Prometheus::new(orchestrator, endpoint),
         Err(why) => return watch.refuse(refusal(&why)),
     };

@@ -1,5 +1,6 @@
 //! `downbeat trust`, which scores an orchestrator's metrics window by window and applies its policy.
 
+mod gate;
 mod live;
 mod watch;
 
@@ -51,6 +52,8 @@ pub struct Arguments {
     #[command(flatten)]
     page: Page,
     #[command(flatten)]
+    gate: gate::Arguments,
+    #[command(flatten)]
     live: live::Arguments,
 }
 
@@ -94,6 +97,12 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
     let orchestrator =
         select_orchestrator(&spec, arguments.orchestrator.as_deref()).map_err(|error| output.error(error));
     let (Ok(orchestrator), true) = (orchestrator, output.errors.is_empty()) else { return Ok(Status::BadInput) };
+    if arguments.exec.is_some()
+        && let Err(error) = gate::admit(&arguments.gate, orchestrator, (&arguments.spec, &spec), &settings)
+    {
+        output.error(error);
+        return Ok(Status::BadInput);
+    }
     let mut recorder = Recorder::new(orchestrator);
     let mut watch = Watch::new(arguments, orchestrator, output);
     // Every input is opened before anything is written, so that `saving` knows them all. The program is one too,
