@@ -161,3 +161,33 @@ fn only_a_verified_policy_acts() {
     std::fs::write(folder.path().join("spec.orch"), spec("50..80", "")).unwrap();
     acts(trust.output().unwrap().into(), "`no_flapping` has no valid proof");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_program_and_its_children_end_at_the_timeout_and_with_us() {
+    use std::io::{BufRead, BufReader, Read};
+    use std::os::unix::fs::PermissionsExt;
+    use std::process::Stdio;
+    for (timeout, is_killed) in [("0.5", false), ("600", true)] {
+        let (mut command, folder) = command(SPEC, file(&["a,1,,cpu,95 a,1,first,cpu,50"]).as_bytes());
+        let program = folder.path().join("act");
+        std::fs::write(&program, "#!/bin/sh\n(echo started; sleep 20; echo survived) &\nwait").unwrap();
+        std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
+        command.args(["--metrics", "m.csv", "--unverified", "--exec-timeout", timeout, "--exec"]).arg(&program);
+        let mut trust = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let mut output = BufReader::new(trust.stderr.take().unwrap());
+        let mut said = String::new();
+        output.read_line(&mut said).unwrap();
+        if is_killed {
+            trust.kill().unwrap();
+        }
+        // The output ends only once every process that shares it has.
+        output.read_to_string(&mut said).unwrap();
+        assert!(!said.contains("survived"), "{said}");
+        let ended = trust.wait_with_output().unwrap();
+        if !is_killed {
+            let ran = Ran::from(ended);
+            assert_eq!((ran.code, story(&ran)), (1, vec!["add_node failed".to_owned()]));
+        }
+    }
+}

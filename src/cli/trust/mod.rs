@@ -2,10 +2,12 @@
 
 mod gate;
 mod live;
+mod program;
 mod watch;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use downbeat::load::{self, Settings, Spec};
 use downbeat::policy::Orchestrator;
@@ -15,6 +17,7 @@ use downbeat::trust::metrics::{self, Event};
 
 use self::watch::Watch;
 use super::inputs::open_stream;
+use super::limits::seconds;
 use super::output::Output;
 use super::page::Page;
 use super::sweep::constant;
@@ -40,6 +43,9 @@ pub struct Arguments {
     /// Run this program for each action, with the action as JSON on its standard input
     #[arg(long, value_name = "PROGRAM")]
     exec: Option<PathBuf>,
+    /// Kill that program after this long, and count its action as failed
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "600", requires = "exec")]
+    exec_timeout: Duration,
     /// Keep the new configuration in this YAML file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,

@@ -2,8 +2,6 @@
 //! configuration.
 
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
-use std::process::{Command, Stdio};
 
 use downbeat::policy::Orchestrator;
 use downbeat::report::html::Timeline;
@@ -12,7 +10,8 @@ use downbeat::source::{Code, Diagnostic};
 use downbeat::trust::time::Micros;
 use downbeat::trust::{Configuration, Controller, History, Order, Outcome, Scores};
 
-use super::{Arguments, live};
+use super::Arguments;
+use super::program::execute;
 use crate::cli::output::Output;
 use crate::cli::{Format, Status, saving};
 
@@ -35,19 +34,6 @@ pub struct Watch<'a> {
     /// The number of unusable rows.
     problems: u64,
     pub status: Status,
-}
-
-/// Runs the program without a shell, with the action on its standard input. Its output goes to standard error, and it
-/// does not inherit the bearer token.
-fn execute(program: &Path, action: &str) -> io::Result<Outcome> {
-    let mut child = Command::new(program).env_remove(live::TOKEN).stdin(Stdio::piped()).stdout(io::stderr()).spawn()?;
-    let _it_need_not_read = child.stdin.take().map(|mut input| writeln!(input, "{action}"));
-    let status = child.wait()?;
-    Ok(if status.success() {
-        Outcome::Ordered
-    } else {
-        Outcome::Failed(format!("`{}` ended with {status}", program.display()))
-    })
 }
 
 impl<'a> Watch<'a> {
@@ -113,7 +99,7 @@ impl<'a> Watch<'a> {
         }
         let mut carry_out = |scores: &Scores, order: &Order| match &arguments.exec {
             _ if stale.is_some_and(|stale| scores.end < stale) => Outcome::Held("this window is long past".into()),
-            Some(program) => execute(program, &wording.order_json(scores, order).to_string())
+            Some(program) => execute(program, wording.order_json(scores, order).to_string(), arguments.exec_timeout)
                 .unwrap_or_else(|cause| Outcome::Failed(format!("cannot run `{}`: {cause}", program.display()))),
             None => Outcome::Ordered,
         };
