@@ -158,3 +158,16 @@ fn a_stopped_clock_never_makes_a_claim_hold() {
         assert_eq!(verdict(text, claim), wanted, "{claim}");
     }
 }
+
+#[test]
+fn a_prompt_action_that_stays_at_a_bound_stops_the_clock() {
+    let text = "system S {
+          timer t: 0..1 = 0
+          bounded var n: 0..0 = 0
+          var armed: bool = any
+          prompt action count when armed { n := n + 1 }
+          final when true
+          settles rests: not armed
+        }";
+    assert_eq!(verdict(text, "rests"), Verdict::Unknown);
+}

@@ -79,9 +79,8 @@ impl Lowerer<'_> {
     /// path is fair, so the check overrules a pass of the claim.
     pub(super) fn stopped_clock_check(&mut self, claim: &Claim, subject: &Subject) -> Option<Claim> {
         let clock = subject.fairness.clock.as_ref()?;
-        let target = self.exprs.or([clock.is_calm, clock.is_at_bound]);
-        let goal = Goal::Recoverable { target, using: self.steps_despite(&[], subject.steps) };
-        let note = "the clock can stop: from a reachable state, prompt actions never come to an end".to_owned();
+        let goal = Goal::Recoverable { target: clock.is_calm, using: self.steps_despite(&[], subject.steps) };
+        let note = "the clock can stop: from a reachable state, some prompt action is always enabled".to_owned();
         let check = subject.vacuity_check(note, Some(&claim.name), claim.span, goal);
         Some(Claim { expect_failure: true, overrules: true, ..check })
     }

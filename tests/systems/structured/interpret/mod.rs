@@ -72,7 +72,7 @@ pub struct Branches {
 
 impl Branches {
     pub fn is_enabled(&self) -> bool {
-        self.is_cut || !self.successors.is_empty()
+        self.is_cut || self.fault.is_some() || !self.successors.is_empty()
     }
 }
 
