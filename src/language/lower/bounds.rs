@@ -5,13 +5,10 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
+use super::Lowerer;
 use super::claims::Subject;
-use super::enabling::Outcomes;
-use super::showing::SQUARE;
-use super::{Lowered, Lowerer};
 use crate::language::typing::tree::{ActionId, Declaration, System, VarRole};
-use crate::model::{Claim, Command, ExprId, Goal, weakening};
-use crate::source::Span;
+use crate::model::{Claim, ExprId, Goal, weakening};
 
 impl Lowerer<'_> {
     /// Ends the current path where `is_past_bound` holds. Unlike a blocked path, it then counts as enabled.
@@ -23,24 +20,11 @@ impl Lowerer<'_> {
         self.draft.cuts.extend((position < self.draft.clauses.len()).then_some(position));
     }
 
-    /// Returns the condition that one of these clauses cuts a branch of the command.
-    pub(super) fn is_cut(&mut self, command: &Command, cuts: &[usize], span: Span) -> Lowered<ExprId> {
-        let happens = self.some_branch(command, Outcomes { cuts, ..Outcomes::moves_where(ExprId::FALSE) }, span)?;
-        self.in_current_store(happens, span)
-    }
-
-    /// Returns the condition that a command has a transition.
-    pub(super) fn can_move(&mut self, command: &Command, span: Span) -> Lowered<ExprId> {
-        let can_move = self.some_branch(command, Outcomes::moves_where(ExprId::TRUE), span)?;
-        self.in_current_store(can_move, span)
-    }
-
     /// Words what the verdicts of a system with bounded variables leave out.
     pub(super) fn bounds_proviso(&self, system: &System) -> Option<String> {
         let declarations = system.declarations.iter().map(|&id| self.declaration(id));
         let name = |variable: &Declaration| {
-            let own = self.member_name(variable.machine, &variable.name.text, &variable.binders, &[], SQUARE);
-            format!("`{}{}`", self.common_prefix(variable.instance), self.filled(&own))
+            format!("`{}`", self.common_name(variable.instance, variable.machine, &variable.name.text))
         };
         let names = Vec::from_iter(declarations.filter(|it| it.role() == Some(VarRole::Bounded)).map(name));
         (!names.is_empty()).then(|| format!("within the bounds of {}", names.join(", ")))

@@ -25,7 +25,7 @@ impl Lowerer<'_> {
             let ExprKind::Value(initial) = initial.kind else { return None };
             let views = self.elements_in_all_instances(id).ok()?.iter().map(|var| names[var].clone()).collect();
             Some(Chart {
-                name: self.common_prefix(machine.instance) + &machine.name.text,
+                name: self.common_name(machine.instance, None, &machine.name.text),
                 kind: ChartKind::Machine { initial: initial as usize, views },
                 parts: machine.values.iter().map(|state| Part::named(state)).collect(),
                 arrows: system.steps.iter().filter(|step| step.owner == Some(id)).flat_map(arrows).collect(),

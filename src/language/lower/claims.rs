@@ -139,7 +139,7 @@ impl Lowerer<'_> {
             }
             let states = self.recording_errors(|this| this.elements_in_all_instances(id)).unwrap_or_default();
             let states = Vec::from_iter(states.into_iter().map(|var| self.read(var)));
-            let machine_name = self.common_prefix(machine.instance) + &machine.name.text;
+            let machine_name = self.common_name(machine.instance, None, &machine.name.text);
             for (value, name) in (0..).zip(machine.values.iter()) {
                 let in_state: Vec<ExprId> = states.iter().map(|&state| self.exprs.eq_constant(state, value)).collect();
                 let reached = self.exprs.or(in_state);

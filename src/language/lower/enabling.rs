@@ -102,6 +102,12 @@ impl Lowerer<'_> {
         Ok(passes)
     }
 
+    /// Does the same as [`Self::some_branch`], and returns a condition on the store that has no markers of faults.
+    pub(super) fn has_branch(&mut self, command: &Command, sought: Outcomes, span: Span) -> Lowered<ExprId> {
+        let condition = self.some_branch(command, sought, span)?;
+        self.in_current_store(condition, span)
+    }
+
     fn for_some_value(&mut self, input: usize, choice: &Choice, condition: ExprId, span: Span) -> Lowered<ExprId> {
         if condition == ExprId::TRUE {
             return Ok(condition);
@@ -141,7 +147,7 @@ impl Lowerer<'_> {
     }
 
     /// Lists `root` and its distinct subterms, breadth first.
-    pub(super) fn subterms(&self, root: ExprId) -> Vec<ExprId> {
+    fn subterms(&self, root: ExprId) -> Vec<ExprId> {
         let mut terms = vec![root];
         let mut seen = HashSet::new();
         let mut next = 0;

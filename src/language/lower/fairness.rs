@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::enabling::Outcomes;
 use super::steps::{StepInstance, Steps};
 use super::time::Clock;
 use super::{Lowered, Lowerer};
@@ -54,8 +55,7 @@ impl Lowerer<'_> {
         let clock = self.clock(steps)?;
         if let Some(clock) = &clock {
             all.push(Constraint::TakenOr(steps.set_of(steps.tick), clock.is_at_rest));
-            let is_excused = self.exprs.or([clock.is_at_rest, clock.is_at_bound]);
-            within_bounds.push(Constraint::TakenOr(steps.set_of(steps.tick), is_excused));
+            within_bounds.push(Constraint::TakenOr(steps.set_of(steps.tick), clock.is_excused));
         }
         for assumption in &system.assumptions {
             let conditions = |this: &mut Self| this.checked_in_all_states(|this| this.assumed(&assumption.part));
@@ -132,7 +132,7 @@ impl Lowerer<'_> {
         self.spend(steps.all.len() / usize::BITS as usize, span)?;
         let mut cases = cuts.to_vec();
         for &step in &obligation.steps {
-            cases.push(self.can_move(&steps.all[step].command, span)?);
+            cases.push(self.has_branch(&steps.all[step].command, Outcomes::moves_where(ExprId::TRUE), span)?);
         }
         let is_enabled = self.exprs.or(cases);
         let set = steps.set_of(obligation.steps.iter().copied());

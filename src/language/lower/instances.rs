@@ -78,10 +78,12 @@ impl Lowerer<'_> {
         std::iter::successors(Some(instance), |&inner| (inner != ROOT).then(|| self.instances.all[inner].parent))
     }
 
-    /// Returns what goes before a name that stands for all instances of a `use`, such as `link.`.
-    pub(super) fn common_prefix(&self, made_by: Option<DeclId>) -> String {
+    /// Returns the name that stands for something in all instances of its `use` and of its owner, such as
+    /// `link.Agent.report`.
+    pub(super) fn common_name(&self, made_by: Option<DeclId>, owner: Option<DeclId>, name: &str) -> String {
         let uses = std::iter::successors(made_by, |&id| self.declaration(id).instance);
-        uses.fold(String::new(), |inner, id| format!("{}.{inner}", self.declaration(id).name.text))
+        let qualified = |inner, id| format!("{}.{inner}", self.declaration(id).name.text);
+        owner.into_iter().chain(uses).fold(name.to_owned(), qualified)
     }
 
     /// Returns the instance of this `use` that the current code is inside.

@@ -90,11 +90,8 @@ impl Lowerer<'_> {
                 // The condition may read the step's choices, and counts only on a branch that does not block.
                 let is_lost = self.exprs.and([assignment.condition, differs]);
                 if is_lost != ExprId::FALSE {
-                    let happens = self.some_branch(&command, Outcomes::moves_where(is_lost), assignment.span)?;
-                    conditions
-                        .entry(assignment.span)
-                        .or_default()
-                        .push(self.in_current_store(happens, assignment.span)?);
+                    let happens = self.has_branch(&command, Outcomes::moves_where(is_lost), assignment.span)?;
+                    conditions.entry(assignment.span).or_default().push(happens);
                 }
             }
         }

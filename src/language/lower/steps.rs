@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 
 use super::algebra::Cases;
+use super::enabling::Outcomes;
 use super::instances::InstanceId;
 use super::showing::ROUND;
 use super::values::Symbolic;
@@ -77,7 +78,8 @@ impl Lowerer<'_> {
         for instance in self.step_instances(action, limits::INSTANCES - steps.all.len())? {
             let (command, cuts) = self.command(&instance)?;
             if !cuts.is_empty() {
-                steps.cuts.insert(steps.all.len(), self.is_cut(&command, &cuts, step.name.span)?);
+                let cut_branches = Outcomes { cuts: &cuts, ..Outcomes::moves_where(ExprId::FALSE) };
+                steps.cuts.insert(steps.all.len(), self.has_branch(&command, cut_branches, step.name.span)?);
             }
             if matches!(step.body[..], [Statement::Tick]) {
                 steps.tick = Some(steps.all.len());
@@ -160,7 +162,6 @@ impl Lowerer<'_> {
 
     /// Returns the name of a step as a whole, such as `link.Agent.report`.
     pub(super) fn step_name(&self, step: &tree::Step) -> String {
-        let name = self.member_name(step.owner, &step.name.text, &step.binders, &[], ROUND);
-        self.common_prefix(step.instance) + &self.filled(&name)
+        self.common_name(step.instance, step.owner, &step.name.text)
     }
 }

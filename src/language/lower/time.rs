@@ -14,8 +14,9 @@ pub struct Clock {
     pub is_calm: ExprId,
     /// That is so, and all timers have run out. Time then passes with no step.
     pub is_at_rest: ExprId,
-    /// A prompt action is cut at a bound, and so holds up the clock for no reason that the real system has.
-    pub is_at_bound: ExprId,
+    /// The clock is at rest, or a prompt action is cut at a bound, which holds it up for no reason that the real system
+    /// has.
+    pub is_excused: ExprId,
 }
 
 impl Lowerer<'_> {
@@ -72,7 +73,9 @@ impl Lowerer<'_> {
         let has_work = self.exprs.or(running.into_iter().chain([is_busy]));
         let prompt_cuts = steps.cuts.iter().filter(|(step, _)| self.steps[steps.origins[**step].action].is_prompt);
         let is_at_bound = self.exprs.or(prompt_cuts.map(|(_, &is_cut)| is_cut));
-        Ok(Some(Clock { is_calm: self.exprs.not(is_busy), is_at_rest: self.exprs.not(has_work), is_at_bound }))
+        let is_calm = self.exprs.not(is_busy);
+        let is_at_rest = self.exprs.not(has_work);
+        Ok(Some(Clock { is_calm, is_at_rest, is_excused: self.exprs.or([is_at_rest, is_at_bound]) }))
     }
 
     /// Builds the check that actions can always bring the prompt ones to an end. From a state where they cannot, no
@@ -93,7 +96,7 @@ impl Lowerer<'_> {
         let mut using = self.steps_despite(&[], subject.steps);
         using.remove(tick);
         // Nothing answers this response constraint, so the loop avoids the states in which time need not tick.
-        let never_rests = Constraint::Response([self.exprs.or([clock.is_at_rest, clock.is_at_bound]), ExprId::FALSE]);
+        let never_rests = Constraint::Response([clock.is_excused, ExprId::FALSE]);
         let fairness = subject.fairness.of_steps.iter().cloned().chain([never_rests]).collect();
         let note = "the clock can stop: prompt actions can go on for ever, and no claim counts such a path".to_owned();
         let check =

@@ -135,7 +135,7 @@ impl Lowerer<'_> {
     ) -> Lowered<Vec<Arc<Formula>>> {
         let mut parts = Vec::new();
         let mut operand_faults = Vec::new();
-        if let (ExprKind::Quantified(_, binder, body), true) = (&whole.kind, is_and) {
+        if is_and && let ExprKind::Quantified(_, binder, body) = &whole.kind {
             // The binder may have no value at all, and is then never true either.
             wording.add_binder(binder, body, &Formula::constant(false));
         }

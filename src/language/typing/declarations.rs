@@ -279,7 +279,7 @@ impl<'a> Checker<'a> {
             let needed = if is_scalar { self.describe(&value.ty) } else { "a table".to_owned() };
             let message = format!("`{}` is {needed}, and cannot be set to `{given}`", name.text);
             let mut error = Diagnostic::at(Code::Usage, name.span, message);
-            if let (&Type::Enum(id), true) = (&value.ty, is_scalar) {
+            if is_scalar && let Type::Enum(id) = value.ty {
                 error.help =
                     self.declaration(id, None).map(|owner| format!("its values are {}", owner.values.join(", ")));
             }

@@ -119,10 +119,10 @@ fn finished(line: Vec<VarId>, queues: &[Range<VarId>], interactions: &Interactio
 /// Returns the first and the last position of each rule that has a variable in the arrangement.
 fn spans(line: &[VarId], interactions: &InteractionGraph) -> impl Iterator<Item = (usize, usize)> {
     let positions: hashbrown::HashMap<VarId, usize> = line.iter().copied().zip(0..).collect();
-    interactions.rules.iter().filter_map(move |rule| {
-        let positions = rule.iter().filter_map(|var| positions.get(var).copied());
-        positions.clone().min().zip(positions.max())
-    })
+    interactions
+        .rules
+        .iter()
+        .filter_map(move |rule| spans::ends(rule.iter().filter_map(|var| positions.get(var).copied())))
 }
 
 /// Returns a width penalty of one bit for each distinct span of a rule that crosses an average cut.

@@ -46,7 +46,7 @@ pub fn positions_in(line: &[usize], count: usize) -> Vec<usize> {
 }
 
 /// Returns the least and the greatest of some positions.
-fn ends(positions: impl Iterator<Item = usize> + Clone) -> Option<(usize, usize)> {
+pub fn ends(positions: impl Iterator<Item = usize> + Clone) -> Option<(usize, usize)> {
     positions.clone().min().zip(positions.max())
 }
 
