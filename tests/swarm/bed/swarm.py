@@ -1,0 +1,178 @@
+"""A swarm of engines in containers, so that the engine which runs them never joins one."""
+
+import json
+import os
+import socket
+import subprocess
+import tempfile
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from .engine import Connection, Engine, run, tar, wait_for
+
+LABEL = "downbeat.cluster"
+# Each node's cluster and availability at the start of a test.
+NODES = {"manager": (None, "active"), "e1": ("edge", "active"), "e2": ("edge", "drain"), "c1": ("cloud", "active")}
+# What an engine needs. `--privileged` asks for every capability, and fails on a machine that lacks any.
+RIGHTS = [f"--cap-add={capability}" for capability in ("SYS_ADMIN", "NET_ADMIN", "SYS_PTRACE")] + [
+    f"--security-opt={guard}=unconfined" for guard in ("seccomp", "apparmor", "systempaths")
+]
+# The engine writes to the container's own cgroups and bridges, and its tasks' mounts have to propagate.
+PREPARE = """
+for folder in /sys $(grep ' /sys/fs/cgroup' /proc/mounts | cut -d ' ' -f 2); do mount -o remount,bind,rw "$folder"; done
+mount --make-rshared /
+exec "$@"
+"""
+
+
+def constraint(cluster: str) -> str:
+    return f"node.labels.{LABEL}=={cluster}"
+
+
+class Swarm:
+    """Everything that it makes is removed when `cleanup` closes."""
+
+    def __init__(self, cleanup: ExitStack) -> None:
+        # A socket's path has to be short, which that of pytest's own folder need not be.
+        self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="downbeat-swarm-")))
+        name = f"downbeat-test-{uuid.uuid4().hex[:12]}"
+        network = run("docker", "network", "create", "--internal", name)
+        cleanup.callback(run, "docker", "network", "rm", network)
+        self.gateway = run("docker", "network", "inspect", "--format={{(index .IPAM.Config 0).Gateway}}", network)
+
+        # A node takes its programs from the machine's /usr, so its image is only a frame.
+        links = {folder: f"usr/{folder}" for folder in ("bin", "sbin", "lib", "lib64")} | {"var/run": "../run"}
+        files = {"etc/passwd": b"root:x:0:0::/:/bin/sh\n", "etc/group": b"root:x:0:\n"}
+        frame = run("docker", "import", "--message", name, "-", stdin=tar(files, links, ["tmp"]))
+        cleanup.callback(run, "docker", "image", "rm", frame)
+
+        self.engines = {node: Engine(self.folder / f"{node}.sock") for node in NODES}
+        self.manager = self.engines["manager"]
+        self.containers, self.addresses = {}, {}
+        for node in NODES:
+            self.containers[node] = container = self._create(node, frame, network, name)
+            cleanup.callback(run, "docker", "rm", "--force", "--volumes", container)
+            run("docker", "start", container)
+            address = "--format={{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}"
+            self.addresses[node] = run("docker", "inspect", address, container)
+        self._join()
+
+    def _create(self, node: str, frame: str, network: str, name: str) -> str:
+        return run(
+            *("docker", "create", *RIGHTS, f"--name={name}-{node}", f"--hostname={node}"),
+            *(f"--network={network}", "--volume=/usr:/usr:ro", "--volume=/etc/alternatives:/etc/alternatives:ro"),
+            *(f"--volume={self.folder}:/sockets", "--tmpfs=/run:exec", "--tmpfs=/var/lib/docker:exec,dev,suid"),
+            # Without this, each start of a task asks a registry first.
+            "--env=DOCKER_SERVICE_PREFER_OFFLINE_IMAGE=1",
+            *(frame, "sh", "-ec", PREPARE, "sh"),
+            *("docker-init", "--", "dockerd", "--storage-driver=overlay2", f"--group={os.getgid()}"),
+            *("--host=unix:///var/run/docker.sock", f"--host=unix:///sockets/{node}.sock"),
+        )
+
+    def _join(self) -> None:
+        for node, engine in self.engines.items():
+            try:
+                wait_for(f"the engine of {node}", engine.is_up, seconds=30)
+            except TimeoutError:
+                subprocess.run(["docker", "logs", self.containers[node]], check=False)
+                raise
+        address = self.addresses["manager"]
+        self.manager.docker("swarm", "init", "--advertise-addr", address)
+        token = self.manager.get("/swarm")["JoinTokens"]["Worker"]
+        self.on_each(lambda engine: engine is self.manager or engine.docker("swarm", "join", "--token", token, address))
+        wait_for("the nodes", lambda: [node["Status"]["State"] for node in self.nodes()] == ["ready"] * len(NODES))
+
+    def on_each(self, work: Callable[[Engine], object]) -> None:
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(work, self.engines.values()))
+
+    def reset(self) -> None:
+        """Removes all services and configs, and gives the nodes their first labels and availability."""
+        for kind in ("services", "configs"):
+            for thing in self.manager.get(f"/{kind}"):
+                self.manager.docker(kind.removesuffix("s"), "rm", thing["ID"])
+        for node, (cluster, availability) in NODES.items():
+            label = [f"--label-add={LABEL}={cluster}"] if cluster else []
+            self.manager.docker("node", "update", f"--availability={availability}", *label, node)
+
+    def set_availability(self, node: str, availability: str) -> None:
+        self.manager.docker("node", "update", f"--availability={availability}", node)
+
+    def nodes(self) -> list[Any]:
+        return list(self.manager.get("/nodes"))
+
+    def active(self, cluster: str) -> list[str]:
+        return sorted(
+            node["Description"]["Hostname"]
+            for node in self.nodes()
+            if node["Spec"]["Labels"].get(LABEL) == cluster and node["Spec"]["Availability"] == "active"
+        )
+
+    def service(self, name: str) -> Any:
+        return self.manager.get(f"/services/{name}")
+
+    def replicas(self, service: str) -> int:
+        return int(self.service(service)["Spec"]["Mode"]["Replicated"]["Replicas"])
+
+    def tasks(self, service: str, state: str = "running") -> list[Any]:
+        """The service's tasks in that state, each with its node's hostname as `Node`."""
+        wanted = self.service(service)["ID"]
+        hostnames = {node["ID"]: node["Description"]["Hostname"] for node in self.nodes()}
+        return [
+            task | {"Node": hostnames[task["NodeID"]]}
+            for task in self.manager.get("/tasks")
+            if task["ServiceID"] == wanted and task["Status"]["State"] == state
+        ]
+
+    def places(self, service: str) -> list[str]:
+        return sorted(task["Node"] for task in self.tasks(service))
+
+    def await_places(self, service: str, *nodes: str) -> None:
+        wait_for(f"{service} to run on {nodes}", lambda: self.places(service) == sorted(nodes))
+
+    def crash(self, service: str) -> None:
+        """Kills one of the service's containers, and waits until the swarm knows."""
+        task = wait_for(f"a replica of {service}", lambda: self.tasks(service))[0]
+        self.engines[task["Node"]].docker("kill", task["Status"]["ContainerStatus"]["ContainerID"])
+        wait_for("the task to fail", lambda: task["ID"] in [each["ID"] for each in self.tasks(service, "failed")])
+
+
+class History:
+    """The changes that the engine itself reports, which no client can misstate."""
+
+    def __init__(self) -> None:
+        self.events: list[Any] = []
+
+    def changes(self, name: str, attribute: str) -> list[tuple[float, str]]:
+        """When the `replicas` of a service or the `availability` of a node changed, and to what."""
+        return [
+            (event["timeNano"] / 1e9, attributes[f"{attribute}.new"])
+            for event in list(self.events)
+            if (attributes := event["Actor"]["Attributes"]).get("name") == name and f"{attribute}.new" in attributes
+        ]
+
+    def replicas(self, service: str) -> list[int]:
+        return [int(count) for _, count in self.changes(service, "replicas")]
+
+    def availability(self, node: str) -> list[str]:
+        return [availability for _, availability in self.changes(node, "availability")]
+
+
+@contextmanager
+def recording(engine: Engine) -> Iterator[History]:
+    history, connection = History(), Connection(engine.path, timeout=None)
+    connection.request("GET", "/events")
+    reply = connection.getresponse()
+    reader = threading.Thread(target=lambda: history.events.extend(map(json.loads, reply)), daemon=True)
+    reader.start()
+    try:
+        yield history
+    finally:
+        connection.sock.shutdown(socket.SHUT_WR)
+        reader.join(10)
+        connection.close()
