@@ -1,4 +1,4 @@
-//! Ten million metric rows through `downbeat trust`, and the check of its orchestrator: `cargo bench --bench trust`.
+//! Ten million metric rows through `downbeat trust`, and the check of orchestrators: `cargo bench --bench trust`.
 
 #[path = "support/measure.rs"]
 mod measure;
@@ -10,10 +10,40 @@ use anyhow::Result;
 
 const ROWS: usize = 10_000_000;
 const TASKS: [&str; 5] = ["retrieve", "process", "train", "predict", ""];
+/// A title, the floor of the CPU's range, and whether each third service waits for the one before.
+const SERVICES: [(&str, u32, bool); 3] = [
+    ("10 services", 15, false),
+    ("10 services, 3 of them `after` others", 15, true),
+    ("10 services that flap", 50, false),
+];
+
+/// Writes an orchestrator with two clusters of up to ten nodes.
+fn ten_services(low: u32, has_order: bool) -> String {
+    let task = |index: usize| {
+        let after = if has_order && index % 3 == 2 { format!("after s{}", index - 1) } else { String::new() };
+        format!("task s{index} on {} scalable {after}\n", ["a", "b"][index % 2])
+    };
+    format!(
+        "orchestrator Services {{ window 30  qos cpu within {low}..80 priority high  qos memory within 10..85
+           cluster a nodes 3 of 10  cluster b nodes 2 of 10  expect fail when {low} > 40 no_flapping\n{} }}",
+        String::from_iter((0..10).map(task))
+    )
+}
 
 fn main() -> Result<()> {
-    let checked = measure::check("examples/health.orch")?;
-    println!("check: {} states, {:.2} s, {} MB\n", measure::states(&checked)?, checked.seconds, checked.megabytes());
+    let folder = tempfile::tempdir()?;
+    println!("| Orchestrator | States | Seconds | Peak MB |\n|---|--:|--:|--:|");
+    let mut specs = vec![("`examples/health.orch`", "examples/health.orch".to_owned())];
+    for (title, low, after) in SERVICES {
+        let path = folder.path().join(format!("{}.orch", specs.len()));
+        std::fs::write(&path, ten_services(low, after))?;
+        specs.push((title, path.display().to_string()));
+    }
+    for (title, path) in specs {
+        let checked = measure::check(&path)?;
+        println!("| {title} | {} | {:.2} | {} |", measure::states(&checked)?, checked.seconds, checked.megabytes());
+    }
+    println!();
     println!("| Series | Seconds between samples | Windows | Seconds | Peak MB |\n|--:|--:|--:|--:|--:|");
     for (nodes, interval) in [(3, 1), (9, 5), (1000, 10)] {
         let (file, rng, series) =

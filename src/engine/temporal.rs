@@ -60,7 +60,7 @@ impl<'a, Set: Clone> Temporal<'a, Set> {
             Goal::Settles { using, restless } => {
                 // A counterexample is a fair cycle that also meets `restless`, so that becomes one more constraint.
                 let constraints: Vec<Constraint> = restless.iter().chain(claim.fairness.iter()).cloned().collect();
-                let core = space.fair_core(&everything, using, &constraints)?;
+                let core = space.some_fair_core(using, &constraints)?;
                 let mut answer = space.not(&core).and_then(|outside_core| holds_everywhere(space, &outside_core))?;
                 if let Some(trace) = &mut answer.trace {
                     trace.append(space.fair_loop(trace.last(), &core, using, &constraints)?);

@@ -14,6 +14,7 @@ mod protocols;
 mod syntax;
 mod typing;
 
+pub use orchestrator::implied_import;
 pub use outline::{Symbol, SymbolKind, outline};
 pub use syntax::{File, Import, format, parse, parse_within};
 
@@ -52,7 +53,7 @@ pub fn compile(
     let mentions = std::mem::take(&mut program.mentions);
     // An orchestrator's expansion depends on the values of its constants. So evaluate those, expand it, and type-check
     // the file again.
-    if errors.is_empty() && main.items.iter().any(|item| matches!(item.kind, syntax::ast::ItemKind::Orchestrator(_))) {
+    if errors.is_empty() && implied_import(&main).is_some() {
         let values = lower::constants(&program, sources, settings, errors);
         if errors.is_empty() {
             orchestrators = orchestrator::expand(&mut main, imported, &values, sources, errors);
@@ -62,9 +63,8 @@ pub fn compile(
     if !errors.is_empty() {
         return Spec { mentions, ..Spec::default() }.into();
     }
-    if provenance == Provenance::Built {
-        placement::place_instances(&mut program);
-    }
+    let is_closed_loop = |name| orchestrators.iter().any(|declared| declared.orchestrator.span == name);
+    placement::place_instances(&mut program, |name| provenance == Provenance::Built || is_closed_loop(name));
     let spec = lower::declarations(&program, sources, settings, errors);
     let outlines = lower::outlines(&program, sources, settings);
     let program = Rc::new(program);
@@ -78,10 +78,8 @@ pub fn compile(
         let extent = declared.map(|declared| declared.extent);
         deferred.push(Deferred::new(outline, move |sources, settings| {
             let system = &program.systems[position];
-            let place = |error| match provenance {
-                Provenance::Built => placement::place_error(error, &program),
-                Provenance::Parsed => error,
-            };
+            let is_built = provenance == Provenance::Built || extent.is_some();
+            let place = |error| if is_built { placement::place_error(error, &program) } else { error };
             let mut spec = lower::system(&program, system, sources, settings)
                 .map_err(|errors| Vec::from_iter(errors.into_iter().map(place)))?;
             for (model, extent) in spec.models.iter_mut().zip(extent) {

@@ -1,11 +1,12 @@
-//! Prints topologies and their protocols as `.orch` source, so that those of other formats can be converted. What is
-//! printed is the syntax tree that an import of the same file compiles.
+//! Prints built syntax trees as `.orch` source: the topologies and protocols of other formats, and the closed loop of an
+//! orchestrator. What is printed is the tree that is compiled.
 
 use std::sync::Arc;
 
 use super::build::{Converter, escaped};
 use super::syntax::ast::{
-    Arrow, Claim, ClaimKind, Expr, ExprKind, Item, ItemKind, Link, Member, Name, NodeDeclaration, Path, Plan, PlanPart,
+    Argument, Arrow, Binder, Claim, ClaimKind, Domain, Expr, ExprKind, Item, ItemKind, Link, Member, Name,
+    NodeDeclaration, Operator, Path, Plan, PlanPart, Segment, Statement, Step, Use,
 };
 use crate::protocol::completion::Heading;
 use crate::protocol::{Deployment, Protocol};
@@ -88,9 +89,8 @@ fn block<T>(parts: &[T], print: impl Fn(&T) -> String) -> String {
     format!("{{\n{}}}", joined(parts, "", |part| format!("  {}\n", print(part).replace('\n', "\n  "))))
 }
 
-/// Prints one of the items that a [`Converter`] builds. They have no arrays, and no condition on a link or on an
-/// expected failure.
-fn item(printed: &Item) -> String {
+/// Prints one of the items that are built. They have no arrays, and no condition on a link or on an expected failure.
+pub(super) fn item(printed: &Item) -> String {
     match &printed.kind {
         ItemKind::Protocol { name: title, members } => {
             format!("protocol {} {}", name(&title.text), block(members, member))
@@ -102,8 +102,35 @@ fn item(printed: &Item) -> String {
         ItemKind::Node(declared) => node(declared),
         ItemKind::Plan(planned) => plan(planned),
         ItemKind::Claim(stated) => claim(stated),
-        other => unreachable!("no topology is converted to {other:?}"),
+        ItemKind::Enum { name: title, variants } => {
+            format!("enum {} {{ {} }}", name(&title.text), joined(variants, ", ", |variant| name(&variant.name.text)))
+        }
+        ItemKind::Def { name: title, parameters, body } => {
+            format!("def {}({}) =\n  {}", name(&title.text), joined(parameters, ", ", parameter), cases(body))
+        }
+        ItemKind::Step(Step { name: title, parameters, guard: Some(guard), body, .. }) => {
+            let [Statement::Run(call)] = &body[..] else { unreachable!("a built action calls one procedure") };
+            let parameters = joined(parameters, ", ", parameter);
+            format!("action {}({parameters}) when {} {{ {} }}", name(&title.text), expr(guard), path(call))
+        }
+        ItemKind::Use(Use { is_open: true, module, arguments, .. }) => {
+            format!("use {}(\n  {}\n)", name(&module.text), joined(arguments, ",\n  ", argument))
+        }
+        other => unreachable!("nothing that is printed is built as {other:?}"),
     }
+}
+
+fn labelled(label: &Option<Name>, sign: &str, value: &Domain) -> String {
+    let (Some(label), Domain::Expr(value)) = (label, value) else { unreachable!("each is built with a name") };
+    format!("{}{sign} {}", name(&label.text), expr(value))
+}
+
+fn parameter(binder: &Binder) -> String {
+    labelled(&binder.name, ":", &binder.domain)
+}
+
+fn argument(argument: &Argument) -> String {
+    labelled(&argument.name, " =", &argument.value)
 }
 
 fn arrow(Arrow { sources, target }: &Arrow) -> String {
@@ -174,31 +201,64 @@ fn claim(claim: &Claim) -> String {
     let stated = match &claim.kind {
         // The name of a built-in claim is a keyword, and so takes no backquotes.
         ClaimKind::BuiltIn => claim.name.text.clone(),
-        ClaimKind::Invariant { condition, .. } => format!("invariant {title}: {}", expr(condition)),
-        ClaimKind::Reachable(condition) => format!("reachable {title}: {}", expr(condition)),
+        ClaimKind::Invariant { condition, .. } => format!("invariant {title}: {}", clauses(condition)),
+        ClaimKind::Reachable(condition) => format!("reachable {title}: {}", clauses(condition)),
         other => unreachable!("no inspection is converted to {other:?}"),
     };
     format!("{}{stated}", expectation(&claim.expect))
 }
 
 fn path(path: &Path) -> String {
-    let owners: String = path.owners.iter().map(|owner| name(&owner.name.text) + ".").collect();
-    match &path.last.arguments {
-        // Only built-in functions are called.
-        Some(arguments) => format!("{owners}{}({})", path.last.name.text, joined(arguments, ", ", expr)),
-        None => owners + &name(&path.last.name.text),
+    let segment = |Segment { name: title, indices, arguments, .. }: &Segment| match arguments {
+        // What is called has a plain name, which may be that of a built-in function.
+        Some(arguments) => format!("{}({})", title.text, joined(arguments, ", ", expr)),
+        None if indices.is_empty() => name(&title.text),
+        None => format!("{}[{}]", name(&title.text), joined(indices, ", ", expr)),
+    };
+    Vec::from_iter(path.segments().map(segment)).join(".")
+}
+
+/// Prints a conjunction with a line for each clause.
+fn clauses(printed: &Expr) -> String {
+    if let ExprKind::And(parts) = &printed.kind { joined(parts, "\n  and ", operand) } else { operand(printed) }
+}
+
+/// Prints a chain of `if` with a line for each case.
+fn cases(printed: &Expr) -> String {
+    let ExprKind::If(condition, value, otherwise) = &printed.kind else { return expr(printed) };
+    format!("if {} then {}\n  else {}", expr(condition), operand(value), cases(otherwise))
+}
+
+/// Prints an operand of `and`, `or` or `not`, in brackets if it binds less tightly than a comparison.
+fn operand(printed: &Expr) -> String {
+    let text = crate::stack::grow(|| expr(printed));
+    if matches!(printed.kind, ExprKind::And(_) | ExprKind::Or(_) | ExprKind::If(..)) {
+        format!("({text})")
+    } else {
+        text
     }
 }
 
-/// Prints a condition in conjunctive normal form, with a line for each clause.
 fn expr(printed: &Expr) -> String {
+    let side = |side: &Expr| match side.kind {
+        ExprKind::Path(_) | ExprKind::Int(_) | ExprKind::Bool(_) => expr(side),
+        _ => format!("({})", crate::stack::grow(|| expr(side))),
+    };
     match &printed.kind {
         ExprKind::Bool(value) => value.to_string(),
+        ExprKind::Int(value) => value.to_string(),
         ExprKind::Path(named) => path(named),
+        ExprKind::List(entries) => format!("[{}]", joined(entries, ", ", expr)),
+        ExprKind::Set(members) => format!("{{{}}}", joined(members, ", ", expr)),
         ExprKind::Is(subject, true, states) => format!("{} is {}", expr(subject), names(states)),
-        ExprKind::Not(operand) => format!("not {}", expr(operand)),
-        ExprKind::Or(parts) => format!("({})", joined(parts, " or ", expr)),
-        ExprKind::And(parts) => joined(parts, "\n  and ", expr),
-        other => unreachable!("no condition is converted to {other:?}"),
+        ExprKind::In(member, set) => format!("{} in {}", side(member), expr(set)),
+        ExprKind::Binary(Operator::Eq, left, right) => format!("{} == {}", side(left), side(right)),
+        ExprKind::Not(inner) => format!("not {}", operand(inner)),
+        ExprKind::Or(parts) => joined(parts, " or ", operand),
+        ExprKind::And(parts) => joined(parts, " and ", operand),
+        ExprKind::If(condition, value, otherwise) => {
+            format!("if {} then {} else {}", operand(condition), operand(value), operand(otherwise))
+        }
+        other => unreachable!("no expression is built as {other:?}"),
     }
 }

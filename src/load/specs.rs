@@ -12,10 +12,11 @@ use crate::source::{Code, Diagnostic, FileId, Sources};
 const MAX_IMPORT_DEPTH: usize = 100;
 
 /// The built-in specs, which are imported as `import "std:NAME"`.
-const LIBRARY: [(&str, &str); 4] = [
+const LIBRARY: [(&str, &str); 5] = [
     ("std:cache", include_str!("../../specs/std/cache.orch")),
     ("std:kubernetes", include_str!("../../specs/std/kubernetes.orch")),
     ("std:lease", include_str!("../../specs/std/lease.orch")),
+    ("std:orchestrator", include_str!("../../specs/std/orchestrator.orch")),
     ("std:store", include_str!("../../specs/std/store.orch")),
 ];
 
@@ -108,7 +109,7 @@ impl<'l, 'a> Loader<'l, 'a> {
     /// Reads what the file at `path` imports, directly or not.
     fn follow_imports(&mut self, path: &Path, file: &File) {
         self.open.push(self.files.identity(path));
-        for import in file.imports() {
+        for import in file.imports().chain(&language::implied_import(file)) {
             if let Err(error) = self.import(path, import) {
                 self.errors.push(Diagnostic { span: error.span.or(Some(import.span)), ..error });
                 self.is_whole = false;

@@ -4,6 +4,7 @@
 mod rules;
 
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 pub use rules::{Action, Condition, Observation, Observations, Rule, default_rules};
 
@@ -21,7 +22,7 @@ pub struct Orchestrator {
     pub span: Span,
     /// The length of a monitoring window, in seconds.
     pub window: f64,
-    /// How far a task's trust may differ from its running average and still count as level.
+    /// How far a task's trust may differ from its running average and still count as level, at the least.
     pub tolerance: f64,
     /// The number of windows to wait for an action to take effect, or for a silent series to resume.
     pub patience: u64,
@@ -33,6 +34,8 @@ pub struct Orchestrator {
     pub load: usize,
     /// The settings of the metric `progress`, if the spec reads it.
     pub progress: Option<Progress>,
+    /// The limit on each task's failure rate, if the spec sets one.
+    pub failures: Option<Failures>,
     /// The clusters on which tasks can run.
     pub clusters: Vec<Cluster>,
     /// The tasks of the workflow.
@@ -70,6 +73,17 @@ pub struct Progress {
     pub source: Query,
 }
 
+/// A limit on the failure rate of section 4.1.4, which is read from the counter `failures`.
+#[derive(Clone, Debug)]
+pub struct Failures {
+    /// The most failures of one task that are acceptable within `period`.
+    pub most: f64,
+    /// The time over which failures are counted, in seconds.
+    pub period: f64,
+    /// The query that reads the counter from Prometheus.
+    pub source: Query,
+}
+
 /// The Prometheus query that yields a metric.
 #[derive(Clone, Debug)]
 pub struct Query {
@@ -90,6 +104,10 @@ pub struct Cluster {
     pub nodes: usize,
     /// The most nodes that it can have.
     pub most_nodes: usize,
+    /// The key and the value of the label that its nodes have in a Docker Swarm.
+    pub label: (String, String),
+    /// Where it is declared.
+    pub span: Span,
 }
 
 /// A task of the workflow.
@@ -105,12 +123,33 @@ pub struct Task {
     pub after: Vec<usize>,
     /// Whether it can run as several replicas.
     pub is_scalable: bool,
+    /// The least and the most replicas, if the spec states them.
+    pub replicas: Option<RangeInclusive<usize>>,
+    /// Whether it has to stay on its cluster.
+    pub is_pinned: bool,
+    /// The name of its service in a Docker Swarm, by which samples can refer to it too.
+    pub service: String,
+    /// Where it is declared.
+    pub span: Span,
 }
 
 impl Orchestrator {
-    /// Returns the index of the first rule whose condition holds.
-    pub fn first_rule(&self, observed: Observations) -> Option<usize> {
-        self.rules.iter().position(|rule| rule.condition.holds(observed))
+    /// Returns the index of the first rule for this task whose condition holds.
+    pub fn first_rule(&self, task: usize, observed: Observations) -> Option<usize> {
+        let is_for_task = |rule: &Rule| rule.tasks.as_ref().is_none_or(|tasks| tasks.contains(&task));
+        self.rules.iter().position(|rule| is_for_task(rule) && rule.condition.holds(observed))
+    }
+
+    /// Returns how many replicas a task may have on a cluster. By default, a scalable one may have a replica for each
+    /// node that the cluster can have.
+    pub fn replicas(&self, task: usize, cluster: usize) -> RangeInclusive<usize> {
+        let task = &self.tasks[task];
+        task.replicas.clone().unwrap_or(1..=if task.is_scalable { self.clusters[cluster].most_nodes } else { 1 })
+    }
+
+    /// Returns how much of the load metric a cluster can carry once it has all its nodes.
+    pub fn capacity(&self, cluster: usize) -> f64 {
+        self.qos[self.load].high * self.clusters[cluster].most_nodes as f64
     }
 
     /// Returns the tasks that wait for this one, directly or transitively.
@@ -126,14 +165,26 @@ impl Orchestrator {
         found
     }
 
-    /// Iterates over the name and query of each metric: those of `qos`, and then `progress` if it is monitored.
+    /// Iterates over the name and query of each metric: those of `qos`, and then `progress` and `failures` if they are
+    /// monitored.
     pub fn metrics(&self) -> impl Iterator<Item = (&str, &Query)> {
         let progress = self.progress.iter().map(|progress| ("progress", &progress.source));
-        self.qos.iter().map(|qos| (qos.name.as_str(), &qos.source)).chain(progress)
+        let failures = self.failures.iter().map(|failures| ("failures", &failures.source));
+        self.qos.iter().map(|qos| (qos.name.as_str(), &qos.source)).chain(progress).chain(failures)
+    }
+
+    /// Returns whether this index in [`Self::metrics`] is that of `failures`.
+    pub fn is_failures(&self, metric: usize) -> bool {
+        metric == self.qos.len() + usize::from(self.progress.is_some())
     }
 }
 
 impl Qos {
+    /// Returns whether a value can be too low. A range that starts at 0 only says what is too high.
+    pub fn has_floor(&self) -> bool {
+        self.low != 0.0
+    }
+
     /// Scores a value from 0 to 1 by its ratio to the target (Eq. 1 of the paper). A value whose sign is not the
     /// target's scores 0.
     pub fn score(&self, value: f64) -> f64 {

@@ -7,13 +7,13 @@ use crate::source::Span;
 pub enum Observation {
     /// A metric of the task is above its range.
     TaskOverloaded,
-    /// A metric of the task is below its range, and none is above.
+    /// Every metric of the task that has a floor is below it, on every replica, and none is above its range.
     TaskUnderloaded,
     /// A metric of a node that runs the task is above its range.
     NodeOverloaded,
-    /// A metric of a node that runs the task is below its range, and none is above.
+    /// The same is true of the nodes that run the task.
     NodeUnderloaded,
-    /// A violation of the task or of its nodes has a high priority, or was there in the window before too.
+    /// A violation behind another observation has a high priority, or was there in the window before too.
     Severe,
     /// The task's cluster has fewer nodes than it may have.
     ClusterCanGrow,
@@ -31,11 +31,19 @@ pub enum Observation {
     Running,
     /// The task has done all its work.
     Completed,
+    /// The task is scalable, and has fewer replicas than it may have.
+    TaskCanGrow,
+    /// The task is scalable, and has more replicas than it needs to have.
+    TaskCanShrink,
+    /// The task should be running, and no replica is.
+    TaskGone,
+    /// The task's failure rate is above its limit.
+    TaskFailing,
 }
 
 impl Observation {
     /// Every observation with its name in the language, in the order of the variants.
-    pub const ALL: [(Observation, &str); 13] = [
+    pub const ALL: [(Observation, &str); 17] = [
         (Self::TaskOverloaded, "task_overloaded"),
         (Self::TaskUnderloaded, "task_underloaded"),
         (Self::NodeOverloaded, "node_overloaded"),
@@ -49,6 +57,10 @@ impl Observation {
         (Self::Waiting, "waiting"),
         (Self::Running, "running"),
         (Self::Completed, "completed"),
+        (Self::TaskCanGrow, "task_can_grow"),
+        (Self::TaskCanShrink, "task_can_shrink"),
+        (Self::TaskGone, "task_gone"),
+        (Self::TaskFailing, "task_failing"),
     ];
 
     /// Looks up an observation by its name in the language.
@@ -64,12 +76,17 @@ impl Observation {
 
 /// The set of observations that are true of one task, with a bit for each of [`Observation::ALL`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Observations(pub u16);
+pub struct Observations(pub u32);
 
 impl Observations {
     /// Returns whether the observation is true.
     pub fn has(self, observation: Observation) -> bool {
-        self.0 >> observation as u16 & 1 == 1
+        self.0 >> observation as u32 & 1 == 1
+    }
+
+    /// Returns whether any of these observations is true.
+    pub fn has_any(self, observations: &[Observation]) -> bool {
+        observations.iter().any(|&observation| self.has(observation))
     }
 
     /// Iterates over the names of the true observations, in the order of [`Observation::ALL`].
@@ -81,7 +98,7 @@ impl Observations {
 impl FromIterator<(Observation, bool)> for Observations {
     fn from_iter<I: IntoIterator<Item = (Observation, bool)>>(facts: I) -> Self {
         Observations(
-            facts.into_iter().fold(0, |bits, (observation, holds)| bits | u16::from(holds) << observation as u16),
+            facts.into_iter().fold(0, |bits, (observation, holds)| bits | u32::from(holds) << observation as u32),
         )
     }
 }
@@ -119,16 +136,16 @@ impl Condition {
         }
     }
 
-    /// Writes the condition in the spec language, with `prefix` before each observation.
-    pub fn text(&self, prefix: &str) -> String {
+    /// Writes the condition in the spec language.
+    pub fn text(&self) -> String {
         let operand = |part: &Condition| match part {
-            Condition::Constant(_) | Condition::Is(_) => part.text(prefix),
-            Condition::Not(_) if !matches!(self, Condition::Same(_)) => part.text(prefix),
-            _ => format!("({})", part.text(prefix)),
+            Condition::Constant(_) | Condition::Is(_) => part.text(),
+            Condition::Not(_) if !matches!(self, Condition::Same(_)) => part.text(),
+            _ => format!("({})", part.text()),
         };
         match self {
             Condition::Constant(value) => value.to_string(),
-            Condition::Is(observation) => format!("{prefix}{}", observation.name()),
+            Condition::Is(observation) => observation.name().into(),
             Condition::Not(inner) => format!("not {}", operand(inner)),
             Condition::And(parts) => parts.iter().map(operand).collect::<Vec<_>>().join(" and "),
             Condition::Or(parts) => parts.iter().map(operand).collect::<Vec<_>>().join(" or "),
@@ -153,7 +170,7 @@ pub enum Action {
     ScaleDown,
     /// Moves the task and its dependants to the most trusted other cluster that has room for them.
     Migrate,
-    /// Deploys the task again on the same cluster.
+    /// Deploys the task again, on a better cluster if there is one.
     Redeploy,
 }
 
@@ -181,29 +198,32 @@ pub struct Rule {
     pub condition: Condition,
     /// The adaptation to order when it holds.
     pub action: Action,
+    /// The indices of the tasks that the rule is for, or `None` if it is for all.
+    pub tasks: Option<Vec<usize>>,
     /// Where the rule is written.
     pub span: Span,
 }
 
 impl std::fmt::Display for Rule {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "when {} then {}", self.condition.text(""), self.action.name())
+        write!(f, "when {} then {}", self.condition.text(), self.action.name())
     }
 }
 
 /// Returns the rules of the paper's Algorithm 2, in which a repair comes before a redeployment, and steady trust calls
 /// for none.
 pub fn default_rules(span: Span) -> Vec<Rule> {
+    use Condition::{And, Is, Not};
     use Observation::*;
-    let rules: [(&[Observation], Action); 7] = [
-        (&[NodeOverloaded, ClusterCanGrow], Action::AddNode),
-        (&[NodeOverloaded], Action::Migrate),
-        (&[TaskOverloaded, Scalable], Action::ScaleUp),
-        (&[TaskOverloaded], Action::Migrate),
-        (&[NodeUnderloaded, ClusterCanShrink], Action::RemoveNode),
-        (&[TrustFell], Action::Redeploy),
-        (&[TaskUnderloaded, Scalable], Action::ScaleDown),
+    let rules = [
+        (And(vec![Is(NodeOverloaded), Is(ClusterCanGrow)]), Action::AddNode),
+        (Is(NodeOverloaded), Action::Migrate),
+        (And(vec![Is(TaskOverloaded), Is(TaskCanGrow)]), Action::ScaleUp),
+        (Is(TaskOverloaded), Action::Migrate),
+        (And(vec![Is(NodeUnderloaded), Is(ClusterCanShrink)]), Action::RemoveNode),
+        // An idle task scores low wherever it is.
+        (And(vec![Is(TrustFell), Not(Is(TaskUnderloaded).into())]), Action::Redeploy),
+        (And(vec![Is(TaskUnderloaded), Is(TaskCanShrink)]), Action::ScaleDown),
     ];
-    let condition = |all: &[Observation]| Condition::And(all.iter().copied().map(Condition::Is).collect());
-    rules.map(|(all, action)| Rule { condition: condition(all), action, span }).into()
+    rules.map(|(condition, action)| Rule { condition, action, tasks: None, span }).into()
 }

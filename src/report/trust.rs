@@ -6,7 +6,9 @@ use std::fmt::Write;
 use serde_json::{Value as Json, json};
 
 use crate::policy::{Action, Orchestrator};
-use crate::trust::{Configuration, Cycle, History, Order, Outcome, Scores, SeriesKey, Violation, message_sizes, time};
+use crate::trust::{
+    Breakdown, Configuration, Cycle, History, Order, Outcome, Record, Scores, SeriesKey, Violation, message_sizes, time,
+};
 
 /// The most violations and gaps that are listed in text for one window or one order.
 const LINES_SHOWN: usize = 12;
@@ -52,6 +54,15 @@ impl Wording<'_> {
         }
     }
 
+    fn breakdown_text(&self, Breakdown { task, failures, .. }: &Breakdown) -> String {
+        match failures.zip(self.0.failures.as_ref()) {
+            Some((count, limit)) => {
+                format!("{} has failed {count} times in {} s, above {}", self.task(*task), limit.period, limit.most)
+            }
+            None => format!("{} is gone", self.task(*task)),
+        }
+    }
+
     /// Describes an action and the rule that called for it. If it was ordered, the violations and the trust behind it
     /// follow.
     pub(super) fn order_text(&self, scores: &Scores, order: &Order) -> String {
@@ -70,9 +81,10 @@ impl Wording<'_> {
                 )
             }
             (.., Action::AddNode | Action::RemoveNode) => {
-                format!("takes the nodes of {cluster} to {}", after.nodes[order.cluster])
+                let node = order.node.as_ref().map_or(String::new(), |node| format!(" ({node})"));
+                format!("takes the nodes of {cluster} to {}{node}", after.nodes[order.cluster])
             }
-            (.., Action::Redeploy) => format!("on {cluster}"),
+            (.., Action::Redeploy) => format!("on {cluster}, since there is no better place"),
             _ => format!("takes its replicas to {}", after.tasks[order.task].replicas),
         };
         let mut text = format!(
@@ -107,7 +119,7 @@ impl Wording<'_> {
     }
 
     /// Renders one window: the trust of each task, cluster and node, then the violations and gaps, then the actions.
-    pub fn cycle_text(&self, Cycle { scores, decision, silent, orders }: &Cycle) -> String {
+    pub fn cycle_text(&self, Cycle { scores, decision, silent, breakdowns, orders, .. }: &Cycle) -> String {
         let mut text =
             format!("\n{}: workflow {}, decision {decision}\n", time::shown(scores.start), score(scores.workflow));
         let width = self.0.tasks.iter().map(|task| task.name.chars().count()).max().unwrap_or(0);
@@ -123,11 +135,14 @@ impl Wording<'_> {
             }
             text.push('\n');
         }
-        let severity = |violation: &Violation| if violation.is_severe { "severe" } else { "moderate" };
+        let severity = |is_severe: bool| if is_severe { "severe" } else { "moderate" };
+        for breakdown in breakdowns {
+            _ = writeln!(text, "  {}: {}", severity(breakdown.is_severe), self.breakdown_text(breakdown));
+        }
         let violations = scores
             .violations
             .iter()
-            .map(|violation| format!("{}: {}", severity(violation), self.violation_text(violation)));
+            .map(|violation| format!("{}: {}", severity(violation.is_severe), self.violation_text(violation)));
         let gaps = scores.gaps.iter().map(|gap| {
             format!("gap: no {}{}", if gap.has_stopped { "new " } else { "" }, self.subject_text(&gap.subject))
         });
@@ -153,6 +168,29 @@ impl Wording<'_> {
         json
     }
 
+    /// Returns a breakdown in the form of a violation, of the metric `failures` or `replicas`.
+    fn breakdown_json(
+        &self,
+        &Breakdown { task, failures, is_severe }: &Breakdown,
+        configuration: &Configuration,
+    ) -> Json {
+        let cluster = configuration.tasks[task].cluster;
+        let replicas = self.0.replicas(task, cluster);
+        let (metric, value, within) = match failures.zip(self.0.failures.as_ref()) {
+            Some((count, limit)) => ("failures", count, json!([0.0, limit.most])),
+            None => ("replicas", 0.0, json!([replicas.start(), replicas.end()])),
+        };
+        json!({
+            "cluster": self.cluster(cluster),
+            "node": null,
+            "task": self.task(task),
+            "metric": metric,
+            "value": value,
+            "within": within,
+            "severe": is_severe,
+        })
+    }
+
     /// Returns an action as JSON, with its status, its rule and the observations behind it. `scores` are those of its
     /// window.
     pub fn order_json(&self, scores: &Scores, order: &Order) -> Json {
@@ -172,11 +210,12 @@ impl Wording<'_> {
             "reason": reason,
             "cluster": self.cluster(order.cluster),
             "nodes": after.nodes[order.cluster],
+            "node": order.node,
             "replicas": after.tasks[order.task].replicas,
             "to": order.destination.as_ref().map(|(cluster, _)| self.cluster(*cluster)),
             "moves": order.destination.iter().flat_map(|(_, movers)| movers).map(|&task| self.task(task)).collect::<Json>(),
             "rule": order.rule + 1,
-            "condition": rule.condition.text(""),
+            "condition": rule.condition.text(),
             "observed": order.observed.names().collect::<Json>(),
             "violations": order.violations.iter().map(|violation| self.violation_json(violation)).collect::<Json>(),
             "trust": scores.tasks[order.task],
@@ -187,7 +226,7 @@ impl Wording<'_> {
     /// Returns one window's scores, violations, gaps and actions as JSON.
     pub fn cycle_json(
         &self,
-        Cycle { scores, decision, silent, orders }: &Cycle,
+        Cycle { scores, decision, silent, breakdowns, failure_rates, orders }: &Cycle,
         configuration: &Configuration,
     ) -> Json {
         let sizes = message_sizes(self.0, configuration.nodes.iter().sum(), scores.violations.len());
@@ -212,6 +251,8 @@ impl Wording<'_> {
         let (ordered, withheld): (Vec<_>, Vec<_>) = orders.iter().partition(|order| order.outcome == Outcome::Ordered);
         let [actions, withheld] =
             [ordered, withheld].map(|group| group.into_iter().map(|order| self.order_json(scores, order)).collect());
+        let violations = scores.violations.iter().map(|violation| self.violation_json(violation));
+        let breakdowns = breakdowns.iter().map(|breakdown| self.breakdown_json(breakdown, configuration));
         // This moves the parts in, where `json!` would copy them.
         Json::from_iter([
             ("format", 1.into()),
@@ -220,7 +261,8 @@ impl Wording<'_> {
             ("tasks", tasks),
             ("clusters", clusters),
             ("nodes", nodes),
-            ("violations", scores.violations.iter().map(|violation| self.violation_json(violation)).collect()),
+            ("violations", violations.chain(breakdowns).collect()),
+            ("failure_rates", (0..).zip(failure_rates).map(|(task, &rate)| (self.task(task), rate)).collect()),
             ("gaps", gaps.chain(silent.iter().map(|&task| json!({ "task": self.task(task) }))).collect()),
             ("decision", (*decision).into()),
             ("actions", actions),
@@ -253,24 +295,51 @@ impl Wording<'_> {
         text
     }
 
-    /// Renders a line for each task, which ranks the clusters by the trust that they earned in `history`.
+    /// Renders a line for each task, which ranks the clusters by its record there, and then the best placement.
     pub fn ranking_text(&self, history: &History) -> String {
-        let line = |task: usize| {
-            let ranked = history
-                .ranking(task)
-                .into_iter()
-                .map(|(cluster, trust, _)| format!("{} {}", self.cluster(cluster), score(trust)));
-            format!("{}: {}\n", self.task(task), ranked.collect::<Vec<_>>().join(", "))
+        let rated = |(cluster, record): (usize, Record)| {
+            let remark = if record.meets_qos() || record.windows() == 0 { "" } else { " (misses its QoS)" };
+            format!("{} {}{remark}", self.cluster(cluster), score(record.trust()))
         };
-        (0..self.0.tasks.len()).map(line).collect()
+        let line = |task: usize| {
+            format!(
+                "{}: {}\n",
+                self.task(task),
+                Vec::from_iter(history.ranking(task).into_iter().map(rated)).join(", ")
+            )
+        };
+        let placed = |(task, cluster): (usize, &Option<usize>)| match cluster {
+            Some(cluster) => format!("{} on {}", self.task(task), self.cluster(*cluster)),
+            None => format!("{} has met its QoS nowhere", self.task(task)),
+        };
+        let placement = match history.best_placement() {
+            Some(best) => {
+                let title = if best.is_best { "The best placement" } else { "The best placement that was found" };
+                format!("{title}: {}", Vec::from_iter(best.clusters.iter().enumerate().map(placed)).join(", "))
+            }
+            None => "No placement was found that meets the QoS and fits the clusters".into(),
+        };
+        format!("{}\n{placement}\n", String::from_iter((0..self.0.tasks.len()).map(line)))
     }
 
     /// Returns the ranking of [`Self::ranking_text`] as JSON, with the number of windows behind each score.
     pub fn ranking_json(&self, history: &History) -> Json {
-        let ranked = |task: usize| {
-            let cluster = |(cluster, trust, windows)| json!({ "cluster": self.cluster(cluster), "trust": trust, "windows": windows });
-            (self.task(task), history.ranking(task).into_iter().map(cluster).collect::<Json>())
+        let rated = |(cluster, record): (usize, Record)| {
+            json!({
+                "cluster": self.cluster(cluster),
+                "trust": record.trust(),
+                "windows": record.windows(),
+                "meets_qos": record.meets_qos(),
+            })
         };
-        json!({ "format": 1, "ranking": (0..self.0.tasks.len()).map(ranked).collect::<Json>() })
+        let ranked = |task: usize| (self.task(task), Json::from_iter(history.ranking(task).into_iter().map(rated)));
+        let placed = |(task, cluster): (usize, &Option<usize>)| (self.task(task), cluster.map(|it| self.cluster(it)));
+        let best = history.best_placement();
+        json!({
+            "format": 1,
+            "ranking": Json::from_iter((0..self.0.tasks.len()).map(ranked)),
+            "placement": best.as_ref().map(|best| Json::from_iter(best.clusters.iter().enumerate().map(placed))),
+            "is_best": best.is_some_and(|best| best.is_best),
+        })
     }
 }

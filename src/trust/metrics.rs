@@ -9,6 +9,8 @@ use super::series::{Recorder, Sample};
 use super::time::{self, Micros};
 
 const COLUMNS: [&str; 6] = ["time", "cluster", "node", "task", "metric", "value"];
+/// The optional column that tells the replicas on one node apart.
+const REPLICA: &str = "replica";
 const MAX_LINES_ABOVE_HEADER: u64 = 50;
 const MAX_HEADER_BYTES: u64 = 1 << 16;
 /// A row that is more than this many windows ahead is held until the next row confirms its time. Otherwise one wrong
@@ -30,6 +32,7 @@ struct Header {
     delimiter: u8,
     /// The position of each of [`COLUMNS`] in a row.
     positions: [usize; 6],
+    replica: Option<usize>,
     width: usize,
 }
 
@@ -52,13 +55,15 @@ fn header(input: &mut impl BufRead) -> io::Result<Header> {
             let lacking: Vec<&str> = COLUMNS.into_iter().filter(|column| !names.contains(column)).collect();
             if let Some(twice) = COLUMNS
                 .iter()
+                .chain([&REPLICA])
                 .find(|&column| lacking.is_empty() && names.iter().filter(|&name| name == column).count() > 1)
             {
                 return Err(io::Error::other(format!("line {line} has the column `{twice}` twice")));
             }
             if lacking.is_empty() {
                 let positions = COLUMNS.map(|column| names.iter().position(|&name| name == column).unwrap_or(0));
-                return Ok(Header { line, delimiter, positions, width: names.len() });
+                let replica = names.iter().position(|&name| name == REPLICA);
+                return Ok(Header { line, delimiter, positions, replica, width: names.len() });
             }
             missing = std::cmp::min_by_key(missing, lacking, Vec::len);
         }
@@ -69,6 +74,9 @@ fn header(input: &mut impl BufRead) -> io::Result<Header> {
         missing[0]
     )))
 }
+
+/// A sample, and the name of its replica, which may be empty.
+type Row<'r> = (Sample<'r>, &'r [u8]);
 
 /// Parses the rows below a header.
 struct RowParser {
@@ -87,7 +95,7 @@ impl RowParser {
     }
 
     /// Parses a row, or says why it cannot be used.
-    fn sample<'r>(&mut self, row: &'r ByteRecord) -> Result<Sample<'r>, String> {
+    fn sample<'r>(&mut self, row: &'r ByteRecord) -> Result<Row<'r>, String> {
         let is_beyond = row.iter().skip(self.header.width).any(|cell| !cell.trim_ascii().is_empty());
         if is_beyond || self.header.positions.iter().any(|&position| position >= row.len()) {
             return Err(match row.as_slice().contains(&b'\n') {
@@ -116,7 +124,8 @@ impl RowParser {
             let advice = if needs_semicolons { "; a decimal comma needs semicolons between the cells" } else { "" };
             format!("the value `{}` is not a number{advice}", shown(value))
         })?;
-        Ok(Sample { time: self.time.1, names: [cluster, node, task, metric], value })
+        let replica = self.header.replica.and_then(|position| row.get(position)).unwrap_or_default().trim_ascii();
+        Ok((Sample { time: self.time.1, names: [cluster, node, task, metric], value }, replica))
     }
 }
 
@@ -138,8 +147,8 @@ pub fn read(
     let mut held_row = None::<(ByteRecord, u64)>;
     let mut last = None::<Micros>;
     let window = recorder.window();
-    let mut add = |sample: Result<Sample, String>, line: u64| {
-        let time = match sample.and_then(|sample| recorder.add(sample).map(|()| sample.time)) {
+    let mut add = |sample: Result<Row, String>, line: u64| {
+        let time = match sample.and_then(|(sample, replica)| recorder.add_from(replica, sample).map(|()| sample.time)) {
             Ok(time) => time,
             Err(why) => return emit(Event::Unusable(line, why)).map(|()| None),
         };
@@ -161,16 +170,16 @@ pub fn read(
             rows.header.line + if last_line > first && row.as_slice().contains(&b'\n') { first } else { last_line };
         let sample = rows.sample(&row);
         // A held row is accepted unless it would make this row late.
-        if let Ok(next) = &sample
+        if let Ok((next, _)) = &sample
             && let Some((held, line)) = held_row.take()
         {
             let checked = rows
                 .sample(&held)
-                .and_then(|ahead| (next.time >= ahead.time - window).then_some(ahead).ok_or_else(stray));
+                .and_then(|ahead| (next.time >= ahead.0.time - window).then_some(ahead).ok_or_else(stray));
             last = add(checked, line)?.or(last);
         }
         match sample {
-            Ok(sample) if last.is_none() || is_ahead(sample.time, last, MAX_JUMP) => {
+            Ok((sample, _)) if last.is_none() || is_ahead(sample.time, last, MAX_JUMP) => {
                 held_row = Some((row.clone(), line))
             }
             sample => last = add(sample, line)?.or(last),
@@ -179,7 +188,7 @@ pub fn read(
     if let Some((held, line)) = held_row {
         add(
             rows.sample(&held)
-                .and_then(|sample| if is_ahead(sample.time, last, MAX_FINAL_JUMP) { Err(stray()) } else { Ok(sample) }),
+                .and_then(|row| if is_ahead(row.0.time, last, MAX_FINAL_JUMP) { Err(stray()) } else { Ok(row) }),
             line,
         )?;
     }

@@ -8,16 +8,23 @@ mod endpoint;
 pub mod metrics;
 #[cfg(feature = "cli")]
 pub mod prometheus;
+mod ranking;
 mod scores;
 #[cfg(feature = "cli")]
 mod secrets;
 mod series;
+#[cfg(feature = "cli")]
+pub mod swarm;
 pub mod time;
 
-pub use controller::{Configuration, Controller, Cycle, Order, Outcome, Placement};
+pub use controller::{
+    Actuator, Breakdown, ClusterFacts, Configuration, Controller, Cycle, Inventory, Memory, Order, Outcome, Phase,
+    Placement, TaskFacts,
+};
 #[cfg(feature = "cli")]
 pub use endpoint::{Endpoint, Environment};
-pub use scores::{Gap, History, LocalScore, Scores, Violation};
+pub use ranking::{Assignment, History, Record};
+pub use scores::{Gap, LocalScore, Scores, Violation};
 pub use series::{Recorder, Sample, SeriesKey};
 
 use crate::policy::Orchestrator;

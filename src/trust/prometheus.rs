@@ -243,8 +243,9 @@ impl<'a> Prometheus<'a> {
         for Series { metric, place: [cluster, node, task], labels, points } in &series {
             let node = &self.node_name(node);
             let names = [cluster, node, task, names[*metric]].map(str::as_bytes);
-            let added =
-                points.iter().try_for_each(|&(time, value)| recorder.add_from(labels, Sample { time, names, value }));
+            let added = points
+                .iter()
+                .try_for_each(|&(time, value)| recorder.add_from(labels.as_bytes(), Sample { time, names, value }));
             warnings.extend(added.err().map(|why| format!("a series is left out: {}", self.printable(&why))));
         }
         Ok((until, warnings))

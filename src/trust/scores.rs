@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use hashbrown::HashSet;
+
 use super::series::SeriesKey;
 use super::time::Micros;
 use crate::policy::Orchestrator;
@@ -20,6 +22,8 @@ pub struct Reading {
     pub is_violated: bool,
     /// Whether it was violated in the window before.
     pub is_repeated: bool,
+    /// The least and the most replicas that the series with this subject can stand for.
+    pub replicas: [usize; 2],
     /// Whether it has a sample in this window, and not only one that is carried over.
     pub is_fresh: bool,
 }
@@ -87,6 +91,14 @@ pub struct Scores {
     pub unseen: Vec<usize>,
     /// The values of the series that have new samples.
     pub fresh: Vec<(SeriesKey, f64)>,
+    /// The replicas that have new samples, as task, cluster, and least and most count, sorted in that order.
+    pub replicas: Vec<(usize, usize, [usize; 2])>,
+    /// The replicas of each task on each node where it has several.
+    pub(super) crowds: Vec<(SeriesKey, usize)>,
+    /// Whether the source tells the replicas on one node apart.
+    pub are_replicas_named: bool,
+    /// The failures of each task in the window.
+    pub failures: Vec<f64>,
 }
 
 /// The weighted mean of pairs of a value and its weight, or `None` if there is no weight.
@@ -111,7 +123,7 @@ impl Scores {
         let unseen =
             (0..qos.len()).filter(|&metric| !is_reported(true, metric) && !is_reported(false, metric)).collect();
         let mut scores = Scores { start, end, unseen, ..Scores::default() };
-        for Reading { subject, means, is_violated, is_repeated, is_fresh } in readings {
+        for Reading { subject, means, is_violated, is_repeated, is_fresh, .. } in readings {
             scores.gaps.extend((!is_fresh && subject.metric < qos.len()).then(|| Gap {
                 subject: subject.clone(),
                 has_stopped: true,
@@ -129,6 +141,7 @@ impl Scores {
         let place = |reading: &'_ Reading| (reading.subject.task, reading.subject.cluster);
         for on_node in readings.chunk_by(|a, b| place(a) == place(b) && a.subject.node == b.subject.node) {
             let first = &on_node[0].subject;
+            scores.count_replicas(on_node);
             let lacking =
                 (0..qos.len()).filter(|&metric| on_node.iter().all(|reading| reading.subject.metric != metric));
             for metric in lacking.filter(|_| on_node.iter().any(|reading| reading.means.is_some())) {
@@ -162,36 +175,66 @@ impl Scores {
         scores
     }
 
+    /// Counts the replicas behind the readings of one task on one node. A metric may have several series for each
+    /// replica, as for each core, so the least count holds.
+    fn count_replicas(&mut self, on_node: &[Reading]) {
+        let subject = &on_node[0].subject;
+        let Some(task) = subject.task else { return };
+        let Some(count) = on_node.iter().filter(|reading| reading.is_fresh).map(|reading| reading.replicas).min()
+        else {
+            return;
+        };
+        match self.replicas.last_mut().filter(|last| (last.0, last.1) == (task, subject.cluster)) {
+            Some((.., total)) => *total = [total[0] + count[0], total[1] + count[1]],
+            None => self.replicas.push((task, subject.cluster, count)),
+        }
+        self.crowds.extend((count[0] > 1).then(|| (subject.clone(), count[0])));
+    }
+
+    /// Returns the cluster and name of each node that has a new sample of a selected series.
+    pub(super) fn nodes(&self, is_selected: impl Fn(&SeriesKey) -> bool) -> HashSet<(usize, &str)> {
+        let selected = self.fresh.iter().map(|(subject, _)| subject).filter(|subject| is_selected(subject));
+        selected.map(|subject| (subject.cluster, &*subject.node)).collect()
+    }
+
+    /// Sums a metric over the selected series. The replicas on a node each count as much as the busiest.
+    pub(super) fn total(&self, metric: usize, is_selected: impl Fn(&SeriesKey) -> bool) -> f64 {
+        let replicas = |subject: &SeriesKey| {
+            let place = (subject.task, subject.cluster, &subject.node);
+            let found = self.crowds.binary_search_by(|(crowd, _)| (crowd.task, crowd.cluster, &crowd.node).cmp(&place));
+            found.map_or(1.0, |position| self.crowds[position].1 as f64)
+        };
+        let selected = self.fresh.iter().filter(|(subject, _)| subject.metric == metric && is_selected(subject));
+        selected.map(|(subject, value)| value * replicas(subject)).sum()
+    }
+
     /// The trust score of a cluster, which is the mean over the tasks that run there.
     pub fn of_cluster(&self, cluster: usize) -> Option<f64> {
         mean(self.aggregated.iter().filter(|entry| entry.1 == cluster).map(|&(.., score)| (score, 1.0)))
     }
 }
 
-/// The past scores of each task on each cluster, by which a cluster is chosen before a deployment (section 4.3.1).
-pub struct History(Vec<Vec<(f64, u64)>>);
+/// The series by which one task is scored, including those that are still waited for.
+#[derive(Clone, Default)]
+pub struct SeriesSet {
+    subjects: Vec<SeriesKey>,
+    /// Whether one of them has no new sample in the latest window.
+    pub has_stopped: bool,
+}
 
-impl History {
-    /// Creates an empty history for the orchestrator's tasks and clusters.
-    pub fn new(orchestrator: &Orchestrator) -> Self {
-        History(vec![vec![(0.0, 0); orchestrator.clusters.len()]; orchestrator.tasks.len()])
-    }
-
-    /// Records one window's aggregated local trust scores.
-    pub fn add(&mut self, scores: &Scores) {
-        for &(task, cluster, score) in &scores.aggregated {
-            let (sum, windows) = &mut self.0[task][cluster];
-            (*sum, *windows) = (*sum + score, *windows + 1);
+impl SeriesSet {
+    /// Takes the task's series from a window, and returns whether one has begun or ended.
+    pub fn update(&mut self, orchestrator: &Orchestrator, scores: &Scores, task: usize) -> bool {
+        let is_scored = |subject: &&SeriesKey| subject.task == Some(task) && subject.metric < orchestrator.qos.len();
+        let stopped = || scores.gaps.iter().filter(|gap| gap.has_stopped).map(|gap| &gap.subject).filter(is_scored);
+        let mut subjects =
+            Vec::from_iter(scores.fresh.iter().map(|(subject, _)| subject).filter(is_scored).chain(stopped()));
+        subjects.sort();
+        self.has_stopped = stopped().next().is_some();
+        let has_changed = !subjects.iter().copied().eq(&self.subjects);
+        if has_changed {
+            self.subjects = subjects.into_iter().cloned().collect();
         }
-    }
-
-    /// The clusters with their mean ALTS and its number of windows, best first. Those with no history come last.
-    pub fn ranking(&self, task: usize) -> Vec<(usize, Option<f64>, u64)> {
-        let rated = |(cluster, &(sum, windows)): (usize, &(f64, u64))| {
-            (cluster, (windows > 0).then(|| sum / windows as f64), windows)
-        };
-        let mut ranking: Vec<_> = self.0[task].iter().enumerate().map(rated).collect();
-        ranking.sort_by(|a, b| b.1.unwrap_or(-1.0).total_cmp(&a.1.unwrap_or(-1.0)));
-        ranking
+        has_changed
     }
 }

@@ -8,11 +8,13 @@ use indexmap::IndexMap;
 
 use super::scores::{Reading, Reported, Scores};
 use super::time::{self, Micros};
-use crate::policy::Orchestrator;
+use crate::policy::{Orchestrator, Task};
 
 const MAX_SERIES: usize = 1_000_000;
 /// After this many empty windows in a row, the rest of the silence is skipped without a report for each window.
 const MAX_EMPTY_WINDOWS: u64 = 10_000;
+/// A series that begins beside an older one is surely one more replica once both have reported for this many windows.
+const WINDOWS_OF_A_REPLICA: u64 = 3;
 
 /// One measurement. The task is empty for a node's own metric, and the cluster may be empty if there is only one.
 #[derive(Clone, Copy)]
@@ -34,7 +36,7 @@ pub struct SeriesKey {
     pub cluster: usize,
     /// The name of the node.
     pub node: Arc<str>,
-    /// The index of the quality. The index after the last quality stands for `progress`.
+    /// The index of the quality. Those after the last quality stand for `progress` and `failures`.
     pub metric: usize,
 }
 
@@ -47,6 +49,8 @@ struct Series {
     pending: Vec<(Micros, f64)>,
     was_violated: bool,
     silent_windows: u64,
+    /// The windows in a row in which it has had a sample.
+    fresh_windows: u64,
 }
 
 /// Collects samples, and scores each window when it is closed.
@@ -63,6 +67,8 @@ pub struct Recorder<'a> {
     /// The start of the first open window. Until a window is closed, it is the earliest time so far.
     start: Option<Micros>,
     has_closed: bool,
+    /// Whether any series of a task has come with a source.
+    are_replicas_named: bool,
     newest: Micros,
     empty_windows: u64,
 }
@@ -89,7 +95,7 @@ impl Series {
             self.last_sample = next.or(self.last_sample);
         }
         let is_violated = covered > 0.0 && qos.is_some_and(|qos| !(qos.low..=qos.high).contains(&mean_value));
-        self.silent_windows = if count > 0 { 0 } else { self.silent_windows + 1 };
+        self.note_samples(count);
         // Progress is not averaged, and its latest value counts.
         let value = if qos.is_some() { mean_value } else { self.last_sample.map_or(0.0, |(_, latest)| latest) };
         let means = (covered > 0.0).then_some((value, mean_score));
@@ -99,7 +105,25 @@ impl Series {
             is_violated,
             is_repeated: self.was_violated,
             is_fresh: count > 0,
+            replicas: [1; 2],
         }
+    }
+
+    /// Removes the window's samples of a counter, and returns by how much it rose. One that falls has begun again at 0.
+    fn read_increase(&mut self, end: Micros) -> f64 {
+        let count = self.pending.partition_point(|&(time, _)| time < end);
+        self.note_samples(count);
+        let rise = |sample @ (_, value): (Micros, f64)| match self.last_sample.replace(sample) {
+            Some((_, before)) if value >= before => value - before,
+            Some(_) => value.max(0.0),
+            None => 0.0,
+        };
+        self.pending.drain(..count).map(rise).sum()
+    }
+
+    fn note_samples(&mut self, count: usize) {
+        self.silent_windows = if count > 0 { 0 } else { self.silent_windows + 1 };
+        self.fresh_windows = if count > 0 { self.fresh_windows + 1 } else { 0 };
     }
 
     fn has_begun_by(&self, end: Micros) -> bool {
@@ -118,7 +142,11 @@ fn read_worst(sources: &mut [&mut Series], orchestrator: &Orchestrator, start: M
     let readings = sources.iter_mut().map(|source| source.read(orchestrator, start, end));
     let worst = readings.max_by(|a, b| a.is_fresh.cmp(&b.is_fresh).then(badness(a).total_cmp(&badness(b))))?;
     sources.iter_mut().for_each(|source| source.was_violated = worst.is_violated);
-    Some(Reading { is_repeated, ..worst })
+    // An old and a new pod that overlap for a moment may be one replica.
+    let lasting = sources.iter().map(|source| source.fresh_windows).max()?.min(WINDOWS_OF_A_REPLICA);
+    let count = |windows: u64| sources.iter().filter(|source| source.fresh_windows >= windows).count();
+    let replicas = [count(lasting), count(1)];
+    Some(Reading { is_repeated, replicas, ..worst })
 }
 
 impl<'a> Recorder<'a> {
@@ -134,6 +162,7 @@ impl<'a> Recorder<'a> {
             key: Vec::new(),
             start: None,
             has_closed: false,
+            are_replicas_named: false,
             newest: Micros::MIN,
             empty_windows: 0,
         }
@@ -168,12 +197,14 @@ impl<'a> Recorder<'a> {
                 .ok_or_else(|| unknown("cluster", &cluster))?,
             task: (!task.is_empty())
                 .then(|| {
-                    orchestrator.tasks.iter().position(|known| known.name == task).ok_or_else(|| unknown("task", &task))
+                    let is_meant = |known: &Task| known.name == task || known.service == task;
+                    orchestrator.tasks.iter().position(is_meant).ok_or_else(|| unknown("task", &task))
                 })
                 .transpose()?,
             node: node.into(),
         };
         match self.series.len() {
+            _ if orchestrator.is_failures(subject.metric) && subject.task.is_none() => Err("it names no task".into()),
             _ if subject.node.is_empty() => Err("it names no node".into()),
             MAX_SERIES => Err(format!("there are at most {MAX_SERIES} series at a time")),
             _ => Ok(subject),
@@ -183,7 +214,7 @@ impl<'a> Recorder<'a> {
     /// Records a sample, or says why it cannot be used. A value that is not finite records only that its metric is
     /// expected.
     pub fn add(&mut self, sample: Sample) -> Result<(), String> {
-        self.add_from("", sample)
+        self.add_from(b"", sample)
     }
 
     /// Records that samples of a metric may be missing during this time.
@@ -192,7 +223,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Does the same as [`Self::add`] for one of several series with the same names, which `source` tells apart.
-    pub fn add_from(&mut self, source: &str, Sample { time, mut names, value }: Sample) -> Result<(), String> {
+    pub fn add_from(&mut self, source: &[u8], Sample { time, mut names, value }: Sample) -> Result<(), String> {
         if self.has_closed && self.start.is_some_and(|start| time < start) {
             return Err("it comes more than a window after later ones; sort by time".into());
         }
@@ -205,7 +236,7 @@ impl<'a> Recorder<'a> {
             // This byte never occurs in UTF-8, so it separates the names unambiguously.
             self.key.push(0xff);
         }
-        self.key.extend_from_slice(source.as_bytes());
+        self.key.extend_from_slice(source);
         let position = match self.series.get_index_of(&self.key) {
             Some(position) => position,
             None => {
@@ -215,7 +246,9 @@ impl<'a> Recorder<'a> {
                     pending: Vec::new(),
                     was_violated: false,
                     silent_windows: 0,
+                    fresh_windows: 0,
                 };
+                self.are_replicas_named |= series.subject.task.is_some() && !source.is_empty();
                 self.is_sorted = false;
                 self.series.insert_full(self.key.clone(), series).0
             }
@@ -250,7 +283,14 @@ impl<'a> Recorder<'a> {
         }
         let end = start + self.length;
         let patience = self.orchestrator.patience;
-        let mut known = Vec::from_iter(self.series.values_mut().filter(|series| series.has_begun_by(end)));
+        let begun = self.series.values_mut().filter(|series| series.has_begun_by(end));
+        let (counters, mut known): (Vec<_>, Vec<_>) =
+            begun.partition(|series| self.orchestrator.is_failures(series.subject.metric));
+        let mut failures = vec![0.0; self.orchestrator.tasks.len()];
+        for counter in counters {
+            let increase = counter.read_increase(end);
+            counter.subject.task.into_iter().for_each(|task| failures[task] += increase);
+        }
         let subjects = known.chunk_by_mut(|a, b| a.subject == b.subject);
         let readings =
             Vec::from_iter(subjects.filter_map(|sources| read_worst(sources, self.orchestrator, start, end)));
@@ -267,7 +307,8 @@ impl<'a> Recorder<'a> {
         };
         let partial = (0..self.orchestrator.qos.len()).filter(is_partial).collect();
         self.partial.retain(|(_, during)| during.end > end);
-        Some(Scores { partial, ..Scores::of(self.orchestrator, start, end, &readings, &self.reported) })
+        let scores = Scores::of(self.orchestrator, start, end, &readings, &self.reported);
+        Some(Scores { partial, failures, are_replicas_named: self.are_replicas_named, ..scores })
     }
 
     /// Closes the next window at the end of the input. Returns `None` once the window with the last sample is closed.

@@ -97,6 +97,30 @@ fn a_procedure_runs_as_part_of_its_step() {
 }
 
 #[test]
+fn an_instance_with_no_name_lends_its_names_to_the_system() {
+    let text = format!(
+        "{COUNTER} const is_full = 7
+         system S {{ use Counter(2)  action step {{ add(1) }}  final when true
+           invariant hidden: is_full == 7 and Counter.is_full == (n == 2)
+           settles ends: n == 2  expect fail settles disturbed: n == 2 despite reset }}"
+    );
+    as_expected(&text);
+    let spec = load::load_text("spec.orch".as_ref(), text, &Settings::default(), &mut Sources::default()).unwrap();
+    let model = &spec.models[0];
+    assert!(model.views[0].name == "n" && model.steps.iter().any(|step| step.label == "reset"));
+    assert!(model.claims.iter().any(|claim| claim.name == "fills"));
+    for (items, message) in [
+        ("system S { use Counter(1)  var n: bool = true }", "declared twice"),
+        ("system S { use Counter(1)  action reset {} }", "declared twice"),
+        ("system S { use Counter(1)  invariant fills: true }", "declared twice"),
+        ("module M {}  system S { use Counter(1)  use M }", "one instance without a name"),
+        ("module M { use Counter(1) }  system S { use m = M }", "or needs a name"),
+    ] {
+        assert_refused(&format!("{COUNTER} {items}"), message);
+    }
+}
+
+#[test]
 fn mistakes_with_them_are_named() {
     for (text, message) in [
         ("module M() { use m = M() }  system S { use m = M() }", "ends up using itself"),

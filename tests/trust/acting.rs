@@ -10,7 +10,7 @@ const SPEC: &str = "orchestrator O { window 10  patience 2  progress 80
   task first on a  task second on a after first scalable  task third on a after second  task side on c  task other on d }";
 
 /// Each window's rows are given as `cluster,node,task,metric,value`.
-fn file(windows: &[&str]) -> String {
+pub fn file(windows: &[&str]) -> String {
     let rows = (0..)
         .step_by(10)
         .zip(windows)
@@ -18,7 +18,7 @@ fn file(windows: &[&str]) -> String {
     HEADER.to_owned() + &rows.collect::<String>()
 }
 
-fn story(ran: &Ran) -> Vec<String> {
+pub fn story(ran: &Ran) -> Vec<String> {
     let line = |order: &Json| {
         let moves: Vec<&str> = order["moves"].as_array().unwrap().iter().map(|task| task.as_str().unwrap()).collect();
         format!(
@@ -79,9 +79,9 @@ fn neither_silence_nor_its_end_is_taken_for_news() {
     let (both, one) = ("a,1,first,cpu,50 a,1,first,memory,25", "a,1,first,cpu,50");
     let (full, hot) =
         ("b,1,,cpu,79 c,1,,cpu,79 c,2,,cpu,79 d,1,,cpu,79 d,2,,cpu,79 a,1,first,cpu,95", "a,1,first,cpu,95");
-    let idle = "a,1,first,cpu,50 a,1,,cpu,10 a,2,,cpu,50";
+    let idle = "a,1,first,cpu,50 a,1,,cpu,10 a,2,,cpu,15";
     let (cramped, lopsided) =
-        (format!("{idle} a,1,,memory,50 a,2,,memory,50").replace(",10", ",50"), idle.replace("2,,cpu,50", "2,,cpu,99"));
+        (format!("{idle} a,1,,memory,50 a,2,,memory,50").replace(",10", ",50"), idle.replace("2,,cpu,15", "2,,cpu,99"));
     for windows in [
         &[one, both, both][..],
         &[both, both, one, one, one, one, one, both, both],
@@ -94,6 +94,8 @@ fn neither_silence_nor_its_end_is_taken_for_news() {
     }
     assert_eq!(story(&run(SPEC, file(&[idle]), &[])), ["remove_node held"]);
     assert_eq!(story(&run(SPEC, file(&[&format!("{idle} a,1,first,memory,50")]), &[])), ["remove_node ordered"]);
+    let uneven = format!("{idle} a,1,first,memory,50").replace("2,,cpu,15", "2,,cpu,75");
+    assert_eq!(story(&run(SPEC, file(&[&uneven]), &[])), ["remove_node held"]);
 }
 
 #[cfg(unix)]

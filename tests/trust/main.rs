@@ -2,9 +2,12 @@
 
 mod acting;
 mod checking;
+mod closed_loop;
+mod faults;
 mod prometheus;
 mod scoring;
 mod secrets;
+mod state;
 
 use std::process::{Command, Output};
 
@@ -29,6 +32,7 @@ fn command(spec: &str, metrics: &[u8]) -> (Command, tempfile::TempDir) {
     std::fs::write(folder.path().join("spec.orch"), spec).unwrap();
     std::fs::write(folder.path().join("m.csv"), metrics).unwrap();
     command.args(["trust", "spec.orch", "--format", "json"]).current_dir(folder.path());
+    command.env("XDG_STATE_HOME", folder.path());
     for name in ["http_proxy", "https_proxy", "all_proxy", "no_proxy"] {
         command.env_remove(name).env_remove(name.to_uppercase());
     }

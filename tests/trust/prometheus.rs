@@ -188,12 +188,18 @@ impl Server {
     fn filled(seconds: std::ops::Range<u64>) -> (Server, String) {
         let (rng, mut rows, mut text) = (&mut fastrand::Rng::with_seed(1), Vec::new(), String::new());
         for (metric, name, label) in [("cpu", "load", "instance"), ("memory", "memory", "node")] {
-            for node in ["n1", "n2"] {
-                for second in seconds.clone().filter(|second| !(9..16).contains(&((second - seconds.start) % 50))) {
+            // On the first node, a second pod overlaps with the lasting one now and then.
+            for (node, pod) in [("n1", "lasting"), ("n1", "brief"), ("n2", "lasting")] {
+                let has_sample = |second: &u64| match (second - seconds.start) % 50 {
+                    9..16 => false,
+                    place => pod == "lasting" || (20..23).contains(&place),
+                };
+                for second in seconds.clone().filter(has_sample) {
                     let (time, value) = (format!("{second}.{}", ["000", "250", "500"][rng.usize(..3)]), rng.u8(10..95));
-                    text +=
-                        &format!("{name}{{job=\"app\",cluster=\"a\",task=\"x\",{label}=\"{node}\"}} {value} {time}\n");
-                    rows.push(format!("{time},a,{node},x,{metric},{value}\n"));
+                    text += &format!(
+                        "{name}{{job=\"app\",cluster=\"a\",task=\"x\",pod=\"{pod}\",{label}=\"{node}\"}} {value} {time}\n"
+                    );
+                    rows.push(format!("{time},a,{node},x,{metric},{value},{pod}\n"));
                 }
             }
         }
@@ -207,7 +213,7 @@ impl Server {
             .current_dir(folder.path())
             .output();
         assert!(filling.unwrap().status.success());
-        (Server { folder, address, process: None }, HEADER.to_owned() + &rows.concat())
+        (Server { folder, address, process: None }, HEADER.replace('\n', ",replica\n") + &rows.concat())
     }
 
     fn start(&mut self) -> String {

@@ -88,14 +88,16 @@ fn scores_violations_and_decisions_are_those_of_a_count_by_seconds() {
                 .filter(is_outside)
                 .collect();
             let severe = now.iter().filter(|names| names[3] == "cpu" || violated.contains(*names)).count();
-            let found = window["violations"].as_array().unwrap();
+            let all = window["violations"].as_array().unwrap();
+            let (gone, found): (Vec<_>, Vec<_>) = all.iter().partition(|violation| violation["node"].is_null());
+            assert!(gone.iter().all(|violation| global(if violation["task"] == "x" { "x" } else { "y" }).is_none()));
             assert_eq!(
                 (found.len(), found.iter().filter(|own| own["severe"] == true).count()),
                 (now.len(), severe),
                 "seed {seed} at {start}"
             );
             let fell = before.zip(workflow).is_some_and(|(before, now)| now < before - 1e-9);
-            assert_eq!(window["decision"], if now.is_empty() { -i64::from(fell) } else { 1 }, "seed {seed} at {start}");
+            assert_eq!(window["decision"], if all.is_empty() { -i64::from(fell) } else { 1 }, "seed {seed} at {start}");
             (before, violated) = (workflow.or(before), now);
         }
     }

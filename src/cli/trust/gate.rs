@@ -15,10 +15,10 @@ use crate::cli::store::{Folder, Proofs};
 #[command(next_help_heading = "Verification")]
 pub struct Arguments {
     /// Verify the proofs that `prove` wrote to this folder before acting, instead of checking the policy
-    #[arg(long, value_name = "DIR", requires = "exec")]
+    #[arg(long, value_name = "DIR", requires = "actor")]
     proofs: Option<PathBuf>,
     /// Act on the policy without checking it
-    #[arg(long, requires = "exec", conflicts_with = "proofs")]
+    #[arg(long, requires = "actor", conflicts_with = "proofs")]
     unverified: bool,
 }
 
@@ -61,6 +61,6 @@ pub fn admit(
         return Ok(());
     }
     let message = format!("`{}` is not verified, and so may not act: {}", orchestrator.name, obstacles.join(", "));
-    let help = format!("`downbeat {command}` says why. Leave out `--exec` to print the actions, or add `--unverified`");
+    let help = format!("`downbeat {command}` says why. Only print the actions, or add `--unverified`");
     Err(Diagnostic::at(Code::Usage, orchestrator.span, message).help(help))
 }

@@ -48,7 +48,40 @@ pub struct Arguments {
     timeout: Duration,
 }
 
-fn now() -> Micros {
+/// The pauses between the tries of a request that gets no answer.
+pub struct Backoff {
+    failures: u32,
+    is_patient: bool,
+}
+
+impl Backoff {
+    /// With `is_patient`, there is no limit on the tries.
+    pub fn new(is_patient: bool) -> Self {
+        Backoff { failures: 0, is_patient }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.failures > 0
+    }
+
+    pub fn may_retry(&self) -> bool {
+        self.is_patient || self.failures + 1 < TRIES
+    }
+
+    pub fn pause(&mut self) {
+        std::thread::sleep((Duration::from_millis(500) * (1 << self.failures.min(4))).min(LONGEST_PAUSE));
+        self.failures = self.failures.saturating_add(1);
+    }
+}
+
+impl Arguments {
+    /// Returns what tells the system that is followed from others, if one is.
+    pub fn followed(&self) -> Option<String> {
+        self.follow.then(|| format!("{:?} {:?}", self.prometheus, self.header))
+    }
+}
+
+pub fn now() -> Micros {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as Micros * 1000)
 }
 
@@ -92,7 +125,7 @@ pub fn run(
     let end = arguments.end.map(|end| end + 1000).unwrap_or(if arguments.follow { Micros::MAX } else { now() });
     // Everything before `cursor` has been fetched.
     let mut cursor = arguments.start.unwrap_or(now() - lag);
-    let mut failures = 0;
+    let mut backoff = Backoff::new(arguments.follow);
     let mut warned = std::collections::HashSet::new();
     let poll_interval = Duration::from_secs_f64(orchestrator.window / 4.0).min(LONGEST_PAUSE);
     if cursor >= end {
@@ -103,7 +136,7 @@ pub fn run(
     // A live run must not act on old windows while it catches up.
     let stale =
         |window: Micros| is_live.then(|| now() - lag - window - time::from_seconds(LONGEST_PAUSE.as_secs_f64()));
-    while cursor < end {
+    while cursor < end && !watch.must_end() {
         let limit = if arguments.follow { end.min(now() - lag) } else { end };
         let fetched = if cursor < limit { server.fetch(cursor, limit, recorder) } else { Ok((cursor, Vec::new())) };
         // A proxy may refuse for as long as the server restarts.
@@ -116,7 +149,7 @@ pub fn run(
                 if arguments.follow && recorder.newest() == Micros::MIN && until - first >= recorder.window() {
                     problems.push("no sample has come yet; check the queries and `--lag`".into());
                 }
-                if std::mem::take(&mut failures) > 0 {
+                if std::mem::replace(&mut backoff, Backoff::new(arguments.follow)).has_failed() {
                     watch.warn("Prometheus answers again")?;
                 }
                 if warned.len() > MAX_WARNINGS_KEPT {
@@ -128,12 +161,11 @@ pub fn run(
                     .try_for_each(|text| watch.warn(&format!("warning: {text}")))?;
                 cursor = until;
             }
-            Err(Failure::Outage(why)) if arguments.follow || failures + 1 < TRIES => {
-                if failures == 0 {
+            Err(Failure::Outage(why)) if backoff.may_retry() => {
+                if !backoff.has_failed() {
                     watch.warn(&format!("warning: Prometheus does not answer ({why}); trying again"))?;
                 }
-                std::thread::sleep((Duration::from_millis(500) * (1 << failures.min(4))).min(LONGEST_PAUSE));
-                failures += 1;
+                backoff.pause();
                 continue;
             }
             Err(Failure::Outage(why)) => {

@@ -1,23 +1,24 @@
 //! `downbeat trust`, which scores an orchestrator's metrics window by window and applies its policy.
 
+mod acting;
 mod gate;
 mod live;
 mod program;
+mod state;
 mod watch;
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use downbeat::load::{self, Settings, Spec};
 use downbeat::policy::Orchestrator;
 use downbeat::source::{Code, Diagnostic};
-use downbeat::trust::Recorder;
 use downbeat::trust::metrics::{self, Event};
+use downbeat::trust::{Controller, Recorder};
 
+use self::acting::Actor;
 use self::watch::Watch;
 use super::inputs::open_stream;
-use super::limits::seconds;
 use super::output::Output;
 use super::page::Page;
 use super::sweep::constant;
@@ -38,14 +39,8 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME=VALUE", value_parser = constant)]
     set: Vec<(String, String)>,
     /// Rank the clusters for each task by its past scores on them, instead of applying the policy
-    #[arg(long, conflicts_with_all = ["exec", "out", "follow", "html"])]
+    #[arg(long, conflicts_with_all = ["exec", "swarm", "out", "follow", "html"])]
     rank: bool,
-    /// Run this program for each action, with the action as JSON on its standard input
-    #[arg(long, value_name = "PROGRAM")]
-    exec: Option<PathBuf>,
-    /// Kill that program after this long, and count its action as failed
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "600", requires = "exec")]
-    exec_timeout: Duration,
     /// Keep the new configuration in this YAML file
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -57,6 +52,8 @@ pub struct Arguments {
     format: Format,
     #[command(flatten)]
     page: Page,
+    #[command(flatten)]
+    acting: acting::Arguments,
     #[command(flatten)]
     gate: gate::Arguments,
     #[command(flatten)]
@@ -103,25 +100,35 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
     let orchestrator =
         select_orchestrator(&spec, arguments.orchestrator.as_deref()).map_err(|error| output.error(error));
     let (Ok(orchestrator), true) = (orchestrator, output.errors.is_empty()) else { return Ok(Status::BadInput) };
-    if arguments.exec.is_some()
+    if arguments.acting.acts()
         && let Err(error) = gate::admit(&arguments.gate, orchestrator, (&arguments.spec, &spec), &settings)
     {
         output.error(error);
         return Ok(Status::BadInput);
     }
-    let mut recorder = Recorder::new(orchestrator);
-    let mut watch = Watch::new(arguments, orchestrator, output);
     // Every input is opened before anything is written, so that `saving` knows them all. The program is one too,
     // unless it is on the path or cannot be read.
-    _ = arguments.exec.as_deref().filter(|program| program.is_file()).map(load::open_input);
+    _ = arguments.acting.exec.as_deref().filter(|program| program.is_file()).map(load::open_input);
     let opened = arguments.metrics.as_deref().map(|path| match open_stream(path) {
         Ok(file) => Ok((path, file)),
         Err(cause) => Err(Diagnostic::unreadable(path, cause)),
     });
-    let metrics = match opened.transpose().and_then(|metrics| watch.save(arguments.force).map(|()| metrics)) {
-        Ok(metrics) => metrics,
-        Err(error) => return watch.refuse(error).map(|()| Status::BadInput),
+    let Ok(metrics) = opened.transpose().map_err(|error| output.error(error)) else { return Ok(Status::BadInput) };
+    let mut controller = Controller::new(orchestrator);
+    if arguments.live.follow {
+        controller.use_clock(live::now);
+    }
+    let spec_path = std::path::absolute(&arguments.spec).unwrap_or_default();
+    let identity = arguments.live.followed().map(|server| format!("{server} {spec_path:?} {}", orchestrator.name));
+    let actor = match Actor::start(&arguments.acting, orchestrator, identity.as_deref(), &mut controller, output) {
+        Ok(actor) => actor,
+        Err(status) => return Ok(status),
     };
+    let mut recorder = Recorder::new(orchestrator);
+    let mut watch = Watch::new(arguments, orchestrator, controller, actor, output);
+    if let Err(error) = watch.save(arguments.force) {
+        return watch.refuse(error).map(|()| Status::BadInput);
+    }
     match metrics {
         Some((path, file)) => from_file(path, file, &mut recorder, &mut watch)?,
         None => live::run(&arguments.live, orchestrator, &mut recorder, &mut watch)?,

@@ -1,4 +1,4 @@
-//! Handles each scored window: runs the controller, has `--exec` carry out its actions, reports them, and saves the new
+//! Handles each scored window: runs the controller, has its actions carried out, reports them, and saves the new
 //! configuration.
 
 use std::io::{self, BufWriter, Write};
@@ -11,7 +11,7 @@ use downbeat::trust::time::Micros;
 use downbeat::trust::{Configuration, Controller, History, Order, Outcome, Scores};
 
 use super::Arguments;
-use super::program::execute;
+use super::acting::Actor;
 use crate::cli::output::Output;
 use crate::cli::{Format, Status, saving};
 
@@ -22,7 +22,8 @@ pub struct Watch<'a> {
     arguments: &'a Arguments,
     wording: Wording<'a>,
     controller: Controller<'a>,
-    history: History,
+    actor: Actor<'a>,
+    history: History<'a>,
     timeline: Timeline<'a>,
     output: &'a mut Output,
     stdout: BufWriter<io::StdoutLock<'static>>,
@@ -37,11 +38,19 @@ pub struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(arguments: &'a Arguments, orchestrator: &'a Orchestrator, output: &'a mut Output) -> Self {
+    pub fn new(
+        arguments: &'a Arguments,
+        orchestrator: &'a Orchestrator,
+        mut controller: Controller<'a>,
+        actor: Actor<'a>,
+        output: &'a mut Output,
+    ) -> Self {
+        actor.inventory().iter().for_each(|inventory| controller.configuration = inventory.configuration());
         Watch {
             arguments,
             wording: Wording(orchestrator),
-            controller: Controller::new(orchestrator),
+            controller,
+            actor,
             history: History::new(orchestrator),
             timeline: Timeline::new(orchestrator),
             output,
@@ -56,7 +65,12 @@ impl<'a> Watch<'a> {
 
     /// Whether actions are carried out, and not only reported.
     pub fn acts(&self) -> bool {
-        self.arguments.exec.is_some()
+        self.arguments.acting.acts()
+    }
+
+    /// Whether the run has lost its right to act.
+    pub fn must_end(&self) -> bool {
+        self.actor.ousted.is_some()
     }
 
     pub fn warn(&mut self, text: &str) -> io::Result<()> {
@@ -97,13 +111,24 @@ impl<'a> Watch<'a> {
         if self.windows == 1 && matches!(arguments.format, Format::Text) {
             self.stdout.write_all(wording.heading(&self.controller.configuration).as_bytes())?;
         }
-        let mut carry_out = |scores: &Scores, order: &Order| match &arguments.exec {
-            _ if stale.is_some_and(|stale| scores.end < stale) => Outcome::Held("this window is long past".into()),
-            Some(program) => execute(program, wording.order_json(scores, order).to_string(), arguments.exec_timeout)
-                .unwrap_or_else(|cause| Outcome::Failed(format!("cannot run `{}`: {cause}", program.display()))),
-            None => Outcome::Ordered,
+        if self.windows == 1 && self.controller.has_handled(&scores) {
+            self.warn("note: the stored state is from after this window, so nothing is ordered until a later one")?;
+        }
+        let is_stale = stale.is_some_and(|stale| scores.end < stale);
+        if let Some(news) = (!is_stale).then(|| self.actor.observe()).flatten() {
+            self.warn(&news)?;
+        }
+        let inventory = self.actor.inventory();
+        let mut carry_out = |controller: &Controller, scores: &Scores, order: &Order| match is_stale {
+            true => Outcome::Held("this window is long past".into()),
+            false => self.actor.carry_out(controller, scores, order),
         };
-        let cycle = self.controller.close(scores, &mut carry_out);
+        let cycle = self.controller.close_with(scores, inventory.as_ref(), &mut carry_out);
+        // A recording can have millions of windows, and those without an action are scored again by the next run.
+        let has_acted = cycle.orders.iter().any(|order| matches!(order.outcome, Outcome::Ordered | Outcome::Failed(_)));
+        if has_acted || (self.is_live() && !is_stale) {
+            self.checkpoint()?;
+        }
         for order in &cycle.orders {
             self.has_ordered |= order.outcome == Outcome::Ordered;
             self.status = self.status.max(if matches!(order.outcome, Outcome::Failed(_)) {
@@ -126,8 +151,15 @@ impl<'a> Watch<'a> {
                 self.stdout.write_all(b"\n")?;
             }
         }
-        let is_live = arguments.exec.is_some() || arguments.metrics.as_ref().is_none_or(|path| path.as_os_str() == "-");
-        if is_live { self.stdout.flush() } else { Ok(()) }
+        if self.acts() || self.is_live() { self.stdout.flush() } else { Ok(()) }
+    }
+
+    fn is_live(&self) -> bool {
+        self.arguments.metrics.as_ref().is_none_or(|path| path.as_os_str() == "-")
+    }
+
+    fn checkpoint(&mut self) -> io::Result<()> {
+        self.actor.checkpoint(&self.controller).map_or(Ok(()), |warning| self.warn(&warning))
     }
 
     fn write_page(&mut self) {
@@ -136,6 +168,13 @@ impl<'a> Watch<'a> {
 
     /// Writes the page and the ranking or the final configuration, and returns the status of the run.
     pub fn finish(mut self) -> io::Result<Status> {
+        self.checkpoint()?;
+        if let Some(why) = self.actor.ousted.clone() {
+            self.refuse(Diagnostic::new(Code::Usage, why))?;
+        }
+        if self.actor.is_in_trouble() {
+            self.status = self.status.max(Status::Undecided);
+        }
         self.write_page();
         let text = match (self.arguments.rank, self.arguments.format) {
             _ if self.windows == 0 => String::new(),

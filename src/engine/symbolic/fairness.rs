@@ -1,11 +1,12 @@
 //! Translates fairness constraints and acceptance conditions to one symbolic form, the fairness obligation.
 
-use super::diagram::{Relation, Set};
+use super::diagram::{Relation, Set, ValueGraphs};
 use super::product::{Direction, Moves, Product, Region};
 use crate::budget::Stop;
 use crate::model::{Constraint, StepId, StepSet};
 
 /// Something that a fair cycle has to include: a visit to some states, or one of some moves.
+#[derive(Clone)]
 pub struct FairnessObligation {
     /// The trigger of a strong fairness (Streett) condition: only a cycle through one of these states has the
     /// obligation. With `None`, every cycle has it.
@@ -17,6 +18,7 @@ pub struct FairnessObligation {
 }
 
 /// The moves of some steps that lead from a state of `from` to a state of `to`.
+#[derive(Clone)]
 pub struct MoveSet {
     /// The steps, sorted for binary search.
     pub steps: Vec<StepId>,
@@ -42,6 +44,25 @@ impl Product<'_, '_> {
         let relations: Vec<Relation> = steps.iter().flat_map(|&step| self.system.relations_of(step)).collect();
         let anywhere = self.forest().constant(true);
         Ok(MoveSet { steps, moves: Moves::new(self.forest(), &relations)?, from: anywhere.clone(), to: anywhere })
+    }
+
+    /// Returns the obligations without the moves that pruning has ruled out.
+    pub fn pruned(
+        &mut self,
+        obligations: &[FairnessObligation],
+        allowed: &ValueGraphs,
+    ) -> Result<Vec<FairnessObligation>, Stop> {
+        let mut pruned = obligations.to_vec();
+        // An obligation with several sets of moves has all steps in each, which would be pruned again for every one.
+        for obligation in &mut pruned {
+            let [move_set] = &mut obligation.met_by[..] else { continue };
+            let relations = Vec::from_iter(move_set.steps.iter().flat_map(|&step| self.system.relations_of(step)));
+            let kept = self.forest().prune_alike(&relations, allowed)?;
+            if kept != relations {
+                move_set.moves = Moves::new(self.forest(), &kept)?;
+            }
+        }
+        Ok(pruned)
     }
 
     /// Translates one constraint. Weak fairness is met where the step is disabled or taken, and strong fairness is

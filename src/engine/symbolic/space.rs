@@ -114,6 +114,14 @@ impl Space for System<'_> {
         Ok(product.fair_core(vec![within.clone()], relations, &obligations)?.remove(0))
     }
 
+    fn some_fair_core(&mut self, using: &StepSet, fairness: &[Constraint]) -> Result<Set, Stop> {
+        let relations = self.relations(using);
+        let reachable = self.everything();
+        let mut product = Product::without_automaton(self);
+        let obligations = product.obligations(fairness, using)?;
+        Ok(product.some_fair_core(vec![reachable], relations, &obligations)?.remove(0))
+    }
+
     fn path(&mut self, from: &Set, through: &Set, to: &Set) -> Result<Trace, Stop> {
         let within = self.or(through, to)?;
         let from = self.and(from, &within)?;

@@ -7,6 +7,8 @@ pub struct Tuning {
     pub first_trial: u64,
     /// The work that one fixpoint method gets before the other is tried.
     pub first_closure: u64,
+    /// The work that the search for all fair cycles gets before single ones are sought.
+    pub first_hull: u64,
     /// The work that is spent on a shortest trace before any trace will do.
     pub shortest_trace: u64,
     /// The work that is spent on a shortest path for each segment of a lasso's loop.
@@ -23,6 +25,7 @@ impl Default for Tuning {
         Tuning {
             first_trial: 400_000,
             first_closure: 30_000,
+            first_hull: 1_500_000,
             shortest_trace: 6_000_000,
             shortest_leg: 300_000,
             poll: 2048,
@@ -33,6 +36,13 @@ impl Default for Tuning {
 
 impl Tuning {
     /// Tiny thresholds for tests, which send a small model down the code paths that otherwise only a large one takes.
-    pub const RESTLESS: Tuning =
-        Tuning { first_trial: 8, first_closure: 4, shortest_trace: 0, shortest_leg: 0, poll: 1, first_collection: 0 };
+    pub const RESTLESS: Tuning = Tuning {
+        first_trial: 8,
+        first_closure: 4,
+        first_hull: 16,
+        shortest_trace: 0,
+        shortest_leg: 0,
+        poll: 1,
+        first_collection: 0,
+    };
 }

@@ -3,6 +3,7 @@
 //! What is known of an orchestrator is written as a module of the language. A reader of its files builds a system that
 //! uses the module, with arguments from the file, and gives that to `load::load_built`.
 
+mod behaviour;
 pub(super) mod placement;
 mod topologies;
 
@@ -164,6 +165,7 @@ impl At {
     pub fn instance(self, name: &str, module: &str, arguments: impl IntoIterator<Item = Argument>) -> Item {
         self.item(ItemKind::Use(ast::Use {
             name: self.identifier(name),
+            is_open: false,
             dimensions: Vec::new(),
             module: self.identifier(module),
             arguments: arguments.into_iter().map(|argument| argument.0).collect(),

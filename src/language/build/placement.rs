@@ -4,13 +4,14 @@
 use crate::language::typing::tree::{DeclId, DeclarationKind, Program};
 use crate::source::{Diagnostic, Span};
 
-/// Places each step and claim of an instance at the outermost `use` that leads to it.
-pub fn place_instances(Program { declarations, systems, .. }: &mut Program) {
+/// Places each step and claim of an instance at the outermost `use` that leads to it. `is_built` selects the systems by
+/// the spans of their names.
+pub fn place_instances(Program { declarations, systems, .. }: &mut Program, is_built: impl Fn(Span) -> bool) {
     let place = |instance: Option<DeclId>| {
         let outermost = std::iter::successors(instance, |&id| declarations[id].instance).last()?;
         Some(declarations[outermost].name.span)
     };
-    for system in systems {
+    for system in systems.iter_mut().filter(|system| is_built(system.name.span)) {
         for id in system.steps.ids() {
             let step = &mut system.steps[id];
             step.name.span = place(step.instance).unwrap_or(step.name.span);
@@ -26,7 +27,10 @@ pub fn place_instances(Program { declarations, systems, .. }: &mut Program) {
 /// module becomes the related one.
 pub fn place_error(mut error: Diagnostic, program: &Program) -> Diagnostic {
     let is_use = |span: Span| {
-        program.declarations.iter().any(|it| matches!(it.kind, DeclarationKind::Instance) && it.name.span == span)
+        program
+            .declarations
+            .iter()
+            .any(|it| matches!(it.kind, DeclarationKind::Instance { .. }) && it.name.span == span)
     };
     if let Some(in_module) = &mut error.span
         && let Some((used, label)) =

@@ -9,7 +9,7 @@ use super::showing::SQUARE;
 use super::values::Symbolic;
 use super::{Lowered, Lowerer, refuse};
 use crate::language::typing::blame_use;
-use crate::language::typing::tree::{DeclId, InstanceReference};
+use crate::language::typing::tree::{DeclId, DeclarationKind, InstanceReference};
 use crate::model::{ExprId, Phrase};
 use crate::source::Code;
 use crate::spec::limits;
@@ -83,7 +83,11 @@ impl Lowerer<'_> {
     pub(super) fn common_name(&self, made_by: Option<DeclId>, owner: Option<DeclId>, name: &str) -> String {
         let uses = std::iter::successors(made_by, |&id| self.declaration(id).instance);
         let qualified = |inner, id| format!("{}.{inner}", self.declaration(id).name.text);
-        owner.into_iter().chain(uses).fold(name.to_owned(), qualified)
+        owner.into_iter().chain(uses.filter(|&id| !self.is_open(id))).fold(name.to_owned(), qualified)
+    }
+
+    fn is_open(&self, made_by: DeclId) -> bool {
+        matches!(self.declaration(made_by).kind, DeclarationKind::Instance { is_open: true })
     }
 
     /// Returns the instance of this `use` that the current code is inside.
@@ -118,7 +122,7 @@ impl Lowerer<'_> {
         let first = self.instances.all.len();
         for indices in tuples {
             let name = self.filled(&self.applied(&declaration.name.text, &declaration.binders, &indices, SQUARE));
-            let prefix = format!("{}{name}.", self.prefix(parent));
+            let prefix = if self.is_open(id) { String::new() } else { format!("{}{name}.", self.prefix(parent)) };
             self.instances.all.push(Instance { made_by: Some(id), parent, indices, prefix });
         }
         self.instances.children.insert((parent, id), first..self.instances.all.len());
@@ -153,7 +157,7 @@ impl Lowerer<'_> {
         made_by: Option<DeclId>,
     ) -> Lowered<Cases<InstanceId>> {
         let outermost = path.first().map_or(made_by, |first| self.declaration(first.declaration).instance);
-        let start = self.enclosing(outermost).expect("typing lets code see only the instances around it");
+        let start = self.sole_instance(outermost)?.expect("code sees only the instances around it, and an open one");
         let mut denoted = vec![(start, ExprId::TRUE)];
         for reference in path {
             let declaration = self.declaration(reference.declaration);

@@ -57,7 +57,7 @@ impl Lowerer<'_> {
         let declaration = self.declaration(id);
         let members_of = |owners| members.get(&owners).into_iter().flatten();
         let layout = match &declaration.kind {
-            DeclarationKind::Instance => {
+            DeclarationKind::Instance { .. } => {
                 return self.children(self.instance, id)?.try_for_each(|child| {
                     self.inside(child, Vec::new(), |this| {
                         members_of((Some(id), None))

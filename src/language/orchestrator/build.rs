@@ -1,18 +1,24 @@
 //! Validates the syntax of an `orchestrator` block, and builds an [`Orchestrator`] from it.
 
+use std::collections::BTreeSet;
+
 use hashbrown::HashMap;
 
 use super::Values;
 use crate::language::protocols::duplicate;
 use crate::language::syntax::ast::{Expr, ExprKind, Name, Operator};
-use crate::language::syntax::orchestrator::{Block, Clause, Line, Number, observation, operands};
-use crate::policy::{Action, Cluster, Condition, Orchestrator, Progress, Qos, Query, Rule, Task, default_rules};
+use crate::language::syntax::orchestrator::{Block, Clause, Line, Number, Policy, observation, operands};
+use crate::policy::{
+    Action, Cluster, Condition, Failures, Orchestrator, Progress, Qos, Query, Rule, Task, default_rules,
+};
 use crate::source::{Code, Diagnostic, Span};
 
 /// The limit on the number of metrics, of clusters, of tasks and of rules.
 const MAX_PARTS: usize = 200;
 /// The default names of the labels by which a query's results identify a cluster, a node and a task.
 const LABELS: [&str; 3] = ["cluster", "node", "task"];
+/// The label whose value is, by default, the name of a swarm node's cluster.
+const CLUSTER_LABEL: &str = "downbeat.cluster";
 
 /// A constraint on a number: its wording for an error message, and its test.
 type Bound = (&'static str, fn(f64) -> bool);
@@ -21,6 +27,7 @@ const POSITIVE: Bound = ("above 0, and finite", |number| number > 0.0 && number.
 const SHARE: Bound = ("from 0 to 1", |number| (0.0..=1.0).contains(&number));
 const PERCENT: Bound = ("from 0 to 100", |number| (0.0..=100.0).contains(&number));
 const COUNT: Bound = ("whole, and from 1 to 10,000", |number| number.fract() == 0.0 && (1.0..=1e4).contains(&number));
+const TALLY: Bound = ("whole, and from 0 to 10,000", |number| number.fract() == 0.0 && (0.0..=1e4).contains(&number));
 const SECONDS: Bound = ("from 0.01 to 100,000,000 seconds", |number| (0.01..=1e8).contains(&number));
 
 /// The head of an entry, and its clauses.
@@ -54,6 +61,7 @@ pub fn orchestrator(
     builder.distinct("clause", loads.iter().map(|(_, clause)| &clause.keyword));
     builder.required_entries("window");
     let progress = builder.entries("progress").pop();
+    let failures = builder.entries("failures").pop();
     let orchestrator = Orchestrator {
         name: block.name.text.clone(),
         span: block.name.span,
@@ -67,10 +75,16 @@ pub fn orchestrator(
             nearly_done: builder.number(head, 0, PERCENT),
             source: builder.source("progress", clauses),
         }),
+        failures: failures.map(|(head, clauses)| Failures {
+            most: builder.number(head, 0, TALLY),
+            period: builder.number(head, 1, SECONDS),
+            source: builder.source("failures", clauses),
+        }),
         clusters: clusters.iter().map(|&entry| builder.cluster(entry)).collect(),
         tasks: tasks.iter().map(|&entry| builder.task(entry, &clusters, &tasks)).collect(),
-        rules: builder.rules(),
+        rules: builder.rules(&tasks),
     };
+    builder.check_swarm_names(&orchestrator);
     if let Some(task) = (0..tasks.len().min(MAX_PARTS)).find(|&task| orchestrator.dependants(task).contains(&task)) {
         let name = &tasks[task].0.words[0];
         builder.refuse(Code::Cycle, name.span, format!("`{}` ends up waiting for itself", name.text));
@@ -117,7 +131,7 @@ impl<'a> Builder<'a> {
         let named =
             |keyword| self.entries(keyword).into_iter().map(|(head, _)| head.words.first().unwrap_or(&head.keyword));
         let places: Vec<_> = named("cluster").chain(named("task")).collect();
-        let metrics: Vec<_> = named("qos").chain(named("progress")).collect();
+        let metrics: Vec<_> = named("qos").chain(named("progress")).chain(named("failures")).collect();
         for name in places.iter().filter(|name| taken.contains(&name.text)) {
             self.refuse(Code::Hides, name.span, format!("`{}` would hide another name", name.text));
         }
@@ -130,10 +144,31 @@ impl<'a> Builder<'a> {
         for (_, clauses) in self.entries("") {
             self.distinct(
                 "clause",
-                clauses
-                    .iter()
-                    .map(|clause| if clause.keyword.text == "label" { &clause.words[0] } else { &clause.keyword }),
+                clauses.iter().map(|clause| {
+                    if clause.words.len() == 2 && clause.keyword.text == "label" {
+                        &clause.words[0]
+                    } else {
+                        &clause.keyword
+                    }
+                }),
             );
+        }
+    }
+
+    /// Reports two clusters with one label, and two tasks that a service's name could stand for.
+    fn check_swarm_names(&mut self, Orchestrator { clusters, tasks, .. }: &Orchestrator) {
+        let label =
+            |Cluster { label: (key, value), span, .. }: &Cluster| Name { text: format!("{key}={value}"), span: *span };
+        let names = |task: &Task| {
+            BTreeSet::from([&task.name, &task.service])
+                .into_iter()
+                .map(|text| Name { text: text.clone(), span: task.span })
+                .collect::<Vec<_>>()
+        };
+        // Two entries of the same name have been reported already.
+        if self.errors.is_empty() {
+            self.distinct("label", &Vec::from_iter(clusters.iter().map(label)));
+            self.distinct("service", &Vec::from_iter(tasks.iter().flat_map(names)));
         }
     }
 
@@ -205,14 +240,21 @@ impl<'a> Builder<'a> {
         Qos { name, weight, low, high, target, is_high_priority: priority == Some(1), source }
     }
 
-    fn cluster(&mut self, entry @ (head, _): Entry<'a>) -> Cluster {
+    fn cluster(&mut self, entry @ (head, clauses): Entry<'a>) -> Cluster {
         let [nodes, most_nodes] = self
             .required_clause(entry, "nodes")
             .map_or([1, 1], |clause| [0, 1].map(|index| self.number(clause, index, COUNT) as usize));
         if nodes > most_nodes {
             self.refuse(Code::BadConstant, head.words[0].span, format!("it has {nodes} nodes of at most {most_nodes}"));
         }
-        Cluster { name: head.words[0].text.clone(), nodes, most_nodes }
+        let Name { text: name, span } = head.words[0].clone();
+        let written = find(clauses, "label").map(|clause| &clause.words[0]);
+        let label = written.and_then(|written| written.text.split_once('=')).filter(|(key, _)| !key.is_empty());
+        if let Some(written) = written.filter(|_| label.is_none()) {
+            self.refuse(Code::BadConstant, written.span, "a node's label is written `key=value`".into());
+        }
+        let (key, value) = label.unwrap_or((CLUSTER_LABEL, &name));
+        Cluster { label: (key.into(), value.into()), name, nodes, most_nodes, span }
     }
 
     fn task(&mut self, entry @ (head, clauses): Entry<'a>, clusters: &[Entry], tasks: &[Entry]) -> Task {
@@ -222,12 +264,27 @@ impl<'a> Builder<'a> {
             .required_clause(entry, "on")
             .and_then(|on| self.position("cluster", &on.words[0], clusters.iter().copied()));
         let after = find(clauses, "after").into_iter().flat_map(|after| &after.words);
+        let replicas = find(clauses, "replicas").map(|clause| {
+            let [least, most] = [0, 1].map(|end| self.number(clause, end, COUNT) as usize);
+            if least > most {
+                self.refuse(
+                    Code::EmptyRange,
+                    clause.keyword.span,
+                    format!("this range is {least}..{most}, which is empty"),
+                );
+            }
+            least..=most
+        });
         Task {
             name: head.words[0].text.clone(),
+            span: head.words[0].span,
+            service: find(clauses, "service").unwrap_or(head).words[0].text.clone(),
+            is_pinned: find(clauses, "pinned").is_some(),
             cluster: cluster.unwrap_or(0),
             after: after.filter_map(|name| self.position("task", name, tasks.iter().copied())).collect(),
             importance: find(clauses, "importance").map_or(1.0, |clause| self.number(clause, 0, POSITIVE)),
-            is_scalable: find(clauses, "scalable").is_some(),
+            is_scalable: find(clauses, "scalable").is_some() || replicas.is_some(),
+            replicas,
         }
     }
 
@@ -254,25 +311,43 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Builds the rules of the block's policy, or the default rules if it has none.
-    fn rules(&mut self) -> Vec<Rule> {
+    /// Builds the rules in the order in which they are tried: those for named tasks, and then those of the policy for
+    /// all, or else the default ones.
+    fn rules(&mut self, tasks: &[Entry]) -> Vec<Rule> {
         let policies = self
             .block
             .lines
             .iter()
-            .filter_map(|line| if let Line::Policy(span, rules) = line { Some((*span, rules)) } else { None });
-        let written = match policies.collect::<Vec<_>>()[..] {
-            [] => return default_rules(self.block.name.span),
-            [(_, rules)] if rules.len() <= MAX_PARTS => rules,
-            [.., (span, _)] => {
-                self.refuse(Code::Limit, span, format!("an orchestrator has one policy, of at most {MAX_PARTS} rules"));
-                return Vec::new();
+            .filter_map(|line| if let Line::Policy(policy) = line { Some(policy) } else { None });
+        let (general, particular): (Vec<&Policy>, Vec<&Policy>) = policies.partition(|policy| policy.tasks.is_empty());
+        if let Some(second) = general.get(1) {
+            self.refuse(Code::Limit, second.span, "an orchestrator has one policy for all tasks".into());
+        }
+        let mut rules = Vec::new();
+        for policy in particular.iter().chain(&general) {
+            if rules.len() + policy.rules.len() > MAX_PARTS {
+                self.refuse(Code::Limit, policy.span, format!("an orchestrator has at most {MAX_PARTS} rules"));
+                break;
             }
-        };
-        let rule = |(when, then): &(Expr, Name)| {
-            let action = Action::ALL[self.position("action", then, Action::ALL.iter().map(|(_, name)| *name))?].0;
-            Some(Rule { condition: self.condition(when), action, span: when.span })
-        };
-        written.iter().filter_map(rule).collect()
+            let known = tasks.iter().map(|(head, _)| head.words[0].text.as_str());
+            let named =
+                Vec::from_iter(policy.tasks.iter().filter_map(|name| self.position("task", name, known.clone())));
+            for (when, then) in &policy.rules {
+                let Some(action) = self.position("action", then, Action::ALL.iter().map(|(_, name)| *name)) else {
+                    continue;
+                };
+                let tasks = (!policy.tasks.is_empty()).then(|| named.clone());
+                rules.push(Rule {
+                    condition: self.condition(when),
+                    action: Action::ALL[action].0,
+                    tasks,
+                    span: when.span,
+                });
+            }
+        }
+        if general.is_empty() {
+            rules.extend(default_rules(self.block.name.span));
+        }
+        rules
     }
 }

@@ -1,158 +1,142 @@
-//! Generates the source of the system that models an orchestrator's closed loop, from the template `closed_loop.txt`.
-//!
-//! In the template, `$part` is replaced by generated text. `@name` is an internal name, which is renamed if the user
-//! has taken it, as in hygienic macro expansion.
+//! Builds the system that closes the loop around an orchestrator's policy: an instance of the module in
+//! `std:orchestrator`, and an action for each rule.
 
 use hashbrown::HashSet;
 
-use crate::language::print::name;
-use crate::policy::{BUILT_IN, Observation, Observations, Orchestrator};
+use crate::language::build::{Argument, At, Expr, Item};
+use crate::policy::{Condition, Orchestrator, Qos, Rule, Task};
 
-const TEMPLATE: &str = include_str!("closed_loop.txt");
-/// Resets the variables of a control cycle, so that stale values do not multiply the states.
-const FORGET: &str = "@node_load := @Normal  @task_load := @Normal  @is_severe := false  @trend := @Level
-      @decision := @nothing  @busy := false";
-/// The declarations for an orchestrator that has a `progress` metric.
-const PROGRESS: &str = "var @nearly_done[@Task]: bool = false
-  def @stays(@t: @Task) = @nearly_done[@t]
-  event near_end(@t: @Task) when not @busy and @phase[@t] == @Running { @nearly_done[@t] := true }";
+const MODULE: &str = "ClosedLoop";
 
-fn listed<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+/// Returns the greatest count at which a load that is too high can be too low once one more node or replica shares it.
+fn narrow_up_to(orchestrator: &Orchestrator) -> usize {
+    let Orchestrator { qos, clusters, tasks, .. } = orchestrator;
+    let most_replicas = tasks.iter().filter_map(|task| Some(*task.replicas.as_ref()?.end()));
+    let most = clusters.iter().map(|cluster| cluster.most_nodes).chain(most_replicas).max().unwrap_or(1);
+    let is_narrow = |count: usize| qos.iter().any(|qos| qos.low * (count + 1) as f64 > qos.high * count as f64);
+    (1..=most).rfind(|&count| is_narrow(count)).unwrap_or(0)
 }
 
-/// Returns the load, in percent of a range's upper end, below which a metric counts as underloaded. It takes the
-/// narrowest range, which is the first to flap. Rounding up keeps the test "above half of the upper end" exact.
-fn low_percent(orchestrator: &Orchestrator) -> i64 {
-    let share = |qos: &crate::policy::Qos| if qos.low > 0.0 { 100.0 * qos.low / qos.high } else { 0.0 };
-    // A metric that is bounded below can fall short, whatever its range.
-    let can_fall_short = orchestrator.qos.iter().any(|qos| qos.low != 0.0);
-    (orchestrator.qos.iter().map(share).fold(0.0, f64::max).ceil() as i64).max(can_fall_short.into())
-}
-
-/// Returns whether some rule can apply to a task that is not running, and so has no metrics. It tries every valuation
-/// of the observations that need no metric.
-fn acts_on_idle_tasks(orchestrator: &Orchestrator) -> bool {
-    use Observation::*;
-    (0..16u8).any(|bits| {
-        let free = [ClusterCanGrow, ClusterCanShrink, Scalable, Waiting]
-            .into_iter()
-            .zip((0..4).map(|bit| bits >> bit & 1 == 1));
-        orchestrator.first_rule(free.chain([(Completed, bits < 8)]).collect::<Observations>()).is_some()
-    })
-}
-
-/// Returns the text for `$part` if it contains none of the user's names. Such text is expanded again, so it may use
-/// `@name`.
-fn internal_part(orchestrator: &Orchestrator, part: &str) -> Option<String> {
-    let clusters = &orchestrator.clusters;
-    let rules = (1..).zip(&orchestrator.rules);
-    let sizes = || clusters.iter().map(|cluster| cluster.most_nodes);
-    Some(match part {
-        "over_smallest" => (100 * sizes().min()? + 1).to_string(),
-        "over_largest" => (100 * sizes().max()? + 1).to_string(),
-        "largest" => sizes().max()?.to_string(),
-        "low" => low_percent(orchestrator).to_string(),
-        "most_nodes" => listed(sizes()),
-        "first_nodes" => listed(clusters.iter().map(|cluster| cluster.nodes)),
-        "scalable" => listed(orchestrator.tasks.iter().map(|task| task.is_scalable)),
-        "progress" if orchestrator.progress.is_none() => "def @stays(@t: @Task) = false".into(),
-        "progress" => PROGRESS.into(),
-        "has_low_priority" => orchestrator.qos.iter().any(|qos| !qos.is_high_priority).to_string(),
-        "observations" => listed(Observation::ALL.map(|(_, name)| format!("@{name}: bool"))),
-        "first_rule" => {
-            rules.map(|(number, rule)| format!("    if {} then {number} else\n", rule.condition.text("@"))).collect()
-        }
-        "rules" => {
-            let step = |(number, rule): (u32, &crate::policy::Rule)| {
-                format!(
-                    "    rule_{number}: @Deciding -> @Deploying when @rule == {number} {{ @decision := @{} }}\n",
-                    rule.action.name()
-                )
-            };
-            rules.map(step).collect()
-        }
-        "is_watched" if acts_on_idle_tasks(orchestrator) => "some(@u in @Task: @phase[@u] == @Running)".into(),
-        "is_watched" => "@is_running".into(),
-        "forget" => FORGET.into(),
-        _ => return None,
-    })
-}
-
-/// Expands the template for one orchestrator.
-struct TemplateExpander<'a> {
+/// Builds the closed loop of one orchestrator.
+struct Builder<'a> {
     orchestrator: &'a Orchestrator,
-    expected_failures: &'a [String],
-    /// The user's names, which internal names have to avoid.
-    taken: HashSet<String>,
+    at: At,
+    /// The user's names. What is built has to avoid them, and they hide the module's.
+    taken: HashSet<&'a str>,
 }
 
-impl TemplateExpander<'_> {
-    /// Returns the internal name `word`, with underscores appended until it differs from all of the user's names.
-    fn internal_name(&self, word: &str) -> String {
-        (0..)
-            .map(|count| format!("{word}{}", "_".repeat(count)))
-            .find(|candidate| !self.taken.contains(candidate))
-            .unwrap_or_default()
+impl Builder<'_> {
+    /// Returns `word`, with underscores appended until it differs from all of the user's names.
+    fn fresh(&self, word: &str) -> String {
+        let mut name = word.to_owned();
+        while self.taken.contains(name.as_str()) {
+            name.push('_');
+        }
+        name
     }
 
-    /// Returns the text for a `$part` that contains the user's names. It is not expanded again, since a name may
-    /// contain `@` or `$`.
-    fn users_part(&self, part: &str) -> String {
-        let Orchestrator { tasks, clusters, .. } = self.orchestrator;
-        match part {
-            "name" => name(&self.orchestrator.name),
-            "tasks" => listed(tasks.iter().map(|task| name(&task.name))),
-            "clusters" => listed(clusters.iter().map(|cluster| name(&cluster.name))),
-            "first_places" => listed(tasks.iter().map(|task| name(&clusters[task.cluster].name))),
-            _ => {
-                // This is `$follows`, the relation that says which tasks wait for which.
-                let [later, earlier] = ["later", "earlier"].map(|word| self.internal_name(word));
-                let mut cases = vec!["false".to_owned()];
-                for (index, task) in tasks.iter().enumerate() {
-                    let dependants =
-                        listed(self.orchestrator.dependants(index).into_iter().map(|other| name(&tasks[other].name)));
-                    cases.extend(
-                        (!dependants.is_empty())
-                            .then(|| format!("({earlier} == {} and {later} in {{{dependants}}})", name(&task.name))),
-                    );
-                }
-                cases[usize::from(cases.len() > 1)..].join("\n    or ")
-            }
+    /// Refers to a name that the module declares.
+    fn of_module(&self, name: &str) -> Expr {
+        if self.taken.contains(name) { self.at.member(&self.fresh(MODULE), name) } else { self.at.name(name) }
+    }
+
+    /// Refers to the task that a rule is tried on.
+    fn task(&self) -> Expr {
+        self.at.name(&self.fresh("t"))
+    }
+
+    fn monitor(&self) -> Expr {
+        self.at.element(self.of_module("Monitor"), self.task())
+    }
+
+    fn tasks(&self, indices: impl IntoIterator<Item = usize>) -> Expr {
+        self.at.set(indices.into_iter().map(|task| self.at.name(&self.orchestrator.tasks[task].name)))
+    }
+
+    fn arguments(&self, known_faults: &[String]) -> impl Iterator<Item = Argument> {
+        let Builder { orchestrator, at, .. } = *self;
+        let Orchestrator { qos, clusters, tasks, .. } = orchestrator;
+        let count = |count: usize| at.int(count as i64);
+        let by_task =
+            |entry: &dyn Fn(usize, &Task) -> Expr| at.list((0..).zip(tasks).map(|(index, task)| entry(index, task)));
+        let most_replicas =
+            |task| at.list((0..clusters.len()).map(|cluster| count(*orchestrator.replicas(task, cluster).end())));
+        let arguments = [
+            ("Task", at.name(&self.fresh("Task"))),
+            ("Cluster", at.name(&self.fresh("Cluster"))),
+            ("FIRST_PLACE", by_task(&|_, task| at.name(&clusters[task.cluster].name))),
+            ("FIRST_NODES", at.list(clusters.iter().map(|cluster| count(cluster.nodes)))),
+            ("MOST_NODES", at.list(clusters.iter().map(|cluster| count(cluster.most_nodes)))),
+            ("LEAST_REPLICAS", by_task(&|index, task| count(*orchestrator.replicas(index, task.cluster).start()))),
+            ("MOST_REPLICAS", by_task(&|index, _| most_replicas(index))),
+            ("SCALABLE", by_task(&|_, task| at.bool(task.is_scalable))),
+            ("PINNED", by_task(&|_, task| at.bool(task.is_pinned))),
+            ("DEPENDANTS", by_task(&|index, _| self.tasks(orchestrator.dependants(index)))),
+            ("HAS_FLOOR", at.bool(qos.iter().any(Qos::has_floor))),
+            ("NARROW_UP_TO", count(narrow_up_to(orchestrator))),
+            ("HAS_LOW_PRIORITY", at.bool(qos.iter().any(|qos| !qos.is_high_priority))),
+            ("READS_PROGRESS", at.bool(orchestrator.progress.is_some())),
+            ("READS_FAILURES", at.bool(orchestrator.failures.is_some())),
+            ("KNOWN_FAULTS", at.set(known_faults.iter().map(|claim| self.of_module(claim)))),
+        ];
+        arguments.into_iter().map(move |(parameter, value)| at.argument(parameter, value))
+    }
+
+    fn condition(&self, condition: &Condition) -> Expr {
+        let at = self.at;
+        let part = |part: &Condition| crate::stack::grow(|| self.condition(part));
+        match condition {
+            Condition::Constant(value) => at.bool(*value),
+            Condition::Is(observation) => at.inside(self.monitor(), observation.name(), None),
+            Condition::Not(inner) => at.not(part(inner)),
+            Condition::And(parts) => at.and(parts.iter().map(part)),
+            Condition::Or(parts) => at.or(parts.iter().map(part)),
+            Condition::Same(sides) => at.equal(part(&sides[0]), part(&sides[1])),
+            Condition::If(parts) => at.if_then_else(part(&parts[0]), part(&parts[1]), part(&parts[2])),
         }
     }
 
-    /// Appends the expansion of `template` to `text`.
-    fn fill(&self, mut template: &str, text: &mut String) {
-        while let Some(offset) = template.find(['@', '$']) {
-            let after = &template[offset + 1..];
-            let (word, rest) = after
-                .split_at(after.find(|next: char| next != '_' && !next.is_ascii_alphanumeric()).unwrap_or(after.len()));
-            *text += &template[..offset];
-            match internal_part(self.orchestrator, word) {
-                _ if template[offset..].starts_with('@') => *text += &self.internal_name(word),
-                Some(part) => self.fill(&part, text),
-                // The name of a built-in claim becomes `expect fail`, or vanishes with the character before it.
-                None if self.expected_failures.iter().any(|claim| claim == word) => *text += "expect fail",
-                None if BUILT_IN.contains(&word) => _ = text.pop(),
-                None => *text += &self.users_part(word),
-            }
-            template = rest;
-        }
-        *text += template;
+    /// Builds the number of the first rule that holds of the task, counting from 1. It is 0 if none does.
+    fn first_rule(&self) -> Expr {
+        let at = self.at;
+        let case = |otherwise, (index, rule): (usize, &Rule)| {
+            let is_for_task = rule.tasks.as_ref().map(|tasks| at.is_in(self.task(), self.tasks(tasks.iter().copied())));
+            let holds = at.and(is_for_task.into_iter().chain([self.condition(&rule.condition)]));
+            at.if_then_else(holds, at.int(index as i64 + 1), otherwise)
+        };
+        self.orchestrator.rules.iter().enumerate().rev().fold(at.int(0), case)
+    }
+
+    /// Builds the action by which the rule with this number decides. A note that it never does is reported `at` it.
+    fn decision(&self, at: At, name: &str, number: i64, action: &str) -> Item {
+        let is_first = at.equal(at.call(&self.fresh("first_rule"), [self.task()]), at.int(number));
+        let guard = at.and([at.is(self.monitor(), "Deciding"), is_first]);
+        let call = at.inside(self.monitor(), "decide", Some(vec![self.of_module(action)]));
+        at.action(name, (&self.fresh("t"), &self.fresh("Task")), guard, call)
     }
 }
 
-/// Returns the source of the system without its closing brace, so that items can be appended. `taken` holds the names
-/// that the file declares.
-pub fn text(orchestrator: &Orchestrator, expected_failures: &[String], taken: Vec<String>) -> String {
-    let places = orchestrator
-        .tasks
-        .iter()
-        .map(|task| &task.name)
-        .chain(orchestrator.clusters.iter().map(|cluster| &cluster.name));
-    let mut text = String::new();
-    TemplateExpander { orchestrator, expected_failures, taken: places.cloned().chain(taken).collect() }
-        .fill(TEMPLATE, &mut text);
-    text
+/// Returns the items of the system. `known_faults` are the built-in claims that are expected to fail, and `taken` holds
+/// the names that the file declares.
+pub fn items(orchestrator: &Orchestrator, known_faults: &[String], taken: &[String]) -> Vec<Item> {
+    let at = At(orchestrator.span);
+    let tasks = orchestrator.tasks.iter().map(|task| &task.name);
+    let clusters = orchestrator.clusters.iter().map(|cluster| &cluster.name);
+    let taken = taken.iter().chain(tasks.clone()).chain(clusters.clone()).map(String::as_str).collect();
+    let builder = Builder { orchestrator, at, taken };
+    let mut items = vec![
+        at.enumeration(&builder.fresh("Task"), tasks),
+        at.enumeration(&builder.fresh("Cluster"), clusters),
+        at.open_instance(&builder.fresh(MODULE), MODULE, builder.arguments(known_faults)),
+        at.definition(
+            &builder.fresh("first_rule"),
+            (&builder.fresh("t"), &builder.fresh("Task")),
+            builder.first_rule(),
+        ),
+    ];
+    for (number, rule) in (1..).zip(&orchestrator.rules) {
+        items.push(builder.decision(At(rule.span), &format!("rule_{number}"), number, rule.action.name()));
+    }
+    items.push(builder.decision(at, "no_rule", 0, "nothing"));
+    items
 }

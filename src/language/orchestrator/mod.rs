@@ -6,15 +6,24 @@ mod closed_loop;
 
 use hashbrown::HashMap;
 
-use super::syntax::ast::{File, Item, ItemKind};
+use super::print;
+use super::syntax::ast::{File, Import, Item, ItemKind};
 use super::syntax::orchestrator::{Block, Line};
 use crate::model::Model;
 use crate::policy::Orchestrator;
 use crate::source::{Diagnostic, Sources, Span};
 use crate::spec::Declared;
 
+const LIBRARY: &str = "std:orchestrator";
+
 /// The value of each constant expression in the blocks, keyed by its span.
 pub type Values = HashMap<Span, i64>;
+
+/// Returns the import of the closed loop's module, if the file has an orchestrator.
+pub fn implied_import(file: &File) -> Option<Import> {
+    let block = file.items.iter().find(|item| matches!(item.kind, ItemKind::Orchestrator(_)))?;
+    Some(Import { path: LIBRARY.into(), alias: None, span: block.span })
+}
 
 /// Returns the names that an item declares, which the generated system must not shadow.
 fn names(item: &Item) -> Vec<String> {
@@ -37,7 +46,7 @@ pub fn expand(
     main: &mut File,
     imported: &[File],
     values: &Values,
-    sources: &mut Sources,
+    sources: &Sources,
     errors: &mut Vec<Diagnostic>,
 ) -> Vec<Declared> {
     let taken: Vec<String> = imported.iter().chain([&*main]).flat_map(|file| &file.items).flat_map(names).collect();
@@ -45,30 +54,29 @@ pub fn expand(
     for item in &mut main.items {
         let ItemKind::Orchestrator(block) = &mut item.kind else { continue };
         let Some(orchestrator) = build::orchestrator(block, values, &taken, errors) else { continue };
-        let (system, as_system) = system(block, &orchestrator, values, &taken, sources, errors);
+        let (system, as_system) = system(block, &orchestrator, values, &taken, sources);
         declared.push(Declared { orchestrator, extent: block.extent, as_system });
         item.kind = system;
     }
     declared
 }
 
-/// Generates and parses the closed-loop system, and appends the user's own claims and definitions. Returns it as an
-/// item and as source.
+/// Builds the closed-loop system, and appends the user's own claims and definitions. Returns it as an item and as
+/// source.
 fn system(
     block: &mut Block,
     orchestrator: &Orchestrator,
     values: &Values,
     taken: &[String],
-    sources: &mut Sources,
-    errors: &mut Vec<Diagnostic>,
+    sources: &Sources,
 ) -> (ItemKind, String) {
-    let mut expected = Vec::new();
+    let mut known_faults = Vec::new();
     let mut user_items = Vec::new();
     let mut user_text = String::new();
     let mut taken = taken.to_vec();
     for line in std::mem::take(&mut block.lines) {
         match line {
-            Line::Expect(claim, when) if values[&when.span] != 0 => expected.push(claim.text),
+            Line::Expect(claim, when) if values[&when.span] != 0 => known_faults.push(claim.text),
             Line::Item(item, extent) => {
                 user_text += &format!("  {}\n", sources.slice(extent));
                 taken.extend(names(&item));
@@ -77,33 +85,16 @@ fn system(
             _ => {}
         }
     }
-    let text = closed_loop::text(orchestrator, &expected, taken);
-    let path = format!("{} (as a system)", sources.path(block.extent.file).display());
-    let file = sources.add(path, format!("{text}}}\n"));
-    let mut items = match super::parse(file, sources.text(file), errors).items.pop().map(|item| item.kind) {
-        Some(ItemKind::System { items, .. }) => items,
-        _ => Vec::new(),
-    };
-    // Make reports point into the user's block, and not into the generated text.
-    for item in &mut items {
-        match &mut item.kind {
-            ItemKind::Claim(claim) => claim.name.span = orchestrator.span,
-            ItemKind::Machine { items, .. } => {
-                let steps = items
-                    .iter_mut()
-                    .filter_map(|item| if let ItemKind::Step(step) = &mut item.kind { Some(step) } else { None });
-                let rules = steps.filter(|step| step.name.text.starts_with("rule_"));
-                rules.zip(&orchestrator.rules).for_each(|(step, rule)| step.name.span = rule.span);
-            }
-            _ => {}
-        }
-    }
-    items.extend(user_items);
-    (ItemKind::System { name: block.name.clone(), items }, format!("{text}{user_text}}}"))
+    let built = super::build::file(closed_loop::items(orchestrator, &known_faults, &taken)).items;
+    let built_text: String =
+        built.iter().map(|item| format!("  {}\n", print::item(item).replace('\n', "\n  "))).collect();
+    let text =
+        format!("import \"{LIBRARY}\"\n\nsystem {} {{\n{built_text}{user_text}}}", print::name(&block.name.text));
+    (ItemKind::System { name: block.name.clone(), items: built.into_iter().chain(user_items).collect() }, text)
 }
 
 /// Adjusts the model of a closed loop for its report. It drops the vacuity checks on generated parts other than the
-/// user's rules, and states what `no_flapping` assumes.
+/// user's rules, and states what the claims about paths assume.
 pub fn annotate(model: &mut Model, extent: Span) {
     let name_span = model.span;
     model.claims.retain(|claim| match &claim.role {
@@ -113,8 +104,14 @@ pub fn annotate(model: &mut Model, extent: Span) {
         crate::model::Role::VacuityCheck { about: Some(name), .. } => !crate::policy::BUILT_IN.contains(&name.as_str()),
         _ => true,
     });
-    for claim in model.claims.iter_mut().filter(|claim| claim.name == "no_flapping") {
-        claim.proviso =
-            Some("once the load stops changing, if all metrics follow it, and if a migration cures a task".into());
+    // The module's own list of events would say less to a user who has never seen it.
+    for claim in &mut model.claims {
+        match claim.name.as_str() {
+            "completes" => claim.proviso = Some("once the load stops changing".into()),
+            "no_flapping" => {
+                claim.proviso = Some("once the load stops changing, if nodes and replicas share it".into())
+            }
+            _ => {}
+        }
     }
 }

@@ -213,6 +213,8 @@ pub enum ParameterKind {
 #[derive(Debug)]
 pub struct Use {
     pub name: Name,
+    /// Whether it was given no name. It then has that of its module, which may be left out before its members.
+    pub is_open: bool,
     pub dimensions: Vec<Binder>,
     pub module: Name,
     pub arguments: Vec<Argument>,

@@ -1,7 +1,7 @@
 //! Parses modules and their uses.
 
 use nom::Parser;
-use nom::combinator::{cut, opt};
+use nom::combinator::{cond, cut, opt};
 use nom::sequence::preceded;
 
 use super::ast::{Argument, Domain, ItemKind, Module, Parameter, ParameterKind, Use};
@@ -49,9 +49,9 @@ pub fn instance(input: Tokens) -> Parsed<ItemKind> {
         let label = opt((name, token("=")).map(|(name, _)| name));
         (label, value).map(|(name, value)| Argument { name, value }).parse(input)
     }
-    (name, dimensions, equals, name, opt(enclosed("(", named_or_not)))
-        .map(|(name, dimensions, _, module, arguments)| {
-            ItemKind::Use(Use { name, dimensions, module, arguments: arguments.unwrap_or_default() })
-        })
-        .parse(input)
+    let is_open = !matches!(input.word(1), "=" | "[");
+    let (rest, label) = cond(!is_open, (name, dimensions, equals)).parse(input)?;
+    let (rest, (module, arguments)) = (name, opt(enclosed("(", named_or_not))).parse(rest)?;
+    let (name, dimensions) = label.map_or((module.clone(), Vec::new()), |(name, dimensions, _)| (name, dimensions));
+    Ok((rest, ItemKind::Use(Use { name, is_open, dimensions, module, arguments: arguments.unwrap_or_default() })))
 }

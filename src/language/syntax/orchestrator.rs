@@ -26,12 +26,21 @@ pub struct Block {
 pub enum Line {
     /// A setting, metric, cluster or task: its head, such as `task web`, and the clauses after that.
     Entry(Clause, Vec<Clause>),
-    /// The rules of a `policy`, each a condition and the name of an action.
-    Policy(Span, Vec<(Expr, Name)>),
+    Policy(Policy),
     /// `expect fail` for a built-in claim, with its condition.
     Expect(Name, Expr),
     /// A claim or a definition, with the span of all of its text.
     Item(Box<Item>, Span),
+}
+
+/// A `policy` block.
+#[derive(Debug)]
+pub struct Policy {
+    pub span: Span,
+    /// The tasks after `for`. Without any, it is for all.
+    pub tasks: Vec<Name>,
+    /// Each rule's condition, and the name of its action.
+    pub rules: Vec<(Expr, Name)>,
 }
 
 /// A keyword and its operands, such as `within 1..5`.
@@ -64,16 +73,26 @@ const QOS: [Form; 8] = [
     SOURCE[1],
     SOURCE[2],
 ];
+const TASK: [Form; 7] = [
+    ("importance", &["#"]),
+    ("on", &["@"]),
+    ("after", &["*"]),
+    ("scalable", &[]),
+    ("replicas", &["#", "..", "#"]),
+    ("pinned", &[]),
+    ("service", &["$"]),
+];
 /// The head of each kind of entry, with the clauses that may follow it.
-const ENTRIES: [(Form, &[Form]); 8] = [
+const ENTRIES: [(Form, &[Form]); 9] = [
     (("window", &["#"]), &[]),
     (("tolerance", &["#"]), &[]),
     (("patience", &["#"]), &[]),
     (("collapse", &["#"]), &[]),
     (("progress", &["#"]), &SOURCE),
+    (("failures", &["#", "per", "#"]), &SOURCE),
     (("qos", &["@"]), &QOS),
-    (("cluster", &["@"]), &[("nodes", &["#", "of", "#"])]),
-    (("task", &["@"]), &[("importance", &["#"]), ("on", &["@"]), ("after", &["*"]), ("scalable", &[])]),
+    (("cluster", &["@"]), &[("nodes", &["#", "of", "#"]), ("label", &["$"])]),
+    (("task", &["@"]), &TASK),
 ];
 
 /// Parses an `orchestrator` block, starting at its keyword.
@@ -139,9 +158,11 @@ fn line(input: Tokens) -> Parsed<Line> {
         return Ok((rest, Line::Entry(head, clauses)));
     }
     if input.word(0) == "policy" {
-        input.skip(1).mark(Mark::Declarations);
+        let (rest, tasks) = opt(preceded(token("for"), cut(list(name)))).parse(input.skip(1))?;
+        rest.mark(Mark::Declarations);
         let rules = ItemList { item: rule, starts_item: |input| input.word(0) == "when", is_outside: starts_top_item };
-        return rules.block(input.skip(1)).map(|(rest, rules)| (rest, Line::Policy(input.span(), rules)));
+        let (rest, rules) = rules.block(rest)?;
+        return Ok((rest, Line::Policy(Policy { span: input.span(), tasks: tasks.unwrap_or_default(), rules })));
     }
     let mut expectation = (token("expect"), token("fail"), opt(preceded(token("when"), expression)), name);
     if let Ok((rest, (span, _, when, claim))) = expectation.parse(input)
@@ -204,7 +225,7 @@ impl Block {
                         if let Number::Whole(expr) = number { Some((expr, false)) } else { None }
                     }));
                 }
-                Line::Policy(_, rules) => {
+                Line::Policy(Policy { rules, .. }) => {
                     constants.extend(rules.iter().flat_map(|(when, _)| constant_parts(when)).map(|part| (part, true)))
                 }
                 Line::Expect(_, when) => constants.push((when, true)),

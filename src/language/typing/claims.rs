@@ -16,7 +16,7 @@ impl<'a> Checker<'a> {
         let names: Vec<(&Name, bool)> = system
             .claims
             .iter()
-            .filter(|claim| claim.instance.is_none())
+            .filter(|claim| self.is_unprefixed(claim.instance))
             .map(|claim| (&claim.name, matches!(claim.kind, ClaimKind::BuiltIn)))
             .chain(plans)
             .collect();

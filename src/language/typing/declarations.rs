@@ -200,7 +200,7 @@ impl<'a> Checker<'a> {
             ItemKind::Use(instance) => {
                 let unbound = |dimension| self.binder_without_binding(dimension, Ints::Bounded, context);
                 parts.binders.extend(instance.dimensions.iter().map(unbound));
-                (Type::Unknown, DeclarationKind::Instance)
+                (Type::Unknown, DeclarationKind::Instance { is_open: instance.is_open })
             }
             _ => unreachable!("only declarations are entered"),
         }

@@ -51,7 +51,7 @@ impl Checker<'_> {
             DeclarationKind::Type(_) => "a type".into(),
             DeclarationKind::Channel { .. } => "a channel".into(),
             DeclarationKind::Procedure(_) => "a procedure".into(),
-            DeclarationKind::Instance => "an instance of a module".into(),
+            DeclarationKind::Instance { .. } => "an instance of a module".into(),
             _ => this.describe(&declaration.ty),
         });
     }

@@ -29,6 +29,29 @@ impl<'a> Checker<'a> {
         names
     }
 
+    /// Returns whether the names in this instance are written, and reported, as if they were the system's own.
+    pub(super) fn is_unprefixed(&self, instance: Option<DeclId>) -> bool {
+        instance.is_none_or(|id| matches!(self.entries[id].item(), Some(ItemKind::Use(used)) if used.is_open))
+    }
+
+    /// Makes the names of an instance visible in `scope`. A trace could not tell its variables and steps from those of
+    /// the same name there, so they are reported.
+    fn open_up(&mut self, scope: ScopeId, inside: ScopeId, written: &ast::Use) {
+        if self.scopes[scope].open.replace(inside).is_some() {
+            let message = "a system has one instance without a name";
+            self.error(Diagnostic::at(Code::Duplicate, written.name.span, message).help("write `use NAME = …`"));
+        }
+        let [outer, inner] = [scope, inside].map(|scope| &self.scopes[scope]);
+        let is_traced = |id: &&DeclId| {
+            matches!(self.class(**id), Class::Variable | Class::Channel | Class::Machine | Class::Instance)
+        };
+        let traced = outer.names.values().chain(inner.names.values()).filter(is_traced);
+        let traced = Vec::from_iter(traced.map(|&id| self.entries[id].name));
+        let steps = Vec::from_iter(outer.steps.values().chain(inner.steps.values()).map(|step| &step.name));
+        self.check_distinct("name", traced);
+        self.check_distinct("action", steps);
+    }
+
     /// Returns the scope and the items of the instance `id`, if it is a `use` of a known module.
     pub(super) fn instance_body(&self, id: DeclId) -> Option<(ScopeId, &'a [Item])> {
         let inside = self.entries[id].inside?;
@@ -75,6 +98,9 @@ impl<'a> Checker<'a> {
         self.entries[id].inside = Some(inside);
         self.enter_parameters(module, inside, arguments.into_iter().map(|given| Some((given?, argument_scope))));
         self.declare(inside, module.items.iter().map(|item| (item, Level::Module)).collect());
+        if written.is_open {
+            self.open_up(scope, inside, written);
+        }
     }
 
     fn open_module(&mut self, module: &'a ast::Module, home: ScopeId, instance: Option<DeclId>) -> ScopeId {

@@ -6,7 +6,7 @@
 
 use indexmap::IndexMap;
 
-use super::ids::ScopeId;
+use super::ids::{LIBRARY_SCOPE, ScopeId};
 use super::tree::{DeclId, Type};
 use super::{Checker, Context, Local};
 use crate::language::protocols::duplicate;
@@ -23,6 +23,8 @@ pub struct Scope<'a> {
     pub instance: Option<DeclId>,
     /// The module whose body this is, if any.
     pub module: Option<&'a ast::Module>,
+    /// The scope of the open instance that is made here, if any. Its names are visible unless a file has them too.
+    pub open: Option<ScopeId>,
     /// The name of the topology whose nodes are declared here, if any.
     pub topologies: Vec<&'a str>,
     pub names: IndexMap<&'a str, DeclId>,
@@ -119,6 +121,9 @@ fn misplaced(item: &ItemKind, level: Level) -> Option<&'static str> {
         ItemKind::Claim(ast::Claim { kind: ClaimKind::BuiltIn, .. }) if level == Level::Module => {
             (false, "in the system, since a built-in claim is about all of it")
         }
+        ItemKind::Use(ast::Use { is_open: true, .. }) => {
+            (level == Level::System, "directly in a system, or needs a name")
+        }
         ItemKind::Drives(_) | ItemKind::Claim(ast::Claim { kind: ClaimKind::Refines { .. }, .. }) => {
             (level == Level::System, "directly in a system")
         }
@@ -176,8 +181,15 @@ impl<'a> Checker<'a> {
     }
 
     /// Iterates over the ids of a scope and of those that enclose it, from the innermost outwards.
-    pub(super) fn enclosing(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+    fn ancestors(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> + Clone {
         std::iter::successors(Some(scope), |&scope| self.scopes[scope].parent)
+    }
+
+    /// Iterates over the scopes in which a name is sought. An open instance comes after the files, and before the
+    /// libraries.
+    pub(super) fn enclosing(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        let own = self.ancestors(scope).filter(|&scope| scope != LIBRARY_SCOPE);
+        own.clone().chain(own.filter_map(|scope| self.scopes[scope].open)).chain([LIBRARY_SCOPE])
     }
 
     /// Iterates over a scope and those that enclose it, from the innermost outwards.
@@ -185,10 +197,11 @@ impl<'a> Checker<'a> {
         self.enclosing(scope).map(|scope| &self.scopes[scope])
     }
 
-    /// Does the same as [`Self::chain`], but does not leave a module.
+    /// Does the same as [`Self::chain`], but neither leaves a module nor enters one.
     fn chain_in_module(&self, scope: ScopeId) -> impl Iterator<Item = &Scope<'a>> {
         let mut has_left = false;
-        self.chain(scope).take_while(move |scope| !std::mem::replace(&mut has_left, scope.module.is_some()))
+        let scopes = self.ancestors(scope).map(|scope| &self.scopes[scope]);
+        scopes.take_while(move |scope| !std::mem::replace(&mut has_left, scope.module.is_some()))
     }
 
     /// Finds a declaration in `scope` or in one that encloses it, without reporting an error.

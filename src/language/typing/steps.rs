@@ -153,7 +153,8 @@ impl<'a> Checker<'a> {
     pub(super) fn tick(&mut self, declarations: &[DeclId], steps: &[Step]) -> Option<Step> {
         let is_timer = |id: &&DeclId| matches!(self.entries[**id].item(), Some(ItemKind::Var { is_timer: true, .. }));
         let span = self.entries[*declarations.iter().find(is_timer)?].name.span;
-        let is_clashing = |step: &&Step| step.owner.is_none() && step.instance.is_none() && step.name.text == TICK;
+        let is_clashing =
+            |step: &&Step| step.owner.is_none() && self.is_unprefixed(step.instance) && step.name.text == TICK;
         if let Some(clashing) = steps.iter().find(is_clashing) {
             self.error(duplicate("action", &clashing.name, span).help("a system with a timer has `tick` built in"));
         }
@@ -238,7 +239,8 @@ impl<'a> Checker<'a> {
         'a: 's,
     {
         let is_inside = outer.is_none() || self.instance_chain(step.instance).any(|id| Some(id) == outer);
-        let mut path: Vec<&str> = self.instance_names(step.instance, outer);
+        let open = self.instance_chain(step.instance).find(|&id| self.is_unprefixed(Some(id)));
+        let mut path: Vec<&str> = self.instance_names(step.instance, outer.or(open));
         path.extend(step.owner.map(|id| self.entries[id].name.text.as_str()));
         path.push(&step.name.text);
         (is_inside || matches!(step.body[..], [Statement::Tick])).then_some(path)

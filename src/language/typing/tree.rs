@@ -72,7 +72,10 @@ pub enum DeclarationKind {
         is_unordered: bool,
     },
     /// A `use`: an instance of a module, or an array of them.
-    Instance,
+    Instance {
+        /// Whether its members are reported without its name.
+        is_open: bool,
+    },
     /// The index at this position of an array of instances, as its arguments name it.
     InstanceIndex(usize),
 }

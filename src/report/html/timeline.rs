@@ -84,7 +84,7 @@ impl<'a> Timeline<'a> {
     }
 
     /// Records a window. Windows must be added in the order of time.
-    pub fn add(&mut self, Cycle { scores, orders, .. }: &Cycle) {
+    pub fn add(&mut self, Cycle { scores, breakdowns, orders, .. }: &Cycle) {
         let Orchestrator { tasks, qos, .. } = self.orchestrator;
         let trust = [&scores.workflow].into_iter().chain(&scores.tasks).map(|score| score.map(|score| (score, score)));
         let mut bucket = Bucket {
@@ -109,8 +109,8 @@ impl<'a> Timeline<'a> {
             self.orders.push_back((scores.start, is_ordered, Wording(self.orchestrator).order_text(scores, order)));
         }
         self.orders.drain(..self.orders.len().saturating_sub(MAX_ORDERS));
-        (self.violations, self.order_count) =
-            (self.violations + scores.violations.len() as u64, self.order_count + orders.len() as u64);
+        self.violations += (scores.violations.len() + breakdowns.len()) as u64;
+        self.order_count += orders.len() as u64;
         match self.buckets.last_mut().filter(|last| last.windows < self.windows) {
             Some(last) => last.absorb(bucket),
             None => self.buckets.push(bucket),

@@ -24,6 +24,7 @@ mod tests;
 pub(crate) use digit::Digit;
 pub use events::Events;
 pub use forest::{Forest, Set};
+pub use pruning::ValueGraphs;
 pub use relations::Relation;
 
 /// A value for each digit.

@@ -11,12 +11,12 @@ use super::{Digit, Relation};
 use crate::budget::Stop;
 
 /// A graph on the values of each digit: for each digit and value, a bit for each value that may come next.
-type ValueGraphs = Vec<Vec<u32>>;
+pub type ValueGraphs = Vec<Vec<u32>>;
 
 impl Forest<'_> {
     /// Removes moves from the relations, but keeps every move that lies on a cycle inside the union of the `within`
-    /// sets.
-    pub fn prune(&mut self, relations: &mut Vec<Relation>, within: &[Set]) -> Result<(), Stop> {
+    /// sets. Returns the changes of each digit that are left.
+    pub fn prune(&mut self, relations: &mut Vec<Relation>, within: &[Set]) -> Result<ValueGraphs, Stop> {
         self.run(|forest| {
             // Start by allowing every change between values that occur in the sets.
             let occurring = forest.occurring(within)?;
@@ -25,16 +25,24 @@ impl Forest<'_> {
             let mut allowed: ValueGraphs = Digit::all(occurring.len()).zip(&occurring).map(rows).collect();
             // Dropping a move because of one digit may break the cycles of another, so iterate to a fixpoint.
             loop {
-                let mut known = HashMap::new();
-                for relation in relations.iter_mut() {
-                    *relation = forest.keep_allowed(*relation, &allowed, &mut known)?;
-                }
-                relations.retain(|&relation| relation != Relation::EMPTY);
+                *relations = forest.all_kept(relations, &allowed)?;
                 if !forbid_one_way(&mut allowed, forest.value_graphs(relations)) {
-                    return Ok(());
+                    return Ok(allowed);
                 }
             }
         })
+    }
+
+    /// Removes from other relations the moves that [`Self::prune`] has ruled out.
+    pub fn prune_alike(&mut self, relations: &[Relation], allowed: &ValueGraphs) -> Result<Vec<Relation>, Stop> {
+        self.run(|forest| forest.all_kept(relations, allowed))
+    }
+
+    /// Restricts the relations to the edges that `allowed` has, and drops those that are left empty.
+    fn all_kept(&mut self, relations: &[Relation], allowed: &ValueGraphs) -> Result<Vec<Relation>, Halt> {
+        let mut known = HashMap::new();
+        let kept = relations.iter().map(|&relation| self.keep_allowed(relation, allowed, &mut known));
+        kept.filter(|kept| !matches!(kept, Ok(Relation::EMPTY))).collect()
     }
 
     /// Restricts a relation to the edges that `allowed` has.

@@ -10,7 +10,7 @@ mod spans;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use petgraph::unionfind::UnionFind;
 
 use self::interaction::{Graph, InteractionGraph};
@@ -65,16 +65,34 @@ pub fn candidates(model: &Model, rules: &Rules, budget: &Budget) -> Result<Vec<O
             .map(|[a, b]| [&a[..], b].concat())
     });
     // Try the first variant of the two best choices, the other variants of the best, and the declared order.
+    // The order by index comes second.
     let best = ranked.next().unwrap_or_default();
     let second = ranked.next();
     let mut lines: IndexSet<Vec<VarId>> =
         best[..1].iter().chain(second.iter().map(|lines| &lines[0])).chain(&best).cloned().collect();
+    if let Some(line) = by_index(model, rules).filter(|line| !lines.contains(line)) {
+        lines.shift_insert(lines.len().min(1), line);
+    }
     lines.insert(all.collect());
     let groups = wide_groups(&graph, &bits);
     let queues = model.queues();
     let orders: IndexSet<Order> =
         lines.into_iter().map(|line| finished(line, &queues, &interactions, &groups)).collect();
     Ok(orders.into_iter().collect())
+}
+
+/// Arranges the elements of arrays by their first index, so that all that belongs to one process is together, and what
+/// has no index is at the bottom. Conditions on all processes can hide that structure from the interaction graph. It is
+/// `None` unless arrays are declared one after the other over the same indices.
+fn by_index(model: &Model, rules: &Rules) -> Option<Vec<VarId>> {
+    let mut groups = IndexMap::<&str, Vec<VarId>>::from([("", Vec::new())]);
+    for view in &model.views {
+        let index = view.name.split(['[', ',', ']']).nth(1).unwrap_or_default();
+        groups.entry(index).or_default().extend(view.variables());
+    }
+    let is_scattered = groups.values().skip(1).any(|group| group.windows(2).any(|pair| pair[0] + 1 != pair[1]));
+    let line = IndexSet::<VarId>::from_iter(groups.into_values().flatten().chain(0..rules.domains.len()));
+    is_scattered.then(|| line.into_iter().rev().collect())
 }
 
 /// Returns an order in which the rules span few variables. It does well where no variable is shared by all, and each
@@ -194,7 +212,7 @@ fn wide_groups(graph: &Graph, bits: &[u32]) -> Vec<VarId> {
 
 /// Turns an arrangement into an order, with each group at the position of its first member.
 fn grouped(line: Vec<VarId>, groups: &[VarId]) -> Order {
-    let mut members = indexmap::IndexMap::<VarId, Vec<VarId>>::new();
+    let mut members = IndexMap::<VarId, Vec<VarId>>::new();
     line.into_iter().for_each(|var| members.entry(groups[var]).or_default().push(var));
     members.into_values().collect()
 }
