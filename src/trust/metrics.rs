@@ -20,6 +20,7 @@ const MAX_JUMP: Micros = 2;
 const MAX_FINAL_JUMP: Micros = 10_000;
 
 /// What reading a file reports as it goes.
+#[expect(clippy::large_enum_variant, reason = "each is handed over at once, and none is stored")]
 pub enum Event {
     /// A window has been closed, with these scores.
     Window(Scores),

@@ -7,7 +7,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("model", &["source"]),
     ("protocol", &["source", "model"]),
     ("policy", &["source"]),
-    ("trust", &["policy"]),
+    ("trust", &["source", "policy"]),
     ("catalog", &["source", "protocol"]),
     ("spec", &["source", "model", "protocol", "policy"]),
     ("language", &["source", "model", "protocol", "policy", "spec"]),

@@ -24,7 +24,12 @@ fn parts(text: &str) -> (String, Vec<&str>) {
 /// With other blanks between its words and around its brackets, and perhaps comments and blank lines among them.
 fn scattered(text: &str, rng: &mut Rng, has_comments: bool) -> String {
     let code: Vec<&str> = text.lines().map(|line| line.split("//").next().unwrap()).collect();
-    let spread = code.join(" ").replace('(', " ( ").replace(')', " ) ").replace(',', " , ").replace('}', " } ");
+    // Every other part is a string, which has to stay one word.
+    let spread_part = |(index, part): (usize, &str)| match index % 2 {
+        0 => part.replace('(', " ( ").replace(')', " ) ").replace(',', " , ").replace('}', " } "),
+        _ => part.replace(' ', ""),
+    };
+    let spread = Vec::from_iter(code.join(" ").split('"').enumerate().map(spread_part)).join("\"");
     let gap = |word: &str| match rng.u8(..40) {
         0 if has_comments => format!("{word} // {}\n", rng.u32(..)),
         1 if has_comments => format!("{word}\n\n  // {} ä\n// }}\n", rng.u32(..)),
