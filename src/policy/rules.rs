@@ -9,7 +9,7 @@ pub enum Observation {
     TaskOverloaded,
     /// Every metric of the task that has a floor is below it, on every replica, and none is above its range.
     TaskUnderloaded,
-    /// A metric of a node that runs the task is above its range.
+    /// A metric of a node that runs the task is above its range, or no node has room for one of its replicas.
     NodeOverloaded,
     /// The same is true of the nodes that run the task.
     NodeUnderloaded,
@@ -39,11 +39,15 @@ pub enum Observation {
     TaskGone,
     /// The task's failure rate is above its limit.
     TaskFailing,
+    /// The task is running, with fewer replicas than it needs to have.
+    TooFewReplicas,
+    /// The task is overloaded, on overloaded nodes, gone or failing, and a migration could be ordered for it now.
+    CanMigrate,
 }
 
 impl Observation {
     /// Every observation with its name in the language, in the order of the variants.
-    pub const ALL: [(Observation, &str); 17] = [
+    pub const ALL: [(Observation, &str); 19] = [
         (Self::TaskOverloaded, "task_overloaded"),
         (Self::TaskUnderloaded, "task_underloaded"),
         (Self::NodeOverloaded, "node_overloaded"),
@@ -61,6 +65,8 @@ impl Observation {
         (Self::TaskCanShrink, "task_can_shrink"),
         (Self::TaskGone, "task_gone"),
         (Self::TaskFailing, "task_failing"),
+        (Self::TooFewReplicas, "too_few_replicas"),
+        (Self::CanMigrate, "can_migrate"),
     ];
 
     /// Looks up an observation by its name in the language.
@@ -84,6 +90,11 @@ impl Observations {
         self.0 >> observation as u32 & 1 == 1
     }
 
+    /// Returns these observations, and that one too if it `holds`.
+    pub fn with(self, observation: Observation, holds: bool) -> Self {
+        Observations(self.0 | u32::from(holds) << observation as u32)
+    }
+
     /// Returns whether any of these observations is true.
     pub fn has_any(self, observations: &[Observation]) -> bool {
         observations.iter().any(|&observation| self.has(observation))
@@ -97,9 +108,7 @@ impl Observations {
 
 impl FromIterator<(Observation, bool)> for Observations {
     fn from_iter<I: IntoIterator<Item = (Observation, bool)>>(facts: I) -> Self {
-        Observations(
-            facts.into_iter().fold(0, |bits, (observation, holds)| bits | u32::from(holds) << observation as u32),
-        )
+        facts.into_iter().fold(Observations::default(), |all, (observation, holds)| all.with(observation, holds))
     }
 }
 
@@ -213,13 +222,14 @@ impl std::fmt::Display for Rule {
 /// Returns the rules of the paper's Algorithm 2, in which a repair comes before a redeployment, and steady trust calls
 /// for none.
 pub fn default_rules(span: Span) -> Vec<Rule> {
-    use Condition::{And, Is, Not};
+    use Condition::{And, Is, Not, Or};
     use Observation::*;
     let rules = [
         (And(vec![Is(NodeOverloaded), Is(ClusterCanGrow)]), Action::AddNode),
-        (Is(NodeOverloaded), Action::Migrate),
+        (And(vec![Is(NodeOverloaded), Is(CanMigrate)]), Action::Migrate),
         (And(vec![Is(TaskOverloaded), Is(TaskCanGrow)]), Action::ScaleUp),
-        (Is(TaskOverloaded), Action::Migrate),
+        (Or(vec![Is(NodeOverloaded), Is(TaskOverloaded)]), Action::Migrate),
+        (And(vec![Is(TooFewReplicas), Is(TaskCanGrow)]), Action::ScaleUp),
         (And(vec![Is(NodeUnderloaded), Is(ClusterCanShrink)]), Action::RemoveNode),
         // An idle task scores low wherever it is.
         (And(vec![Is(TrustFell), Not(Is(TaskUnderloaded).into())]), Action::Redeploy),

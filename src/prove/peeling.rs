@@ -31,6 +31,11 @@ impl Peeling {
         while peeling.graph.states != NONE {
             let before = peeling.graph.states;
             while peeling.order_values(space)? {}
+            // Steps that have to be taken again and again rule out the most, so their constraints go first.
+            for index in (1..constraints.len()).filter(|&index| matches!(constraints[index], Constraint::Taken(_))) {
+                peeling.cut(space, constraints, index, Direction::Forward)?;
+                peeling.cut(space, constraints, index, Direction::Backward)?;
+            }
             for direction in [Direction::Forward, Direction::Backward] {
                 (1..constraints.len())
                     .try_for_each(|index| peeling.cut(space, constraints, index, direction).map(drop))?;

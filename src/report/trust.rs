@@ -73,6 +73,7 @@ impl Wording<'_> {
             (Outcome::Held(why), ..) => format!("is held: {why}"),
             (Outcome::Impossible(why), ..) => format!("is not possible: {why}"),
             (Outcome::Failed(why), ..) => format!("failed: {why}"),
+            (Outcome::Undone(why), ..) => format!("failed, and is undone: {why}"),
             (_, Some((to, movers)), _) => {
                 format!(
                     "moves {} to {}",
@@ -200,7 +201,7 @@ impl Wording<'_> {
             Outcome::Ordered => ("ordered", None),
             Outcome::Held(why) => ("held", Some(why)),
             Outcome::Impossible(why) => ("impossible", Some(why)),
-            Outcome::Failed(why) => ("failed", Some(why)),
+            Outcome::Failed(why) | Outcome::Undone(why) => ("failed", Some(why)),
         };
         json!({
             "start": seconds(scores.start),

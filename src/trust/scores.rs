@@ -191,6 +191,11 @@ impl Scores {
         self.crowds.extend((count[0] > 1).then(|| (subject.clone(), count[0])));
     }
 
+    /// Returns whether a task has a new sample.
+    pub(super) fn has_samples(&self, task: usize) -> bool {
+        self.replicas.iter().any(|entry| entry.0 == task)
+    }
+
     /// Returns the cluster and name of each node that has a new sample of a selected series.
     pub(super) fn nodes(&self, is_selected: impl Fn(&SeriesKey) -> bool) -> HashSet<(usize, &str)> {
         let selected = self.fresh.iter().map(|(subject, _)| subject).filter(|subject| is_selected(subject));

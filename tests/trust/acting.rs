@@ -45,10 +45,7 @@ pub fn story(ran: &Ran) -> Vec<String> {
 fn an_action_waits_for_the_one_before_and_the_policy_goes_on_from_its_effect() {
     let hot = "a,1,,cpu,95 a,1,second,cpu,70 b,1,,cpu,50 c,1,side,cpu,30 d,1,other,cpu,45";
     let told = story(&run(SPEC, file(&[hot; 5]), &[]));
-    assert_eq!(
-        told,
-        ["add_node ordered", "migrate held", "migrate held", "migrate ordered second+third d", "add_node held"]
-    );
+    assert_eq!(told, ["add_node ordered", "migrate held", "migrate held", "migrate ordered second+third d", ""]);
 }
 
 #[test]
@@ -145,6 +142,10 @@ fn only_a_verified_policy_acts() {
     acts(run(&spec("15..80", "warning invariant small: nodes[a] == 1"), &metrics, &exec), "");
     acts(run(&spec("50..80", ""), &metrics, &["--exec", "true", "--unverified"]), "");
     acts(run(&spec("50..80", ""), &metrics, &[]), "");
+    // What is checked is what runs, so neither an option nor a module of the user's can change the closed loop.
+    let overridden = ["--exec", "true", "--set", "ClosedLoop.NARROW_UP_TO=0"];
+    acts(run(&spec("50..80", ""), &metrics, &overridden), "ClosedLoop.NARROW_UP_TO");
+    acts(run(&format!("module ClosedLoop {{}} {}", spec("50..80", "")), &metrics, &exec), "`no_flapping` fails");
 
     let (mut trust, folder) = command(&spec("15..80", ""), metrics.as_bytes());
     trust.args(["--metrics", "m.csv", "--exec", "true", "--proofs", "p"]);

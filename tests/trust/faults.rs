@@ -153,3 +153,66 @@ fn the_best_placement_meets_the_qos_and_fits() {
     assert_eq!(ranked(2, rivals)["placement"], json!({ "x": "a", "y": "a" }));
     assert_eq!(ranked(1, rivals)["placement"], json!({ "x": "b", "y": "a" }));
 }
+
+#[test]
+fn full_nodes_with_nowhere_to_go_do_not_keep_a_task_from_being_scaled() {
+    let rows = ["a,1,,cpu,88 a,1,x,cpu,95"];
+    let alone = spec("cluster a nodes 1 of 1  task x on a replicas 1..2");
+    assert_eq!(ordered(&run(&alone, file(&rows), &[])), ["x scale_up 2"]);
+    let with_room = spec("cluster a nodes 1 of 1  cluster b nodes 1 of 2  task x on a replicas 1..2");
+    assert_eq!(ordered(&run(&with_room, file(&rows), &[])), ["x migrate b"]);
+}
+
+#[test]
+fn tasks_that_break_down_together_twice_are_each_redeployed_twice() {
+    let spec = spec("cluster a nodes 1 of 1  task x on a  task y on a  policy { when task_gone then redeploy }");
+    let all = "a,1,,cpu,50 a,1,x,cpu,50 a,1,y,cpu,50";
+    let round = repeated(&[(all, 9), ("a,1,,cpu,50", 3), ("a,1,,cpu,50 a,1,x,cpu,50", 3)]);
+    assert_eq!(ordered(&run(&spec, file(&round.repeat(2)), &[])), ["x redeploy null", "y redeploy null"].repeat(2));
+}
+
+#[test]
+fn only_the_nodes_of_its_own_cluster_bear_on_a_task() {
+    let spec = spec("cluster a nodes 1 of 2  cluster b nodes 1 of 2  task x on a");
+    assert_eq!(story(&run(&spec, file(&["a,1,,cpu,50 a,1,x,cpu,50 b,1,,cpu,95 b,1,x,cpu,50"]), &[])), [""]);
+}
+
+#[test]
+fn a_node_that_was_removed_may_go_on_reporting() {
+    let spec = spec("cluster a nodes 2 of 2  task x on a");
+    let windows = repeated(&[("a,1,,cpu,10 a,2,,cpu,1 a,1,x,cpu,50", 9), ("a,1,,cpu,95 a,2,,cpu,1 a,1,x,cpu,50", 2)]);
+    assert_eq!(ordered(&run(&spec, file(&windows), &[])), ["x remove_node 1", "x add_node 2"]);
+}
+
+#[test]
+fn a_removal_that_overloaded_a_latency_is_not_repeated_at_that_load() {
+    let spec = spec("qos latency within 0..500  cluster a nodes 2 of 2  task x on a scalable");
+    let two = |cpu: u32| format!("a,1,x,cpu,{cpu} a,1,x,latency,200 a,2,x,cpu,{cpu} a,2,x,latency,200");
+    let [idle, idler] = [18, 16].map(two);
+    let mut windows = repeated(&[(&idle, 1), ("a,1,x,cpu,36 a,1,x,latency,900", 3), (&idle, 20)]);
+    assert_eq!(ordered(&run(&spec, file(&windows), &[])), ["x scale_down 1", "x scale_up 2"]);
+    windows.push(&idler);
+    assert_eq!(ordered(&run(&spec, file(&windows), &[])).len(), 3);
+}
+
+#[test]
+fn no_capacity_is_lost_while_it_is_needed() {
+    let spec = spec("cluster a nodes 3 of 3  cluster b nodes 1 of 2  task x on a scalable  task y on a");
+    let nodes = "a,1,,cpu,10 a,2,,cpu,10 a,3,,cpu,10";
+    let told = story(&run(&spec, file(&[&format!("{nodes} a,1,x,cpu,81 a,2,x,cpu,1 a,3,x,cpu,1 a,1,y,cpu,50")]), &[]));
+    assert_eq!(told, ["migrate impossible, remove_node held"]);
+    let spec = self::spec("cluster a nodes 3 of 3  task x on a replicas 3..6");
+    let windows = repeated(&[("a,1,x,cpu,50 a,2,x,cpu,50 a,3,x,cpu,50", 1), ("a,1,x,cpu,50", 7)]);
+    assert_eq!(ordered(&run(&spec, file(&windows), &[])), ["x scale_up 2", "x scale_up 3"]);
+}
+
+#[test]
+fn a_task_that_has_run_beside_its_dependant_is_gone_and_not_complete() {
+    let spec = spec("cluster a nodes 1 of 1  task db on a  task web on a after db");
+    let last_decision = |overlap: usize| {
+        let windows =
+            repeated(&[("a,1,db,cpu,50", 1), ("a,1,db,cpu,50 a,1,web,cpu,50", overlap), ("a,1,web,cpu,50", 5)]);
+        run(&spec, file(&windows), &[]).windows.pop().unwrap()["decision"].clone()
+    };
+    assert_eq!([last_decision(2), last_decision(3)], [0, 1]);
+}

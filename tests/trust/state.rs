@@ -61,7 +61,7 @@ fn an_action_that_is_cut_short_is_ordered_again_only_if_the_samples_call_for_it(
     let hot = "a,1,,cpu,95 a,1,x,cpu,50";
     let relieved = "a,1,,cpu,50 a,2,,cpu,50 a,1,x,cpu,50";
     for (later, expected) in
-        [(relieved, ["", "", "", ""]), (hot, ["", "add_node held", "add_node held", "add_node ordered"])]
+        [(relieved, [""; 5]), (hot, ["", "add_node held", "add_node held", "add_node held", "add_node ordered"])]
     {
         let (mut command, folder) = acting(SPEC, "[ -e begun ] || { touch begun; echo begun; sleep 60; }");
         std::fs::write(folder.path().join("m.csv"), file(&[hot])).unwrap();
@@ -71,7 +71,7 @@ fn an_action_that_is_cut_short_is_ordered_again_only_if_the_samples_call_for_it(
         assert!(rival.code == 2 && rival.err.contains("another `trust` runs"), "{}", rival.err);
         first.kill().unwrap();
         first.wait().unwrap();
-        let ran = on(&mut command, folder.path(), &[hot, later, later, later]);
+        let ran = on(&mut command, folder.path(), &[hot, later, later, later, later]);
         assert!(ran.err.contains("the last run ended during `add_node` for `x`"), "{}", ran.err);
         assert_eq!(story(&ran), expected);
     }
@@ -108,4 +108,13 @@ fn a_file_that_is_not_this_orchestrators_state_is_refused_and_kept() {
         assert!(ran.code == 2 && ran.err.contains(because) && ran.windows.is_empty(), "{}", ran.err);
         assert_eq!(std::fs::read_to_string(&path).unwrap(), text);
     }
+}
+
+#[test]
+fn an_action_that_keeps_failing_lets_other_tasks_have_theirs() {
+    let spec = "orchestrator O { window 10  patience 1  qos cpu within 20..80  cluster a nodes 2 of 2
+      task x on a scalable  task y on a scalable }";
+    let (mut command, folder) = acting(spec, "! grep -q scale_down");
+    let ran = on(&mut command, folder.path(), &["a,1,x,cpu,5 a,2,x,cpu,5 a,1,y,cpu,95"; 3]);
+    assert_eq!(story(&ran)[2], "scale_up ordered, scale_down held");
 }

@@ -3,21 +3,18 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use downbeat::policy::Orchestrator;
+use downbeat::policy::{Action, Orchestrator};
 use downbeat::report::trust::Wording;
 use downbeat::source::{Code, Diagnostic};
-use downbeat::trust::swarm::{Engine, Lease, Snapshot, Trouble};
+use downbeat::trust::swarm::{Lease, Trouble};
 use downbeat::trust::{Controller, Inventory, Memory, Order, Outcome, Scores};
 
-use super::live::Backoff;
 use super::program::execute;
 use super::state::{Pending, State, StateFile};
+use super::swarm::Swarm;
 use crate::cli::Status;
 use crate::cli::limits::seconds;
 use crate::cli::output::Output;
-
-const DEFAULT_HOST: &str = "unix:///var/run/docker.sock";
-const ENGINE_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -57,14 +54,6 @@ impl Arguments {
     }
 }
 
-/// The swarm that is observed.
-struct Swarm<'a> {
-    engine: Engine,
-    snapshot: Snapshot<'a>,
-    /// Why the snapshot is out of date, if it is.
-    trouble: Option<Trouble>,
-}
-
 /// What carries out orders, and keeps the state.
 pub struct Actor<'a> {
     arguments: &'a Arguments,
@@ -83,71 +72,20 @@ fn refuse(output: &mut Output, error: Diagnostic) -> Status {
     Status::BadInput
 }
 
-/// Asks the engine until it answers. Without `is_patient`, an outage that lasts ends the run.
-fn persist<T>(
-    is_patient: bool,
-    output: &mut Output,
-    mut ask: impl FnMut(&mut Output) -> Result<T, Trouble>,
-) -> Result<T, Status> {
-    let mut backoff = Backoff::new(is_patient);
-    loop {
-        match ask(output) {
-            Ok(answer) => return Ok(answer),
-            Err(outage @ Trouble::Outage(_)) if backoff.may_retry() => {
-                if !backoff.has_failed() {
-                    output.warn(&format!("warning: {outage}; trying again\n"));
-                }
-                backoff.pause();
-            }
-            Err(outage @ Trouble::Outage(_)) => {
-                output.warn(&format!("error: {outage}\n"));
-                return Err(Status::Undecided);
-            }
-            Err(trouble) => return Err(refuse(output, Diagnostic::new(Code::Usage, trouble.to_string()))),
-        }
-    }
-}
-
-fn engine() -> Result<Engine, Diagnostic> {
-    let variable = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-    let host = variable("DOCKER_HOST");
-    let engine = match &host {
-        Some(host) if host.starts_with("tcp:") && variable("DOCKER_TLS_VERIFY").is_some() => {
-            Err("TLS is not spoken".into())
-        }
-        // Going on would act on another swarm than the one that `docker` shows.
-        None if variable("DOCKER_CONTEXT").is_some_and(|name| name != "default") => {
-            Err("`DOCKER_CONTEXT` is not read".into())
-        }
-        _ => Engine::new(host.as_deref().unwrap_or(DEFAULT_HOST), ENGINE_TIMEOUT),
-    };
-    engine.map_err(|why: String| {
-        let error = Diagnostic::new(Code::Usage, format!("the engine cannot be asked: {why}"));
-        error.help("run on a manager, or forward its socket with `ssh -L` and set `DOCKER_HOST=unix://PATH`")
-    })
-}
-
-/// Returns a name for this process that tells an operator where it runs.
-fn holder_name() -> String {
-    let host = sysinfo::System::host_name().unwrap_or_default();
-    format!("{host}, process {}, run {:08x}", std::process::id(), fastrand::u32(..))
-}
-
 impl<'a> Actor<'a> {
     /// Connects to the swarm, takes the lease or the file of state, and has the controller go on from that state.
-    /// `identity` is given for a live run, and tells it from those of other systems.
+    /// Under `--follow`, `followed` tells this system from others.
     pub fn start(
         arguments: &'a Arguments,
         orchestrator: &'a Orchestrator,
-        identity: Option<&str>,
+        followed: Option<&str>,
         controller: &mut Controller,
         output: &mut Output,
     ) -> Result<Self, Status> {
         let mut actor =
             Actor { arguments, orchestrator, swarm: None, lease: None, file: None, unstored: None, ousted: None };
-        let is_live = identity.is_some();
-        let mut state = if arguments.swarm { actor.join_swarm(is_live, output)? } else { None };
-        let needs_file = identity.filter(|_| arguments.exec.is_some() && !arguments.swarm);
+        let mut state = if arguments.swarm { actor.join_swarm(followed.is_some(), output)? } else { None };
+        let needs_file = followed.filter(|_| arguments.exec.is_some() && !arguments.swarm);
         if let Some(path) = arguments.state.clone().map(Ok).or_else(|| needs_file.map(super::state::default_path)) {
             let opened = path.and_then(|path| StateFile::open(&path, &orchestrator.name));
             let (file, stored) = opened.map_err(|error| refuse(output, error))?;
@@ -157,7 +95,7 @@ impl<'a> Actor<'a> {
         if let Some(State { memory, pending, .. }) = state {
             controller.restore(memory);
             if let Some(pending) = pending {
-                actor.resume(pending, is_live, controller, output)?;
+                actor.resume(pending, controller, output)?;
             }
         }
         // A place that cannot be written should show now, and not at the first action.
@@ -167,73 +105,42 @@ impl<'a> Actor<'a> {
         Ok(actor)
     }
 
-    /// Takes a first snapshot and then the lease. Returns the state that the swarm has kept.
-    fn join_swarm(&mut self, is_live: bool, output: &mut Output) -> Result<Option<State>, Status> {
-        let name = &self.orchestrator.name;
-        let engine = engine().map_err(|error| refuse(output, error))?;
-        let snapshot = persist(is_live, output, |_| Snapshot::take(&engine, self.orchestrator))?;
-        let mismatches = snapshot.mismatches();
-        if !mismatches.is_empty() {
-            output.several_errors(mismatches);
-            return Err(Status::BadInput);
+    /// Connects to the swarm, and takes the lease unless the run is dry. Returns the state that the swarm has kept.
+    fn join_swarm(&mut self, follows: bool, output: &mut Output) -> Result<Option<State>, Status> {
+        let swarm = self.swarm.insert(Swarm::join(self.orchestrator, follows, output)?);
+        if !self.arguments.acts() {
+            return Ok(None);
         }
-        let mut stored = None;
-        if self.arguments.acts() {
-            let holder = holder_name();
-            let (lease, text) = persist(is_live, output, |output| {
-                Lease::acquire(&engine, name, &holder, self.arguments.lease, &mut |why| {
-                    output.warn(&format!("note: {why}\n"))
-                })
-            })?;
-            self.lease = Some(lease);
-            stored = text.filter(|_| self.arguments.state.is_none());
-        }
-        self.swarm = Some(Swarm { engine, snapshot, trouble: None });
-        let state = stored.map(|text| State::parse(&text, name, "what the swarm's config `downbeat` holds"));
-        state.transpose().map_err(|error| refuse(output, error))
+        let (lease, text) = swarm.take_lease(self.arguments.lease, output)?;
+        self.lease = Some(lease);
+        let parse =
+            |text: String| State::parse(&text, &self.orchestrator.name, "what the swarm's config `downbeat` holds");
+        text.filter(|_| self.arguments.state.is_none()).map(parse).transpose().map_err(|error| refuse(output, error))
     }
 
     /// Deals with the action during which the last run ended. Changes of a swarm are finished. A program may have done
     /// its work, so it is not run again unless later samples call for it.
-    fn resume(
-        &self,
-        pending: Pending,
-        is_live: bool,
-        controller: &mut Controller,
-        output: &mut Output,
-    ) -> Result<(), Status> {
-        let title = downbeat::source::printable(&pending.title);
-        let sequel = match self.swarm.as_ref().filter(|_| !pending.changes.is_empty()) {
+    fn resume(&self, pending: Pending, controller: &mut Controller, output: &mut Output) -> Result<(), Status> {
+        let swarm = self.swarm.as_ref().filter(|_| !pending.changes.is_empty());
+        let sequel = match swarm.map(|swarm| swarm.finish(&pending.changes, output)).transpose()? {
             None => "the samples will show whether it was done".to_owned(),
-            Some(Swarm { engine, .. }) => {
-                persist(is_live, output, |_| match pending.changes.iter().try_for_each(|change| change.make(engine)) {
-                    Ok(()) => Ok("it is finished now".to_owned()),
-                    Err(outage @ Trouble::Outage(_)) => Err(outage),
-                    Err(trouble) => {
-                        controller.reopen_remedies();
-                        Ok(format!("it cannot be finished, since {trouble}"))
-                    }
-                })?
+            Some(None) => "it is finished now".to_owned(),
+            Some(Some(trouble)) => {
+                controller.reopen_remedies();
+                format!("it is left to its rule, since {trouble}")
             }
         };
         controller.hold_again();
-        output.warn(&format!("note: the last run ended during {title}; {sequel}\n"));
+        output.warn(&format!(
+            "note: the last run ended during {}; {sequel}\n",
+            downbeat::source::printable(&pending.title)
+        ));
         Ok(())
     }
 
     /// Takes a new snapshot of the swarm, if there is one. Returns a line for the user if its engine has gone or come back.
     pub fn observe(&mut self) -> Option<String> {
-        let swarm = self.swarm.as_mut()?;
-        match Snapshot::take(&swarm.engine, self.orchestrator) {
-            Ok(snapshot) => {
-                swarm.snapshot = snapshot;
-                swarm.trouble.take().map(|_| "the engine answers again".into())
-            }
-            Err(trouble) => {
-                let warning = format!("warning: {trouble}; trying again in each window");
-                swarm.trouble.replace(trouble).is_none().then_some(warning)
-            }
-        }
+        self.swarm.as_mut()?.observe()
     }
 
     /// Returns what the swarm had when it last answered.
@@ -250,7 +157,9 @@ impl<'a> Actor<'a> {
         let text = State::text(&self.orchestrator.name, memory, pending);
         // The lease is written even where a file has the state, since that shows that it is still ours.
         if let Some(Err(trouble)) = self.lease.as_ref().map(|lease| lease.store(&text)) {
-            self.ousted = matches!(trouble, Trouble::Conflict(_)).then(|| trouble.to_string());
+            if let Trouble::Conflict(why) = &trouble {
+                self.ousted = Some(why.clone());
+            }
             return Err(trouble.to_string());
         }
         self.file.as_ref().map_or(Ok(()), |file| file.store(&text))
@@ -273,26 +182,25 @@ impl<'a> Actor<'a> {
         if !self.arguments.acts() {
             return Outcome::Ordered;
         }
+        if self.swarm.as_ref().is_some_and(|swarm| swarm.is_outrun(scores, order)) {
+            return Outcome::Held("the samples come faster than the swarm could show its last change".into());
+        }
+        let action = self.orchestrator.rules[order.rule].action;
         let changes = self.swarm.as_ref().map_or(Vec::new(), |swarm| swarm.snapshot.changes(order));
-        // After a restart, changes are finished and so count as made. What a program did is left to the samples.
-        let if_cut_short = if changes.is_empty() { Outcome::Failed(String::new()) } else { Outcome::Ordered };
-        let action = self.orchestrator.rules[order.rule].action.name();
-        let title = format!("`{action}` for `{}`", self.orchestrator.tasks[order.task].name);
-        let pending = Pending { title, changes: changes.clone() };
-        if let Err(why) = self.store(controller.memory_after(scores, order, &if_cut_short), Some(pending)) {
+        let memory = controller.memory_during(scores, order, !changes.is_empty());
+        let title = format!("`{}` for `{}`", action.name(), self.orchestrator.tasks[order.task].name);
+        if let Err(why) = self.store(memory, Some(Pending { title, changes })) {
             return Outcome::Held(format!("it cannot be recorded first: {why}"));
         }
-        match (&self.swarm, &self.arguments.exec) {
-            (_, Some(program)) if changes.is_empty() => {
+        let is_provisioned = action == Action::AddNode && order.node.is_none();
+        match (self.swarm.as_mut().filter(|_| !is_provisioned), &self.arguments.exec) {
+            (Some(swarm), _) => swarm.carry_out(scores, order),
+            (None, Some(program)) => {
                 let action = Wording(self.orchestrator).order_json(scores, order).to_string();
                 execute(program, action, self.arguments.exec_timeout)
                     .unwrap_or_else(|cause| Outcome::Failed(format!("cannot run `{}`: {cause}", program.display())))
             }
-            (Some(Swarm { engine, .. }), _) if !changes.is_empty() => {
-                let made = changes.iter().try_for_each(|change| change.make(engine));
-                made.map_or_else(|trouble| Outcome::Failed(trouble.to_string()), |()| Outcome::Ordered)
-            }
-            _ => Outcome::Failed("the swarm has nothing that it could change".into()),
+            (None, None) => Outcome::Impossible("no program provisions nodes".into()),
         }
     }
 }

@@ -5,6 +5,7 @@ mod gate;
 mod live;
 mod program;
 mod state;
+mod swarm;
 mod watch;
 
 use std::io::{self, Read};
@@ -82,11 +83,17 @@ fn from_file(path: &Path, file: impl Read, recorder: &mut Recorder, watch: &mut 
                 watch.unusable(|| format!("{}:{line}: this row is left out: {why}", path.display()))
             }
         };
-        done.map_err(|error| write_error.insert(error).kind().into())
+        match done {
+            Ok(()) if watch.must_end() => Err(io::ErrorKind::Interrupted.into()),
+            done => done.map_err(|error| write_error.insert(error).kind().into()),
+        }
     };
     let read = metrics::read(file, recorder, &mut emit);
     write_error.map_or(Ok(()), Err)?;
-    read.or_else(|cause| watch.refuse(Diagnostic::unreadable(path, cause)))
+    match read {
+        Err(cause) if !watch.must_end() => watch.refuse(Diagnostic::unreadable(path, cause)),
+        _ => Ok(()),
+    }
 }
 
 pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
@@ -119,8 +126,8 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
         controller.use_clock(live::now);
     }
     let spec_path = std::path::absolute(&arguments.spec).unwrap_or_default();
-    let identity = arguments.live.followed().map(|server| format!("{server} {spec_path:?} {}", orchestrator.name));
-    let actor = match Actor::start(&arguments.acting, orchestrator, identity.as_deref(), &mut controller, output) {
+    let followed = arguments.live.followed().map(|server| format!("{server} {spec_path:?} {}", orchestrator.name));
+    let actor = match Actor::start(&arguments.acting, orchestrator, followed.as_deref(), &mut controller, output) {
         Ok(actor) => actor,
         Err(status) => return Ok(status),
     };

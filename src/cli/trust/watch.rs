@@ -7,7 +7,7 @@ use downbeat::policy::Orchestrator;
 use downbeat::report::html::Timeline;
 use downbeat::report::trust::Wording;
 use downbeat::source::{Code, Diagnostic};
-use downbeat::trust::time::Micros;
+use downbeat::trust::time::{self, Micros};
 use downbeat::trust::{Configuration, Controller, History, Order, Outcome, Scores};
 
 use super::Arguments;
@@ -111,8 +111,11 @@ impl<'a> Watch<'a> {
         if self.windows == 1 && matches!(arguments.format, Format::Text) {
             self.stdout.write_all(wording.heading(&self.controller.configuration).as_bytes())?;
         }
-        if self.windows == 1 && self.controller.has_handled(&scores) {
-            self.warn("note: the stored state is from after this window, so nothing is ordered until a later one")?;
+        if let Some(until) = self.controller.handled_until().filter(|&until| self.windows == 1 && scores.end <= until) {
+            let until = time::shown(until);
+            self.warn(&format!(
+                "note: nothing is ordered up to {until}, which the stored state has handled; remove it to start afresh"
+            ))?;
         }
         let is_stale = stale.is_some_and(|stale| scores.end < stale);
         if let Some(news) = (!is_stale).then(|| self.actor.observe()).flatten() {
@@ -125,17 +128,15 @@ impl<'a> Watch<'a> {
         };
         let cycle = self.controller.close_with(scores, inventory.as_ref(), &mut carry_out);
         // A recording can have millions of windows, and those without an action are scored again by the next run.
-        let has_acted = cycle.orders.iter().any(|order| matches!(order.outcome, Outcome::Ordered | Outcome::Failed(_)));
-        if has_acted || (self.is_live() && !is_stale) {
+        let has_acted =
+            cycle.orders.iter().any(|order| order.outcome == Outcome::Ordered || order.outcome.is_failure());
+        if has_acted || (self.is_streamed() && !is_stale) {
             self.checkpoint()?;
         }
         for order in &cycle.orders {
             self.has_ordered |= order.outcome == Outcome::Ordered;
-            self.status = self.status.max(if matches!(order.outcome, Outcome::Failed(_)) {
-                Status::Unexpected
-            } else {
-                Status::Success
-            });
+            self.status =
+                self.status.max(if order.outcome.is_failure() { Status::Unexpected } else { Status::Success });
         }
         self.save(true).or_else(|error| self.refuse(error))?;
         if arguments.page.is_wanted() {
@@ -151,10 +152,11 @@ impl<'a> Watch<'a> {
                 self.stdout.write_all(b"\n")?;
             }
         }
-        if self.acts() || self.is_live() { self.stdout.flush() } else { Ok(()) }
+        if self.acts() || self.is_streamed() { self.stdout.flush() } else { Ok(()) }
     }
 
-    fn is_live(&self) -> bool {
+    /// Whether the samples come from a server or a pipe, so that the next window may be long in coming.
+    fn is_streamed(&self) -> bool {
         self.arguments.metrics.as_ref().is_none_or(|path| path.as_os_str() == "-")
     }
 

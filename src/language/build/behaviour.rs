@@ -70,10 +70,12 @@ impl At {
     }
 
     /// Builds `use module(arguments)`, whose members need no prefix. Where one is hidden, it is reached through `name`.
+    /// The module is a library's, and neither a module of the user's nor `--set` can change it.
     pub fn open_instance(self, name: &str, module: &str, arguments: impl IntoIterator<Item = Argument>) -> Item {
         let mut item = self.instance(name, module, arguments);
         if let ItemKind::Use(instance) = &mut item.0.kind {
             instance.is_open = true;
+            instance.is_sealed = true;
         }
         item
     }

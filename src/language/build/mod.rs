@@ -166,6 +166,7 @@ impl At {
         self.item(ItemKind::Use(ast::Use {
             name: self.identifier(name),
             is_open: false,
+            is_sealed: false,
             dimensions: Vec::new(),
             module: self.identifier(module),
             arguments: arguments.into_iter().map(|argument| argument.0).collect(),

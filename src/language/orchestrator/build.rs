@@ -62,6 +62,7 @@ pub fn orchestrator(
     builder.required_entries("window");
     let progress = builder.entries("progress").pop();
     let failures = builder.entries("failures").pop();
+    let qos = Vec::from_iter(qos.iter().map(|&entry| builder.qos(entry)));
     let orchestrator = Orchestrator {
         name: block.name.text.clone(),
         span: block.name.span,
@@ -69,8 +70,9 @@ pub fn orchestrator(
         tolerance: builder.setting("tolerance", SHARE, 0.05),
         patience: builder.setting("patience", COUNT, 3.0) as u64,
         collapse: builder.setting("collapse", SHARE, 0.3),
-        qos: qos.iter().map(|&entry| builder.qos(entry)).collect(),
-        load: loads.first().map_or(0, |&(index, _)| index),
+        // A metric with no floor is more likely a latency, which does not add up.
+        load: loads.first().map(|&(index, _)| index).or(qos.iter().position(Qos::has_floor)).unwrap_or(0),
+        qos,
         progress: progress.map(|(head, clauses)| Progress {
             nearly_done: builder.number(head, 0, PERCENT),
             source: builder.source("progress", clauses),

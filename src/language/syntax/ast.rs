@@ -215,6 +215,8 @@ pub struct Use {
     pub name: Name,
     /// Whether it was given no name. It then has that of its module, which may be left out before its members.
     pub is_open: bool,
+    /// Whether it has to be of the library's module, with the arguments as they are. `--set` does not reach into it.
+    pub is_sealed: bool,
     pub dimensions: Vec<Binder>,
     pub module: Name,
     pub arguments: Vec<Argument>,

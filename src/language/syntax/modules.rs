@@ -53,5 +53,15 @@ pub fn instance(input: Tokens) -> Parsed<ItemKind> {
     let (rest, label) = cond(!is_open, (name, dimensions, equals)).parse(input)?;
     let (rest, (module, arguments)) = (name, opt(enclosed("(", named_or_not))).parse(rest)?;
     let (name, dimensions) = label.map_or((module.clone(), Vec::new()), |(name, dimensions, _)| (name, dimensions));
-    Ok((rest, ItemKind::Use(Use { name, is_open, dimensions, module, arguments: arguments.unwrap_or_default() })))
+    Ok((
+        rest,
+        ItemKind::Use(Use {
+            name,
+            is_open,
+            is_sealed: false,
+            dimensions,
+            module,
+            arguments: arguments.unwrap_or_default(),
+        }),
+    ))
 }

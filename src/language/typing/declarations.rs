@@ -261,6 +261,10 @@ impl<'a> Checker<'a> {
     /// Replaces a constant's value by the one that `--set` gives for it, if any.
     pub(super) fn apply_override(&mut self, id: DeclId, value: Expr, is_scalar: bool) -> Expr {
         let Entry { name, scope, .. } = self.entries[id];
+        let is_sealed = |id: DeclId| matches!(self.entries[id].item(), Some(ItemKind::Use(used)) if used.is_sealed);
+        if self.instance_chain(self.scopes[scope].instance).any(is_sealed) {
+            return value;
+        }
         let mut path = self.instance_names(self.scopes[scope].instance, None);
         path.push(&name.text);
         let Some(given) = self.settings.value_for(&path.join(".")) else { return value };

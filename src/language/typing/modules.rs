@@ -5,7 +5,7 @@
 
 use super::domains::Ints;
 use super::expr::error_expr;
-use super::ids::{FILE_SCOPE, ScopeId};
+use super::ids::{FILE_SCOPE, LIBRARY_SCOPE, ScopeId};
 use super::paths::Indices;
 use super::scopes::{Class, Entry, Level, Scope, Written};
 use super::systems::Purpose;
@@ -63,7 +63,9 @@ impl<'a> Checker<'a> {
         let scope = self.entries[id].scope;
         let name = &written.module;
         let declared = |home: ScopeId| Some((home, *self.scopes[home].modules.get(name.text.as_str())?));
-        let Some((home, module)) = self.enclosing(scope).find_map(declared) else {
+        let Some((home, module)) =
+            self.enclosing(if written.is_sealed { LIBRARY_SCOPE } else { scope }).find_map(declared)
+        else {
             let known: Vec<&str> = self.chain(scope).flat_map(|scope| scope.modules.keys().copied()).collect();
             return self.report_unknown(name, format!("there is no module `{}`", name.text), known);
         };

@@ -1,51 +1,9 @@
 //! Keeps the configuration in step with what is there: by an inventory if there is one, and otherwise by the samples.
 
-use serde::{Deserialize, Serialize};
-
+use super::tally::{Shown, Tally};
 use super::{Breakdown, Controller, Inventory, Phase, is_node_of};
 use crate::trust::scores::Scores;
 use crate::trust::time;
-
-/// What the samples have shown of a count of nodes or replicas.
-///
-/// An order is taken to be done until the samples show another count than before. So a recording, which no order
-/// changes, is replayed as if the orders had been carried out.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
-    shown: usize,
-    /// The windows in a row that have shown it.
-    windows: u64,
-    /// Whether it has changed since the last order, and has not been adopted.
-    is_news: bool,
-    /// Whether it is less than what was shown before.
-    has_fallen: bool,
-}
-
-impl Tally {
-    fn note(&mut self, shown: usize) {
-        if shown != self.shown {
-            *self = Tally { shown, windows: 0, is_news: true, has_fallen: shown < self.shown };
-        }
-        self.windows += 1;
-    }
-
-    /// Raises the count to what is shown at once, and lowers it once that has lasted for `patience` windows.
-    fn correct(&mut self, count: &mut usize, patience: u64) {
-        if self.shown >= *count || (self.is_news && self.windows >= patience) {
-            *count = self.shown;
-            self.is_news = false;
-        }
-    }
-
-    pub fn trust_order(&mut self) {
-        self.is_news = false;
-    }
-
-    /// Returns whether some have fallen silent, and are still waited for.
-    pub fn is_in_doubt(&self, count: usize) -> bool {
-        self.is_news && self.has_fallen && self.shown < count
-    }
-}
 
 impl Controller<'_> {
     pub(super) fn take_census(&mut self, scores: &Scores, inventory: Option<&Inventory>) {
@@ -61,11 +19,13 @@ impl Controller<'_> {
             memory.progress = done.reduce(f64::min).unwrap_or(memory.progress);
             memory.has_run = true;
         }
+        for task in 0..self.tasks.len() {
+            let overlaps =
+                scores.has_samples(task) && self.dependants[task].iter().any(|&later| scores.has_samples(later));
+            self.tasks[task].overlap_windows += u64::from(overlaps);
+        }
         match inventory {
-            Some(inventory) => {
-                self.configuration = inventory.configuration();
-                self.clusters.iter_mut().for_each(|cluster| cluster.nodes = Tally::default());
-            }
+            Some(inventory) => self.adopt(inventory),
             None => {
                 (0..self.clusters.len()).for_each(|cluster| self.count_nodes(scores, cluster));
                 (0..self.tasks.len()).for_each(|task| self.count_replicas(scores, task));
@@ -74,21 +34,25 @@ impl Controller<'_> {
         self.count_failures(scores, inventory);
     }
 
-    fn count_nodes(&mut self, scores: &Scores, cluster: usize) {
-        let shown = scores.nodes(|subject| subject.cluster == cluster).len();
-        // A node that runs no task shows only by its own metrics. Without those, the samples give a lower bound.
-        let is_whole =
-            scores.partial.is_empty() && scores.fresh.iter().any(|(subject, _)| is_node_of(cluster, subject));
-        let is_held = self.is_held(cluster, scores);
-        let tally = &mut self.clusters[cluster].nodes;
-        let count = &mut self.configuration.nodes[cluster];
-        if is_whole {
-            tally.note(shown);
+    /// Takes the inventory's configuration. A node that is being provisioned counts too, or there would be no end of them.
+    fn adopt(&mut self, inventory: &Inventory) {
+        let believed = std::mem::replace(&mut self.configuration, inventory.configuration());
+        for ((cluster, nodes), believed) in
+            self.clusters.iter_mut().zip(&mut self.configuration.nodes).zip(believed.nodes)
+        {
+            cluster.nodes = Tally::default();
+            cluster.unjoined = cluster.unjoined.min(believed.saturating_sub(*nodes));
+            *nodes += cluster.unjoined;
         }
-        match is_held {
-            true => {}
-            false if is_whole => tally.correct(count, self.orchestrator.patience),
-            false => *count = shown.max(*count),
+    }
+
+    fn count_nodes(&mut self, scores: &Scores, cluster: usize) {
+        let count = scores.nodes(|subject| subject.cluster == cluster).len();
+        // A node that runs no task shows only by its own metrics.
+        let is_all = scores.partial.is_empty() && scores.fresh.iter().any(|(subject, _)| is_node_of(cluster, subject));
+        self.clusters[cluster].nodes.note(if is_all { Shown::All(count) } else { Shown::AtLeast(count) });
+        if !self.is_held(cluster, scores) {
+            self.clusters[cluster].nodes.correct(&mut self.configuration.nodes[cluster], self.orchestrator.patience);
         }
     }
 
@@ -99,22 +63,20 @@ impl Controller<'_> {
         else {
             return;
         };
-        let shown = believed.replicas.clamp(least, most);
+        let count = believed.replicas.clamp(least, most);
         // Where samples do not tell replicas apart, those that have to share a node cannot all be seen.
         let can_see_all = scores.are_replicas_named || believed.replicas <= self.configuration.nodes[cluster];
-        let is_whole = scores.partial.is_empty() && can_see_all;
-        let is_held = self.is_held(believed.cluster, scores);
-        let tally = &mut self.tasks[task].replicas;
+        let is_all = scores.partial.is_empty() && can_see_all;
+        self.tasks[task].replicas.note(if is_all { Shown::All(count) } else { Shown::AtLeast(count) });
+        if self.is_held(believed.cluster, scores) {
+            return;
+        }
         let placement = &mut self.configuration.tasks[task];
-        if is_whole {
-            tally.note(shown);
+        self.tasks[task].replicas.correct(&mut placement.replicas, self.orchestrator.patience);
+        // The move may be a migration that an earlier run ordered, and did not see to its end.
+        if std::mem::replace(&mut placement.cluster, cluster) != cluster {
+            self.tasks[task].tried.extend([believed.cluster, cluster]);
         }
-        match is_held {
-            true => return,
-            false if is_whole => tally.correct(&mut placement.replicas, self.orchestrator.patience),
-            false => placement.replicas = shown.max(placement.replicas),
-        }
-        placement.cluster = cluster;
     }
 
     fn count_failures(&mut self, scores: &Scores, inventory: Option<&Inventory>) {
@@ -140,8 +102,11 @@ impl Controller<'_> {
         self.orchestrator.failures.iter().flat_map(|limit| rates(limit.period)).collect()
     }
 
+    /// Returns whether a dependant has taken over from the task. One that has long run beside it has not: the task is a
+    /// service, and was only to be started first.
     fn is_followed(&self, task: usize) -> bool {
-        self.dependants[task].iter().any(|&later| self.tasks[later].has_run)
+        self.tasks[task].overlap_windows <= self.orchestrator.patience
+            && self.dependants[task].iter().any(|&later| self.tasks[later].has_run)
     }
 
     /// Infers a task's phase. A task with no new samples counts as completed if a dependant has run and none of its own
@@ -150,7 +115,7 @@ impl Controller<'_> {
         match inventory {
             _ if self.tasks[task].progress >= 100.0 => Phase::Completed,
             Some(inventory) => inventory.tasks[task].phase,
-            None if scores.replicas.iter().any(|entry| entry.0 == task) => Phase::Running,
+            None if scores.has_samples(task) => Phase::Running,
             None if self.is_followed(task) && !self.series[task].has_stopped => Phase::Completed,
             None if self.tasks[task].has_run => Phase::Running,
             None => Phase::Waiting,
@@ -172,11 +137,7 @@ impl Controller<'_> {
                 && (inventory.is_some() || (!scores.fresh.is_empty() && scores.partial.is_empty()));
             let is_absent = match inventory {
                 Some(inventory) => inventory.tasks[task].running == 0,
-                None => {
-                    scores.tasks[task].is_none()
-                        && !scores.replicas.iter().any(|entry| entry.0 == task)
-                        && !self.is_followed(task)
-                }
+                None => scores.tasks[task].is_none() && !scores.has_samples(task) && !self.is_followed(task),
             };
             let is_gone = phase == Phase::Running && is_absent && (was_gone || can_tell);
             self.tasks[task].gone_windows = if is_gone { self.tasks[task].gone_windows + 1 } else { 0 };

@@ -34,7 +34,9 @@ pub struct TaskFacts {
     pub phase: Phase,
     /// The replicas that are running.
     pub running: usize,
-    /// Whether an update or a rollback of it is under way.
+    /// Whether a replica waits for a node that has room for it.
+    pub lacks_room: bool,
+    /// Whether an update or a rollback of it is under way, or is paused.
     pub is_updating: bool,
     /// The times of those of its failures that the engine still knows.
     pub failures: Vec<Micros>,

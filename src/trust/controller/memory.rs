@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::census::Tally;
-use super::observing::BROKEN;
+use super::resizing::Backstop;
+use super::tally::Tally;
 use super::{Configuration, Controller};
-use crate::policy::{Observation, Observations};
 use crate::trust::ranking::Record;
 use crate::trust::scores::Scores;
 use crate::trust::time::Micros;
@@ -25,7 +24,7 @@ pub struct Average {
 }
 
 impl Average {
-    fn add(&mut self, trust: f64) {
+    pub fn add(&mut self, trust: f64) {
         let deviation = trust - self.mean;
         self.windows += 1;
         self.mean += deviation / self.windows as f64;
@@ -44,27 +43,6 @@ impl Average {
     }
 }
 
-/// How a task fares, coarsely enough that it changes only with the load or after an action.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-enum Welfare {
-    Troubled,
-    Idle,
-    Declining,
-    Fine,
-}
-
-impl Welfare {
-    fn of(observed: Observations) -> Self {
-        use Observation::*;
-        match observed {
-            _ if observed.has_any(&[TaskOverloaded, NodeOverloaded]) || observed.has_any(&BROKEN) => Welfare::Troubled,
-            _ if observed.has_any(&[TaskUnderloaded, NodeUnderloaded]) => Welfare::Idle,
-            _ if observed.has(TrustFell) => Welfare::Declining,
-            _ => Welfare::Fine,
-        }
-    }
-}
-
 /// What is remembered of a task. Clusters are known by their indices.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TaskMemory {
@@ -73,12 +51,19 @@ pub struct TaskMemory {
     pub replicas: Tally,
     /// The windows in a row for which it has been gone.
     pub gone_windows: u64,
+    /// The windows in a row in which it has had no trouble, and no rule has sought it a place.
+    pub well_windows: u64,
     /// Its failures within the period, by their time.
     pub failures: BTreeMap<Micros, f64>,
-    /// Its trust since the last action on its cluster, or since its set of series changed.
+    /// The windows in which it has had samples beside those of a dependant.
+    pub overlap_windows: u64,
+    pub backstop: Backstop,
+    /// Its trust since the last action that bears on it, or since its set of series changed.
     pub trust: Average,
-    /// How it has fared since then, and for how many windows in a row.
-    welfare: Option<(Welfare, u64)>,
+    /// Windows that start before this time may show that action at work, and are left out of the average.
+    pub steady_from: Option<Micros>,
+    /// After an action of its own has failed, none is ordered for a window that starts before this time.
+    pub retry_from: Option<Micros>,
     /// The clusters that it has left or gone to by a migration since its trouble began.
     pub tried: BTreeSet<usize>,
     /// Whether it has been redeployed since it broke down.
@@ -88,27 +73,9 @@ pub struct TaskMemory {
 }
 
 impl TaskMemory {
-    /// Takes in a window whose data is whole, and in which no change is on its way.
-    pub fn learn(&mut self, observed: Observations, trust: Option<f64>, patience: u64) {
-        trust.into_iter().for_each(|trust| self.trust.add(trust));
-        let now = Welfare::of(observed);
-        match self.welfare.replace((now, 1)) {
-            Some((before, windows)) if before == now => self.welfare = Some((now, windows + 1)),
-            // No action came in between, so the load has changed, and what did not help before may help now.
-            Some((_, windows)) if windows >= patience => self.reopen_remedies(),
-            _ => {}
-        }
-    }
-
     pub fn reopen_remedies(&mut self) {
         self.tried.clear();
         self.was_restarted = false;
-    }
-
-    /// Forgets what later windows would be compared with.
-    pub fn forget_baseline(&mut self) {
-        self.trust = Average::default();
-        self.welfare = None;
     }
 }
 
@@ -118,6 +85,9 @@ pub struct ClusterMemory {
     /// No action is ordered here for a window that starts before this time.
     pub held_until: Option<Micros>,
     pub nodes: Tally,
+    pub backstop: Backstop,
+    /// The nodes that have been provisioned for an inventory, and have not shown in it yet.
+    pub unjoined: usize,
     /// Its latest trust score.
     pub trust: Option<f64>,
     /// Whether its nodes have ever reported metrics of their own.
@@ -128,6 +98,7 @@ pub struct ClusterMemory {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     handled_until: Option<Micros>,
+    quiet_windows: u64,
     configuration: Configuration,
     /// The clusters and the tasks have their names beside them, since the spec may be edited between two runs.
     clusters: Vec<(String, ClusterMemory)>,
@@ -141,6 +112,7 @@ impl Controller<'_> {
         let tasks = self.orchestrator.tasks.iter().map(|task| task.name.clone());
         Memory {
             handled_until: self.handled_until,
+            quiet_windows: self.quiet_windows,
             configuration: self.configuration.clone(),
             clusters: clusters.zip(self.clusters.clone()).collect(),
             tasks: tasks.zip(self.tasks.clone()).collect(),
@@ -148,12 +120,13 @@ impl Controller<'_> {
     }
 
     /// Goes on from what an earlier run remembered of the clusters and tasks that the spec still has.
-    pub fn restore(&mut self, Memory { handled_until, configuration, clusters, tasks }: Memory) {
+    pub fn restore(&mut self, Memory { handled_until, quiet_windows, configuration, clusters, tasks }: Memory) {
         let orchestrator = self.orchestrator;
         let position = |(name, _): &(String, _)| orchestrator.clusters.iter().position(|cluster| cluster.name == *name);
         let positions = Vec::from_iter(clusters.iter().map(position));
         let renumbered = |cluster: usize| *positions.get(cluster)?;
         self.handled_until = handled_until;
+        self.quiet_windows = quiet_windows;
         for (old, ((_, memory), nodes)) in clusters.into_iter().zip(configuration.nodes).enumerate() {
             let Some(cluster) = renumbered(old) else { continue };
             self.clusters[cluster] = memory;
@@ -170,6 +143,11 @@ impl Controller<'_> {
                 self.configuration.tasks[task] = placement;
             }
         }
+    }
+
+    /// Returns the end of the last window that was handled, by this run or by the one that it goes on from.
+    pub fn handled_until(&self) -> Option<Micros> {
+        self.handled_until
     }
 
     /// Adds a window to what is known of each cluster, and of each task on it.

@@ -10,6 +10,7 @@ mod memory;
 mod observing;
 mod placing;
 mod resizing;
+mod tally;
 
 use std::collections::BTreeSet;
 
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::inventory::{ClusterFacts, Inventory, TaskFacts};
 pub use self::memory::Memory;
+use self::observing::Seen;
 use super::scores::{Scores, SeriesSet, Violation};
 use super::series::SeriesKey;
 use super::time::{self, Micros};
@@ -54,6 +56,15 @@ pub enum Outcome {
     Impossible(String),
     /// The action was ordered, but carrying it out failed.
     Failed(String),
+    /// Tasks were moved, did not come up for this reason, and have been moved back.
+    Undone(String),
+}
+
+impl Outcome {
+    /// Returns whether the action was begun, and did not succeed.
+    pub fn is_failure(&self) -> bool {
+        matches!(self, Outcome::Failed(_) | Outcome::Undone(_))
+    }
 }
 
 /// The action that a rule calls for on one task, with the observations that led to it.
@@ -145,6 +156,8 @@ pub struct Controller<'a> {
     workflow_trust: Option<f64>,
     /// The end of the last window that was handled.
     handled_until: Option<Micros>,
+    /// The windows in a row in which nothing was ordered, and no change was on its way.
+    quiet_windows: u64,
     clock: Option<fn() -> Micros>,
 }
 
@@ -176,6 +189,7 @@ impl<'a> Controller<'a> {
             series: vec![Default::default(); tasks.len()],
             workflow_trust: None,
             handled_until: None,
+            quiet_windows: 0,
             clock: None,
         }
     }
@@ -187,7 +201,7 @@ impl<'a> Controller<'a> {
     }
 
     /// Returns whether this window has been handled already, by the run whose memory was [restored](Self::restore).
-    pub fn has_handled(&self, scores: &Scores) -> bool {
+    fn has_handled(&self, scores: &Scores) -> bool {
         self.handled_until.is_some_and(|until| scores.end <= until)
     }
 
@@ -215,8 +229,19 @@ impl<'a> Controller<'a> {
         let breakdowns = if is_new { self.find_breakdowns(&scores, inventory, &phases) } else { Vec::new() };
         let window = Window { scores: &scores, inventory, phases, breakdowns };
         let has_news = is_new && (inventory.is_some() || !scores.fresh.is_empty());
-        let orders =
-            tasks.clone().filter(|_| has_news).filter_map(|task| self.attend_to(&window, task, carry_out)).collect();
+        let mut orders = Vec::new();
+        for task in tasks.clone().filter(|_| has_news) {
+            let seen = self.observe(&window, task);
+            let is_well = !seen.observed.has_any(&observing::TROUBLE) && !seen.lacks_data;
+            let order = self.attend_to(&window, task, seen, carry_out);
+            let seeks_place =
+                order.as_ref().is_some_and(|order| matches!(self.action(order), Action::Migrate | Action::Redeploy));
+            self.tasks[task].well_windows = if is_well && !seeks_place { self.tasks[task].well_windows + 1 } else { 0 };
+            orders.extend(order);
+        }
+        if has_news {
+            self.note_rest(&scores);
+        }
         let Window { phases, breakdowns, .. } = window;
         if is_new {
             self.remember_trust(&scores);
@@ -233,14 +258,41 @@ impl<'a> Controller<'a> {
         }
     }
 
-    /// Observes a task, and has the action of the first rule that holds carried out if it can be.
-    fn attend_to(&mut self, window: &Window, task: usize, carry_out: Actuator) -> Option<Order> {
-        let seen = self.observe(window, task);
+    /// Closes the books of the tasks that have stayed well, once all has been at rest for longer than a series is waited for.
+    /// Whatever trouble comes next is then due to another load, and not to an action, so it cannot be part of a flap.
+    fn note_rest(&mut self, scores: &Scores) {
+        let is_quiet = (0..self.clusters.len()).all(|cluster| !self.is_held(cluster, scores));
+        self.quiet_windows = if is_quiet { self.quiet_windows + 1 } else { 0 };
+        if self.quiet_windows <= self.orchestrator.patience {
+            return;
+        }
+        let well = Vec::from_iter(
+            (0..self.tasks.len()).filter(|&task| self.tasks[task].well_windows >= self.orchestrator.patience),
+        );
+        for &task in &well {
+            self.tasks[task].reopen_remedies();
+            self.tasks[task].backstop.settle();
+        }
+        for (index, cluster) in self.clusters.iter_mut().enumerate() {
+            let is_well_there =
+                |(task, placement): (usize, &Placement)| placement.cluster != index || well.contains(&task);
+            if self.configuration.tasks.iter().enumerate().all(is_well_there) {
+                cluster.backstop.settle();
+                cluster.unjoined = 0;
+            }
+        }
+    }
+
+    /// Has the action of the first rule that holds for a task carried out, if it can be.
+    fn attend_to(&mut self, window: &Window, task: usize, seen: Seen, carry_out: Actuator) -> Option<Order> {
         let cluster = self.configuration.tasks[task].cluster;
         let is_held = self.is_held(cluster, window.scores);
-        if !is_held && !seen.lacks_data {
-            self.tasks[task].learn(seen.observed, window.scores.tasks[task], self.orchestrator.patience);
+        let is_before = |time: Option<Micros>| time.is_some_and(|time| window.scores.start < time);
+        let memory = &mut self.tasks[task];
+        if let Some(trust) = window.scores.tasks[task].filter(|_| !is_before(memory.steady_from) && !seen.lacks_data) {
+            memory.trust.add(trust);
         }
+        let gives_way = is_before(memory.retry_from);
         let mut order = Order {
             task,
             rule: self.orchestrator.first_rule(task, seen.observed)?,
@@ -255,11 +307,12 @@ impl<'a> Controller<'a> {
         };
         let planned = match self.action(&order) {
             _ if is_held => held(format!("a change on `{}` is on its way", self.orchestrator.clusters[cluster].name)),
+            _ if gives_way => held("its last action failed, and other tasks go first"),
             _ if seen.lacks_data => held("some of its data is missing"),
             Action::AddNode => self.add_node(window, &mut order),
             Action::RemoveNode => self.remove_node(window, &mut order),
             _ if window.inventory.is_some_and(|inventory| inventory.tasks[task].is_updating) => {
-                held("its service is being updated")
+                held("an update of its service is under way, or is paused")
             }
             Action::ScaleUp | Action::ScaleDown => self.scale(window, &mut order),
             Action::Migrate => self.migrate(window, &mut order),
@@ -311,31 +364,43 @@ impl<'a> Controller<'a> {
         let sources = movers.iter().map(|&mover| self.configuration.tasks[mover].cluster);
         let affected = BTreeSet::from_iter(sources.chain([order.cluster, destination]));
         affected.iter().for_each(|&cluster| self.hold(cluster, scores.end));
+        let held_until = self.clusters[order.cluster].held_until;
+        let action = self.action(order);
         // What follows from an action must not be taken for a change of load, or actions could set each other off.
+        let bears_on_all = matches!(action, Action::Migrate | Action::Redeploy);
         for (task, placement) in self.tasks.iter_mut().zip(&self.configuration.tasks) {
-            if affected.contains(&placement.cluster) {
-                task.forget_baseline();
+            if bears_on_all || affected.contains(&placement.cluster) {
+                task.trust = Default::default();
+                task.steady_from = held_until;
             }
+        }
+        let task = &mut self.tasks[order.task];
+        if outcome.is_failure() {
+            task.retry_from = held_until.map(|until| until.saturating_add(scores.end - scores.start));
+        }
+        match (outcome, action) {
+            (Outcome::Ordered | Outcome::Undone(_), Action::Migrate) | (Outcome::Undone(_), _) => {
+                task.tried.extend([order.cluster, destination])
+            }
+            (Outcome::Ordered, Action::Redeploy) => task.was_restarted |= order.observed.has_any(&observing::BROKEN),
+            (Outcome::Ordered, _) => self.record_resizing(scores, order),
+            _ => {}
         }
         if *outcome != Outcome::Ordered {
             return;
         }
-        let action = self.action(order);
-        let task = &mut self.tasks[order.task];
-        match action {
-            Action::AddNode | Action::RemoveNode => self.clusters[order.cluster].nodes.trust_order(),
-            Action::ScaleUp | Action::ScaleDown => task.replicas.trust_order(),
-            Action::Migrate => task.tried.extend([order.cluster, destination]),
-            Action::Redeploy => task.was_restarted |= order.observed.has_any(&observing::BROKEN),
-        }
         self.configuration.clone_from(&order.configuration);
     }
 
-    /// Returns what the controller would remember if the order had this outcome. It is what to store before an order is
-    /// carried out, in case the run ends meanwhile.
-    pub fn memory_after(&self, scores: &Scores, order: &Order, outcome: &Outcome) -> Memory {
+    /// Returns what to store before an order is carried out, in case the run ends meanwhile. Unless the next run
+    /// `can_finish` it, it counts as failed.
+    pub fn memory_during(&self, scores: &Scores, order: &Order, can_finish: bool) -> Memory {
         let mut after = self.clone();
-        after.record(scores, order, outcome);
+        after.record(
+            scores,
+            order,
+            &if can_finish { Outcome::Ordered } else { Outcome::Failed("it was cut short".into()) },
+        );
         after.memory()
     }
 }

@@ -7,6 +7,8 @@ use crate::trust::series::SeriesKey;
 
 /// The observations of a breakdown.
 pub const BROKEN: [Observation; 2] = [Observation::TaskGone, Observation::TaskFailing];
+/// Those, and the observations of an overload.
+pub const TROUBLE: [Observation; 4] = [BROKEN[0], BROKEN[1], Observation::TaskOverloaded, Observation::NodeOverloaded];
 
 /// What is seen of a task.
 pub struct Seen {
@@ -50,7 +52,8 @@ impl Controller<'_> {
         let is_running = phases[task] == Phase::Running;
         // The last samples of a task that is gone say nothing of it.
         let is_measured = is_running && !is_gone;
-        let hosts = scores.nodes(|subject| subject.task == Some(task));
+        // An action is for the task's own cluster, so nodes elsewhere do not count.
+        let hosts = scores.nodes(|subject| subject.task == Some(task) && subject.cluster == placement.cluster);
         let is_own = |subject: &SeriesKey| is_measured && subject.task == Some(task);
         let is_of_host = |subject: &SeriesKey| {
             is_measured && subject.task.is_none() && hosts.contains(&(subject.cluster, &*subject.node))
@@ -59,7 +62,12 @@ impl Controller<'_> {
         let violations =
             Vec::from_iter(scores.violations.iter().filter(|violation| concerns(&violation.subject)).cloned());
         let own = self.load(window, &violations, is_own);
-        let of_hosts = self.load(window, &violations, is_of_host);
+        // A replica that finds no room needs a node as much as one that is short of CPU, unless it is to go anyway.
+        let lacks_room = is_running && !own.is_under && inventory.is_some_and(|it| it.tasks[task].lacks_room);
+        let of_hosts = match lacks_room {
+            true => Load { is_over: true, is_under: false, is_severe: true },
+            false => self.load(window, &violations, is_of_host),
+        };
 
         let average = self.tasks[task].trust;
         let band = average.band(orchestrator.tolerance) + EPSILON;
@@ -85,10 +93,13 @@ impl Controller<'_> {
             (Observation::TaskCanShrink, is_scalable && placement.replicas > *replicas.start()),
             (Observation::TaskGone, is_gone),
             (Observation::TaskFailing, breakdowns().any(|breakdown| breakdown.failures.is_some())),
+            (Observation::TooFewReplicas, is_running && placement.replicas < *replicas.start()),
         ]);
+        let can_migrate = observed.has_any(&TROUBLE) && self.find_migration(window, task, observed).is_ok();
+        let observed = observed.with(Observation::CanMigrate, can_migrate);
         let has_stopped =
             self.series[task].has_stopped || scores.gaps.iter().any(|gap| gap.has_stopped && is_of_host(&gap.subject));
-        let lacks_data = (is_measured && hosts.is_empty()) || (is_running && has_stopped);
+        let lacks_data = (is_measured && !scores.has_samples(task)) || (is_running && has_stopped);
         Seen { observed, violations, average_trust: average.mean(), lacks_data }
     }
 }

@@ -1,14 +1,19 @@
 //! Plans the actions that put tasks in a place: a migration (section 5.2.2), and a redeployment (Algorithm 2's
 //! `findNewDeployment`). An error says why one is held or impossible.
 
-use super::observing::BROKEN;
+use super::observing::{BROKEN, TROUBLE};
 use super::{Controller, Order, Outcome, Phase, Placement, Window, held, impossible, is_node_of};
-use crate::policy::Observation;
+use crate::policy::{Observation, Observations};
 use crate::trust::scores::{Scores, mean};
 use crate::trust::series::SeriesKey;
 
 fn is_overloaded(scores: &Scores, cluster: usize) -> bool {
     scores.violations.iter().any(|violation| violation.is_above && is_node_of(cluster, &violation.subject))
+}
+
+fn send(order: &mut Order, cluster: usize, movers: Vec<usize>) {
+    movers.iter().for_each(|&task| order.configuration.tasks[task].cluster = cluster);
+    order.destination = Some((cluster, movers));
 }
 
 /// Returns the first choice that works. Otherwise it returns the first hold, since that one may work later, or else the
@@ -56,6 +61,16 @@ impl Controller<'_> {
         let scores = window.scores;
         let name = &self.orchestrator.clusters[cluster].name;
         movers.iter().try_for_each(|&task| self.require_no_obstacle(window, task, cluster))?;
+        let most = |task: usize, cluster: usize| *self.orchestrator.replicas(task, cluster).end();
+        for &task in movers {
+            let Placement { cluster: here, replicas } = self.configuration.tasks[task];
+            if replicas.min(most(task, here)) > most(task, cluster) {
+                return impossible(format!(
+                    "`{name}` cannot have {replicas} replicas of `{}`",
+                    self.orchestrator.tasks[task].name
+                ));
+            }
+        }
         // The tasks and the nodes of a cluster each report its load, and the larger total counts.
         let load = |is_selected: &dyn Fn(&SeriesKey) -> bool| scores.total(self.orchestrator.load, is_selected);
         let of_tasks = load(&|subject| subject.cluster == cluster && subject.task.is_some());
@@ -79,38 +94,35 @@ impl Controller<'_> {
         Ok(())
     }
 
-    fn send(&self, order: &mut Order, cluster: usize, movers: Vec<usize>) {
-        for &task in &movers {
-            let placement = &mut order.configuration.tasks[task];
-            placement.cluster = cluster;
-            if self.orchestrator.tasks[task].is_scalable {
-                placement.replicas = placement.replicas.min(*self.orchestrator.replicas(task, cluster).end());
-            }
-        }
-        order.destination = Some((cluster, movers));
+    pub(super) fn migrate(&self, window: &Window, order: &mut Order) -> Result<(), Outcome> {
+        let (cluster, movers) = self.find_migration(window, order.task, order.observed)?;
+        send(order, cluster, movers);
+        Ok(())
     }
 
     /// Chooses the target of a migration and the tasks that move. The whole workflow moves if the cluster's trust has
     /// collapsed and it fits somewhere. Otherwise the task moves with its dependants.
-    pub(super) fn migrate(&self, window: &Window, order: &mut Order) -> Result<(), Outcome> {
+    pub(super) fn find_migration(
+        &self,
+        window: &Window,
+        task: usize,
+        observed: Observations,
+    ) -> Result<(usize, Vec<usize>), Outcome> {
         let scores = window.scores;
-        let here = order.cluster;
-        let task = order.task;
-        if self.clusters[here].nodes.is_in_doubt(self.configuration.nodes[here]) {
-            return held(format!(
-                "a node of `{}` is silent, and may have to be replaced",
-                self.orchestrator.clusters[here].name
-            ));
+        let here = self.configuration.tasks[task].cluster;
+        if self.orchestrator.tasks[task].is_pinned {
+            return impossible("it is pinned");
         }
+        self.require_known_nodes(here)?;
         let fall = self.clusters[here].trust.zip(scores.of_cluster(here)).map(|(before, now)| before - now);
         let has_collapsed =
-            order.observed.has(Observation::TrustFell) && fall.is_some_and(|fall| fall > self.orchestrator.collapse);
+            observed.has(Observation::TrustFell) && fall.is_some_and(|fall| fall > self.orchestrator.collapse);
         let targets = self.others_by(scores, here, |cluster| self.recent_trust(scores, cluster));
         let extents = [true, false].into_iter().filter(|&is_whole| has_collapsed || !is_whole);
         let attempt = |is_whole: bool, cluster: usize| {
             if self.tasks[task].tried.contains(&cluster) {
                 let name = &self.orchestrator.clusters[cluster].name;
-                return impossible(format!("it has been on `{name}` since its trouble began"));
+                return impossible(format!("`{name}` has been tried since its trouble began"));
             }
             let moves = |&other: &usize| {
                 (is_whole || other == task || self.dependants[task].contains(&other))
@@ -119,19 +131,13 @@ impl Controller<'_> {
             };
             let movers = Vec::from_iter((0..self.tasks.len()).filter(moves));
             if movers.is_empty() {
-                return impossible(if self.orchestrator.tasks[task].is_pinned {
-                    "it is pinned"
-                } else {
-                    "nothing is left to move"
-                });
+                return impossible("nothing is left to move");
             }
             self.require_room(window, cluster, &movers).map(|()| (cluster, movers))
         };
         let attempts = extents.flat_map(|is_whole| targets.iter().map(move |&cluster| attempt(is_whole, cluster)));
         let alone = || Outcome::Impossible("there is no other cluster".into());
-        let (cluster, movers) = first_that_works(attempts).map_err(|refusal| refusal.unwrap_or_else(alone))?;
-        self.send(order, cluster, movers);
-        Ok(())
+        first_that_works(attempts).map_err(|refusal| refusal.unwrap_or_else(alone))
     }
 
     /// Estimates a task's trust on a cluster: by its record there, or else by the metrics of the nodes, or else by the
@@ -163,15 +169,15 @@ impl Controller<'_> {
         let expected = |cluster| self.expected_trust(scores, task, cluster);
         let is_better = |&cluster: &usize| {
             let gain = expected(cluster).zip(scores.tasks[task]).map(|(there, here)| there - here);
-            self.can_move(window, task) && gain.is_some_and(|gain| gain > self.orchestrator.tolerance)
+            self.can_move(window, task)
+                && !self.tasks[task].tried.contains(&cluster)
+                && gain.is_some_and(|gain| gain > self.orchestrator.tolerance)
         };
         let better = self.others_by(scores, order.cluster, expected).into_iter().filter(is_better);
-        let is_in_trouble =
-            is_broken || order.observed.has_any(&[Observation::TaskOverloaded, Observation::NodeOverloaded]);
         match first_that_works(better.map(|cluster| self.require_room(window, cluster, &[task]).map(|()| cluster))) {
-            Ok(cluster) => self.send(order, cluster, vec![task]),
+            Ok(cluster) => send(order, cluster, vec![task]),
             Err(Some(hold @ Outcome::Held(_))) => return Err(hold),
-            Err(_) if order.observed.has(Observation::TrustFell) && !is_in_trouble => {
+            Err(_) if order.observed.has(Observation::TrustFell) && !order.observed.has_any(&TROUBLE) => {
                 return impossible("there is no better place");
             }
             Err(_) => self.require_no_obstacle(window, task, order.cluster)?,

@@ -1,17 +1,11 @@
-//! Turns orders into changes of a swarm's objects, and makes those changes.
+//! Changes one node or service of a swarm.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::engine::{Engine, Trouble};
-use super::objects::{Constraint, Node, Service};
-use super::snapshot::Snapshot;
-use crate::policy::Action;
-use crate::trust::Order;
+use super::objects::{Node, Service};
 
-const REPLICAS: &str = "/Mode/Replicated/Replicas";
-const CONSTRAINTS: &str = "/TaskTemplate/Placement/Constraints";
-const FORCE_UPDATE: &str = "/TaskTemplate/ForceUpdate";
 /// How often an update is tried while Swarm itself keeps giving the object a new version.
 const TRIES: usize = 3;
 
@@ -28,27 +22,54 @@ struct Edit {
 pub struct Change {
     /// The object's path in the API.
     path: String,
+    /// The version that the object had when the change was planned.
+    version: Json,
     edits: Vec<Edit>,
 }
 
 impl Change {
-    fn of_node(node: &Node, from: &str, to: &str) -> Self {
+    pub(super) fn of_node(node: &Node, from: &str, to: &str) -> Self {
         let edit = Edit { field: "/Availability".into(), from: from.into(), to: to.into() };
-        Change { path: format!("nodes/{}", node.id), edits: vec![edit] }
+        Change { path: format!("nodes/{}", node.id), version: node.version.clone(), edits: vec![edit] }
     }
 
-    fn of_service(service: &Service, values: Vec<(&str, Json)>) -> Self {
+    pub(super) fn of_service(service: &Service, values: Vec<(&str, Json)>) -> Self {
         let edit =
             |(field, to): (&str, Json)| Edit { field: field.into(), from: value_of(&service.spec, field).clone(), to };
-        Change { path: format!("services/{}", service.id), edits: values.into_iter().map(edit).collect() }
+        Change {
+            path: format!("services/{}", service.id),
+            version: service.version.clone(),
+            edits: values.into_iter().map(edit).collect(),
+        }
     }
 
     fn is_made(&self, object: &Json) -> bool {
         self.edits.iter().all(|edit| *value_of(&object["Spec"], &edit.field) == edit.to)
     }
 
+    /// Returns the change that takes this one back.
+    pub(super) fn reversed(&self) -> Self {
+        let reversed = |Edit { field, from, to }: Edit| Edit { field, from: to, to: from };
+        Change { edits: self.edits.iter().cloned().map(reversed).collect(), ..self.clone() }
+    }
+
+    /// Makes a change that an earlier run has planned. Its grounds may be long gone, so it is refused if the object has
+    /// been changed in any way. A node is never drained, since anything may have been put on it.
+    pub fn finish(&self, engine: &Engine) -> Result<(), Trouble> {
+        let object: Json = engine.get(&self.path)?;
+        if self.is_made(&object) {
+            Ok(())
+        } else if object["Version"] != self.version {
+            Err(Trouble::Conflict(format!("`{}` has been changed meanwhile", self.path)))
+        } else if self.edits.iter().any(|edit| edit.to == "drain") {
+            Err(Trouble::Conflict("the node may be needed by now".into()))
+        } else {
+            self.make(engine)
+        }
+    }
+
     /// Makes the change, unless it has been made. It is refused if someone has given a field another value meanwhile.
-    pub fn make(&self, engine: &Engine) -> Result<(), Trouble> {
+    pub(super) fn make(&self, engine: &Engine) -> Result<(), Trouble> {
         let mut tries = 0;
         loop {
             let mut object: Json = engine.get(&self.path)?;
@@ -77,44 +98,4 @@ impl Change {
 
 fn value_of<'j>(spec: &'j Json, field: &str) -> &'j Json {
     spec.pointer(field).unwrap_or(&Json::Null)
-}
-
-impl Snapshot<'_> {
-    /// Returns the changes that carry out an order which was planned on this snapshot's inventory. There is none for a
-    /// node that has to be provisioned.
-    pub fn changes(&self, order: &Order) -> Vec<Change> {
-        let clusters = &self.orchestrator.clusters;
-        let action = self.orchestrator.rules[order.rule].action;
-        let replicas = |task: usize| (REPLICAS, json!(order.configuration.tasks[task].replicas));
-        let change = |task: usize| {
-            let service = self.service(task)?;
-            let mut values = Vec::new();
-            if let Some((target, _)) = order.destination {
-                let is_kept = |text: &&str| !clusters.iter().any(|cluster| Constraint::parse(text).selects(cluster));
-                let kept = service.constraints().filter(is_kept).map(String::from);
-                values.push((CONSTRAINTS, kept.chain([Constraint::text_for(&clusters[target])]).collect()));
-            }
-            if action == Action::Redeploy {
-                values.push((FORCE_UPDATE, json!(value_of(&service.spec, FORCE_UPDATE).as_u64().unwrap_or(0) + 1)));
-            }
-            values.extend(service.replicas().map(|_| replicas(task)));
-            Some(Change::of_service(service, values))
-        };
-        let cluster = &clusters[order.cluster];
-        match (action, &order.destination) {
-            (Action::AddNode, _) => {
-                Vec::from_iter(self.standby_node(cluster).map(|node| Change::of_node(node, "drain", "active")))
-            }
-            (Action::RemoveNode, _) => {
-                Vec::from_iter(self.spare_node(cluster).map(|node| Change::of_node(node, "active", "drain")))
-            }
-            (_, None) => Vec::from_iter(change(order.task)),
-            (_, Some((_, movers))) => {
-                // The task whose rule applied goes last. If the engine refuses on the way, that rule applies again.
-                let mut movers = movers.clone();
-                movers.sort_by_key(|&task| task == order.task);
-                movers.into_iter().filter_map(change).collect()
-            }
-        }
-    }
 }

@@ -22,6 +22,17 @@ pub enum Trouble {
     Conflict(String),
 }
 
+impl Trouble {
+    /// Returns whether the same request may well work later, as it does once the managers have a leader again.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Trouble::Outage(_) => true,
+            Trouble::Refusal(status, why) => *status >= 500 && !why.contains("not a swarm manager"),
+            Trouble::Conflict(_) => false,
+        }
+    }
+}
+
 impl std::fmt::Display for Trouble {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
@@ -66,7 +77,7 @@ impl Engine {
     pub(super) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Trouble> {
         let body = body_of(self.agent.get(format!("{}/{path}", self.origin)).call())?;
         serde_json::from_slice(&body)
-            .map_err(|cause| Trouble::Conflict(format!("the reply to `/{path}` is not Docker's: {cause}")))
+            .map_err(|cause| Trouble::Outage(format!("the reply to `/{path}` is not Docker's: {cause}")))
     }
 
     pub(super) fn post(&self, path: &str, body: &Json) -> Result<(), Trouble> {

@@ -7,6 +7,7 @@ mod changes;
 mod engine;
 mod lease;
 mod objects;
+mod orders;
 mod scheduling;
 mod snapshot;
 #[cfg(unix)]

@@ -24,6 +24,8 @@ fn resources(json: &Json) -> Resources {
 pub struct Node {
     #[serde(rename = "ID")]
     pub id: String,
+    #[serde(default)]
+    pub version: Json,
     spec: Json,
     #[serde(default)]
     description: Json,
@@ -90,6 +92,8 @@ impl Node {
 }
 
 const NODE_LABELS: &str = "node.labels.";
+/// Files that are often mounted, and tie a service to no node.
+const ON_EVERY_NODE: [&str; 3] = ["/etc/localtime", "/etc/timezone", "/var/run/docker.sock"];
 
 /// A placement constraint, such as `node.role != manager`.
 pub struct Constraint<'a> {
@@ -119,6 +123,8 @@ impl<'a> Constraint<'a> {
 pub struct Service {
     #[serde(rename = "ID")]
     pub id: String,
+    #[serde(default)]
+    pub version: Json,
     pub spec: Json,
     #[serde(default)]
     update_status: Json,
@@ -138,8 +144,12 @@ impl Service {
         self.spec["Mode"]["Global"].is_object()
     }
 
+    /// A paused update counts too, since any change of the service would resume it.
     pub fn is_updating(&self) -> bool {
-        matches!(self.update_status["State"].as_str(), Some("updating" | "rollback_started"))
+        matches!(
+            self.update_status["State"].as_str(),
+            Some("updating" | "paused" | "rollback_started" | "rollback_paused")
+        )
     }
 
     fn placement(&self) -> &Json {
@@ -150,33 +160,58 @@ impl Service {
         items(&self.placement()["Constraints"]).filter_map(Json::as_str)
     }
 
-    /// The most replicas that one node can take. A port of the host can be bound once.
     pub fn most_on_a_node(&self) -> usize {
-        let binds_host = |port: &Json| port["PublishMode"] == "host" && port["PublishedPort"].as_u64() > Some(0);
-        match self.placement()["MaxReplicas"].as_u64() {
-            _ if items(&self.spec["EndpointSpec"]["Ports"]).any(binds_host) => 1,
-            None | Some(0) => usize::MAX,
-            Some(most) => most as usize,
-        }
+        self.placement()["MaxReplicas"].as_u64().filter(|&most| most > 0).map_or(usize::MAX, |most| most as usize)
+    }
+
+    /// Iterates over the ports that each replica binds on its node, with their protocols.
+    pub fn host_ports(&self) -> impl Iterator<Item = (u64, &str)> {
+        let in_host_mode = items(&self.spec["EndpointSpec"]["Ports"]).filter(|port| port["PublishMode"] == "host");
+        in_host_mode.filter_map(|port| {
+            Some((port["PublishedPort"].as_u64().filter(|&it| it > 0)?, port["Protocol"].as_str().unwrap_or("tcp")))
+        })
+    }
+
+    /// Returns whether it reserves resources such as GPUs, which are not counted here.
+    pub fn reserves_devices(&self) -> bool {
+        items(&self.spec["TaskTemplate"]["Resources"]["Reservations"]["GenericResources"]).next().is_some()
     }
 
     pub fn reservations(&self) -> Resources {
         resources(&self.spec["TaskTemplate"]["Resources"]["Reservations"])
     }
 
-    /// Returns whether it writes to storage of the node, which a replica on another node would not find.
-    pub fn has_local_data(&self) -> bool {
-        let is_local = |mount: &Json| {
+    fn mounts(&self) -> impl Iterator<Item = &Json> {
+        items(&self.spec["TaskTemplate"]["ContainerSpec"]["Mounts"])
+    }
+
+    /// Iterates over its mounts of the node's own storage, whose files a replica on another node would not find.
+    fn local_mounts(&self) -> impl Iterator<Item = &Json> {
+        self.mounts().filter(|mount| {
             let driver = &mount["VolumeOptions"]["DriverConfig"];
             let is_builtin = matches!(driver["Name"].as_str(), None | Some("" | "local"));
             let is_remote = matches!(driver["Options"]["type"].as_str(), Some("nfs" | "nfs4" | "cifs"));
             match mount["Type"].as_str() {
                 Some("volume") => is_builtin && !is_remote,
-                kind => matches!(kind, None | Some("bind")),
+                kind => {
+                    matches!(kind, None | Some("bind"))
+                        && !mount["Source"].as_str().is_some_and(|path| ON_EVERY_NODE.contains(&path))
+                }
             }
-        };
-        items(&self.spec["TaskTemplate"]["ContainerSpec"]["Mounts"])
-            .any(|mount| mount["ReadOnly"] != true && is_local(mount))
+        })
+    }
+
+    pub fn has_local_data(&self) -> bool {
+        self.local_mounts().next().is_some()
+    }
+
+    pub fn writes_local_data(&self) -> bool {
+        self.local_mounts().any(|mount| mount["ReadOnly"] != true)
+    }
+
+    /// Returns whether it has a volume with no name, which is lost with its replica.
+    pub fn has_anonymous_volume(&self) -> bool {
+        self.mounts().any(|mount| mount["Type"] == "volume" && mount["Source"].as_str().is_none_or(str::is_empty))
     }
 }
 
@@ -184,6 +219,8 @@ impl Service {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Replica {
+    #[serde(rename = "ID", default)]
+    pub id: String,
     #[serde(rename = "ServiceID", default)]
     pub service: String,
     #[serde(rename = "NodeID", default)]
@@ -208,6 +245,15 @@ impl Replica {
 
     pub fn is_running(&self) -> bool {
         self.is_live() && self.state() == "running"
+    }
+
+    /// Returns whether the scheduler has tried it, and found no node.
+    pub fn lacks_room(&self) -> bool {
+        self.is_live() && self.state() == "pending" && self.error().starts_with("no suitable node")
+    }
+
+    pub fn error(&self) -> &str {
+        self.status["Err"].as_str().unwrap_or_default()
     }
 
     pub fn has_failed(&self) -> bool {

@@ -20,7 +20,10 @@ impl<'s> Host<'s> {
     fn has_room_for(&self, service: &Service) -> bool {
         let fits =
             self.free.iter().zip(service.reservations()).all(|(free, reserved)| reserved == 0 || reserved <= *free);
-        fits && self.services.iter().filter(|other| other.id == service.id).count() < service.most_on_a_node()
+        let shares_port = |other: &&Service| other.host_ports().any(|port| service.host_ports().any(|own| own == port));
+        fits && !service.reserves_devices()
+            && !self.services.iter().any(shares_port)
+            && self.services.iter().filter(|other| other.id == service.id).count() < service.most_on_a_node()
     }
 }
 
@@ -55,14 +58,32 @@ impl Snapshot<'_> {
         })
     }
 
+    /// Returns whether a new replica of the service would find the data that its last one has.
+    pub(super) fn keeps_data_in_place(&self, service: &Service) -> bool {
+        let meets_all = |node: &&Node| service.constraints().all(|text| node.meets(&Constraint::parse(text)));
+        let mut eligible = self.nodes.iter().filter(|node| node.is_active()).filter(meets_all);
+        let last =
+            self.replicas_of(service).filter(|replica| !replica.node.is_empty()).max_by_key(|replica| replica.since());
+        !service.has_anonymous_volume()
+            && (!service.has_local_data() || eligible.all(|node| last.is_some_and(|last| last.node == node.id)))
+    }
+
     /// Returns the node of a cluster whose draining would do least harm. It must evict only replicas of the spec's
-    /// services, which keep no data there and fit elsewhere. A global service is meant to follow the nodes.
+    /// services, which have no data there and fit elsewhere. A global service is meant to follow the nodes, if it stores
+    /// nothing and goes on in the cluster.
     pub(super) fn spare_node<'s>(&'s self, cluster: &Cluster) -> Option<&'s Node> {
         let evicted = |node: &'s Node| self.services_on(node).filter(|service| !service.is_global());
         let is_named = |service: &Service| self.orchestrator.tasks.iter().any(|task| task.service == service.name());
         let can_be_spared = |&node: &&'s Node| {
-            evicted(node).all(|service| is_named(service) && !service.has_local_data())
-                && self.has_room(cluster, Some(node), evicted(node))
+            let runs_elsewhere = |service: &Service| {
+                let others = self.active_nodes(cluster).filter(|other| other.id != node.id);
+                others.flat_map(|other| self.services_on(other)).any(|other| other.id == service.id)
+            };
+            let can_go = |service: &Service| match service.is_global() {
+                true => !service.writes_local_data() && runs_elsewhere(service),
+                false => is_named(service) && !service.has_local_data() && !service.is_updating(),
+            };
+            self.services_on(node).all(can_go) && self.has_room(cluster, Some(node), evicted(node))
         };
         self.active_nodes(cluster)
             .filter(can_be_spared)

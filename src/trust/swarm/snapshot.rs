@@ -37,6 +37,11 @@ impl<'a> Snapshot<'a> {
         self.services.iter().find(|service| service.name() == self.orchestrator.tasks[task].service)
     }
 
+    /// Iterates over a service's replicas, past and present.
+    pub(super) fn replicas_of(&self, service: &Service) -> impl Iterator<Item = &Replica> {
+        self.replicas.iter().filter(|replica| replica.service == service.id)
+    }
+
     /// Iterates over the service of each live replica on a node.
     pub(super) fn services_on(&self, node: &Node) -> impl Iterator<Item = &Service> {
         self.tenants.get(&node.id).into_iter().flatten().map(|&position| &self.services[position])
@@ -93,28 +98,24 @@ impl<'a> Snapshot<'a> {
     }
 
     /// Says why a service cannot be deployed anew on a cluster, if it cannot.
-    fn obstacle(&self, task: usize, service: &Service, target: usize) -> Option<String> {
+    fn obstacle(&self, service: &Service, target: usize) -> Option<String> {
         let cluster = &self.orchestrator.clusters[target];
         let Some(here) = self.cluster_of(service) else { return Some("is kept on no cluster".into()) };
-        // A new replica may land on any node that is eligible.
-        let eligible = self.active_nodes(cluster).filter(|node| self.is_eligible(node, service)).count();
-        if service.has_local_data() && (target != here || eligible > 1) {
-            return Some("would leave its volume behind".into());
+        let keeps_data = if target == here { self.keeps_data_in_place(service) } else { !service.has_local_data() };
+        if !keeps_data {
+            return Some("could be parted from its volume or bind mount".into());
         }
-        let most = match self.orchestrator.tasks[task].is_scalable {
-            true => *self.orchestrator.replicas(task, target).end(),
-            false => usize::MAX,
+        let fits = match target == here {
+            true => self.active_nodes(cluster).any(|node| self.is_eligible(node, service)),
+            false => self.has_room(cluster, None, std::iter::repeat_n(service, service.replicas().unwrap_or(1))),
         };
-        let replicas = std::iter::repeat_n(service, service.replicas().unwrap_or(1).min(most));
-        (target != here && !self.has_room(cluster, None, replicas))
-            .then(|| format!("does not fit on the active nodes of `{}`", cluster.name))
+        (!fits).then(|| format!("does not fit on the active nodes of `{}`", cluster.name))
     }
 
     fn task_facts(&self, task: usize) -> TaskFacts {
         let clusters = 0..self.orchestrator.clusters.len();
         let service = self.service(task);
-        let replicas =
-            || self.replicas.iter().filter(|replica| service.is_some_and(|service| service.id == replica.service));
+        let replicas = || service.into_iter().flat_map(|service| self.replicas_of(service));
         let count = service.and_then(Service::replicas).unwrap_or(1);
         let has_finished = || replicas().max_by_key(|replica| replica.since()).is_some_and(Replica::has_finished);
         let phase = match replicas().any(Replica::is_live) {
@@ -122,14 +123,14 @@ impl<'a> Snapshot<'a> {
             false if has_finished() => Phase::Completed,
             _ => Phase::Running,
         };
-        let obstacle =
-            |target| service.map_or(Some("has no service".into()), |service| self.obstacle(task, service, target));
+        let obstacle = |target| service.map_or(Some("has no service".into()), |service| self.obstacle(service, target));
         let cluster =
             service.and_then(|service| self.cluster_of(service)).unwrap_or(self.orchestrator.tasks[task].cluster);
         TaskFacts {
             placement: Placement { cluster, replicas: count },
             phase,
             running: replicas().filter(|replica| replica.is_running()).count(),
+            lacks_room: replicas().any(Replica::lacks_room),
             is_updating: service.is_some_and(Service::is_updating),
             failures: replicas().filter(|replica| replica.has_failed()).filter_map(Replica::since).collect(),
             obstacles: clusters.map(obstacle).collect(),

@@ -22,7 +22,8 @@ impl Connector for Socket {
 
     fn connect(&self, details: &ConnectionDetails, _: Option<()>) -> Result<Option<Connection>, Error> {
         let buffers = LazyBuffers::new(details.config.input_buffer_size(), details.config.output_buffer_size());
-        Ok(Some(Connection { stream: UnixStream::connect(&self.0)?, buffers }))
+        let placed = |cause: std::io::Error| std::io::Error::other(format!("{}: {cause}", self.0.display()));
+        Ok(Some(Connection { stream: UnixStream::connect(&self.0).map_err(placed)?, buffers }))
     }
 }
 

@@ -8,7 +8,7 @@ use super::world::World;
 
 /// The steps that have no line. No event of the world is among them, so the model has to explain a run by its constant
 /// load alone.
-pub const UNLOGGED: [&str; 3] = ["end_hold", "start", "end_migration"];
+pub const UNLOGGED: [&str; 2] = ["end_hold", "start"];
 
 pub struct Log<'a> {
     orchestrator: &'a Orchestrator,
@@ -52,9 +52,11 @@ impl<'a> Log<'a> {
         self.loads(world, 0..self.orchestrator.clusters.len(), 0..self.orchestrator.tasks.len());
     }
 
-    /// Records that the controller has forgotten what it has tried for a task.
+    /// Records that the controller may have forgotten what it has tried for a task.
     pub fn new_trouble(&mut self, task: usize) {
-        self.line(Some(format!("new_trouble({})", self.orchestrator.tasks[task].name)), json!({}));
+        let name = &self.orchestrator.tasks[task].name;
+        let state = json!({ format!("tried[{name}]"): [], format!("was_restarted[{name}]"): false });
+        self.line(Some(format!("revise_remedies({name})")), state);
     }
 
     /// Records an order with what led to it. `world` is as the order leaves it.
@@ -75,6 +77,7 @@ impl<'a> Log<'a> {
             format!("{monitor}.task_load"): named([(TaskOverloaded, "Overloaded"), (TaskUnderloaded, "Underloaded")], "Normal"),
             format!("{monitor}.trend"): named([(TrustFell, "Below"), (TrustLevel, "Level")], "Above"),
             format!("{monitor}.is_severe"): order.observed.has(Severe),
+            format!("{monitor}.can_migrate"): order.observed.has(CanMigrate),
         });
         self.line(Some(format!("{monitor}.analyse")), seen);
         self.line(Some(format!("rule_{}({task})", order.rule + 1)), json!({}));
@@ -95,11 +98,11 @@ impl<'a> Log<'a> {
         };
         match (&order.outcome, rules[order.rule].action) {
             (Outcome::Impossible(_), _) => self.line(Some(format!("{monitor}.keep")), json!({})),
-            (Outcome::Held(_) | Outcome::Failed(_), _) => self.line(Some(format!("{monitor}.give_up")), json!({})),
+            (Outcome::Held(_), _) => self.line(Some(format!("{monitor}.give_up")), json!({})),
             (_, Action::Migrate) => {
                 self.line(Some(format!("{monitor}.move({target})")), moved(order.task));
                 for &mover in movers.iter().filter(|&&mover| mover != order.task) {
-                    self.line(Some(format!("follow({})", tasks[mover].name)), moved(mover));
+                    self.line(Some(format!("relocate({}, {target})", tasks[mover].name)), moved(mover));
                 }
             }
             (_, Action::Redeploy) => self.line(Some(format!("{monitor}.deploy_anew({target})")), moved(order.task)),

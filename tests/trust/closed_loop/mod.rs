@@ -73,10 +73,12 @@ impl Run<'_> {
         let configuration = &self.world.configuration;
         (0..tasks.len()).any(|task| {
             let placement = configuration.tasks[task];
+            let can_scale = self.world.work(task) == "Overloaded"
+                && placement.replicas < *self.orchestrator.replicas(task, placement.cluster).end();
             let can_add = match self.world.has_overloaded_host(task) {
                 true => configuration.nodes[placement.cluster] < clusters[placement.cluster].most_nodes,
                 false if self.world.work(task) != "Overloaded" => return false,
-                false => placement.replicas < *self.orchestrator.replicas(task, placement.cluster).end(),
+                false => can_scale,
             };
             let is_refused_migration = |order: &Order| {
                 order.task == task

@@ -4,9 +4,9 @@ use downbeat::policy::{Action, Observation};
 
 const SOUND: [&str; 7] = [
     "when node_overloaded and cluster_can_grow then add_node",
-    "when node_overloaded then migrate",
+    "when node_overloaded and can_migrate then migrate",
     "when task_overloaded and task_can_grow then scale_up",
-    "when task_overloaded then migrate",
+    "when node_overloaded or task_overloaded then migrate",
     "when node_underloaded and cluster_can_shrink then remove_node",
     "when task_underloaded and task_can_shrink then scale_down",
     "when trust_fell then redeploy",
