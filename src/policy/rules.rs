@@ -35,7 +35,7 @@ pub enum Observation {
     TaskCanGrow,
     /// The task is scalable, and has more replicas than it needs to have.
     TaskCanShrink,
-    /// The task should be running, and no replica is.
+    /// The task should be running, and no replica is, nor waits for a node that has room.
     TaskGone,
     /// The task's failure rate is above its limit.
     TaskFailing,

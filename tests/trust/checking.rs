@@ -46,6 +46,7 @@ fn each_harmful_policy_fails_its_own_claim() {
         ("15..80", &[grow, migrate, scale, "when trust_fell or trust_level then redeploy"], "completes no_flapping"),
         ("15..80", &[grow, migrate, scale, "when waiting then redeploy"], "completes no_flapping"),
         ("15..80", &[grow, migrate, scale, "when task_gone then redeploy"], ""),
+        ("15..80", &["when task_gone then redeploy", grow, migrate, scale], ""),
         ("15..80", &[grow, migrate, scale, "when node_underloaded then remove_node"], "within_capacity"),
         ("15..80", &["when scalable and node_overloaded then scale_up", grow, migrate, scale], "overload_answered"),
         ("15..80", &["when node_overloaded or task_overloaded then migrate"], "overload_answered"),

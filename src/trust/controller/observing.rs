@@ -91,7 +91,7 @@ impl Controller<'_> {
             (Observation::Completed, phases[task] == Phase::Completed),
             (Observation::TaskCanGrow, is_scalable && placement.replicas < *replicas.end()),
             (Observation::TaskCanShrink, is_scalable && placement.replicas > *replicas.start()),
-            (Observation::TaskGone, is_gone),
+            (Observation::TaskGone, is_gone && !lacks_room),
             (Observation::TaskFailing, breakdowns().any(|breakdown| breakdown.failures.is_some())),
             (Observation::TooFewReplicas, is_running && placement.replicas < *replicas.start()),
         ]);
