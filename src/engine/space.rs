@@ -54,8 +54,8 @@ pub trait Space {
     /// Returns a *fair core* of `within`: a subset that holds all of its fair cycles, and from each of whose states one
     /// of them can be reached inside the subset. Only the steps in `using` count.
     fn fair_core(&mut self, within: &Self::Set, using: &StepSet, fairness: &[Constraint]) -> Result<Self::Set, Stop>;
-    /// Returns a set from each of whose states a fair cycle can be reached inside it, and which is empty only if there is
-    /// no fair cycle. Unlike a fair core it need not hold them all, which can make it far cheaper.
+    /// Returns a set from each of whose states a fair cycle can be reached inside it, and which is empty only if there
+    /// is no fair cycle. Unlike a fair core it need not hold them all, which can make it far cheaper.
     fn some_fair_core(&mut self, using: &StepSet, fairness: &[Constraint]) -> Result<Self::Set, Stop> {
         self.fair_core(&self.everything(), using, fairness)
     }

@@ -1,5 +1,5 @@
-//! Prints built syntax trees as `.orch` source: the topologies and protocols of other formats, and the closed loop of an
-//! orchestrator. What is printed is the tree that is compiled.
+//! Prints built syntax trees as `.orch` source: the topologies and protocols of other formats, and the closed loop of
+//! an orchestrator. What is printed is the tree that is compiled.
 
 use std::sync::Arc;
 

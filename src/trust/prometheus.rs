@@ -33,7 +33,7 @@ struct Series {
     metric: usize,
     /// Its cluster, node and task.
     place: [String; 3],
-    /// All its labels, which tell it from other series in the same place.
+    /// Its other labels, which tell it from other series in the same place. With none, a query has joined the replicas.
     labels: String,
     points: Vec<(Micros, f64)>,
 }
@@ -208,7 +208,9 @@ impl<'a> Prometheus<'a> {
                 }
                 let place =
                     query.labels.each_ref().map(|label| found["metric"][label].as_str().unwrap_or_default().to_owned());
-                let labels = format!("{:?}", BTreeMap::from_iter(found["metric"].as_object().into_iter().flatten()));
+                let others =
+                    found["metric"].as_object().into_iter().flatten().filter(|(key, _)| !query.labels.contains(key));
+                let labels = BTreeMap::from_iter(others).iter().map(|(key, value)| format!("{key}={value},")).collect();
                 chunk.series.push(Series { metric, place, labels, points });
             }
             chunk.warnings.extend(warnings.iter().map(|why| named(why)));

@@ -8,8 +8,8 @@ use super::series::SeriesKey;
 use super::time::Micros;
 use crate::policy::Orchestrator;
 
-/// When each metric was first reported by a task (`true`), and by a node (`false`). Samples are read ahead of the window
-/// that is scored, so without the time a score would depend on how far.
+/// When each metric was first reported by a task (`true`), and by a node (`false`). Samples are read ahead of the
+/// window that is scored, so without the time a score would depend on how far.
 pub type Reported = std::collections::BTreeMap<(bool, usize), Micros>;
 
 /// The summary of one series in one window.

@@ -131,8 +131,8 @@ impl Series {
     }
 }
 
-/// Reads a window from all series of one subject. Of those that have a new sample the worst counts, which is the highest
-/// load or the least progress. A mean of them could hide an overload behind a pod that has just started.
+/// Reads a window from all series of one subject. Of those that have a new sample the worst counts, which is the
+/// highest load or the least progress. A mean of them could hide an overload behind a pod that has just started.
 fn read_worst(sources: &mut [&mut Series], orchestrator: &Orchestrator, start: Micros, end: Micros) -> Option<Reading> {
     let is_repeated = sources.iter().any(|source| source.was_violated);
     let badness = |reading: &Reading| {

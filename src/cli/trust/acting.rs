@@ -36,8 +36,8 @@ pub struct Arguments {
     /// How long another orchestrator has to wait for the swarm if this one is killed
     #[arg(long, value_name = "SECONDS", value_parser = lease_length, default_value = "15", requires = "swarm")]
     lease: Duration,
-    /// Keep in this file what the next run needs to go on [default: with --swarm, in the swarm; with --exec and --follow,
-    /// in ~/.local/state/downbeat]
+    /// Keep in this file what the next run needs to go on [default: with --swarm, in the swarm; with --exec and
+    /// --follow, in ~/.local/state/downbeat]
     #[arg(long, value_name = "FILE", requires = "actor")]
     state: Option<PathBuf>,
 }
@@ -138,7 +138,8 @@ impl<'a> Actor<'a> {
         Ok(())
     }
 
-    /// Takes a new snapshot of the swarm, if there is one. Returns a line for the user if its engine has gone or come back.
+    /// Takes a new snapshot of the swarm, if there is one. Returns a line for the user if its engine has gone or come
+    /// back.
     pub fn observe(&mut self) -> Option<String> {
         self.swarm.as_mut()?.observe()
     }

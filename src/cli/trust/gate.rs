@@ -22,8 +22,8 @@ pub struct Arguments {
     unverified: bool,
 }
 
-/// Returns whether this result keeps the policy from acting. `expect fail` excuses no built-in claim, since it only says
-/// that the fault is known.
+/// Returns whether this result keeps the policy from acting. `expect fail` excuses no built-in claim, since it only
+/// says that the fault is known.
 fn is_obstacle(result: &ClaimResult) -> bool {
     let is_built_in = BUILT_IN.contains(&result.claim.as_str());
     (is_built_in && result.verdict != Verdict::Holds)

@@ -75,8 +75,8 @@ impl Product<'_, '_> {
         }
     }
 
-    /// Searches what one state after another reaches, until it finds a fair core or runs out of states. Each state is one
-    /// that meets the first obligation. Those near an initial state come first, since they make the simplest trace.
+    /// Searches what one state after another reaches, until it finds a fair core or runs out of states. Each state is
+    /// one that meets the first obligation. Those near an initial state come first, since they make the simplest trace.
     fn probe(
         &mut self,
         hull: &Hull,
@@ -141,8 +141,8 @@ impl Product<'_, '_> {
         }
     }
 
-    /// Returns the states of `core` in which the obligation is met: by a visit, or by a move inside `core` that ends or,
-    /// in the backward direction, starts there.
+    /// Returns the states of `core` in which the obligation is met: by a visit, or by a move inside `core` that ends
+    /// or, in the backward direction, starts there.
     fn where_met(
         &mut self,
         direction: Direction,

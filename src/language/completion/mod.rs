@@ -15,8 +15,8 @@ const KEYWORDS: &str = "import const type enum def system var timer channel loss
     is true false any all some count sum min max abs len enabled before unchanged never despite bool invariant reachable \
     recoverable settles property expect fail warning always eventually next until AG AF AX EG EF EX protocol requires \
     provides operations goal needs offers keeps exact plugin flexible match topology node on open plan parallel drives extends \
-    orchestrator window qos cluster task policy failures record module use procedure require fair refines prompt bounded \
-    unordered optional set list of none tail prefix int";
+    orchestrator window qos cluster task policy failures record module use procedure require fair refines prompt \
+    bounded unordered optional set list of none tail prefix int";
 
 /// Maps each suggestion to its kind. A keyword has none.
 pub type Completions = IndexMap<String, Option<SymbolKind>>;

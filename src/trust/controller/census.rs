@@ -34,7 +34,8 @@ impl Controller<'_> {
         self.count_failures(scores, inventory);
     }
 
-    /// Takes the inventory's configuration. A node that is being provisioned counts too, or there would be no end of them.
+    /// Takes the inventory's configuration. A node that is being provisioned counts too, or there would be no end of
+    /// them.
     fn adopt(&mut self, inventory: &Inventory) {
         let believed = std::mem::replace(&mut self.configuration, inventory.configuration());
         for ((cluster, nodes), believed) in

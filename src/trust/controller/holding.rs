@@ -86,8 +86,9 @@ impl Controller<'_> {
         after.memory()
     }
 
-    /// Closes the books of the tasks that have stayed well, once all has been at rest for longer than a series is waited for.
-    /// Whatever trouble comes next is then due to another load, and not to an action, so it cannot be part of a flap.
+    /// Closes the books of the tasks that have stayed well, once all has been at rest for longer than a series is
+    /// waited for. Whatever trouble comes next is then due to another load, and not to an action, so it cannot be part
+    /// of a flap.
     pub(super) fn note_rest(&mut self, scores: &Scores) {
         let is_quiet = (0..self.clusters.len()).all(|cluster| !self.is_held(cluster, scores));
         self.quiet_windows = if is_quiet { self.quiet_windows + 1 } else { 0 };

@@ -114,8 +114,8 @@ fn renew(holder: &Mutex<Holder>, labels: &[(&str, &str)]) -> Result<(), Trouble>
 }
 
 impl Lease {
-    /// Takes the lease for `holder`, a name that no other process has. Returns it with the state that an orchestrator of
-    /// this name last stored. `on_wait` is told if that takes a while.
+    /// Takes the lease for `holder`, a name that no other process has. Returns it with the state that an orchestrator
+    /// of this name last stored. `on_wait` is told if that takes a while.
     pub fn acquire(
         engine: &Engine,
         orchestrator: &str,

@@ -78,7 +78,8 @@ impl Node {
         own.unwrap_or_default().eq_ignore_ascii_case(value) == *is_equal
     }
 
-    /// Returns whether the service's image is for this node's platform. Images and nodes name an architecture differently.
+    /// Returns whether the service's image is for this node's platform. Images and nodes name an architecture
+    /// differently.
     pub fn can_run(&self, service: &Service) -> bool {
         let aliases = BTreeMap::from([("x86_64", "amd64"), ("aarch64", "arm64")]);
         let fits = |wanted: &Json, key: &str| {

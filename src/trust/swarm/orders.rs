@@ -15,7 +15,8 @@ use crate::trust::{Order, Outcome};
 const REPLICAS: &str = "/Mode/Replicated/Replicas";
 const CONSTRAINTS: &str = "/TaskTemplate/Placement/Constraints";
 const FORCE_UPDATE: &str = "/TaskTemplate/ForceUpdate";
-/// How long a service that is moved is watched. One that has neither come up nor failed by then is taken to be on its way.
+/// How long a service that is moved is watched. One that has neither come up nor failed by then is taken to be on its
+/// way.
 const ARRIVAL_TIME: Duration = Duration::from_secs(60);
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 

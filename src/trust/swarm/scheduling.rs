@@ -36,8 +36,8 @@ impl Snapshot<'_> {
             && service.constraints().map(Constraint::parse).all(|it| is_about_cluster(&it) || node.meets(&it))
     }
 
-    /// Returns whether the replicas can be spread over a cluster's active nodes, apart from `left_out`. Like Swarm, it puts
-    /// each on the node that has the fewest.
+    /// Returns whether the replicas can be spread over a cluster's active nodes, apart from `left_out`. Like Swarm, it
+    /// puts each on the node that has the fewest.
     pub(super) fn has_room<'s>(
         &'s self,
         cluster: &Cluster,
@@ -69,8 +69,8 @@ impl Snapshot<'_> {
     }
 
     /// Returns the node of a cluster whose draining would do least harm. It must evict only replicas of the spec's
-    /// services, which have no data there and fit elsewhere. A global service is meant to follow the nodes, if it stores
-    /// nothing and goes on in the cluster.
+    /// services, which have no data there and fit elsewhere. A global service is meant to follow the nodes, if it
+    /// stores nothing and goes on in the cluster.
     pub(super) fn spare_node<'s>(&'s self, cluster: &Cluster) -> Option<&'s Node> {
         let evicted = |node: &'s Node| self.services_on(node).filter(|service| !service.is_global());
         let is_named = |service: &Service| self.orchestrator.tasks.iter().any(|task| task.service == service.name());
