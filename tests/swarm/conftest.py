@@ -74,14 +74,14 @@ def proxy(swarm):
 
 
 @pytest.fixture
-def trust(shared_swarm, prometheus, tmp_path):
+def launch(shared_swarm, tmp_path):
     """Starts the program on a spec. A test that fails shows what each instance has printed."""
     started = []
 
-    def start(spec, *options, host=shared_swarm.manager.host, url=prometheus.url):
+    def start(spec, *options, host=shared_swarm.manager.host, kind=Trust):
         path = tmp_path / f"instance{len(started)}.orch"
         path.write_text(spec)
-        started.append(Trust(path, url, host, *options))
+        started.append(kind(path, host, *options))
         return started[-1]
 
     yield start
@@ -89,3 +89,13 @@ def trust(shared_swarm, prometheus, tmp_path):
         instance.kill()
     for number, instance in enumerate(started):
         print(f"instance {number}:\n{instance.summary()}")
+
+
+@pytest.fixture
+def trust(launch, prometheus):
+    """Starts the program on a spec, and has it follow a Prometheus."""
+
+    def start(spec, *options, url=prometheus.url, **keywords):
+        return launch(spec, "--prometheus", url, "--follow", "--lag", "1", *options, **keywords)
+
+    return start

@@ -81,7 +81,8 @@ def test_trust_reads_the_example(shared_swarm, shop, trust):
         return {violation["task"] for violation in violations if violation["metric"] == "cpu"}
 
     running.until("both tasks to be overloaded", lambda: overloaded() >= {"web", "api"})
-    assert running.windows()[-1]["gaps"] == []
+    # The first window can be older than a node's first rate.
+    running.until("a window with no gap", lambda: running.windows()[-1]["gaps"] == [], seconds=15)
     assert "error" not in running.stderr()
 
 

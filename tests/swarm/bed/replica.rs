@@ -2,13 +2,14 @@
 //!
 //! `replica report SOURCE FIRST LAST` takes the first free port of that range, so that replicas can share a node's
 //! network. `replica burn MEGABYTES` keeps a core busy and holds that much memory. It ignores further arguments, so
-//! that it can stand in for any image.
+//! that it can stand in for any image. `replica idle` does nothing. `replica homesick HOME MILLISECONDS` does the same on
+//! the node of that name, and on any other fails after that long.
 
-use std::env;
 use std::hint::black_box;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
+use std::{env, process, thread};
 
 const TIMEOUT: Option<Duration> = Some(Duration::from_secs(1));
 
@@ -17,7 +18,12 @@ fn main() {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["report", source, first, last] => report(source, first.parse().unwrap(), last.parse().unwrap()),
         ["burn", megabytes, ..] => burn(megabytes.parse().unwrap()),
-        _ => panic!("usage: replica report SOURCE FIRST LAST | replica burn MEGABYTES"),
+        ["homesick", home, delay] if env::var("NODE").expect("NODE holds the name of this node") != home => {
+            thread::sleep(Duration::from_millis(delay.parse().unwrap()));
+            process::exit(7)
+        }
+        ["idle"] | ["homesick", _, _] => thread::sleep(Duration::MAX),
+        _ => panic!("usage: replica report SOURCE FIRST LAST | burn MEGABYTES | idle | homesick HOME MILLISECONDS"),
     }
 }
 

@@ -103,6 +103,21 @@ class Swarm:
     def set_availability(self, node: str, availability: str) -> None:
         self.manager.docker("node", "update", f"--availability={availability}", node)
 
+    @contextmanager
+    def frozen(self, node: str) -> Iterator[None]:
+        """Freezes a worker until the swarm takes it to be down. It is ready again afterwards."""
+
+        def state() -> str:
+            return str(self.manager.get(f"/nodes/{node}")["Status"]["State"])
+
+        run("docker", "pause", self.containers[node])
+        try:
+            wait_for(f"{node} to be down", lambda: state() == "down")
+            yield
+        finally:
+            run("docker", "unpause", self.containers[node])
+            wait_for(f"{node} to be ready", lambda: state() == "ready")
+
     def nodes(self) -> list[Any]:
         return list(self.manager.get("/nodes"))
 
@@ -118,6 +133,9 @@ class Swarm:
 
     def replicas(self, service: str) -> int:
         return int(self.service(service)["Spec"]["Mode"]["Replicated"]["Replicas"])
+
+    def update_state(self, service: str) -> str | None:
+        return self.service(service).get("UpdateStatus", {}).get("State")
 
     def tasks(self, service: str, state: str = "running") -> list[Any]:
         """The service's tasks in that state, each with its node's hostname as `Node`."""

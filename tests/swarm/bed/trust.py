@@ -13,13 +13,12 @@ T = TypeVar("T")
 
 
 class Trust:
-    def __init__(self, spec: Path, prometheus: str, host: str, *options: str) -> None:
+    def __init__(self, spec: Path, host: str, *options: str, stdin: int = subprocess.DEVNULL) -> None:
         self._stdout, self._stderr = spec.with_suffix(".jsonl"), spec.with_suffix(".log")
-        command = [os.environ["DOWNBEAT"], "trust", str(spec), "--prometheus", prometheus, "--follow", "--lag", "1"]
-        command += ["--swarm", "--format", "json", *options]
+        command = [os.environ["DOWNBEAT"], "trust", str(spec), "--swarm", "--format", "json", *options]
         with self._stdout.open("w") as stdout, self._stderr.open("w") as stderr:
             self.process = subprocess.Popen(
-                command, env=os.environ | {"DOCKER_HOST": host}, stdin=subprocess.DEVNULL, stdout=stdout, stderr=stderr
+                command, env=os.environ | {"DOCKER_HOST": host}, stdin=stdin, bufsize=0, stdout=stdout, stderr=stderr
             )
 
     def kill(self) -> None:
