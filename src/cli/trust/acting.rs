@@ -176,15 +176,22 @@ impl<'a> Actor<'a> {
         self.unstored.as_ref().filter(|_| is_news).map(|why| format!("warning: the state is not stored: {why}"))
     }
 
-    pub fn carry_out(&mut self, controller: &Controller, scores: &Scores, order: &Order) -> Outcome {
+    /// Carries out an order. `are_recorded` says that the samples come from a file.
+    pub fn carry_out(
+        &mut self,
+        controller: &Controller,
+        scores: &Scores,
+        order: &Order,
+        are_recorded: bool,
+    ) -> Outcome {
         if let Some(trouble) = self.swarm.as_ref().and_then(|swarm| swarm.trouble.as_ref()) {
             return Outcome::Held(trouble.to_string());
         }
         if !self.arguments.acts() {
             return Outcome::Ordered;
         }
-        if self.swarm.as_ref().is_some_and(|swarm| swarm.is_outrun(scores, order)) {
-            return Outcome::Held("the samples come faster than the swarm could show its last change".into());
+        if self.swarm.as_ref().is_some_and(|swarm| swarm.is_outrun(scores, order, are_recorded)) {
+            return Outcome::Held("these samples cannot show the swarm's last change".into());
         }
         let action = self.orchestrator.rules[order.rule].action;
         let changes = self.swarm.as_ref().map_or(Vec::new(), |swarm| swarm.snapshot.changes(order));

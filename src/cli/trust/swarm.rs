@@ -123,12 +123,12 @@ impl<'a> Swarm<'a> {
         }
     }
 
-    /// Returns whether the samples have run ahead of the clock since the order's cluster was last changed. Those of a
-    /// recording do, and cannot show what that change has done.
-    pub fn is_outrun(&self, scores: &Scores, order: &Order) -> bool {
+    /// Returns whether the samples cannot show what the last change of the order's cluster has done: they have run
+    /// ahead of the clock since then, or were recorded before.
+    pub fn is_outrun(&self, scores: &Scores, order: &Order, are_recorded: bool) -> bool {
         let hold = self.orchestrator.window * self.orchestrator.patience as f64;
         let last = self.last_changes[order.cluster];
-        last.is_some_and(|(start, when)| start < scores.start && when.elapsed().as_secs_f64() < hold)
+        last.is_some_and(|(start, when)| start < scores.start && (are_recorded || when.elapsed().as_secs_f64() < hold))
     }
 
     pub fn carry_out(&mut self, scores: &Scores, order: &Order) -> Outcome {

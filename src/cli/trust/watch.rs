@@ -2,6 +2,7 @@
 //! configuration.
 
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 
 use downbeat::policy::Orchestrator;
 use downbeat::report::html::Timeline;
@@ -45,7 +46,7 @@ impl<'a> Watch<'a> {
         actor: Actor<'a>,
         output: &'a mut Output,
     ) -> Self {
-        actor.inventory().iter().for_each(|inventory| controller.configuration = inventory.configuration());
+        actor.inventory().iter().for_each(|inventory| controller.adopt(inventory));
         Watch {
             arguments,
             wording: Wording(orchestrator),
@@ -124,7 +125,9 @@ impl<'a> Watch<'a> {
         let inventory = self.actor.inventory();
         let mut carry_out = |controller: &Controller, scores: &Scores, order: &Order| match is_stale {
             true => Outcome::Held("this window is long past".into()),
-            false => self.actor.carry_out(controller, scores, order),
+            false => {
+                self.actor.carry_out(controller, scores, order, arguments.metrics.as_deref().is_some_and(Path::is_file))
+            }
         };
         let cycle = self.controller.close_with(scores, inventory.as_ref(), &mut carry_out);
         // A recording can have millions of windows, and those without an action are scored again by the next run.

@@ -36,7 +36,7 @@ impl Controller<'_> {
 
     /// Takes the inventory's configuration. A node that is being provisioned counts too, or there would be no end of
     /// them.
-    fn adopt(&mut self, inventory: &Inventory) {
+    pub fn adopt(&mut self, inventory: &Inventory) {
         let believed = std::mem::replace(&mut self.configuration, inventory.configuration());
         for ((cluster, nodes), believed) in
             self.clusters.iter_mut().zip(&mut self.configuration.nodes).zip(believed.nodes)

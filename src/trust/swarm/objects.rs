@@ -1,6 +1,7 @@
 //! The parts of the engine's nodes, services and tasks that are read. A field that is absent has its default.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::Value as Json;
@@ -151,6 +152,14 @@ impl Service {
             self.update_status["State"].as_str(),
             Some("updating" | "paused" | "rollback_started" | "rollback_paused")
         )
+    }
+
+    /// How long a new replica has to run before Swarm takes its update to have worked.
+    pub fn monitor_period(&self) -> Duration {
+        self.spec["UpdateConfig"]["Monitor"]
+            .as_u64()
+            .filter(|&nanos| nanos > 0)
+            .map_or(Duration::from_secs(5), Duration::from_nanos)
     }
 
     fn placement(&self) -> &Json {

@@ -67,7 +67,7 @@ impl Snapshot<'_> {
         })
     }
 
-    /// Waits until a new replica of a service that has been moved runs. The error is Swarm's, if one fails first.
+    /// Waits until a service that has been moved has run for a while. The error is Swarm's, if one fails first.
     fn await_arrival(&self, engine: &Engine, service: &Service) -> Result<(), String> {
         let filter = json!({ "service": [service.id] }).to_string();
         let path = format!(
@@ -75,19 +75,21 @@ impl Snapshot<'_> {
             percent_encoding::utf8_percent_encode(&filter, percent_encoding::NON_ALPHANUMERIC)
         );
         let started = Instant::now();
+        let mut up_since = None;
         while service.replicas() != Some(0) && started.elapsed() < ARRIVAL_TIME {
             std::thread::sleep(POLL_INTERVAL);
             let Ok(mut replicas) = engine.get::<Vec<Replica>>(&path) else { break };
             replicas.retain(|replica| self.replicas_of(service).all(|old| old.id != replica.id));
-            if replicas.iter().any(|replica| replica.is_running() || replica.has_finished()) {
-                break;
-            }
             if let Some(failed) = replicas.iter().find(|replica| replica.has_failed()) {
                 return Err(format!(
                     "`{}` does not start there: {}",
                     printable(service.name()),
                     printable(failed.error())
                 ));
+            }
+            let is_up = replicas.iter().any(|replica| replica.is_running() || replica.has_finished());
+            if is_up && up_since.get_or_insert_with(Instant::now).elapsed() >= service.monitor_period() {
+                break;
             }
         }
         Ok(())
