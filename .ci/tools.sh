@@ -52,3 +52,9 @@ use_report_readers() {
     cp "${schemas[0]}" "$DOWNBEAT_TEST_READERS/sarif.json"
   fi
 }
+
+# The tests hold our reading of projects against `docker compose config`.
+use_compose() {
+  install_once compose from_conda_forge docker-compose
+  export DOWNBEAT_TEST_COMPOSE="$PWD/target/tools/compose/bin/docker-compose"
+}

@@ -81,6 +81,24 @@ fn includes_are_merged_and_profiles_can_be_turned_on() {
 }
 
 #[test]
+fn files_are_merged_as_compose_merges_them() {
+    let lost = |main: &str, others: &[(&str, &str)]| {
+        let base = "services: {web: {restart: always, depends_on: [db]}, db: {restart: '${R:-always}'}}\n";
+        troubles(&checked(&[&[("compose.yaml", &*format!("{base}{main}"))], others].concat()))
+            == ["survives_reboot fails"]
+    };
+    assert!(!lost("", &[]));
+    assert!(lost("---\nservices: {db: {deploy: {restart_policy: {delay: 5s}}}}", &[]));
+    assert!(lost("", &[(".env", "P=\"C:\\\\\"\nexport\tR=no\nQ=\"x\"")]));
+    // The tags of a file that is extended do not reach the earlier files.
+    let library = ("lib.yaml", "services: {base: {depends_on: !reset []}}");
+    assert!(lost("---\nservices: {web: {extends: {file: lib.yaml, service: base}}, db: {restart: 'no'}}", &[library]));
+    let main = "name: Shop\ninclude: ['${COMPOSE_PROJECT_NAME}.yaml']\nservices: {web: {extends: base}}";
+    let spec = read(&[("compose.yaml", main), ("shop.yaml", "services: {base: {depends_on: [db]}, db: {}}")]);
+    assert_eq!(edges(&spec), ["base db", "web db"]);
+}
+
+#[test]
 fn no_variables_value_is_ever_shown() {
     let mut settings = Settings::default();
     settings.environment.insert("SECRET".into(), "hunter2".into());

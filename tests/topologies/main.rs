@@ -1,6 +1,7 @@
 //! Topologies, through the library.
 
 mod compose;
+mod compose_config;
 #[path = "../support/forging.rs"]
 mod forging;
 mod language;

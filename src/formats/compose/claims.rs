@@ -29,7 +29,8 @@ impl<'a> Selection<'a> {
         let is_active = project.services.values().map(|service| {
             service.profiles.is_empty()
                 || service.profiles.iter().any(|listed| {
-                    listed.text.is_empty()
+                    // Where no profile is asked for, Compose asks for the one with no name.
+                    (listed.text.is_empty() && profile.is_none() && project.profiles.is_empty())
                         || Some(listed.text.as_str()) == profile
                         || project.profiles.iter().any(|on| *on == listed.text || on == "*")
                 })
@@ -93,12 +94,20 @@ impl<'a> Selection<'a> {
             let span = dependency.name.span;
             let mut fail = |text: String, span: Span| problems.push(Finding { text, span });
             if !self.is_active[to] {
-                let profiles: IndexSet<&str> =
-                    self.project.services[to].profiles.iter().map(|profile| profile.written.as_str()).collect();
-                let profiles = Vec::from_iter(profiles).join("` or `");
+                let listed = |service: usize| {
+                    let written =
+                        self.project.services[service].profiles.iter().map(|profile| profile.written.as_str());
+                    Vec::from_iter(IndexSet::<&str>::from_iter(written))
+                };
+                // Giving the dependant one more profile would not take away the one under which it fails.
+                let cure = match &listed(from)[..] {
+                    [] => format!("take the profiles off `{provider}`"),
+                    own => format!("give `{provider}` each profile of `{user}` (`{}`)", own.join("`, `")),
+                };
+                let profiles = listed(to).join("` or `");
                 fail(
                     format!(
-                        "`{user}` depends on `{provider}`, which starts only with the profile `{profiles}`; give `{user}` that profile too, or set `required: false`"
+                        "`{user}` depends on `{provider}`, which starts only with the profile `{profiles}`; {cure}"
                     ),
                     span,
                 );

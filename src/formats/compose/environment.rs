@@ -28,7 +28,30 @@ fn is_in_name(next: char) -> bool {
     next == '_' || next.is_ascii_alphanumeric()
 }
 
+/// Decodes the escapes of a value in double quotes. A dollar sign stays escaped, in the form that interpolation reads.
+fn unescaped(raw: &str) -> String {
+    let mut text = String::new();
+    let mut characters = raw.chars();
+    while let Some(next) = characters.next() {
+        match (next == '\\').then(|| characters.next()).flatten() {
+            None => text.push(next),
+            Some('$') => text += "$$",
+            Some('n') => text.push('\n'),
+            Some('r') => text.push('\r'),
+            Some('t') => text.push('\t'),
+            Some(itself @ ('"' | '\\')) => text.push(itself),
+            Some(other) => text.extend(['\\', other]),
+        }
+    }
+    text
+}
+
 impl Environment {
+    /// Returns a variable's value, unless that is empty.
+    pub fn setting(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
     /// Interpolates a scalar. `what` names it in the error if it is not one.
     pub fn value(&self, scalar: &Yaml, what: &str) -> Read<Value> {
         let written = scalar.text(what)?.to_owned();
@@ -120,12 +143,16 @@ impl Environment {
             };
             let mut length = line.len();
             if let Some(sign) = line.find(['=', ':']).filter(|_| !line.starts_with('#')) {
-                let name = line[..sign].trim_start_matches("export ").trim();
+                let name = line[..sign].split_whitespace().next_back().unwrap_or_default();
                 let after = rest[sign + 1..].trim_start_matches([' ', '\t']);
                 let (raw, quote) = match after.chars().next() {
                     Some(quote @ ('"' | '\'')) => {
                         let mut is_escaped = false;
-                        let closes = |next: char| !std::mem::replace(&mut is_escaped, next == '\\') && next == quote;
+                        let closes = |next: char| {
+                            let is_literal = is_escaped;
+                            is_escaped = !is_literal && next == '\\';
+                            !is_literal && next == quote
+                        };
                         let end = after[1..].find(closes).ok_or_else(|| error("this quote is never closed"))?;
                         length = rest.len() - after.len() + end + 2;
                         (&after[1..end + 1], Some(quote))
@@ -133,7 +160,11 @@ impl Environment {
                     _ => (line[sign + 1..].split(" #").next().unwrap_or_default().trim(), None),
                 };
                 // What cannot be expanded matters only if a service's order depends on it, and then shows as empty.
-                let value = if quote == Some('\'') { raw.to_owned() } else { self.expand(raw, 0).unwrap_or_default() };
+                let value = match quote {
+                    Some('\'') => raw.replace("\\'", "'"),
+                    Some(_) => self.expand(&unescaped(raw), 0).unwrap_or_default(),
+                    None => self.expand(raw, 0).unwrap_or_default(),
+                };
                 if !outer.0.contains_key(name) {
                     self.0.insert(name.to_owned(), value);
                 }

@@ -1,11 +1,12 @@
 //! Reads Docker Compose files, as far as they determine the order in which services start.
 //!
-//! `project` merges the files into one dependency graph, `claims` decides the claims on that graph, and `topology`
-//! translates it into management protocols.
+//! `merging` reads the files as one, `project` makes a dependency graph of that, `claims` decides the claims on the graph,
+//! and `topology` translates it into management protocols.
 
 mod claims;
 mod environment;
 mod likeness;
+mod merging;
 mod overlays;
 mod project;
 mod service;

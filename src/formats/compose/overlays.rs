@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 use super::likeness::{has_source, has_usual_name, is_named_compose};
 use super::project::{self, Project};
-use super::{ProjectInContext, defer};
+use super::{ProjectInContext, defer, merging};
 use crate::formats::yaml::{self, Read};
 use crate::formats::{Extent, Files, Settings, Unit, normalized};
 use crate::source::{Code, Diagnostic, FileId, Sources, Span};
@@ -23,17 +23,19 @@ pub enum Role {
     Unchecked(String),
 }
 
-/// Finds the file that Compose looks for in a folder or, if `kind` is `.override`, its default overlay.
-fn usual(folder: &Path, kind: &str) -> Option<PathBuf> {
-    let names =
-        ["compose", "docker-compose"].map(|stem| ["yaml", "yml"].map(|ending| format!("{stem}{kind}.{ending}")));
-    names.as_flattened().iter().map(|name| folder.join(name)).find(|path| path.is_file())
+/// The names that Compose looks for in a folder, and those of its default overlay, each in its order of preference.
+const USUAL_NAMES: [&str; 4] = ["compose.yaml", "compose.yml", "docker-compose.yml", "docker-compose.yaml"];
+const OVERRIDE_NAMES: [&str; 4] =
+    ["compose.override.yml", "compose.override.yaml", "docker-compose.override.yml", "docker-compose.override.yaml"];
+
+fn first_of(folder: &Path, names: [&str; 4]) -> Option<PathBuf> {
+    names.iter().map(|name| folder.join(name)).find(|path| path.is_file())
 }
 
 /// The files that Compose reads when it finds `path` by itself. An override that git ignores is left out, as it is from
 /// a checkout, so that the verdicts are the same on every machine.
 fn with_override(files: &Files, path: &Path) -> Vec<PathBuf> {
-    let overriding = usual(path.parent().unwrap_or(path), ".override");
+    let overriding = first_of(path.parent().unwrap_or(path), OVERRIDE_NAMES);
     [path.to_owned()]
         .into_iter()
         .chain(overriding.filter(|file| !files.given.left_out.contains(&normalized(file))))
@@ -54,7 +56,7 @@ fn trial(files: &Files, settings: &Settings, paths: &[PathBuf], is_found: bool) 
 
 /// Reads the projects that Compose would find in a file's folder and above it, the nearest first.
 fn surrounding(files: &Files, settings: &Settings, path: &Path) -> Vec<(PathBuf, Trial)> {
-    let bases = path.ancestors().skip(1).filter_map(|folder| usual(folder, "")).filter(|base| base != path);
+    let bases = path.ancestors().skip(1).filter_map(|folder| first_of(folder, USUAL_NAMES)).filter(|base| base != path);
     bases.map(|base| (base.clone(), trial(files, settings, &with_override(files, &base), true))).collect()
 }
 
@@ -84,10 +86,28 @@ fn of_usual_name(files: &mut Files, settings: &Settings, path: &Path) -> Role {
     }
 }
 
+/// Gives a file its role in the project of `COMPOSE_FILE`, if that lists it and no file of a default name stands for the
+/// project. The first one in the folder then does.
+fn as_listed(files: &mut Files, settings: &Settings, path: &Path) -> Option<Role> {
+    let folder = path.parent().filter(|folder| first_of(folder, USUAL_NAMES).is_none())?;
+    // A broken `.env` is reported when the file is read as a project.
+    let listed = Vec::from_iter(merging::listed_files(files, settings, path).ok()?.iter().map(|file| normalized(file)));
+    let head = listed.iter().find(|file| file.parent() == normalized(path).parent())?;
+    if *head == normalized(path) {
+        let project = project::read(files, settings, &[path.to_owned()], true);
+        return Some(Role::Project(project.map(|project| defer(settings, ProjectInContext::alone(project)))));
+    }
+    let head = folder.join(head.file_name()?);
+    listed.contains(&normalized(path)).then(|| as_part_of(&head, Extent::Whole))
+}
+
 /// Infers the role of a file that was found in a folder, and reads it accordingly.
 pub fn in_folder(files: &mut Files, settings: &Settings, path: &Path) -> Role {
     if has_usual_name(path) {
         return of_usual_name(files, settings, path);
+    }
+    if let Some(role) = as_listed(files, settings, path) {
+        return role;
     }
     let surrounding = surrounding(files, settings, path);
     let user = user_of(&surrounding, path);

@@ -26,8 +26,16 @@ pub struct Dependency {
     pub name: Value,
     pub condition: Condition,
     pub is_required: bool,
+    /// Whether that is written or implied. Otherwise it is the default, and gives way to what an earlier file says.
+    states_required: bool,
     /// The key that creates the dependency, such as `depends_on` or `links`.
     pub key: &'static str,
+}
+
+impl Dependency {
+    fn on_start(name: Value, key: &'static str) -> Self {
+        Dependency { name, condition: Condition::Started, is_required: true, states_required: true, key }
+    }
 }
 
 /// When Docker restarts a container.
@@ -57,7 +65,9 @@ pub struct Service {
     implied: IndexMap<&'static str, Vec<Value>>,
     pub profiles: Vec<Value>,
     restart: Option<(Restart, Span)>,
-    restart_policy: Option<(Restart, Span)>,
+    /// Where `deploy.restart_policy` is, and its condition.
+    restart_policy: Option<Span>,
+    restart_condition: Option<(Restart, Span)>,
     /// Whether the test is `NONE`.
     test: Option<(bool, Span)>,
     disable: Option<(bool, Span)>,
@@ -67,7 +77,7 @@ pub struct Service {
     /// Whether it is managed by a `provider` and does not run as a container.
     pub is_provided: bool,
     /// Whether `scale` is 0, and whether `deploy.replicas` is.
-    is_scaled_to_zero: [bool; 2],
+    is_scaled_to_zero: [Option<bool>; 2],
     facts: IndexMap<String, (bool, Span)>,
 }
 
@@ -108,8 +118,8 @@ impl Service {
         }
         for key in ["links", "volumes_from"].into_iter().chain(SHARED_NAMESPACES) {
             let is_list = !SHARED_NAMESPACES.contains(&key);
-            let known = self.implied.entry(key).or_default();
-            if part(written, key, || known.clear()).is_some() {
+            if part(written, key, || _ = self.implied.shift_remove(key)).is_some() {
+                let known = self.implied.entry(key).or_default();
                 // Lists accumulate across files, while a single value replaces the earlier one.
                 known.retain(|_| is_list);
                 let service = |value: Value| {
@@ -145,31 +155,20 @@ impl Service {
         {
             self.merge_healthcheck(&entry.value, environment)?;
         }
-        let is_zero = |owner: &Yaml, key| {
-            Ok::<_, Diagnostic>(environment.value_at(owner, key)?.is_some_and(|count| count.text == "0"))
-        };
-        if part(written, "scale", || self.is_scaled_to_zero[0] = false).is_some() {
+        let is_zero =
+            |owner: &Yaml, key| Ok::<_, Diagnostic>(environment.value_at(owner, key)?.map(|count| count.text == "0"));
+        if part(written, "scale", || self.is_scaled_to_zero[0] = None).is_some() {
             self.is_scaled_to_zero[0] = is_zero(written, "scale")?;
         }
-        if let Some(deploy) =
-            part(written, "deploy", || (self.restart_policy, self.is_scaled_to_zero[1]) = (None, false))
-        {
-            if part(&deploy.value, "replicas", || self.is_scaled_to_zero[1] = false).is_some() {
+        if let Some(deploy) = part(written, "deploy", || {
+            (self.restart_policy, self.restart_condition, self.is_scaled_to_zero[1]) = (None, None, None)
+        }) {
+            if part(&deploy.value, "replicas", || self.is_scaled_to_zero[1] = None).is_some() {
                 self.is_scaled_to_zero[1] = is_zero(&deploy.value, "replicas")?;
             }
-            let policy = part(&deploy.value, "restart_policy", || self.restart_policy = None);
-            if let Some(value) =
-                policy.map(|policy| environment.value_at(&policy.value, "condition")).transpose()?.flatten()
-            {
-                let options = [
-                    ("none", Restart::No),
-                    ("no", Restart::No),
-                    ("on-failure", Restart::OnFailure),
-                    ("any", Restart::Always),
-                    ("always", Restart::Always),
-                    ("unless-stopped", Restart::Always),
-                ];
-                self.restart_policy = Some((choice(&value, "condition", &value.text, &options)?, value.span));
+            let clear = || (self.restart_policy, self.restart_condition) = (None, None);
+            if let Some(policy) = part(&deploy.value, "restart_policy", clear) {
+                self.merge_restart_policy(policy, environment)?;
             }
         }
         let Some(facts) = part(written, "x-downbeat", || self.facts.clear()) else { return Ok(()) };
@@ -182,13 +181,60 @@ impl Service {
         Ok(())
     }
 
+    /// Lays a service that has been read by itself over this one. Its tags have had their effect already.
+    pub fn absorb(&mut self, later: Service) {
+        for (name, mut dependency) in later.depends_on {
+            if let Some(earlier) = self.depends_on.get(&name).filter(|_| !dependency.states_required) {
+                dependency.is_required = earlier.is_required;
+                dependency.states_required = earlier.states_required;
+            }
+            self.depends_on.insert(name, dependency);
+        }
+        for (key, names) in later.implied {
+            let known = self.implied.entry(key).or_default();
+            known.retain(|_| !SHARED_NAMESPACES.contains(&key));
+            known.extend(names);
+        }
+        self.profiles.extend(later.profiles);
+        self.restart = later.restart.or(self.restart);
+        self.restart_policy = later.restart_policy.or(self.restart_policy);
+        self.restart_condition = later.restart_condition.or(self.restart_condition);
+        self.test = later.test.or(self.test);
+        self.disable = later.disable.or(self.disable);
+        self.has_healthcheck |= later.has_healthcheck;
+        self.has_source |= later.has_source;
+        self.is_provided |= later.is_provided;
+        self.is_scaled_to_zero = [0, 1].map(|key| later.is_scaled_to_zero[key].or(self.is_scaled_to_zero[key]));
+        self.facts.extend(later.facts);
+    }
+
+    /// Takes the defaults to be written, as they are in a file that Compose has read to its end.
+    pub fn with_defaults_stated(mut self) -> Self {
+        self.depends_on.values_mut().for_each(|dependency| dependency.states_required = true);
+        self
+    }
+
+    fn merge_restart_policy(&mut self, policy: &Entry, environment: &Environment) -> Read<()> {
+        self.restart_policy = Some(policy.span);
+        let Some(condition) = part(&policy.value, "condition", || self.restart_condition = None) else { return Ok(()) };
+        let value = environment.value(&condition.value, "`condition`")?;
+        let options = [
+            ("none", Restart::No),
+            ("no", Restart::No),
+            ("on-failure", Restart::OnFailure),
+            ("any", Restart::Always),
+            ("always", Restart::Always),
+            ("unless-stopped", Restart::Always),
+        ];
+        self.restart_condition = Some((choice(&value, "condition", &value.text, &options)?, value.span));
+        Ok(())
+    }
+
     fn merge_dependencies(&mut self, written: &Yaml, environment: &Environment) -> Read<()> {
-        let with_defaults =
-            |name: Value| Dependency { name, condition: Condition::Started, is_required: true, key: "depends_on" };
         if let Some(items) = written.as_list() {
             for item in items {
                 let name = environment.value(item, "each item of `depends_on`")?;
-                self.depends_on.insert(name.text.clone(), with_defaults(name));
+                self.depends_on.insert(name.text.clone(), Dependency::on_start(name, "depends_on"));
             }
             return Ok(());
         }
@@ -198,8 +244,14 @@ impl Service {
             }
             value.entries("a dependency")?;
             let name = Value { text: key.clone(), written: key.clone(), span: *span };
-            let dependency = self.depends_on.entry(key.clone()).or_insert_with(|| with_defaults(name));
-            dependency.is_required = environment.flag_at(value, "required")?.unwrap_or(true);
+            let dependency = self
+                .depends_on
+                .entry(key.clone())
+                .or_insert_with(|| Dependency { states_required: false, ..Dependency::on_start(name, "depends_on") });
+            if let Some(is_required) = environment.flag_at(value, "required")? {
+                dependency.is_required = is_required;
+                dependency.states_required = true;
+            }
             if let Some(condition) = environment.value_at(value, "condition")? {
                 let options = [
                     ("service_started", Condition::Started),
@@ -236,15 +288,17 @@ impl Service {
     pub fn dependencies(&self) -> Vec<Dependency> {
         let mut all = self.depends_on.clone();
         for (&key, name) in self.implied.iter().flat_map(|(key, names)| names.iter().map(move |name| (key, name))) {
-            let implied = Dependency { name: name.clone(), condition: Condition::Started, is_required: true, key };
+            let implied = Dependency::on_start(name.clone(), key);
             all.entry(name.text.clone()).or_insert(implied).is_required |= key != "links";
         }
         all.into_values().collect()
     }
 
-    /// Returns the restart policy and where it is set. `deploy.restart_policy` takes precedence over `restart`.
+    /// Returns the restart policy and where it is set. Any `deploy.restart_policy` replaces `restart`, and one with no
+    /// condition restarts nothing.
     pub fn restart(&self) -> (Restart, Span) {
-        self.restart_policy.or(self.restart).unwrap_or((Restart::No, self.span))
+        let without_condition = self.restart_policy.map(|span| (Restart::No, span));
+        self.restart_condition.or(without_condition).or(self.restart).unwrap_or((Restart::No, self.span))
     }
 
     /// Returns whether there is a health check. `disable` and `test` take precedence over `x-downbeat`.
@@ -263,7 +317,7 @@ impl Service {
 
     /// Whether Compose starts no container for the service.
     pub fn is_scaled_to_zero(&self) -> bool {
-        self.is_scaled_to_zero.contains(&true)
+        self.is_scaled_to_zero.contains(&Some(true))
     }
 
     /// Whether this flag is set under `x-downbeat`.
