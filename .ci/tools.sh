@@ -55,6 +55,6 @@ use_report_readers() {
 
 # The tests hold our reading of projects against `docker compose config`.
 use_compose() {
-  install_once compose from_conda_forge docker-compose
+  install_once compose from_conda_forge docker-compose=5.5.1
   export DOWNBEAT_TEST_COMPOSE="$PWD/target/tools/compose/bin/docker-compose"
 }

@@ -294,11 +294,12 @@ impl<'a> Recorder<'a> {
         let subjects = known.chunk_by_mut(|a, b| a.subject == b.subject);
         let readings =
             Vec::from_iter(subjects.filter_map(|sources| read_worst(sources, self.orchestrator, start, end)));
-        // Forget the series that have been silent for too long.
-        self.series
-            .values_mut()
-            .filter(|series| series.silent_windows >= patience)
-            .for_each(|series| series.last_sample = None);
+        // Forget the series that have been silent for too long. One whose later samples have been read ahead is kept,
+        // and has to begin just as a new one would.
+        for series in self.series.values_mut().filter(|series| series.silent_windows >= patience) {
+            series.last_sample = None;
+            series.was_violated = false;
+        }
         self.series.retain(|_, series| series.last_sample.is_some() || !series.pending.is_empty());
         (self.start, self.has_closed) = (Some(end), true);
         self.empty_windows = if readings.is_empty() { self.empty_windows + 1 } else { 0 };

@@ -23,11 +23,11 @@ fn pick<'t>(rng: &mut Rng, texts: &[&'t str]) -> &'t str {
     texts[rng.usize(..texts.len())]
 }
 
-/// Writes `key: value`, now and then with a tag.
+/// Writes `key: value`, now and then with a tag. Compose reads no tag inside `!override`, so none is put there.
 fn entry(rng: &mut Rng, key: &str, value: &str) -> String {
     match rng.u8(..14) {
         0 => format!("{key}: !reset null"),
-        1 => format!("{key}: !override {value}"),
+        1 if !value.contains('!') => format!("{key}: !override {value}"),
         _ => format!("{key}: {value}"),
     }
 }
@@ -80,7 +80,7 @@ fn document(rng: &mut Rng, has_all: bool, library: Option<&str>) -> String {
             (2, _, Some(earlier)) => keys.push(format!("extends: s{earlier}")),
             _ => {}
         }
-        let tag = if rng.u8(..25) == 0 { "!override " } else { "" };
+        let tag = if rng.u8(..20) == 0 && !keys.concat().contains('!') { "!override " } else { "" };
         lines.push(format!("  s{service}: {tag}{{{}}}\n", keys.join(", ")));
         defined.push(service);
     }
@@ -148,8 +148,8 @@ fn run(program: &str, arguments: &[&str], folder: &Path, variables: &[(&str, &st
         .unwrap()
 }
 
-/// Returns each claim's verdict on the project, with its findings. Places, and what depends on the order of services, are
-/// left out.
+/// Returns each claim's verdict on the project, with its findings. Places, and what depends on the order of services,
+/// are left out.
 fn findings(folder: &Path, variables: &[(&str, &str)]) -> Vec<(String, BTreeSet<String>)> {
     let output = run(
         env!("CARGO_BIN_EXE_downbeat"),
@@ -176,9 +176,10 @@ fn findings(folder: &Path, variables: &[(&str, &str)]) -> Vec<(String, BTreeSet<
 #[test]
 fn a_project_gets_the_findings_of_what_compose_makes_of_it() {
     let Ok(compose) = std::env::var("DOWNBEAT_TEST_COMPOSE") else { return };
+    let seeds = seeds_or(0..300);
     let mut compared = Vec::new();
     let mut differences = Vec::new();
-    for seed in seeds_or(0..300) {
+    for seed in seeds.clone() {
         let project = random_project(&mut Rng::with_seed(seed));
         let [folder, flat] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         std::fs::create_dir(folder.path().join("parts")).unwrap();
@@ -203,7 +204,8 @@ fn a_project_gets_the_findings_of_what_compose_makes_of_it() {
         }
         compared.push(wanted);
     }
-    assert!(differences.is_empty(), "{} differ, such as {}", differences.len(), differences[0]);
+    assert!(differences.is_empty(), "{} differ:\n{}", differences.len(), differences.join("\n\n"));
+    assert!(2 * compared.len() > seeds.count(), "Compose refuses all but {} projects", compared.len());
     for outcome in ["holds", "fails"].map(|verdict| format!("\"{verdict}\"")) {
         let has_outcome = |claim: usize| {
             compared.iter().any(|told| told.get(claim).is_some_and(|(line, _)| line.ends_with(&outcome)))

@@ -1,7 +1,7 @@
 //! Merges the files of a Compose project in the way that Compose does, and follows `extends` and `include`.
 //!
-//! Each document is first made whole by itself, with what it includes and extends. Only then is it laid over the earlier
-//! ones, to which its own `!reset` and `!override` apply, and not those of the files that it draws on.
+//! Each document is first made whole by itself, with what it includes and extends. Only then is it laid over the
+//! earlier ones, to which its own `!reset` and `!override` apply, and not those of the files that it draws on.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -301,8 +301,8 @@ impl<'r, 'a> Reader<'r, 'a> {
         self.project(&places, &project_folder, &environment)
     }
 
-    /// Returns the service of this name, if the scope has one: what it extends, then what is included of it, and then its
-    /// own keys.
+    /// Returns the service of this name, if the scope has one: what it extends, then what is included of it, and then
+    /// its own keys.
     fn service(&mut self, name: &str, scope: Scope, depth: usize) -> Read<Option<Service>> {
         let mut entries = Vec::new();
         for entry in scope.documents.iter().filter_map(|document| document.get("services")?.entry(name)) {
@@ -323,7 +323,16 @@ impl<'r, 'a> Reader<'r, 'a> {
             service.absorb(self.base(extends, scope, depth + 1)?);
         }
         included.into_iter().for_each(|included| service.absorb(included.clone()));
-        entries.iter().try_for_each(|entry| service.merge(&entry.value, scope.environment))?;
+        // Of a file with several documents, only the last one's tags reach what is extended.
+        let last = scope.documents.last().and_then(|document| document.get("services")?.entry(name));
+        if let Some(entry) = last.filter(|entry| !is_reset(entry)) {
+            service.merge(&entry.value, scope.environment)?;
+        }
+        if scope.documents.len() > 1 {
+            let mut own = Service::at(span);
+            entries.iter().try_for_each(|entry| own.merge(&entry.value, scope.environment))?;
+            service.absorb(own);
+        }
         Ok(Some(service))
     }
 

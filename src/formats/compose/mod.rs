@@ -1,7 +1,7 @@
 //! Reads Docker Compose files, as far as they determine the order in which services start.
 //!
-//! `merging` reads the files as one, `project` makes a dependency graph of that, `claims` decides the claims on the graph,
-//! and `topology` translates it into management protocols.
+//! `merging` reads the files as one, `project` makes a dependency graph of that, `claims` decides the claims on the
+//! graph, and `topology` translates it into management protocols.
 
 mod claims;
 mod environment;

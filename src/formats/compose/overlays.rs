@@ -86,8 +86,8 @@ fn of_usual_name(files: &mut Files, settings: &Settings, path: &Path) -> Role {
     }
 }
 
-/// Gives a file its role in the project of `COMPOSE_FILE`, if that lists it and no file of a default name stands for the
-/// project. The first one in the folder then does.
+/// Gives a file its role in the project of `COMPOSE_FILE`, if that lists it and no file of a default name stands for
+/// the project. The first one in the folder then does.
 fn as_listed(files: &mut Files, settings: &Settings, path: &Path) -> Option<Role> {
     let folder = path.parent().filter(|folder| first_of(folder, USUAL_NAMES).is_none())?;
     // A broken `.env` is reported when the file is read as a project.
