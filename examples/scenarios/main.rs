@@ -21,7 +21,7 @@ orchestrator Scenario {
   window 30
   patience 2
   qos cpu    weight 2 within 15..80 priority high
-  qos memory weight 1 within 15..80 priority high
+  qos memory weight 1 within 0..80 target 47.5 priority high // an idle node still uses some, so it has no floor
   cluster local  nodes NODES of MOST
   cluster remote nodes 4 of 6
   task process on local scalable
