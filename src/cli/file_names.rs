@@ -15,11 +15,15 @@ pub fn folded(name: &str) -> String {
     name.nfd().collect::<String>().to_lowercase().to_uppercase().nfd().collect()
 }
 
+/// Returns the first `bytes` bytes of the SHA-256 of `identity`, in hexadecimal.
+pub fn hex_digest(identity: &str, bytes: usize) -> String {
+    let digest = ring::digest::digest(&ring::digest::SHA256, identity.as_bytes());
+    digest.as_ref()[..bytes].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
 /// Makes a name unique: the start of `readable`, then `~` and 128 bits of the SHA-256 of `identity`.
 pub fn with_digest(readable: &str, identity: &str) -> String {
-    let digest = ring::digest::digest(&ring::digest::SHA256, identity.as_bytes());
-    let digits: String = digest.as_ref()[..16].iter().map(|byte| format!("{byte:02x}")).collect();
-    format!("{}~{digits}", &readable[..readable.floor_char_boundary(MAX_STEM_BYTES)])
+    format!("{}~{}", &readable[..readable.floor_char_boundary(MAX_STEM_BYTES)], hex_digest(identity, 16))
 }
 
 /// Turns a text into a safe stem. A text that has to be changed or cut gets a digest, so that no other gives the same

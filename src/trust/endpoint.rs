@@ -165,3 +165,8 @@ impl Endpoint {
         request.query_pairs(parameters.iter().map(|(name, value)| (*name, value.as_str()))).call()
     }
 }
+
+/// Returns the items of an array in a JSON reply, and none for anything else.
+pub(super) fn items(list: &serde_json::Value) -> impl DoubleEndedIterator<Item = &serde_json::Value> {
+    list.as_array().into_iter().flatten()
+}

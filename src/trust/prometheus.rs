@@ -6,7 +6,7 @@ use std::ops::Range;
 use indexmap::IndexSet;
 use serde_json::Value as Json;
 
-use super::endpoint::Endpoint;
+use super::endpoint::{Endpoint, items};
 use super::series::{Recorder, Sample};
 use super::time::{self, Micros, SECOND};
 use crate::policy::{Orchestrator, Query};
@@ -45,11 +45,6 @@ struct Chunk {
     /// The metrics of which samples may be missing, each with the time for which that is so.
     partial: Vec<(usize, Range<Micros>)>,
     warnings: Vec<String>,
-}
-
-/// Returns the items of a JSON array, and none for anything else.
-fn items(list: &Json) -> impl DoubleEndedIterator<Item = &Json> {
-    list.as_array().into_iter().flatten()
 }
 
 /// A client that runs an orchestrator's queries.

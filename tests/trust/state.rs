@@ -97,11 +97,11 @@ fn a_file_that_is_not_this_orchestrators_state_is_refused_and_kept() {
     let (mut command, folder) = acting(SPEC, "");
     let path = folder.path().join("state.json");
     on(&mut command, folder.path(), &["a,1,x,cpu,50"]);
-    let own = std::fs::read_to_string(&path).unwrap();
+    let stored = std::fs::read_to_string(&path).unwrap();
     for (text, because) in [
-        (own.replace("\"O\"", "\"P\""), "it is that of `P`"),
-        (own.replace("\"format\":1", "\"format\":2"), "it has format 2"),
-        (own[..own.len() / 2].into(), "is not a state of `O`"),
+        (stored.replace("\"O\"", "\"P\""), "it is that of `P`"),
+        (stored.replace("\"format\":1", "\"format\":2"), "it has format 2"),
+        (stored[..stored.len() / 2].into(), "is not a state of `O`"),
     ] {
         std::fs::write(&path, &text).unwrap();
         let ran = on(&mut command, folder.path(), &["a,1,x,cpu,95"; 2]);

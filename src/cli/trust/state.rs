@@ -9,6 +9,8 @@ use downbeat::trust::Memory;
 use downbeat::trust::swarm::Change;
 use serde::{Deserialize, Serialize};
 
+use crate::cli::file_names::hex_digest;
+
 const FORMAT: u32 = 1;
 
 /// An action that had been begun when the state was stored.
@@ -109,7 +111,5 @@ pub fn default_path(identity: &str) -> Result<PathBuf, Diagnostic> {
             Diagnostic::new(Code::Usage, "there is no home folder to keep the state in").help("add `--state FILE`")
         );
     };
-    let digest = ring::digest::digest(&ring::digest::SHA256, identity.as_bytes());
-    let name = String::from_iter(digest.as_ref()[..8].iter().map(|byte| format!("{byte:02x}")));
-    Ok(folder.join("downbeat").join(name).with_extension("json"))
+    Ok(folder.join("downbeat").join(hex_digest(identity, 8)).with_extension("json"))
 }

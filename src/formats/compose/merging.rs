@@ -11,9 +11,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::environment::{Environment, Value};
 use super::likeness::refuse_stray_keys;
-use super::service::Service;
+use super::service::{Service, is_reset, replaces};
 use crate::budget::Budget;
-use crate::formats::yaml::{self, Entry, Read, Yaml, malformed};
+use crate::formats::yaml::{self, Read, Yaml, malformed};
 use crate::formats::{Extent, Files, Settings, normalized};
 use crate::source::{Code, Diagnostic, Span};
 
@@ -117,15 +117,6 @@ pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf], is_found:
     let documents = reader.documents(&places[0])?;
     let first = documents.first().map(|document| document.entry("services").map_or(document.span, |entry| entry.span));
     Ok(Merged { services, profiles, first })
-}
-
-/// Returns whether a value is tagged to replace what earlier files have set.
-fn replaces(value: &Yaml) -> bool {
-    matches!(value.tag.as_deref(), Some("reset" | "override"))
-}
-
-fn is_reset(entry: &Entry) -> bool {
-    entry.value.tag.as_deref() == Some("reset")
 }
 
 /// Rejects a URL or a git address. The message omits the address, which may contain a password.
@@ -271,8 +262,8 @@ impl<'r, 'a> Reader<'r, 'a> {
                 None => {}
             }
         }
-        let own = entries.iter().filter(|entry| !is_reset(entry)).map(|entry| &entry.key);
-        for name in IndexSet::<&String>::from_iter(included.keys().chain(own)) {
+        let kept_names = entries.iter().filter(|entry| !is_reset(entry)).map(|entry| &entry.key);
+        for name in IndexSet::<&String>::from_iter(included.keys().chain(kept_names)) {
             self.services_read += 1;
             if self.services_read.is_multiple_of(SERVICES_PER_POLL) {
                 self.budget.poll()?;

@@ -91,14 +91,24 @@ fn choice<T: Copy>(value: &Value, key: &str, text: &str, options: &[(&str, T)]) 
     })
 }
 
+/// Returns whether a value is tagged to replace what earlier files have set.
+pub(super) fn replaces(value: &Yaml) -> bool {
+    matches!(value.tag.as_deref(), Some("reset" | "override"))
+}
+
+/// Returns whether an entry is tagged to remove what earlier files have set.
+pub(super) fn is_reset(entry: &Entry) -> bool {
+    entry.value.tag.as_deref() == Some("reset")
+}
+
 /// Returns the entry to merge for `key`, if any. With the tag `!reset` or `!override`, it first calls `clear` to drop
 /// what earlier files set. `!reset` leaves nothing to merge.
 fn part<'y>(owner: &'y Yaml, key: &str, clear: impl FnOnce()) -> Option<&'y Entry> {
     let entry = owner.entry(key)?;
-    if matches!(entry.value.tag.as_deref(), Some("reset" | "override")) {
+    if replaces(&entry.value) {
         clear();
     }
-    Some(entry).filter(|entry| !entry.value.is_null() && entry.value.tag.as_deref() != Some("reset"))
+    Some(entry).filter(|entry| !entry.value.is_null() && !is_reset(entry))
 }
 
 impl Service {

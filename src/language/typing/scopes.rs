@@ -188,8 +188,8 @@ impl<'a> Checker<'a> {
     /// Iterates over the scopes in which a name is sought. An open instance comes after the files, and before the
     /// libraries.
     pub(super) fn enclosing(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
-        let own = self.ancestors(scope).filter(|&scope| scope != LIBRARY_SCOPE);
-        own.clone().chain(own.filter_map(|scope| self.scopes[scope].open)).chain([LIBRARY_SCOPE])
+        let ancestors = self.ancestors(scope).filter(|&scope| scope != LIBRARY_SCOPE);
+        ancestors.clone().chain(ancestors.filter_map(|scope| self.scopes[scope].open)).chain([LIBRARY_SCOPE])
     }
 
     /// Iterates over a scope and those that enclose it, from the innermost outwards.

@@ -61,7 +61,7 @@ impl Controller<'_> {
             task.retry_from = held_until.map(|until| until.saturating_add(scores.end - scores.start));
         }
         match (outcome, action) {
-            (Outcome::Ordered | Outcome::Undone(_), Action::Migrate) | (Outcome::Undone(_), _) => {
+            (Outcome::Ordered, Action::Migrate) | (Outcome::Undone(_), _) => {
                 task.tried.extend([order.cluster, destination])
             }
             (Outcome::Ordered, Action::Redeploy) => task.was_restarted |= order.observed.has_any(&observing::BROKEN),

@@ -61,9 +61,9 @@ impl Controller<'_> {
         let concerns = |subject: &SeriesKey| is_own(subject) || is_of_host(subject);
         let violations =
             Vec::from_iter(scores.violations.iter().filter(|violation| concerns(&violation.subject)).cloned());
-        let own = self.load(window, &violations, is_own);
+        let of_task = self.load(window, &violations, is_own);
         // A replica that finds no room needs a node as much as one that is short of CPU, unless it is to go anyway.
-        let lacks_room = is_running && !own.is_under && inventory.is_some_and(|it| it.tasks[task].lacks_room);
+        let lacks_room = is_running && !of_task.is_under && inventory.is_some_and(|it| it.tasks[task].lacks_room);
         let of_hosts = match lacks_room {
             true => Load { is_over: true, is_under: false, is_severe: true },
             false => self.load(window, &violations, is_of_host),
@@ -76,11 +76,11 @@ impl Controller<'_> {
         let is_scalable = orchestrator.tasks[task].is_scalable;
         let replicas = orchestrator.replicas(task, placement.cluster);
         let observed = Observations::from_iter([
-            (Observation::TaskOverloaded, own.is_over),
-            (Observation::TaskUnderloaded, own.is_under),
+            (Observation::TaskOverloaded, of_task.is_over),
+            (Observation::TaskUnderloaded, of_task.is_under),
             (Observation::NodeOverloaded, of_hosts.is_over),
             (Observation::NodeUnderloaded, of_hosts.is_under),
-            (Observation::Severe, own.is_severe || of_hosts.is_severe || breakdowns().any(|it| it.is_severe)),
+            (Observation::Severe, of_task.is_severe || of_hosts.is_severe || breakdowns().any(|it| it.is_severe)),
             (Observation::ClusterCanGrow, self.node_to_add(*inventory, placement.cluster).is_ok()),
             (Observation::ClusterCanShrink, nodes > 1),
             (Observation::TrustFell, change.is_some_and(|change| change < -band)),

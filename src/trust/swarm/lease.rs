@@ -41,11 +41,11 @@ impl Holder {
     /// Stores the config as held by us, with these labels on top.
     fn write(&self, mut config: Json, labels: &[(&str, &str)]) -> Result<(), Trouble> {
         let renewals = label(&config, RENEWALS).and_then(|count| count.parse::<u64>().ok()).unwrap_or(0);
-        let own = &mut config["Spec"]["Labels"];
-        own[HOLDER] = self.name.as_str().into();
-        own[SECONDS] = self.length.as_secs_f64().to_string().into();
-        own[RENEWALS] = renewals.wrapping_add(1).to_string().into();
-        labels.iter().for_each(|&(key, value)| own[key] = value.into());
+        let stored_labels = &mut config["Spec"]["Labels"];
+        stored_labels[HOLDER] = self.name.as_str().into();
+        stored_labels[SECONDS] = self.length.as_secs_f64().to_string().into();
+        stored_labels[RENEWALS] = renewals.wrapping_add(1).to_string().into();
+        labels.iter().for_each(|&(key, value)| stored_labels[key] = value.into());
         self.engine.update(&format!("configs/{}", config["ID"].as_str().unwrap_or(NAME)), &config)
     }
 

@@ -7,11 +7,7 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 
 use crate::policy::Cluster;
-
-/// Returns the items of a JSON array, and none for anything else.
-fn items(list: &Json) -> impl Iterator<Item = &Json> {
-    list.as_array().into_iter().flatten()
-}
+use crate::trust::endpoint::items;
 
 /// Nanoseconds of CPU a second, and bytes of memory.
 pub type Resources = [i64; 2];
@@ -40,7 +36,7 @@ impl Node {
     }
 
     pub fn is_in(&self, Cluster { label: (key, value), .. }: &Cluster) -> bool {
-        self.spec["Labels"][key].as_str().is_some_and(|own| own.eq_ignore_ascii_case(value))
+        self.spec["Labels"][key].as_str().is_some_and(|label| label.eq_ignore_ascii_case(value))
     }
 
     pub fn is_active(&self) -> bool {
@@ -64,7 +60,7 @@ impl Node {
         let label = |prefix: &str| {
             key.get(..prefix.len()).filter(|start| start.eq_ignore_ascii_case(prefix)).map(|_| &key[prefix.len()..])
         };
-        let own = match key.to_ascii_lowercase().as_str() {
+        let actual = match key.to_ascii_lowercase().as_str() {
             "node.id" => Some(self.id.as_str()),
             "node.hostname" => self.description["Hostname"].as_str(),
             "node.role" => self.spec["Role"].as_str(),
@@ -76,7 +72,7 @@ impl Node {
                 _ => return false,
             },
         };
-        own.unwrap_or_default().eq_ignore_ascii_case(value) == *is_equal
+        actual.unwrap_or_default().eq_ignore_ascii_case(value) == *is_equal
     }
 
     /// Returns whether the service's image is for this node's platform. Images and nodes name an architecture
@@ -84,9 +80,9 @@ impl Node {
     pub fn can_run(&self, service: &Service) -> bool {
         let aliases = BTreeMap::from([("x86_64", "amd64"), ("aarch64", "arm64")]);
         let fits = |wanted: &Json, key: &str| {
-            let [wanted, own] =
+            let [wanted, actual] =
                 [wanted, &self.description["Platform"]].map(|platform| platform[key].as_str().unwrap_or_default());
-            wanted.is_empty() || aliases.get(wanted).unwrap_or(&wanted) == aliases.get(own).unwrap_or(&own)
+            wanted.is_empty() || aliases.get(wanted).unwrap_or(&wanted) == aliases.get(actual).unwrap_or(&actual)
         };
         let mut platforms = items(&service.placement()["Platforms"]).peekable();
         platforms.peek().is_none() || platforms.any(|wanted| fits(wanted, "OS") && fits(wanted, "Architecture"))

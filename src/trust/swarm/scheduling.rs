@@ -20,7 +20,8 @@ impl<'s> Host<'s> {
     fn has_room_for(&self, service: &Service) -> bool {
         let fits =
             self.free.iter().zip(service.reservations()).all(|(free, reserved)| reserved == 0 || reserved <= *free);
-        let shares_port = |other: &&Service| other.host_ports().any(|port| service.host_ports().any(|own| own == port));
+        let shares_port =
+            |other: &&Service| other.host_ports().any(|port| service.host_ports().any(|wanted| wanted == port));
         fits && !service.reserves_devices()
             && !self.services.iter().any(shares_port)
             && self.services.iter().filter(|other| other.id == service.id).count() < service.most_on_a_node()
