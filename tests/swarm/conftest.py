@@ -16,6 +16,8 @@ from bed.trust import Trust
 def pytest_runtest_setup():
     if os.environ.get("DOWNBEAT_TEST_SWARM") != "1":
         pytest.skip("DOWNBEAT_TEST_SWARM=1 lets these tests start engines in containers")
+    # By default this signal would end pytest with no teardown, and leave the containers.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
@@ -28,8 +30,6 @@ def replica(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shared_swarm(replica):
-    # By default this signal would end pytest with no teardown, and leave the containers.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with ExitStack() as cleanup:
         swarm = Swarm(cleanup)
         archive = image(IMAGE, replica)

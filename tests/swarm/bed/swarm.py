@@ -1,86 +1,33 @@
 """A swarm of engines in containers, so that the engine which runs them never joins one."""
 
 import json
-import os
 import socket
-import subprocess
-import tempfile
 import threading
-import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 from typing import Any
 
-from .engine import Connection, Engine, run, tar, wait_for
+from .engine import Connection, Engine, run, wait_for
+from .machines import IN_MEMORY, Machines
 
 LABEL = "downbeat.cluster"
 # Each node's cluster and availability at the start of a test.
 NODES = {"manager": (None, "active"), "e1": ("edge", "active"), "e2": ("edge", "drain"), "c1": ("cloud", "active")}
-# What an engine needs. `--privileged` asks for every capability, and fails on a machine that lacks any.
-RIGHTS = [f"--cap-add={capability}" for capability in ("SYS_ADMIN", "NET_ADMIN", "SYS_PTRACE")] + [
-    f"--security-opt={guard}=unconfined" for guard in ("seccomp", "apparmor", "systempaths")
-]
-# The engine writes to the container's own cgroups and bridges, and its tasks' mounts have to propagate.
-PREPARE = """
-for folder in /sys $(grep ' /sys/fs/cgroup' /proc/mounts | cut -d ' ' -f 2); do mount -o remount,bind,rw "$folder"; done
-mount --make-rshared /
-exec "$@"
-"""
 
 
 def constraint(cluster: str) -> str:
     return f"node.labels.{LABEL}=={cluster}"
 
 
-class Swarm:
-    """Everything that it makes is removed when `cleanup` closes."""
-
+class Swarm(Machines):
     def __init__(self, cleanup: ExitStack) -> None:
-        # A socket's path has to be short, which that of pytest's own folder need not be.
-        self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="downbeat-swarm-")))
-        name = f"downbeat-test-{uuid.uuid4().hex[:12]}"
-        network = run("docker", "network", "create", "--internal", name)
-        cleanup.callback(run, "docker", "network", "rm", network)
-        self.gateway = run("docker", "network", "inspect", "--format={{(index .IPAM.Config 0).Gateway}}", network)
-
-        # A node takes its programs from the machine's /usr, so its image is only a frame.
-        links = {folder: f"usr/{folder}" for folder in ("bin", "sbin", "lib", "lib64")} | {"var/run": "../run"}
-        files = {"etc/passwd": b"root:x:0:0::/:/bin/sh\n", "etc/group": b"root:x:0:\n"}
-        frame = run("docker", "import", "--message", name, "-", stdin=tar(files, links, ["tmp"]))
-        cleanup.callback(run, "docker", "image", "rm", frame)
-
-        self.engines = {node: Engine(self.folder / f"{node}.sock") for node in NODES}
+        # Without the variable, each start of a task asks a registry first.
+        super().__init__(cleanup, NODES, IN_MEMORY, "--env=DOCKER_SERVICE_PREFER_OFFLINE_IMAGE=1")
         self.manager = self.engines["manager"]
-        self.containers, self.addresses = {}, {}
-        for node in NODES:
-            self.containers[node] = container = self._create(node, frame, network, name)
-            cleanup.callback(run, "docker", "rm", "--force", "--volumes", container)
-            run("docker", "start", container)
-            address = "--format={{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}"
-            self.addresses[node] = run("docker", "inspect", address, container)
         self._join()
 
-    def _create(self, node: str, frame: str, network: str, name: str) -> str:
-        return run(
-            *("docker", "create", *RIGHTS, f"--name={name}-{node}", f"--hostname={node}"),
-            *(f"--network={network}", "--volume=/usr:/usr:ro", "--volume=/etc/alternatives:/etc/alternatives:ro"),
-            *(f"--volume={self.folder}:/sockets", "--tmpfs=/run:exec", "--tmpfs=/var/lib/docker:exec,dev,suid"),
-            # Without this, each start of a task asks a registry first.
-            "--env=DOCKER_SERVICE_PREFER_OFFLINE_IMAGE=1",
-            *(frame, "sh", "-ec", PREPARE, "sh"),
-            *("docker-init", "--", "dockerd", "--storage-driver=overlay2", f"--group={os.getgid()}"),
-            *("--host=unix:///var/run/docker.sock", f"--host=unix:///sockets/{node}.sock"),
-        )
-
     def _join(self) -> None:
-        for node, engine in self.engines.items():
-            try:
-                wait_for(f"the engine of {node}", engine.is_up, seconds=30)
-            except TimeoutError:
-                subprocess.run(["docker", "logs", self.containers[node]], check=False)
-                raise
         address = self.addresses["manager"]
         self.manager.docker("swarm", "init", "--advertise-addr", address)
         token = self.manager.get("/swarm")["JoinTokens"]["Worker"]
