@@ -1,6 +1,7 @@
 //! The results of checking, as data: verdicts, their evidence, and vacuity warnings.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use num_bigint::BigUint;
@@ -9,7 +10,8 @@ use super::matches::DecidedClaim;
 use super::proofs::Proof;
 use crate::engine::Effort;
 pub use crate::model::SubjectKind;
-use crate::model::{Chart, ClaimHeading, Outline, Severity, Trace, Value};
+use crate::model::{Chart, ClaimHeading, Context, MarkedChart, Outline, Severity, Trace, Value};
+use crate::protocol::Finding;
 use crate::source::Span;
 
 /// The name that stands for all claims of a subject, where a limit keeps them from being listed.
@@ -28,6 +30,8 @@ pub struct Checked {
     pub kind: SubjectKind,
     /// Where the subject is declared.
     pub span: Span,
+    /// What its file was taken for, where that is not evident.
+    pub context: Option<Context>,
     /// The exact number of reachable states, or `None` if they were not all explored.
     pub states: Option<BigUint>,
     /// One result for each claim that was asked for, in the order of the file.
@@ -50,6 +54,7 @@ impl Checked {
             subject: subject.to_owned(),
             kind,
             span,
+            context: None,
             states: None,
             results: Vec::new(),
             notes: Vec::new(),
@@ -135,7 +140,7 @@ impl std::fmt::Display for Verdict {
 }
 
 /// How a verdict compares with the expected one. The variants go from the best to the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Outcome {
     /// The claim holds, or fails and was expected to.
     AsExpected,
@@ -170,6 +175,11 @@ pub struct ClaimResult {
     pub evidence: Option<Evidence>,
     /// The counterexample or witness as the reference evaluator replayed it, in the variables of the model.
     pub trace: Option<Trace>,
+    /// For a model that was built from another format: what the failure means there, as a sentence that follows the
+    /// subject's name, with any advice.
+    pub story: Option<Finding>,
+    /// A drawing of where a failure with no trace lies.
+    pub graph: Option<Arc<MarkedChart>>,
     /// What became of the claim's certificate, when proving or verifying.
     pub proof: Option<Proof>,
     /// The assumptions that the verdict rests on.
@@ -193,6 +203,8 @@ impl ClaimResult {
             remark: None,
             evidence: None,
             trace: None,
+            story: None,
+            graph: None,
             proof: None,
             conditions: Vec::new(),
             is_disputed: false,
@@ -267,7 +279,7 @@ pub enum Evidence {
 #[derive(Clone, Debug)]
 pub struct ShownTrace {
     /// The state machines and topologies on which the trace can be drawn.
-    pub charts: Vec<std::sync::Arc<Chart>>,
+    pub charts: Vec<Arc<Chart>>,
     /// The value of each variable in the initial state.
     pub start: Vec<(String, Value)>,
     /// The steps, in order.

@@ -61,10 +61,11 @@ pub fn reasons(findings: Vec<Finding>) -> Evidence {
 
 impl Checked {
     /// Adds the result and the notes of a static check, which needs no search.
-    fn inspect(&mut self, Inspection { claim, severity, problems, doubt, condition, notes, .. }: &Inspection) {
+    fn inspect(&mut self, Inspection { claim, severity, problems, doubt, condition, notes, graph, .. }: &Inspection) {
         let mut result =
             ClaimResult::unknown(claim, problems.first().map_or(self.span, |first| first.span), false, BY_GRAPH);
         result.severity = *severity;
+        result.graph.clone_from(graph);
         match (&problems[..], doubt) {
             ([], None) => result.verdict = Verdict::Holds,
             ([], Some(doubt)) => result.remark = Some(doubt.clone()),

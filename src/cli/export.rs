@@ -138,7 +138,7 @@ fn as_spec(specs: &[Spec], sources: &Sources) -> Result<String, Diagnostic> {
         };
     }
     deployments.for_each(|deployment| printer.deployment(&deployment.topology.name, deployment));
-    Ok(printer.text)
+    Ok(specs.iter().map(|spec| spec.built_source.as_str()).chain([printer.text.as_str()]).collect())
 }
 
 /// Draws the topologies, machines and protocols on one sheet, or only those that `only` names.

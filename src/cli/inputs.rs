@@ -1,10 +1,11 @@
 //! The options that say which files are read and how, and the reading and lowering that the commands share.
 
 use std::io::{self, Read};
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use downbeat::budget::Budget;
-use downbeat::load::{self, Batch, Exclusions, Settings, Spec, Unit};
+use downbeat::load::{self, Batch, DockerRuntime, Exclusions, Settings, Spec, Unit};
 use downbeat::model::Outline;
 use downbeat::report::text;
 use downbeat::run::{self, Picked};
@@ -21,12 +22,29 @@ pub struct Reading {
     /// A Compose file; each is merged into those before it
     #[arg(short = 'f', long = "file", value_name = "FILE")]
     pub merged: Vec<PathBuf>,
+    /// Turn this Compose profile on, and try no other; may be repeated [default: none, and each in turn]
+    #[arg(long, value_name = "NAME")]
+    profile: Vec<String>,
+    /// Take Compose files for projects or for Swarm stacks [default: their keys decide]
+    #[arg(long = "as", value_enum, value_name = "RUNTIME")]
+    runtime: Option<Runtime>,
+    /// Check stacks on N like nodes [default: as many as they need, unless `docker node inspect` is among the files]
+    #[arg(long, value_name = "N")]
+    nodes: Option<NonZeroUsize>,
     /// Look in FOLDER for the TOSCA imports that start with PREFIX
     #[arg(long, value_name = "PREFIX=FOLDER", value_parser = url_folder)]
     map_url: Vec<(String, PathBuf)>,
     /// Reset a node whose host is in its initial state
     #[arg(long)]
     pub hard_recovery: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Runtime {
+    /// By the rules of `docker compose up`
+    Compose,
+    /// By the rules of `docker stack deploy`
+    Swarm,
 }
 
 /// The `--exclude` option.
@@ -65,6 +83,12 @@ impl Reading {
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         settings.environment = variables.collect();
+        settings.profiles = self.profile.clone();
+        settings.runtime = self.runtime.map(|runtime| match runtime {
+            Runtime::Compose => DockerRuntime::Compose,
+            Runtime::Swarm => DockerRuntime::Swarm,
+        });
+        settings.nodes = self.nodes.map(NonZeroUsize::get);
         settings.url_folders = self.map_url.clone();
         settings.hard_recovery = self.hard_recovery;
         settings.budget = budget.clone();

@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use downbeat::check::{self, Checked};
 use downbeat::report::csv::{self, Cost};
 use downbeat::report::text::{self, Detail, Summary};
-use downbeat::report::{html, itf, json, junit, sarif};
+use downbeat::report::{digest, html, itf, json, junit, sarif};
 use downbeat::source::{Skipped, Sources};
 use indexmap::IndexSet;
 
@@ -71,7 +71,12 @@ pub struct Rendered {
 }
 
 enum Body {
-    Text { heading: String, verdicts: String },
+    Text {
+        heading: String,
+        verdicts: String,
+    },
+    /// The text waits for the other subjects of the file.
+    Digested,
     Json(String),
     Csv(String),
     Junit(Box<quick_junit::TestSuite>),
@@ -97,6 +102,9 @@ impl Renderer<'_> {
             traces.push((format!("{}.{}", checked.subject, result.claim), text));
         }
         let body = match presentation.format {
+            Format::Text if digest::is_digested(checked) && !matches!(presentation.evidence, Some(Evidence::All)) => {
+                Body::Digested
+            }
             Format::Text => Body::Text {
                 heading: text::heading(checked, sources, label),
                 verdicts: text::verdicts(checked, sources, self.detail()),
@@ -126,6 +134,8 @@ pub struct Results {
     trace_stems: FreeStems,
     /// The heading that was printed last. The matches of one file share theirs.
     heading: String,
+    /// The subjects whose text is still to be printed as one digest, and the label of their run.
+    digested: (Vec<Checked>, String),
 }
 
 impl Results {
@@ -169,7 +179,18 @@ impl Results {
         for (claim, text) in rendered.traces {
             self.traces.push((self.trace_stems.take(&claim) + ".itf.json", text));
         }
+        let (earlier, label) = &self.digested;
+        if !earlier
+            .last()
+            .is_some_and(|earlier| digest::are_told_together(earlier, checked) && *label == renderer.label)
+        {
+            self.print_digest(renderer, output)?;
+        }
         match rendered.body {
+            Body::Digested => {
+                self.digested.0.push(checked.clone());
+                self.digested.1.clone_from(&renderer.label);
+            }
             Body::Text { heading, verdicts } => {
                 if heading != self.heading {
                     output.print(&format!("{}{heading}", self.gap()))?;
@@ -188,6 +209,16 @@ impl Results {
         Ok(())
     }
 
+    fn print_digest(&mut self, renderer: &Renderer, output: &Output) -> io::Result<()> {
+        let (subjects, label) = std::mem::take(&mut self.digested);
+        if !subjects.is_empty() {
+            let text = digest::render(&subjects, &output.sources, &label, renderer.detail());
+            output.print(&format!("{}{text}", self.gap()))?;
+            self.heading = text;
+        }
+        Ok(())
+    }
+
     /// The empty line before a block of text that is not the first.
     fn gap(&self) -> &'static str {
         if self.heading.is_empty() { "" } else { "\n" }
@@ -196,6 +227,7 @@ impl Results {
     /// Writes the ITF files, the HTML page and the end of the report, and returns the worst status.
     pub fn finish(mut self, renderer: &Renderer, output: &mut Output) -> io::Result<Status> {
         let Renderer { presentation, strict, values, .. } = *renderer;
+        self.print_digest(renderer, output)?;
         let gap = self.gap();
         let is_empty = self.is_empty();
         let skipped = Vec::from_iter(self.skipped);

@@ -20,9 +20,9 @@ const HIGHEST_MAX_STATES: u64 = 100_000_000;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The file that has the system or topology
-    #[arg(required_unless_present = "merged")]
-    spec: Option<PathBuf>,
+    /// The file that has the system or topology; for a stack, also any list of its nodes
+    #[arg(required_unless_present = "merged", value_name = "SPEC")]
+    paths: Vec<PathBuf>,
     /// The log, or - for standard input; each line is like {"step": "start(0)", "state": {"pod[0]": "Ready"}}
     #[arg(long, value_name = "FILE")]
     log: PathBuf,
@@ -59,9 +59,9 @@ pub struct Arguments {
 
 /// Reads the spec and follows the log. Gives `None` once it has reported an error.
 fn answer(arguments: &Arguments, output: &mut Output) -> Option<Validation> {
-    let Arguments { spec, log, reading, .. } = arguments;
+    let Arguments { paths, log, reading, .. } = arguments;
     let is_piped = |path: &PathBuf| path.as_os_str() == "-";
-    if is_piped(log) && spec.iter().chain(&reading.merged).any(is_piped) {
+    if is_piped(log) && paths.iter().chain(&reading.merged).any(is_piped) {
         output.usage_error("the spec and the log cannot both come from standard input");
         return None;
     }
@@ -75,7 +75,7 @@ fn answer(arguments: &Arguments, output: &mut Output) -> Option<Validation> {
     };
     let mut settings = reading.settings(arguments.set.iter().cloned(), &options.budget);
     settings.wants_claim_names = true;
-    let units = inputs::read_all(&reading.batch(spec.as_slice(), output), &settings, output)?;
+    let units = inputs::read_all(&reading.batch(paths, output), &settings, output)?;
     let picked = inputs::pick(units, arguments.only.as_deref(), &settings, output)?;
     let validated = picked.model().and_then(|(model, _)| {
         let input = inputs::open_stream(log).map_err(|cause| Diagnostic::unreadable(log, cause))?;

@@ -18,4 +18,4 @@ pub use archive::Packing;
 pub use files::{Extent, Files, Given, normalized};
 pub use opened::{open_input, opened_as};
 
-use crate::spec::{Deferred, Settings, Spec, Unit, limits};
+use crate::spec::{Deferred, Settings, Spec, limits};

@@ -6,7 +6,7 @@
 use std::rc::Rc;
 
 use granit_parser::{Event, Marker, Parser, ScalarStyle};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use indexmap::IndexMap;
 
 use crate::source::{Code, Diagnostic, FileId, Span, is_unprintable};
@@ -176,6 +176,17 @@ impl Node {
             }
         }
         Ok(())
+    }
+
+    /// Calls `visit` on this node and on all that are under it. A node that is in `seen` is passed over, so an anchor is
+    /// visited once however many aliases it has.
+    pub fn walk(&self, seen: &mut HashSet<*const Node>, visit: &mut impl FnMut(&Node) -> Read<()>) -> Read<()> {
+        if !seen.insert(self) {
+            return Ok(());
+        }
+        visit(self)?;
+        let values = self.unchecked_entries().map(|entry| &entry.value);
+        values.chain(self.as_list().unwrap_or_default()).try_for_each(|child| child.walk(seen, visit))
     }
 
     /// Returns the texts of [`Self::items_at`], and fails if an item is not a scalar.

@@ -1,5 +1,5 @@
-//! Prints built syntax trees as `.orch` source: the topologies and protocols of other formats, and the closed loop of
-//! an orchestrator. What is printed is the tree that is compiled.
+//! Prints built syntax trees as `.orch` source: the topologies and protocols of other formats, the services of a stack,
+//! and the closed loop of an orchestrator. What is printed is the tree that is compiled.
 
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use super::syntax::ast::{
     Argument, Arrow, Binder, Claim, ClaimKind, Domain, Expr, ExprKind, Item, ItemKind, Link, Member, Name,
     NodeDeclaration, Operator, Path, Plan, PlanPart, Segment, Statement, Step, Use,
 };
+use crate::model::Severity;
 use crate::protocol::completion::Heading;
 use crate::protocol::{Deployment, Protocol};
 use crate::source::Span;
@@ -71,6 +72,11 @@ impl Printer {
     }
 }
 
+/// Prints an item that was built, and that has only the parts which this module knows.
+pub(crate) fn built(printed: &super::build::Item) -> String {
+    item(&printed.0)
+}
+
 fn joined<T>(parts: &[T], separator: &str, print: impl Fn(&T) -> String) -> String {
     parts.iter().map(print).collect::<Vec<_>>().join(separator)
 }
@@ -97,6 +103,11 @@ pub(super) fn item(printed: &Item) -> String {
         }
         ItemKind::Topology { name: title, items, .. } => {
             format!("topology {} {}", name(&title.text), block(items, item))
+        }
+        ItemKind::System { name: title, items } => format!("system {} {}", name(&title.text), block(items, item)),
+        ItemKind::Import(import) => format!("import \"{}\"", import.path),
+        ItemKind::Type { name: title, domain: Domain::Range(low, high) } => {
+            format!("type {} = {}..{}", name(&title.text), expr(low), expr(high))
         }
         ItemKind::Const { name: title, value, .. } => format!("const {} = {}", name(&title.text), expr(value)),
         ItemKind::Node(declared) => node(declared),
@@ -205,7 +216,8 @@ fn claim(claim: &Claim) -> String {
         ClaimKind::Reachable(condition) => format!("reachable {title}: {}", clauses(condition)),
         other => unreachable!("no inspection is converted to {other:?}"),
     };
-    format!("{}{stated}", expectation(&claim.expect))
+    let warning = if claim.severity == Severity::Warning { "warning " } else { "" };
+    format!("{}{warning}{stated}", expectation(&claim.expect))
 }
 
 fn path(path: &Path) -> String {

@@ -3,8 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Reading;
 use super::recognition::{self, Contents, Format};
+use super::{Reading, docker};
 use crate::formats::tosca::{self, Document, ImportCache};
 use crate::formats::{Files, Given, compose, normalized, yaml};
 use crate::language::Import;
@@ -22,7 +22,9 @@ impl Foreign {
     fn unit(self, files: &mut Files, settings: &Settings) -> Result<Unit, Diagnostic> {
         match self {
             Foreign::Tosca(document) => document.spec(settings).map(Unit::from),
-            Foreign::Compose(path) => compose::read(files, settings, &[path]),
+            Foreign::Compose(path) => {
+                compose::read(files, settings, &[path]).and_then(|project| docker::unit(files, settings, project))
+            }
         }
     }
 }
@@ -121,8 +123,12 @@ pub(super) fn read_found(files: &mut Files, settings: &Settings, path: &Path) ->
     match recognition::contents(files, path) {
         Contents::Tosca => Reading::Whole(read(files, settings, path).map_err(listed)),
         Contents::Compose => match compose::in_folder(files, settings, path) {
-            compose::Role::Project(unit) => Reading::Whole(unit.map_err(listed)),
-            compose::Role::Overlay(unit) => Reading::Fragment(unit.map_err(listed)),
+            compose::Role::Project(project) => {
+                Reading::Whole(project.and_then(|it| docker::unit(files, settings, it)).map_err(listed))
+            }
+            compose::Role::Overlay(project) => {
+                Reading::Fragment(project.and_then(|it| docker::unit(files, settings, it)).map_err(listed))
+            }
             compose::Role::Unchecked(reason) => Reading::Skipped(reason),
         },
         Contents::Unchecked(reason) => Reading::Skipped(reason),

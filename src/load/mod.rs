@@ -6,6 +6,7 @@
 
 mod batch;
 mod discovery;
+mod docker;
 mod exclusions;
 mod foreign;
 mod recognition;
@@ -25,13 +26,13 @@ pub(crate) use crate::formats::log_file;
 pub use crate::formats::smv::write::{Written, write as to_smv};
 pub use crate::formats::tosca::{Document, write};
 pub use crate::formats::trace_file::Recording;
-use crate::formats::{Files, compose, ispl, plan_file, smv, trace_file};
+use crate::formats::{Extent, Files, compose, ispl, plan_file, smv, trace_file};
 pub use crate::formats::{Given, open_input, opened_as, yaml};
 pub use crate::language::print::Printer;
 pub use crate::language::{Symbol, SymbolKind, build, completion, format};
 use crate::protocol::topology::{PlanStep, Topology};
 use crate::source::{Code, Diagnostic, FileId, Sources};
-pub use crate::spec::{Declared, Deferred, Mention, Settings, Spec, Term, Unit};
+pub use crate::spec::{Declared, Deferred, DockerRuntime, Mention, Remedy, Settings, Spec, Story, Term, Unit};
 
 type Loaded<T> = Result<T, Vec<Diagnostic>>;
 
@@ -141,7 +142,10 @@ pub fn load_input(input: &Input, given: &Given, settings: &Settings, sources: &m
 
 fn read_input(input: &Input, files: &mut Files, settings: &Settings) -> Reading {
     let read = match input {
-        Input::Merged(paths) => compose::read(files, settings, paths).map_err(|error| vec![error]),
+        Input::Merged(paths) => {
+            let project = compose::read(files, settings, paths);
+            project.and_then(|project| docker::unit(files, settings, project)).map_err(|error| vec![error])
+        }
         Input::Found(path) if !matches!(Format::by_name(path), Some(Format::Language(_))) => {
             return foreign::read_found(files, settings, path);
         }
@@ -154,7 +158,14 @@ fn read_input(input: &Input, files: &mut Files, settings: &Settings) -> Reading 
 fn read_named(files: &mut Files, settings: &Settings, path: &Path) -> Loaded<Unit> {
     let format = match Format::by_name(path) {
         Some(format) => format,
-        None => Format::by_text(&files.read(path, path, None).map_err(|error| vec![error])?),
+        None => match files.read(path, path, None).map_err(|error| vec![error])? {
+            // A list of nodes has no claims. The stacks that are named with it read it.
+            text if compose::stack::is_node_list(&text) => {
+                files.note_use(path, Extent::Whole);
+                return Ok(Unit::default());
+            }
+            text => Format::by_text(&text),
+        },
     };
     let Format::Language(language) = format else {
         return foreign::read(files, settings, path).map_err(|error| vec![error]);

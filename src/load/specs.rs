@@ -12,12 +12,13 @@ use crate::source::{Code, Diagnostic, FileId, Sources};
 const MAX_IMPORT_DEPTH: usize = 100;
 
 /// The built-in specs, which are imported as `import "std:NAME"`.
-const LIBRARY: [(&str, &str); 5] = [
+const LIBRARY: [(&str, &str); 6] = [
     ("std:cache", include_str!("../../specs/std/cache.orch")),
     ("std:kubernetes", include_str!("../../specs/std/kubernetes.orch")),
     ("std:lease", include_str!("../../specs/std/lease.orch")),
     ("std:orchestrator", include_str!("../../specs/std/orchestrator.orch")),
     ("std:store", include_str!("../../specs/std/store.orch")),
+    ("std:swarm", include_str!("../../specs/std/swarm.orch")),
 ];
 
 /// A spec that may have errors, as an editor needs it.

@@ -4,6 +4,7 @@
 
 pub mod csv;
 pub mod diagnostics;
+pub mod digest;
 pub mod drawing;
 mod folding;
 pub mod html;

@@ -9,13 +9,16 @@ use indexmap::IndexMap;
 
 use super::{matches, notes_of, open_requirements, readable_count, trace};
 use crate::check::proofs::Standing;
-use crate::check::{Checked, ClaimResult, Evidence, Outcome, SubjectKind, Verdict};
+use crate::check::{Checked, ClaimResult, Evidence, Outcome, Reason, SubjectKind, Verdict};
 use crate::source::{Skipped, Sources, printable};
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 /// The most skipped files that are listed for one reason. The JSON report lists them all.
 const MAX_SKIPPED_SHOWN: usize = 20;
+/// The most findings that are listed for one claim on a deployment file. Its notes count as one warning's.
+const MAX_ERRORS_SHOWN: usize = 8;
+const MAX_WARNINGS_SHOWN: usize = 3;
 
 /// Selects the claims whose evidence (a trace, an adapter or an explanation) is printed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,18 +34,47 @@ pub enum Detail {
 /// Renders the line above a subject's verdicts, with its number of states if that is known. In a parameter sweep,
 /// `label` gives this run's constants; otherwise it is empty.
 pub fn heading(checked: &Checked, sources: &Sources, label: &str) -> String {
-    let file = sources.path(checked.span.file).display();
-    let file = if label.is_empty() { file.to_string() } else { format!("{file} with {label}") };
+    let file = labelled_file(checked, sources, label);
+    let context = checked.context.as_ref().map_or(String::new(), |context| match checked.kind {
+        SubjectKind::System => format!(" of {}", context.description),
+        _ => format!(", {}", context.description),
+    });
     let states = checked.states.as_ref().map_or(String::new(), |count| {
         format!(", {} {}", readable_count(count), plural(*count != 1u8.into(), "state"))
     });
     let title = match checked.kind {
-        SubjectKind::System => format!("{file}: system {}", checked.subject),
-        SubjectKind::Topology => format!("{file}: topology {}", checked.subject),
+        SubjectKind::System => format!("{file}: system {}{context}", checked.subject),
+        SubjectKind::Topology => format!("{file}: topology {}{context}", checked.subject),
         SubjectKind::Protocol => format!("{file}: matches"),
         SubjectKind::File => file,
     };
     format!("{BOLD}{}{BOLD:#}{states}\n", printable(&title))
+}
+
+/// Renders the line above the verdicts of all subjects of a file.
+pub(super) fn file_heading(checked: &Checked, sources: &Sources, label: &str) -> String {
+    let description = checked.context.as_ref().map_or("", |context| &context.description);
+    format!("{BOLD}{}{BOLD:#}\n", printable(&format!("{}: {description}", labelled_file(checked, sources, label))))
+}
+
+fn labelled_file(checked: &Checked, sources: &Sources, label: &str) -> String {
+    let file = sources.path(checked.span.file).display();
+    if label.is_empty() { file.to_string() } else { format!("{file} with {label}") }
+}
+
+/// Renders the first findings on a deployment file, so that its report fits on a screen.
+pub(super) fn finding_lines(result: &ClaimResult, findings: &[Reason], sources: &Sources) -> Vec<String> {
+    let most = if result.outcome() == Outcome::Unexpected && !result.is_warning() {
+        MAX_ERRORS_SHOWN
+    } else {
+        MAX_WARNINGS_SHOWN
+    };
+    trace::first_reason_lines(findings, most, sources)
+}
+
+/// Indents a line of evidence under its verdict.
+pub(super) fn indented(line: &str) -> String {
+    format!("          {}", printable(line)).trim_end().to_owned()
 }
 
 fn plural(is_plural: bool, noun: &str) -> String {
@@ -53,21 +85,31 @@ fn plural(is_plural: bool, noun: &str) -> String {
 pub fn verdicts(checked: &Checked, sources: &Sources, detail: Detail) -> String {
     let mut text = String::new();
     for result in &checked.results {
-        text += &verdict_line(result);
+        text += &verdict_line(result, "", true);
         let shows_evidence =
             detail == Detail::All || (detail == Detail::Unexpected && result.outcome() != Outcome::AsExpected);
         let lines = match &result.evidence {
+            Some(Evidence::Reasons(reasons)) if shows_evidence && checked.context.is_some() => {
+                finding_lines(result, reasons, sources)
+            }
             _ if shows_evidence => evidence_lines(result, sources),
             Some(Evidence::Match(_)) => notes_of(checked, result),
             _ => Vec::new(),
         };
-        lines.iter().for_each(|line| _ = writeln!(text, "{}", format!("          {}", printable(line)).trim_end()));
+        lines.iter().for_each(|line| _ = writeln!(text, "{}", indented(line)));
     }
+    text + &notes(checked, sources)
+}
+
+/// Renders a subject's assumptions and vacuity notes.
+pub(super) fn notes(checked: &Checked, sources: &Sources) -> String {
+    let mut text = String::new();
     if let Some(open) = open_requirements(checked) {
         _ = writeln!(text, "  {DIM}open  {}{DIM:#}", printable(&open));
     }
     let yellow = AnsiColor::Yellow.on_default();
-    for note in &checked.notes {
+    let shown = if checked.context.is_some() { MAX_WARNINGS_SHOWN } else { usize::MAX };
+    for note in checked.notes.iter().take(shown) {
         let claim = note.claim.as_ref().map_or(String::new(), |claim| format!("{claim}: "));
         let place = sources.locate(note.span);
         let place = if place.path == sources.path(checked.span.file) {
@@ -76,6 +118,9 @@ pub fn verdicts(checked: &Checked, sources: &Sources, detail: Detail) -> String 
             place.to_string()
         };
         _ = writeln!(text, "  {yellow}note{yellow:#}  {} {DIM}({place}){DIM:#}", printable(&(claim + &note.text)));
+    }
+    if checked.notes.len() > shown {
+        _ = writeln!(text, "        {}", trace::more(checked.notes.len() - shown));
     }
     if !checked.notes_complete && checked.results.iter().all(|result| result.verdict != Verdict::Unknown) {
         _ = writeln!(text, "  {DIM}a limit cut the search for notes short{DIM:#}");
@@ -112,12 +157,17 @@ pub(super) fn mark(outcome: Outcome, is_warning: bool) -> (&'static str, AnsiCol
     }
 }
 
-fn verdict_line(result: &ClaimResult) -> String {
+/// Renders a verdict, which `scope` may say is that of several subjects.
+pub(super) fn verdict_line(result: &ClaimResult, scope: &str, shows_remarks: bool) -> String {
     let (mark, color) = mark(result.outcome(), result.is_warning());
     let style = color.on_default().bold();
     let (verdict, remarks) = statement(result);
-    let remarks = if remarks.is_empty() { remarks } else { format!("{DIM}{}{DIM:#}", printable(&remarks)) };
-    format!("  {style}{mark:4}{style:#}  {}{remarks}\n", printable(&verdict))
+    let remarks = if remarks.is_empty() || !shows_remarks {
+        String::new()
+    } else {
+        format!("{DIM}{}{DIM:#}", printable(&remarks))
+    };
+    format!("  {style}{mark:4}{style:#}  {}{remarks}\n", printable(&(verdict + scope)))
 }
 
 /// Returns the claim's name with its verdict, and separately the remarks in parentheses, which may be empty. If the

@@ -50,12 +50,18 @@ pub fn lines(trace: &ShownTrace, sources: &Sources) -> Vec<String> {
 
 /// Renders an explanation with a line for each reason. A long one ends with a count of the reasons left out.
 pub fn reason_lines(reasons: &[Reason], sources: &Sources) -> Vec<String> {
-    let lines = reasons.iter().take(MAX_REASONS).map(|reason| reason_line(reason, sources));
-    let rest = reasons
-        .len()
-        .checked_sub(MAX_REASONS + 1)
-        .map(|rest| format!("… {} more, which `--format json` shows", rest + 1));
-    lines.chain(rest).collect()
+    first_reason_lines(reasons, MAX_REASONS, sources)
+}
+
+/// Does the same for at most so many reasons.
+pub(super) fn first_reason_lines(reasons: &[Reason], most: usize, sources: &Sources) -> Vec<String> {
+    let lines = reasons.iter().take(most).map(|reason| reason_line(reason, sources));
+    lines.chain((reasons.len() > most).then(|| more(reasons.len() - most))).collect()
+}
+
+/// Says how many lines are left out.
+pub(super) fn more(count: usize) -> String {
+    format!("… {count} more, which `--format json` shows")
 }
 
 /// Renders one reason, indented by its depth and followed by its source location if it has one.

@@ -5,6 +5,7 @@
 
 mod picking;
 mod selection;
+mod stories;
 mod validation;
 
 use std::convert::Infallible;
@@ -17,9 +18,9 @@ pub use self::selection::{Finished, SelectedFile, Selection, nothing_to_check, o
 pub use self::validation::Validate;
 use crate::budget::Budget;
 use crate::check::{self, Checked, ClaimResult, Engine, Options, Outcome};
-use crate::load::{Batch, Exclusions, Settings};
-use crate::report::diagnostics;
+use crate::load::{Batch, DockerRuntime, Exclusions, Settings};
 use crate::report::text::{self, Detail, Summary};
+use crate::report::{diagnostics, digest};
 use crate::source::{Diagnostic, Skipped, Sources};
 
 /// Decides the claims of some files and folders, as `downbeat check` does.
@@ -29,6 +30,9 @@ pub struct Check {
     paths: Vec<PathBuf>,
     constants: Vec<(String, String)>,
     environment: Vec<(String, String)>,
+    profiles: Vec<String>,
+    runtime: Option<DockerRuntime>,
+    nodes: Option<usize>,
     excluded: Vec<String>,
     time_limit: Option<Duration>,
     memory_limit: Option<usize>,
@@ -65,6 +69,22 @@ impl Check {
         self
     }
 
+    /// Turns a profile of Compose on, and checks no other. Without a call, each profile is checked in turn.
+    pub fn profile(mut self, profile: impl Into<String>) -> Self {
+        self.profiles.push(profile.into());
+        self
+    }
+
+    /// Takes Compose files for projects or for stacks, whatever keys they have.
+    pub fn runtime(self, runtime: DockerRuntime) -> Self {
+        Check { runtime: Some(runtime), ..self }
+    }
+
+    /// Checks stacks on so many like nodes.
+    pub fn nodes(self, count: usize) -> Self {
+        Check { nodes: Some(count), ..self }
+    }
+
     /// Asks for this claim, or `Subject.claim`, and its system's built-in claims. Without a call, all claims are
     /// decided.
     pub fn only(mut self, claim: impl Into<String>) -> Self {
@@ -99,6 +119,9 @@ impl Check {
         let options = Options { budget: Budget::new(self.time_limit, self.memory_limit), ..self.options.clone() };
         let mut settings = Settings::new(self.constants.clone());
         settings.environment = self.environment.iter().cloned().collect();
+        settings.profiles.clone_from(&self.profiles);
+        settings.runtime = self.runtime;
+        settings.nodes = self.nodes;
         settings.budget = options.budget.clone();
 
         let batch = Batch::new(&self.paths, &[], &exclusions, std::io::empty());
@@ -157,10 +180,15 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut summary = Summary { skipped: self.skipped.len(), ..Summary::default() };
         let mut blocks = Vec::new();
-        for subject in &self.subjects {
-            summary.add(subject);
-            let heading = text::heading(subject, &self.sources, "");
-            blocks.push(heading + &text::verdicts(subject, &self.sources, Detail::Unexpected));
+        self.subjects.iter().for_each(|subject| summary.add(subject));
+        for subjects in self.subjects.chunk_by(digest::are_told_together) {
+            blocks.push(match subjects {
+                [subject] if !digest::is_digested(subject) => {
+                    text::heading(subject, &self.sources, "")
+                        + &text::verdicts(subject, &self.sources, Detail::Unexpected)
+                }
+                _ => digest::render(subjects, &self.sources, "", Detail::Unexpected),
+            });
         }
         blocks.extend((!self.skipped.is_empty()).then(|| text::skipped(&self.skipped)));
         blocks.push(summary.line(false));

@@ -143,9 +143,11 @@ impl SelectedFile {
                 report(past_the_end(outline).unwrap_or_else(|| finish(subject)))?;
             }
         }
-        for subject in deferred.into_iter().filter(|subject| options.selects_any(&subject.outline)) {
+        for mut subject in deferred.into_iter().filter(|subject| options.selects_any(&subject.outline)) {
             let outline = subject.outline.clone();
-            let finished = past_the_end(&outline).unwrap_or_else(|| match subject.lower(sources, settings) {
+            let context = subject.context.take();
+            let stories = std::mem::take(&mut subject.stories);
+            let mut finished = past_the_end(&outline).unwrap_or_else(|| match subject.lower(sources, settings) {
                 Ok(lowered) => match subjects(&lowered).into_iter().find(|subject| !subject.questions().is_empty()) {
                     Some(subject) => finish(subject),
                     None => Finished::Skipped(Skipped { file: origin.file.clone(), reason: NO_CLAIMS.into() }),
@@ -155,6 +157,10 @@ impl SelectedFile {
                     (_, errors) => Finished::Refused(errors),
                 },
             });
+            if let Finished::Checked(checked) = &mut finished {
+                checked.context = context;
+                super::stories::tell(checked, stories, sources, settings, options);
+            }
             report(finished)?;
         }
         Ok(())

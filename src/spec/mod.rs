@@ -6,8 +6,8 @@ mod unit;
 
 use std::sync::Arc;
 
-pub use settings::Settings;
-pub use unit::{Deferred, Unit};
+pub use settings::{DockerRuntime, Settings};
+pub use unit::{Deferred, Remedy, Story, Unit};
 
 use crate::model::{ExprId, Model, Readout};
 use crate::policy::Orchestrator;
@@ -27,6 +27,8 @@ pub struct Spec {
     pub orchestrators: Vec<Declared>,
     /// The transition systems, each with its claims.
     pub models: Vec<Model>,
+    /// The source of the systems that were built from a file in another format.
+    pub built_source: String,
     /// What each name in the text refers to. It is filled only if [`Settings::wants_mentions`] is set.
     pub mentions: Vec<Mention>,
     /// The lowered expression of [`Settings::question`], with the model that its expression ids refer to.

@@ -7,6 +7,15 @@ use std::sync::Mutex;
 use crate::budget::Budget;
 use crate::source::{Code, Diagnostic};
 
+/// What runs a file in the Compose format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DockerRuntime {
+    /// `docker compose up`, on one engine.
+    Compose,
+    /// `docker stack deploy`, on a swarm.
+    Swarm,
+}
+
 /// Options for reading and lowering, including values that override a spec's constants.
 ///
 /// It records which constants the readers look up, so that [`Settings::unused`] can report a misspelt name.
@@ -18,6 +27,12 @@ pub struct Settings {
     pub hard_recovery: bool,
     /// The variables that are interpolated into Compose files. No report shows their values.
     pub environment: BTreeMap<String, String>,
+    /// The profiles of Compose to turn on. With none, a project is checked with no profile and with each one in turn.
+    pub profiles: Vec<String>,
+    /// What runs the Compose files. With `None`, their keys decide.
+    pub runtime: Option<DockerRuntime>,
+    /// The number of like nodes on which a stack is checked.
+    pub nodes: Option<usize>,
     /// Pairs of a URL prefix and a local folder. A TOSCA import with that prefix is looked for in the folder.
     pub url_folders: Vec<(String, PathBuf)>,
     /// Whether to record what each name refers to, as an editor needs.

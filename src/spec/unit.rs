@@ -1,7 +1,8 @@
 //! Lazy lowering: a file is parsed and type checked at once, but a subject is expanded only when it is needed.
 
 use super::{Settings, Spec};
-use crate::model::Outline;
+use crate::model::{Context, Outline};
+use crate::protocol::Finding;
 use crate::source::{Diagnostic, Sources};
 
 type Lowering = Box<dyn FnOnce(&Sources, &Settings) -> Result<Spec, Vec<Diagnostic>>>;
@@ -20,7 +21,29 @@ pub struct Unit {
 pub struct Deferred {
     /// What is known of the subject without lowering it, such as its name.
     pub outline: Outline,
+    /// What its file was taken for, where that is not evident.
+    pub context: Option<Context>,
+    /// How to tell the failures of its claims to someone who has never seen its model.
+    pub stories: Vec<Story>,
     lowering: Lowering,
+}
+
+/// What the failure of a claim means in the terms of the user's file.
+pub struct Story {
+    /// The name of the claim.
+    pub claim: &'static str,
+    /// The sentence that follows the subject's name, and the line to change.
+    pub finding: Finding,
+    /// The edits that may cure it. The first one that does is advised.
+    pub remedies: Vec<Remedy>,
+}
+
+/// An edit to the user's file.
+pub struct Remedy {
+    /// The edit, in words.
+    pub advice: String,
+    /// The subject as it is after the edit.
+    pub edited: Deferred,
 }
 
 impl Deferred {
@@ -28,7 +51,22 @@ impl Deferred {
         outline: Outline,
         lowering: impl FnOnce(&Sources, &Settings) -> Result<Spec, Vec<Diagnostic>> + 'static,
     ) -> Self {
-        Deferred { outline, lowering: Box::new(lowering) }
+        Deferred { outline, context: None, stories: Vec::new(), lowering: Box::new(lowering) }
+    }
+
+    pub(crate) fn within(self, context: Context) -> Self {
+        Deferred { context: Some(context), ..self }
+    }
+
+    /// Has `adjust` change the spec once it is lowered.
+    pub(crate) fn adjusted(self, adjust: impl FnOnce(&mut Spec) + 'static) -> Self {
+        let Deferred { outline, context, stories, lowering } = self;
+        let lowering = move |sources: &Sources, settings: &Settings| {
+            let mut spec = lowering(sources, settings)?;
+            adjust(&mut spec);
+            Ok(spec)
+        };
+        Deferred { context, stories, ..Deferred::new(outline, lowering) }
     }
 
     /// Lowers the subject into a spec of its own. Pass the sources and settings with which its file was read.

@@ -66,7 +66,11 @@ fn nothing_that_would_fail_is_silently_left_out() {
     let base = ("d/compose.yaml", &b"services: {web: {image: x, depends_on: [db]}, db: {image: y}}"[..]);
     let beside = |name: &str, text: &[u8]| run_among(&[base, (name, text)], "check d");
     let overlay = beside("d/compose.prod.yaml", b"services: {db: {depends_on: [web]}}");
-    assert!(overlay.code == 1 && overlay.out.contains("topology compose.prod\n  FAIL  comes_up"), "{}", overlay.out);
+    assert!(
+        overlay.code == 1 && overlay.out.contains("topology compose.prod, a Compose project\n  FAIL  comes_up"),
+        "{}",
+        overlay.out
+    );
     assert_eq!(beside("d/t.yaml", format!("  {}", LOOPING.replace('\n', "\n  ")).as_bytes()).code, 1);
     beside("d/t.yaml", format!("{0}---\n{0}", LOOPING).as_bytes()).refuses("this is a second");
     beside("d/t.yaml", LOOPING.replace("requirements", "requirement").as_bytes())

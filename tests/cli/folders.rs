@@ -235,6 +235,7 @@ fn an_override_is_merged_unless_it_is_left_out() {
 fn a_file_is_left_to_another_only_if_that_is_checked_and_reads_all_of_it() {
     let with_typo: &[u8] = b"services: {base: {image: x}, a: {image: x, depends_on: [dbb]}}";
     let extending = |file: &str| format!("services: {{t: {{extends: {{file: {file}, service: base}}}}}}");
+    run_among(&[("compose.yaml", with_typo)], "check .").refuses("`dbb`");
     for name in ["compose.yaml", "docker-compose.prod.yml"] {
         let user = extending(&format!("../app/{name}"));
         run_among(&[(&format!("app/{name}"), with_typo), ("test/compose.yaml", user.as_bytes())], "check")

@@ -24,7 +24,6 @@ topology_template:
 fn a_clash_with_an_imported_name_has_the_place_of_that_name() {
     for (file, mine, place) in [
         (COMPOSE, "topology Mine extends Theirs { const db = 1 }", "compose.yaml:3:3"),
-        (COMPOSE, "topology Mine extends Theirs { const `web restarts` = 1 }", "compose.yaml:2:"),
         (COMPOSE, "protocol web { initial state S }", "compose.yaml:2:3"),
         (TOSCA, "topology Mine extends Theirs { const db = 1 }", "app.yaml:6:5"),
         (TOSCA, "protocol Cache { initial state S }", "app.yaml:3:3"),

@@ -3,6 +3,7 @@
 mod building;
 mod check;
 mod designs;
+mod docker;
 mod editing;
 mod files;
 mod fmt;

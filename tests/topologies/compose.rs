@@ -1,52 +1,16 @@
-//! Compose files.
+//! How Compose files are read, and what their topologies say.
 
 use std::fmt::Write;
 
-use downbeat::check::{Checked, Engine, Verdict};
+use downbeat::check::{Checked, Engine, Severity, Verdict};
 use downbeat::load::Settings;
 
 use crate::{checked, checked_by, edges, exported, read, read_with, refused, said, spec};
 
-/// For brevity these files name no images, and the warning about that is left out.
+/// For brevity these files name no images, and the warnings about that are left out.
 fn troubles(checked: &Checked) -> Vec<String> {
-    crate::troubles(checked).into_iter().filter(|trouble| trouble != "whole_project fails").collect()
-}
-
-fn project(services: &str) -> Vec<String> {
-    troubles(&checked(&[("compose.yaml", &format!("services: {{ {services} }}"))]))
-}
-
-#[test]
-fn each_claim_fails_for_its_own_causes_and_for_no_working_file() {
-    let (healthy, done) = ("{condition: service_healthy}", "{condition: service_completed_successfully}");
-    let optional = "{condition: service_completed_successfully, required: false}";
-    let (job, db) = ("x-downbeat: {job: true}", "db: {healthcheck: {test: [CMD, ok]}}");
-    for (services, trouble) in [
-        ("a: {depends_on: [b]}, b: {links: ['a:alias']}".into(), "comes_up fails"),
-        ("a: {network_mode: 'service:a'}".into(), "comes_up fails"),
-        (format!("a: {{depends_on: {{b: {healthy}}}}}, b: {{healthcheck: {{disable: true}}}}"), "comes_up fails"),
-        (format!("a: {{depends_on: {{b: {healthy}}}}}, b: {{healthcheck: {{test: [NONE]}}}}"), "comes_up fails"),
-        (format!("a: {{depends_on: {{b: {healthy}}}}}, b: {{}}"), ""),
-        (format!("a: {{depends_on: {{b: {done}}}}}, b: {{restart: always}}"), "comes_up fails"),
-        (format!("a: {{depends_on: {{b: {done}}}, restart: always}}, b: {{restart: no}}"), ""),
-        (format!("a: {{depends_on: {{b: {optional}}}}}, b: {{restart: always}}"), "comes_up fails"),
-        (format!("a: {{depends_on: {{b: {optional}}}, ipc: 'service:b'}}, b: {{profiles: [x]}}"), "comes_up fails"),
-        ("a: {depends_on: [b]}, b: {profiles: [x]}".into(), "comes_up fails"),
-        ("a: {depends_on: [b], profiles: [y]}, b: {profiles: [x]}".into(), "comes_up fails"),
-        ("a: {depends_on: [b], profiles: [x]}, b: {profiles: [x, y]}".into(), ""),
-        ("a: {depends_on: {b: {condition: service_started, required: false}}}, b: {profiles: [x]}".into(), ""),
-        (format!("a: {{depends_on: [db], {job}}}, {db}"), "no_race fails"),
-        (format!("a: {{depends_on: [db], {job}, restart: on-failure}}, {db}"), ""),
-        (format!("a: {{depends_on: [db, b], {job}}}, b: {{depends_on: {{db: {healthy}}}}}, {db}"), ""),
-        (format!("a: {{depends_on: [db]}}, {db}"), ""),
-        (format!("a: {{depends_on: [b], {job}}}, c: {{depends_on: {{b: {healthy}}}}}, b: {{}}"), "no_race fails"),
-        (format!("a: {{depends_on: [b], {job}}}, b: {{healthcheck: {{disable: false}}}}"), ""),
-        ("a: {depends_on: [b], restart: always}, b: {provider: {type: cloud}}".into(), ""),
-        ("a: {depends_on: [b], restart: unless-stopped}, b: {restart: on-failure}".into(), "survives_reboot fails"),
-        ("a: {depends_on: [b], restart: always}, b: {deploy: {restart_policy: {condition: any}}}".into(), ""),
-    ] {
-        assert_eq!(project(&services).join(", "), trouble, "{services}");
-    }
+    let errors = checked.results.iter().filter(|it| it.verdict != Verdict::Holds && it.severity == Severity::Error);
+    errors.map(|result| format!("{} {}", result.claim, result.verdict)).collect()
 }
 
 #[test]
@@ -108,7 +72,9 @@ fn no_variables_value_is_ever_shown() {
         "services: {a: {extends: {file: $SECRET.yaml, service: b}}}",
         "services: {a: {extends: $SECRET}}",
         "include: [$SECRET]",
-        "services: {a: {depends_on: [b]}, b: {profiles: [$SECRET]}}",
+        "services: {a: {networks: [$SECRET]}}",
+        "services: {a: {volumes: ['$SECRET:/data']}}",
+        "services: {a: {secrets: [$SECRET]}}",
         "services: {a: {depends_on: [b], profiles: [$SECRET]}, b: {profiles: [x]}}",
     ] {
         let shown = read_with(&[("compose.yaml", text)], &settings)
@@ -129,6 +95,11 @@ fn bad_files_are_refused_with_the_cause() {
         ("services:\n  a: {}\n  a: {}", "the key `a` stands twice"),
         ("services: {a: {depends_on: {b: {condition: healthy}}}, b: {}}", "`condition` has to be one of"),
         ("services: {a: {extends: b}, b: {extends: a}}", "ends up extending itself"),
+        ("services: {a: {environment: {A: 1, A: 2}}}", "the key `A` stands twice"),
+        ("services: {a: {ports: ['80:http']}}", "this port cannot be read"),
+        ("services: {a: {ports: ['80-82:80-81']}}", "this port cannot be read"),
+        ("services: {a: {scale: -1}}", "has to be a whole number"),
+        ("services: {a: {command: 'echo ${'}}", "is never closed"),
         ("include: [compose.yaml]", "ends up including itself"),
         ("include: ['https://example.invalid/compose.yaml']", "fetches nothing"),
         ("services: {a: {restart: '${POLICY:?}'}}", "`POLICY` is required"),
@@ -143,6 +114,9 @@ fn aliases_are_never_expanded() {
     let levels = (1..60).map(|level| format!("x-{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1));
     let text = format!("x-0: &a0 [x]\n{}services: {{a: {{command: *a59}}}}", levels.collect::<String>());
     assert_eq!(troubles(&checked(&[("compose.yaml", &text)])), [""; 0]);
+    let maps = (1..60).map(|level| format!("x-{level}: &a{level} {{deploy: *a{0}, limits: *a{0}}}\n", level - 1));
+    let nested = format!("x-0: &a0 {{}}\n{}services: {{a: {{logging: *a59, build: *a59}}}}", maps.collect::<String>());
+    assert_eq!(troubles(&checked(&[("compose.yaml", &format!("{nested}\n---\n{nested}"))])), [""; 0]);
     refused(&[("compose.yaml", &text.replace("command", "depends_on"))], "has to be a single value");
 }
 
@@ -165,23 +139,30 @@ fn random_project(rng: &mut fastrand::Rng) -> String {
     text
 }
 
+/// The exported spec has a flag for each finding. With all of them off, what is left is a search of the topology, which
+/// shares no logic with the rules.
 #[test]
-fn the_graphs_verdicts_are_those_of_a_search_of_the_exported_spec() {
-    let mut failures = [0; 3];
+fn the_rules_verdicts_are_those_of_a_search_of_the_topology() {
+    let mut failures = [0; 2];
     for seed in 0..1500 {
         let text = random_project(&mut fastrand::Rng::with_seed(seed));
         let deployment = read(&[("compose.yaml", &text)]).deployments.remove(0);
-        let (by_graph, again) = (checked_by(Engine::Auto, &deployment).results, exported(&deployment));
-        let by_search = checked_by(Engine::Explicit, &spec(&again, false).deployments[0]).results;
-        let verdicts: Vec<Verdict> = by_graph.iter().map(|result| result.verdict).collect();
+        let by_rules = checked_by(Engine::Auto, &deployment);
+        let verdicts: Vec<Verdict> = by_rules.results.iter().map(|result| result.verdict).collect();
         crate::forging::proved(downbeat::check::Subject::Deployment(&deployment), &verdicts, &text);
-        for (result, failures) in by_graph.iter().zip(&mut failures) {
-            let twin = by_search.iter().find(|twin| twin.claim == result.claim).unwrap();
-            // The graph also reports the races of services that never get to start.
-            if result.claim != "no_race" || by_graph[0].verdict == Verdict::Holds {
-                assert_eq!(result.verdict, twin.verdict, "{} seed {seed}\n{text}\n{again}", result.claim);
-                *failures += usize::from(result.verdict == Verdict::Fails);
-            }
+        let unflagged = exported(&deployment).replace("` = true", "` = false");
+        let by_search = checked_by(Engine::Explicit, &spec(&unflagged, false).deployments[0]);
+        let errors = troubles(&by_rules);
+        // The rules also report the races of services that never get to start.
+        let is_comparable = [true, !errors.contains(&"comes_up fails".into())];
+        for ((claim, is_comparable), failures) in ["comes_up", "no_race"].iter().zip(is_comparable).zip(&mut failures) {
+            let twin = by_search.results.iter().find(|twin| twin.claim == *claim).unwrap();
+            let fails = errors.contains(&format!("{claim} fails"));
+            assert!(
+                !is_comparable || fails == (twin.verdict == Verdict::Fails),
+                "{claim} seed {seed}\n{text}\n{unflagged}"
+            );
+            *failures += usize::from(fails && is_comparable);
         }
     }
     assert!(failures.iter().all(|count| (50..1400).contains(count)), "{failures:?}");

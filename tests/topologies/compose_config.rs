@@ -11,6 +11,14 @@ use serde_json::Value as Json;
 use crate::seeds::seeds_or;
 
 const SERVICES: usize = 4;
+const PORTS: [&str; 6] = [
+    "['80:80']",
+    "['127.0.0.1:80:80', 90]",
+    "['80:80/udp']",
+    "['81-82:80']",
+    "[{published: '80', target: 80}]",
+    "['${PORT:-81}:81']",
+];
 
 /// A project's files, and the variables of the shell in which it is run.
 #[derive(Debug, Default)]
@@ -56,6 +64,21 @@ fn keys(rng: &mut Rng, service: usize) -> Vec<String> {
             pick(rng, &["{test: [CMD, ok]}", "{test: [NONE]}", "{disable: true}", "{disable: false}"]).into(),
         ),
         ("profiles", 2, pick(rng, &["[p]", "[q]", "[p, q]", "['', q]"]).into()),
+        ("ports", 3, pick(rng, &PORTS).into()),
+        ("container_name", 1, pick(rng, &["one", "'${R:-one}'"]).into()),
+        ("scale", 1, pick(rng, &["0", "1", "2"]).into()),
+        ("networks", 2, pick(rng, &["[back]", "[default, inner]", "{inner: {aliases: [x]}}", "{back: null}"]).into()),
+        (
+            "volumes",
+            2,
+            pick(rng, &["['data:/d']", "['./here:/d']", "[{type: volume, source: data, target: /e}]"]).into(),
+        ),
+        (
+            "environment",
+            2,
+            if rng.bool() { format!("[HOST={}]", other(rng)) } else { format!("{{HOST: {}}}", other(rng)) },
+        ),
+        ("command", 1, pick(rng, &["[chown, u, /d]", "serve"]).into()),
         ("deploy", 2, format!("{{{}}}", entry(rng, "restart_policy", &format!("{{{policy}}}")))),
     ];
     let written =
@@ -84,7 +107,13 @@ fn document(rng: &mut Rng, has_all: bool, library: Option<&str>) -> String {
         lines.push(format!("  s{service}: {tag}{{{}}}\n", keys.join(", ")));
         defined.push(service);
     }
-    format!("services:\n{}", lines.concat())
+    let declared = [
+        "",
+        "networks: {back: {}, inner: {}}\nvolumes: {data: {}}\n",
+        "networks: {back: null, inner: {internal: true}}\n",
+        "volumes: {data: null}\n",
+    ];
+    format!("{}services:\n{}", pick(rng, &declared), lines.concat())
 }
 
 fn variables(rng: &mut Rng) -> String {
@@ -98,6 +127,7 @@ fn variables(rng: &mut Rng) -> String {
         "P='it\\'s\nR=no'",
         "P=\"\\\" \\$R\"",
         "# R=no",
+        "PORT=80",
         "COMPOSE_PROFILES=p",
     ];
     String::from_iter((0..rng.usize(..4)).map(|_| format!("{}\n", pick(rng, &lines))))
@@ -148,8 +178,8 @@ fn run(program: &str, arguments: &[&str], folder: &Path, variables: &[(&str, &st
         .unwrap()
 }
 
-/// Returns each claim's verdict on the project, with its findings. Places, and what depends on the order of services,
-/// are left out.
+/// Returns each claim's verdict on the project, with its findings. Places are left out, and so is all that depends on
+/// how a file is written: its advice, its spelling of a port, and which findings share a line.
 fn findings(folder: &Path, variables: &[(&str, &str)]) -> Vec<(String, BTreeSet<String>)> {
     let output = run(
         env!("CARGO_BIN_EXE_downbeat"),
@@ -159,16 +189,22 @@ fn findings(folder: &Path, variables: &[(&str, &str)]) -> Vec<(String, BTreeSet<
     );
     let report: Json = serde_json::from_slice(&output.stdout).unwrap();
     let gist = |line: &Json| {
-        let text = line.as_str().unwrap();
-        let text = text.strip_prefix("with the profile").map_or(text, |rest| rest.split_once(", ").unwrap().1);
-        [" (", " by `", ", which"].iter().fold(text, |text, end| text.split(end).next().unwrap()).to_owned()
+        let text = line.as_str().unwrap().trim_start_matches("warning: ");
+        let text = [" (", ";"].iter().fold(text, |text, end| text.split(end).next().unwrap());
+        // The words and the names alternate, and each service is a finding of its own.
+        let parts = Vec::from_iter(text.split('`'));
+        let is_service = |name: &str| name.len() == 2 && name.starts_with('s');
+        let names = Vec::from_iter(parts.iter().skip(1).step_by(2).filter(|name| is_service(name)));
+        let after_subjects = parts.iter().skip_while(|part| !is_service(part)).skip(1).step_by(2);
+        let words = String::from_iter(after_subjects.filter(|words| **words != ", ").copied());
+        Vec::from_iter(names.into_iter().map(|name| format!("{name}:{words}")))
     };
     let is_of_project = |result: &&Json| {
-        ["compose", "main"].iter().any(|name| result["subject"] == *name) && result["severity"] == "error"
+        ["compose", "main"].iter().any(|name| result["subject"] == *name) && result["claim"] != "whole_project"
     };
     let told = |result: &Json| {
         let lines = ["explanation", "notes"].into_iter().flat_map(|key| result[key].as_array().into_iter().flatten());
-        (format!("{} {}", result["claim"], result["verdict"]), lines.map(gist).collect())
+        (format!("{} {} {}", result["claim"], result["severity"], result["verdict"]), lines.flat_map(gist).collect())
     };
     report["results"].as_array().unwrap().iter().filter(is_of_project).map(told).collect()
 }
@@ -201,6 +237,12 @@ fn a_project_gets_the_findings_of_what_compose_makes_of_it() {
             let files = String::from_iter(project.files.iter().map(|(name, text)| format!("# {name}\n{text}")));
             differences
                 .push(format!("seed {seed} {:?}\n{files}found  {found:?}\nwanted {wanted:?}", project.variables));
+        }
+        // What Compose refuses by its own checks has to be an error.
+        if !config(&["config", "--quiet"]).status.success()
+            && !found.first().is_none_or(|(line, _)| line.ends_with("\"error\" \"fails\""))
+        {
+            differences.push(format!("seed {seed} is refused, and found {found:?}"));
         }
         compared.push(wanted);
     }

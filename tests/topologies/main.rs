@@ -2,6 +2,8 @@
 
 mod compose;
 mod compose_config;
+mod compose_random;
+mod compose_rules;
 #[path = "../support/forging.rs"]
 mod forging;
 mod language;
@@ -10,6 +12,7 @@ mod proofs;
 mod random;
 #[path = "../support/seeds.rs"]
 mod seeds;
+mod stacks;
 mod tosca;
 mod tosca_counts;
 mod tosca_names;

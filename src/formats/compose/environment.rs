@@ -24,6 +24,29 @@ pub struct Value {
     pub span: Span,
 }
 
+impl Value {
+    /// Returns a part of the text for a message or, if that could show a variable's value, all that was written.
+    pub fn shown<'v>(&'v self, part: &'v str) -> &'v str {
+        if self.text == self.written { part } else { &self.written }
+    }
+
+    /// Parses the text as a bool, in any of YAML's spellings.
+    pub fn flag(&self) -> Option<bool> {
+        match self.text.to_lowercase().as_str() {
+            "true" | "yes" | "y" | "on" => Some(true),
+            "false" | "no" | "n" | "off" => Some(false),
+            _ => None,
+        }
+    }
+}
+
+/// A variable that a text uses with no default, and that is not set.
+pub struct Unset {
+    pub name: String,
+    /// Whether it is written as `${NAME:?}`, so that Docker refuses the file.
+    pub is_required: bool,
+}
+
 fn is_in_name(next: char) -> bool {
     next == '_' || next.is_ascii_alphanumeric()
 }
@@ -55,11 +78,23 @@ impl Environment {
     /// Interpolates a scalar. `what` names it in the error if it is not one.
     pub fn value(&self, scalar: &Yaml, what: &str) -> Read<Value> {
         let written = scalar.text(what)?.to_owned();
-        Ok(Value {
-            text: self.expand(&written, 0).map_err(|why| malformed(scalar.span, why))?,
-            written,
-            span: scalar.span,
-        })
+        let mut unset = Vec::new();
+        let text = self.expand(&written, 0, &mut unset).map_err(|why| malformed(scalar.span, why))?;
+        match unset.into_iter().find(|variable| variable.is_required) {
+            Some(Unset { name, .. }) => {
+                Err(malformed(scalar.span, format!("the variable `{name}` is required, and has no value")))
+            }
+            None => Ok(Value { text, written, span: scalar.span }),
+        }
+    }
+
+    /// Lists the variables that the text needs and that are not set. Fails if its interpolation cannot be read.
+    pub fn unset_in(&self, text: &str) -> Result<Vec<Unset>, String> {
+        let mut unset = Vec::new();
+        if text.contains('$') {
+            self.expand(text, 0, &mut unset)?;
+        }
+        Ok(unset)
     }
 
     /// Interpolates the scalar under `key`, if there is one.
@@ -72,18 +107,8 @@ impl Environment {
         map.items_at(key).iter().map(|item| self.value(item, &format!("each item of `{key}`"))).collect()
     }
 
-    /// Interpolates the scalar under `key`, and parses it as a bool.
-    pub fn flag_at(&self, map: &Yaml, key: &str) -> Read<Option<bool>> {
-        let flag = |value: Value| match value.text.to_lowercase().as_str() {
-            "true" | "yes" | "y" | "on" => Ok(true),
-            "false" | "no" | "n" | "off" => Ok(false),
-            _ => Err(malformed(value.span, format!("`{key}` has to be true or false"))),
-        };
-        self.value_at(map, key)?.map(flag).transpose()
-    }
-
-    /// Replaces `$NAME`, `${...}` and `$$` in a text. An unset variable is empty.
-    fn expand(&self, mut text: &str, depth: usize) -> Result<String, String> {
+    /// Replaces `$NAME`, `${...}` and `$$` in a text. A variable that is not set is empty, and is added to `unset`.
+    fn expand(&self, mut text: &str, depth: usize, unset: &mut Vec<Unset>) -> Result<String, String> {
         let mut expanded = String::new();
         while let Some((before, after)) = text.split_once('$') {
             expanded += before;
@@ -96,11 +121,11 @@ impl Environment {
                         open == 0
                     };
                     let end = after.find(is_end).ok_or("this `${` is never closed")?;
-                    expanded += &self.braced(&after[1..end], depth)?;
+                    expanded += &self.braced(&after[1..end], depth, unset)?;
                     &after[end + 1..]
                 }
                 Some(first) if is_in_name(first) && !first.is_ascii_digit() => {
-                    expanded += self.0.get(&after[..name_end]).map_or("", String::as_str);
+                    expanded += &self.braced(&after[..name_end], depth, unset)?;
                     &after[name_end..]
                 }
                 _ => {
@@ -117,17 +142,20 @@ impl Environment {
 
     /// Evaluates the inside of `${...}`: a name, optionally followed by `-default`, `+alternative` or `?error`. A `:`
     /// before the operator treats an empty value as unset.
-    fn braced(&self, inside: &str, depth: usize) -> Result<String, String> {
+    fn braced(&self, inside: &str, depth: usize, unset: &mut Vec<Unset>) -> Result<String, String> {
         let (name, rest) = inside.split_at(inside.find(|next| !is_in_name(next)).unwrap_or(inside.len()));
         let (counts_empty, rest) = rest.strip_prefix(':').map_or((true, rest), |rest| (false, rest));
         let value = self.0.get(name).filter(|value| counts_empty || !value.is_empty());
         match (rest.split_at_checked(1), value) {
             _ if name.is_empty() || depth == MAX_NESTING => Err("this interpolation cannot be read".into()),
-            (None, _) if rest.is_empty() && counts_empty => Ok(value.cloned().unwrap_or_default()),
-            (Some(("-" | "?", _)), Some(value)) => Ok(value.clone()),
-            (Some(("-", word)), None) | (Some(("+", word)), Some(_)) => self.expand(word, depth + 1),
+            (None, _) if !rest.is_empty() || !counts_empty => Err("this interpolation cannot be read".into()),
+            (None | Some(("-" | "?", _)), Some(value)) => Ok(value.clone()),
+            (Some(("-", word)), None) | (Some(("+", word)), Some(_)) => self.expand(word, depth + 1, unset),
             (Some(("+", _)), None) => Ok(String::new()),
-            (Some(("?", _)), None) => Err(format!("the variable `{name}` is required, and has no value")),
+            (operator @ (None | Some(("?", _))), None) => {
+                unset.push(Unset { name: name.to_owned(), is_required: operator.is_some() });
+                Ok(String::new())
+            }
             _ => Err("this interpolation cannot be read".into()),
         }
     }
@@ -159,11 +187,11 @@ impl Environment {
                     }
                     _ => (line[sign + 1..].split(" #").next().unwrap_or_default().trim(), None),
                 };
-                // What cannot be expanded matters only if a service's order depends on it, and then shows as empty.
+                // What cannot be expanded matters only if a claim depends on it, and then shows as empty.
                 let value = match quote {
                     Some('\'') => raw.replace("\\'", "'"),
-                    Some(_) => self.expand(&unescaped(raw), 0).unwrap_or_default(),
-                    None => self.expand(raw, 0).unwrap_or_default(),
+                    Some(_) => self.expand(&unescaped(raw), 0, &mut Vec::new()).unwrap_or_default(),
+                    None => self.expand(raw, 0, &mut Vec::new()).unwrap_or_default(),
                 };
                 if !outer.0.contains_key(name) {
                     self.0.insert(name.to_owned(), value);

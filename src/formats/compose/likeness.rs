@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::formats::yaml::{Entry, Read, Yaml, is_near_miss, malformed, misspelt};
 
-const TOP_KEYS: [&str; 9] =
+pub const TOP_KEYS: [&str; 9] =
     ["name", "version", "services", "include", "networks", "volumes", "secrets", "configs", "models"];
 /// The keys that say what a service runs.
 pub const SOURCE_KEYS: [&str; 4] = ["image", "build", "extends", "provider"];

@@ -5,15 +5,16 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use hashbrown::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 use super::environment::{Environment, Value};
 use super::likeness::refuse_stray_keys;
-use super::service::{Service, is_reset, replaces};
+use super::setting::{Origin, Setting, is_reset, replaces};
 use crate::budget::Budget;
-use crate::formats::yaml::{self, Read, Yaml, malformed};
+use crate::formats::yaml::{self, Entry, Read, Yaml, malformed};
 use crate::formats::{Extent, Files, Settings, normalized};
 use crate::source::{Code, Diagnostic, Span};
 
@@ -56,7 +57,30 @@ impl Location {
     }
 }
 
-type Services = IndexMap<String, Service>;
+type Services = IndexMap<String, Setting>;
+
+/// What some files define, once they are merged.
+#[derive(Clone)]
+pub struct Definitions {
+    pub services: Services,
+    /// All keys at the top but `services`, such as `networks`.
+    pub top: Setting,
+}
+
+impl Default for Definitions {
+    fn default() -> Self {
+        Definitions { services: Services::new(), top: Setting::map(Span::default(), []) }
+    }
+}
+
+/// Where the variables of a project come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Variables {
+    /// From the environment and from `.env`, as for Compose.
+    WithFiles,
+    /// From the environment alone, as for `docker stack deploy`.
+    WithoutFiles,
+}
 
 struct Reader<'r, 'a> {
     files: &'r mut Files<'a>,
@@ -70,9 +94,9 @@ struct Reader<'r, 'a> {
     extended: HashMap<PathBuf, HashSet<String>>,
 }
 
-/// The services of a project, with all its files merged.
+/// A project, with all its files merged.
 pub struct Merged {
-    pub services: Services,
+    pub definitions: Definitions,
     /// The profiles that `COMPOSE_PROFILES` enables.
     pub profiles: Vec<String>,
     /// The `services` of the first file, or its start, unless it is empty.
@@ -86,7 +110,20 @@ struct Scope<'s> {
     included: &'s Services,
     /// The folder at which relative paths start.
     folder: &'s Location,
-    environment: &'s Environment,
+    environment: &'s Rc<Environment>,
+}
+
+impl Scope<'_> {
+    fn setting(&self, entry: &Entry) -> Setting {
+        let origin = Origin { environment: self.environment.clone(), folder: self.folder.path.clone() };
+        Setting::written(entry.span, &entry.value, &Rc::new(origin))
+    }
+
+    /// Merges one file's definition into a service.
+    fn merge(&self, service: &mut Setting, entry: &Entry) {
+        service.apply_tags(&entry.value);
+        service.absorb(self.setting(entry));
+    }
 }
 
 /// Returns the files that `COMPOSE_FILE` names for the folder of `path`.
@@ -101,7 +138,13 @@ fn listed_places(folder: &Location, environment: &Environment) -> Vec<Location> 
 }
 
 /// Merges the files, or if they were found by their default names those of `COMPOSE_FILE`.
-pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf], is_found: bool) -> Read<Merged> {
+pub fn read(
+    files: &mut Files,
+    settings: &Settings,
+    paths: &[PathBuf],
+    is_found: bool,
+    variables: Variables,
+) -> Read<Merged> {
     let mut reader = Reader::new(files, settings);
     let mut places = Vec::from_iter(paths.iter().map(|path| Location::of(path)));
     let mut environment = reader.first_environment(settings, &places[0].folder())?;
@@ -109,14 +152,17 @@ pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf], is_found:
     if is_found && !listed.is_empty() {
         places = listed;
     }
+    if variables == Variables::WithoutFiles {
+        environment = Environment(settings.environment.clone());
+    }
     let name = reader.project_name(&places, &environment)?;
     environment.0.insert(PROJECT_NAME.into(), name);
     let profiles = environment.setting("COMPOSE_PROFILES").into_iter().flat_map(|listed| listed.split(','));
     let profiles = profiles.map(|name| name.trim().to_owned()).collect();
-    let services = reader.project(&places, &places[0].folder(), &environment)?;
+    let definitions = reader.project(&places, &places[0].folder(), &Rc::new(environment))?;
     let documents = reader.documents(&places[0])?;
     let first = documents.first().map(|document| document.entry("services").map_or(document.span, |entry| entry.span));
-    Ok(Merged { services, profiles, first })
+    Ok(Merged { definitions, profiles, first })
 }
 
 /// Rejects a URL or a git address. The message omits the address, which may contain a password.
@@ -190,7 +236,11 @@ impl<'r, 'a> Reader<'r, 'a> {
         let identity = self.files.identity(&place.path);
         if !self.documents.contains_key(&identity) {
             let file = self.files.open_as(&place.path, &place.shown, place.wanted_at)?;
-            self.documents.insert(identity.clone(), yaml::parse(file, self.files.sources.text(file))?);
+            let documents = yaml::parse(file, self.files.sources.text(file))?;
+            // Compose refuses a key that stands twice, wherever it is.
+            let mut refuse_flaw = |node: &yaml::Node| if node.is_map() { node.entries("").map(drop) } else { Ok(()) };
+            documents.iter().try_for_each(|document| document.walk(&mut HashSet::new(), &mut refuse_flaw))?;
+            self.documents.insert(identity.clone(), documents);
         }
         Ok(self.documents[&identity].clone())
     }
@@ -207,8 +257,8 @@ impl<'r, 'a> Reader<'r, 'a> {
     }
 
     /// Merges the files, in order. Relative paths in them start at `folder`.
-    fn project(&mut self, places: &[Location], folder: &Location, environment: &Environment) -> Read<Services> {
-        let mut services = Services::new();
+    fn project(&mut self, places: &[Location], folder: &Location, environment: &Rc<Environment>) -> Read<Definitions> {
+        let mut definitions = Definitions::default();
         for place in places {
             let identity = self.files.identity(&place.path);
             if self.including.contains(&identity) || self.including.len() == MAX_DEPTH {
@@ -224,27 +274,30 @@ impl<'r, 'a> Reader<'r, 'a> {
             self.including.push(identity);
             self.files.note_use(&place.path, Extent::Whole);
             for document in self.documents(place)? {
-                self.lay_over(&mut services, &document, folder, environment)?;
+                self.lay_over(&mut definitions, &document, folder, environment)?;
             }
             self.including.pop();
         }
-        Ok(services)
+        Ok(definitions)
     }
 
-    /// Merges one document into the services of the earlier ones.
+    /// Merges one document into what the earlier ones define.
     fn lay_over(
         &mut self,
-        services: &mut Services,
+        Definitions { services, top }: &mut Definitions,
         document: &Yaml,
         folder: &Location,
-        environment: &Environment,
+        environment: &Rc<Environment>,
     ) -> Read<()> {
         refuse_stray_keys(&document.entries("a Compose file")?)?;
+        top.apply_tags(document);
         let mut included = Services::new();
         for include in document.items_at("include") {
+            let part = self.include(include, folder, environment)?;
+            top.absorb(part.top);
             // Where two includes have a service, the earlier one wins.
-            for (name, service) in self.include(include, folder, environment)? {
-                let known = included.entry(name).or_insert_with(|| Service::at(service.span));
+            for (name, service) in part.services {
+                let known = included.entry(name).or_insert_with(|| Setting::map(service.span, []));
                 let earlier = std::mem::replace(known, service.with_defaults_stated());
                 known.absorb(earlier);
             }
@@ -253,29 +306,31 @@ impl<'r, 'a> Reader<'r, 'a> {
             services.clear();
         }
         let scope = Scope { documents: std::slice::from_ref(document), included: &included, folder, environment };
+        let others = document.unchecked_entries().filter(|entry| entry.key != "services" && !is_reset(&entry.value));
+        top.absorb(Setting::map(document.span, others.map(|entry| (entry.key.clone(), scope.setting(entry)))));
         let entries = document.entries_at("services")?;
         for entry in &entries {
             match services.get_mut(&entry.key) {
                 Some(_) if replaces(&entry.value) => _ = services.shift_remove(&entry.key),
-                // This applies its tags. Its values are laid over again below, with those that it extends.
-                Some(earlier) => earlier.merge(&entry.value, environment)?,
+                // Its values are laid over below, with those that it extends.
+                Some(earlier) => earlier.apply_tags(&entry.value),
                 None => {}
             }
         }
-        let kept_names = entries.iter().filter(|entry| !is_reset(entry)).map(|entry| &entry.key);
+        let kept_names = entries.iter().filter(|entry| !is_reset(&entry.value)).map(|entry| &entry.key);
         for name in IndexSet::<&String>::from_iter(included.keys().chain(kept_names)) {
             self.services_read += 1;
             if self.services_read.is_multiple_of(SERVICES_PER_POLL) {
                 self.budget.poll()?;
             }
             let Some(service) = self.service(name, scope, 0)? else { continue };
-            services.entry(name.clone()).or_insert_with(|| Service::at(service.span)).absorb(service);
+            services.entry(name.clone()).or_insert_with(|| Setting::map(service.span, [])).absorb(service);
         }
         Ok(())
     }
 
     /// Reads one item of `include`, which has its own project folder and environment.
-    fn include(&mut self, include: &Yaml, folder: &Location, environment: &Environment) -> Read<Services> {
+    fn include(&mut self, include: &Yaml, folder: &Location, environment: &Environment) -> Read<Definitions> {
         let paths = if include.is_map() {
             environment.values_at(include, "path")?
         } else {
@@ -289,23 +344,24 @@ impl<'r, 'a> Reader<'r, 'a> {
         let named: Vec<Location> =
             environment.values_at(include, "env_file")?.iter().map(|name| folder.join(name)).collect();
         let environment = self.environment(environment, &project_folder, &named)?;
-        self.project(&places, &project_folder, &environment)
+        self.project(&places, &project_folder, &Rc::new(environment))
     }
 
     /// Returns the service of this name, if the scope has one: what it extends, then what is included of it, and then
     /// its own keys.
-    fn service(&mut self, name: &str, scope: Scope, depth: usize) -> Read<Option<Service>> {
+    fn service(&mut self, name: &str, scope: Scope, depth: usize) -> Read<Option<Setting>> {
         let mut entries = Vec::new();
         for entry in scope.documents.iter().filter_map(|document| document.get("services")?.entry(name)) {
+            entry.value.entries("a service")?;
             entry.value.refuse_misspelt(&["depends_on", "healthcheck", "extends", "profiles", "restart"])?;
             entries.retain(|_| !replaces(&entry.value));
-            entries.extend((!is_reset(entry)).then_some(entry));
+            entries.extend((!is_reset(&entry.value)).then_some(entry));
         }
         let included = scope.included.get(name);
         let Some(span) = included.map(|service| service.span).or(entries.first().map(|entry| entry.span)) else {
             return Ok(None);
         };
-        let mut service = Service::at(span);
+        let mut service = Setting::map(span, []);
         if let Some(extends) = entries.iter().rev().find_map(|entry| entry.value.get("extends")) {
             if depth == MAX_DEPTH {
                 let message = format!("`{name}` ends up extending itself, or more than {MAX_DEPTH} others");
@@ -316,19 +372,19 @@ impl<'r, 'a> Reader<'r, 'a> {
         included.into_iter().for_each(|included| service.absorb(included.clone()));
         // Of a file with several documents, only the last one's tags reach what is extended.
         let last = scope.documents.last().and_then(|document| document.get("services")?.entry(name));
-        if let Some(entry) = last.filter(|entry| !is_reset(entry)) {
-            service.merge(&entry.value, scope.environment)?;
+        if let Some(entry) = last.filter(|entry| !is_reset(&entry.value)) {
+            scope.merge(&mut service, entry);
         }
         if scope.documents.len() > 1 {
-            let mut own = Service::at(span);
-            entries.iter().try_for_each(|entry| own.merge(&entry.value, scope.environment))?;
-            service.absorb(own);
+            let mut unextended = Setting::map(span, []);
+            entries.iter().for_each(|entry| scope.merge(&mut unextended, entry));
+            service.absorb(unextended);
         }
         Ok(Some(service))
     }
 
     /// Returns the service that `extends` names. Of another file, all documents count and no `include` does.
-    fn base(&mut self, extends: &Yaml, scope: Scope, depth: usize) -> Read<Service> {
+    fn base(&mut self, extends: &Yaml, scope: Scope, depth: usize) -> Read<Setting> {
         let name = scope.environment.value(extends.get("service").unwrap_or(extends), "the service to extend")?;
         let file = scope.environment.value_at(extends, "file")?;
         file.iter().try_for_each(refuse_remote)?;
@@ -337,7 +393,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             Some(place) => {
                 let documents = &self.documents_to_extend(&place, &name.text)?;
                 let scope = Scope { documents, included: &Services::new(), folder: &place.folder(), ..scope };
-                self.service(&name.text, scope, depth)?.map(Service::with_defaults_stated)
+                self.service(&name.text, scope, depth)?.map(Setting::with_defaults_stated)
             }
         };
         let message = || format!("there is no service `{}` to extend", name.written);

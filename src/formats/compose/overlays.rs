@@ -7,18 +7,18 @@ use hashbrown::HashMap;
 
 use super::likeness::{has_source, has_usual_name, is_named_compose};
 use super::project::{self, Project};
-use super::{ProjectInContext, defer, merging};
+use super::{ProjectInContext, merging};
 use crate::formats::yaml::{self, Read};
-use crate::formats::{Extent, Files, Settings, Unit, normalized};
+use crate::formats::{Extent, Files, Settings, normalized};
 use crate::source::{Code, Diagnostic, FileId, Sources, Span};
 
 /// The role of a file that was found in a folder, with the result of reading it.
 pub enum Role {
     /// It stands alone.
-    Project(Read<Unit>),
+    Project(Read<ProjectInContext>),
     /// It needs other files. This holds the result of merging it into its base, or an error if no single base was
     /// found.
-    Overlay(Read<Unit>),
+    Overlay(Read<ProjectInContext>),
     /// It is not checked on its own, for this reason. The caller works out whether a checked project includes it.
     Unchecked(String),
 }
@@ -56,7 +56,11 @@ fn trial(files: &Files, settings: &Settings, paths: &[PathBuf], is_found: bool) 
 
 /// Reads the projects that Compose would find in a file's folder and above it, the nearest first.
 fn surrounding(files: &Files, settings: &Settings, path: &Path) -> Vec<(PathBuf, Trial)> {
-    let bases = path.ancestors().skip(1).filter_map(|folder| first_of(folder, USUAL_NAMES)).filter(|base| base != path);
+    let bases = path
+        .ancestors()
+        .skip(1)
+        .filter_map(|folder| first_of(folder, USUAL_NAMES))
+        .filter(|base| normalized(base) != normalized(path));
     bases.map(|base| (base.clone(), trial(files, settings, &with_override(files, &base), true))).collect()
 }
 
@@ -82,7 +86,7 @@ fn of_usual_name(files: &mut Files, settings: &Settings, path: &Path) -> Role {
             Some((base, Extent::Whole)) => as_part_of(base, Extent::Whole),
             _ => Role::Overlay(Err(error)),
         },
-        project => Role::Project(project.map(|project| defer(settings, ProjectInContext::alone(project)))),
+        project => Role::Project(project.map(ProjectInContext::alone)),
     }
 }
 
@@ -95,7 +99,7 @@ fn as_listed(files: &mut Files, settings: &Settings, path: &Path) -> Option<Role
     let head = listed.iter().find(|file| file.parent() == normalized(path).parent())?;
     if *head == normalized(path) {
         let project = project::read(files, settings, &[path.to_owned()], true);
-        return Some(Role::Project(project.map(|project| defer(settings, ProjectInContext::alone(project)))));
+        return Some(Role::Project(project.map(ProjectInContext::alone)));
     }
     let head = folder.join(head.file_name()?);
     listed.contains(&normalized(path)).then(|| as_part_of(&head, Extent::Whole))
@@ -118,7 +122,7 @@ pub fn in_folder(files: &mut Files, settings: &Settings, path: &Path) -> Role {
     }
     // An overlay changes some service of its base. One that only adds services is checked well enough alone.
     let glance = Glance::at(files, path);
-    let shares_a_service = |project: &Project| glance.services.iter().any(|name| project.services.contains_key(name));
+    let shares_a_service = |project: &Project| glance.services.iter().any(|name| project.index_of(name).is_some());
     let changes_base = surrounding.first().is_some_and(|(_, base)| base.project.as_ref().is_ok_and(shares_a_service));
     // Other tools list services too, with ports and restart policies. They seldom name images.
     let is_surely_compose = is_named_compose(path) || changes_base || glance.has_image || glance.services.is_empty();
@@ -132,10 +136,7 @@ pub fn in_folder(files: &mut Files, settings: &Settings, path: &Path) -> Role {
                 let as_overlay = base
                     .filter(|_| changes_base && user.is_none())
                     .and_then(|base| Some((base.clone(), merged(base)?)));
-                return Role::Project(Ok(defer(
-                    settings,
-                    ProjectInContext { as_overlay, ..ProjectInContext::alone(project) },
-                )));
+                return Role::Project(Ok(ProjectInContext { as_overlay, ..ProjectInContext::alone(project) }));
             }
         },
         Err(error) if error.code == Code::UnknownName || !is_surely_compose => error,
@@ -205,12 +206,15 @@ fn fitting_bases(files: &Files, settings: &Settings, path: &Path, usual: Option<
 
 /// Merges an overlay into its base. The result takes the overlay's name and span, since the base is reported
 /// separately.
-fn merged_into(files: &mut Files, settings: &Settings, base: &Path, path: &Path, services: Span) -> Read<Unit> {
+fn merged_into(
+    files: &mut Files,
+    settings: &Settings,
+    base: &Path,
+    path: &Path,
+    services: Span,
+) -> Read<ProjectInContext> {
     let merged = project::read(files, settings, &[base.to_owned(), path.to_owned()], false)?;
     let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let span = Span { file: files.open(path, None)?, ..services };
-    Ok(defer(
-        settings,
-        ProjectInContext { base: Some(base.to_owned()), ..ProjectInContext::alone(Project { name, span, ..merged }) },
-    ))
+    Ok(ProjectInContext { base: Some(base.to_owned()), ..ProjectInContext::alone(Project { name, span, ..merged }) })
 }

@@ -1,4 +1,4 @@
-//! Translates the services that start with no profile into a topology, and Compose's claims into conditions on it.
+//! Translates the services that start with no profile into a topology, and restates the claims for a spec.
 //!
 //! A service goes from `stopped` to `running`, then to `healthy` if it has a health check, then to `completed` if it is
 //! a job. Each state still offers the capabilities of the earlier ones, because a dependent asks only that the state
@@ -6,13 +6,15 @@
 
 use std::sync::Arc;
 
-use indexmap::IndexSet;
-
-use super::claims::{NAMES, Selection};
-use super::project::Project;
-use super::service::{Condition, Health};
+use super::fault::Claim;
+use super::profiles::DEFAULT_SELECTION;
+use super::project::{Edge, Project};
+use super::rules::gets_one_try;
+use super::service::{Condition, Health, Restart};
 use crate::protocol::topology::{Binding, Node, Topology};
-use crate::protocol::{Atom, Features, Flag, Literal, Protocol, RestatedClaim, Restatement, State, Transition};
+use crate::protocol::{
+    Atom, Features, Flag, Inspection, Literal, Protocol, RestatedClaim, Restatement, State, Transition,
+};
 
 const CAPABILITIES: [&str; 3] = ["started", "healthy", "completed"];
 const STATES: [&str; 3] = ["running", "healthy", "completed"];
@@ -62,87 +64,136 @@ fn protocol(title: &str, requirements: Vec<String>, stages: Stages) -> Protocol 
     }
 }
 
-/// Builds the project's topology. Also returns its claims as a spec would state them.
-pub fn build(project: &Project, hard_recovery: bool) -> (Topology, Restatement) {
-    let selection = Selection::new(project, None);
-    let services = &project.services;
-    let mut is_node = selection.is_active.clone();
-    let mut is_awaited = vec![[false; 3]; services.len()];
-    let mut edges = vec![Vec::new(); services.len()];
-    for (from, to, dependency) in selection.edges() {
-        // An optional wait for a disabled health check does not block, so it counts as a wait for the start.
-        let is_hopeless =
-            dependency.condition == Condition::Healthy && matches!(services[to].health(), Health::Disabled(_));
-        let waits = selection.is_waited_for(from, to) && (dependency.is_required || !is_hopeless);
-        let condition = if waits { dependency.condition } else { Condition::Started } as usize;
-        is_node[to] = true;
-        is_awaited[to][condition] = true;
-        edges[from].push((to, condition, dependency.name.span));
+/// The part of a project that is a topology.
+pub struct DefaultServices<'p> {
+    project: &'p Project,
+    /// The services that have a node, in ascending order: those that start, and those that they require.
+    members: Vec<usize>,
+    edges: Vec<Edge<'p>>,
+}
+
+impl<'p> DefaultServices<'p> {
+    pub fn of(project: &'p Project) -> Self {
+        let starts = |service: usize| project.profiles.activity[service].includes(DEFAULT_SELECTION);
+        // Swarm starts every service at once.
+        let is_obeyed = |edge: &Edge| {
+            !project.source.runtime.is_swarm() && starts(edge.from) && (starts(edge.to) || edge.dependency.is_required)
+        };
+        let edges = Vec::from_iter(project.edges().filter(is_obeyed));
+        let mut is_member = Vec::from_iter((0..project.services.len()).map(starts));
+        edges.iter().for_each(|edge| is_member[edge.to] = true);
+        let members = (0..is_member.len()).filter(|&service| is_member[service]).collect();
+        DefaultServices { project, members, edges }
     }
-    let members: Vec<usize> = (0..services.len()).filter(|&service| is_node[service]).collect();
-    let title = |service: usize| services.get_index(service).map_or("", |(name, _)| name);
-    let node = |&service: &usize| {
-        let health = services[service].health();
-        let is_checked = project.is_checked[service] || is_awaited[service][Condition::Healthy as usize];
-        let is_job = is_awaited[service][Condition::Completed as usize] || selection.must_complete(service);
-        let stages = match selection.is_active[service] {
-            true => [
-                Some(true),
-                is_checked.then_some(!matches!(health, Health::Disabled(_))),
-                is_job.then_some(!selection.comes_back(service)),
-            ],
-            false => [Some(false), None, None],
-        };
-        let binding = |(requirement, &(to, capability, span))| Binding {
-            requirement,
-            provider: node_of(&members, to),
-            capability,
-            span,
-        };
-        let requirements = edges[service].iter().map(|&(to, ..)| title(to).to_owned()).collect();
-        Node {
-            name: title(service).to_owned(),
-            span: services[service].span,
-            protocol: Arc::new(protocol(title(service), requirements, stages)),
-            bindings: edges[service].iter().enumerate().map(binding).collect(),
-            host: None,
-            unimplemented: Default::default(),
+
+    fn starts(&self, service: usize) -> bool {
+        self.project.profiles.activity[service].includes(DEFAULT_SELECTION)
+    }
+
+    fn node_of(&self, service: usize) -> usize {
+        self.members.partition_point(|&member| member < service)
+    }
+
+    fn can_turn_healthy(&self, service: usize) -> bool {
+        matches!(self.project.services[service].health, Health::Checked | Health::Unstated)
+    }
+
+    /// Returns the state that a dependency really waits for. An optional wait for a missing health check does not block.
+    fn awaited_state(&self, edge: Edge) -> Condition {
+        let Edge { to, dependency, .. } = edge;
+        let is_given_up =
+            dependency.condition == Condition::Healthy && !dependency.is_required && !self.can_turn_healthy(to);
+        let waits = self.starts(to) && self.project.is_waited_for(edge) && !is_given_up;
+        if waits { dependency.condition } else { Condition::Started }
+    }
+
+    /// Builds the topology, in which a service that is refused cannot start.
+    pub fn topology(&self, is_refused: &[bool], hard_recovery: bool) -> Topology {
+        let Project { services, name, span, .. } = self.project;
+        let mut is_awaited = vec![[false; 3]; services.len()];
+        let mut bindings = vec![Vec::new(); services.len()];
+        for &edge in &self.edges {
+            let capability = self.awaited_state(edge) as usize;
+            is_awaited[edge.to][capability] = true;
+            let requirement = bindings[edge.from].len();
+            let span = edge.dependency.name.span;
+            bindings[edge.from].push(Binding { requirement, provider: self.node_of(edge.to), capability, span });
         }
-    };
-    let nodes = members.iter().map(node).collect();
-    let topology =
-        Topology { name: project.name.clone(), span: project.span, nodes, hard_recovery, ..Topology::default() };
-    (topology, restate(&selection, &members, title))
+        let node = |&index: &usize| {
+            let service = &services[index];
+            let is_checked = self.project.is_checked[index] || is_awaited[index][Condition::Healthy as usize];
+            let is_marked = service.fact("job") == Some(true) && service.has_container();
+            let is_job = is_awaited[index][Condition::Completed as usize] || is_marked;
+            let stages = match self.starts(index) {
+                true => [
+                    Some(!is_refused[index]),
+                    is_checked.then_some(self.can_turn_healthy(index)),
+                    is_job.then_some(service.restart != Restart::Always),
+                ],
+                false => [Some(false), None, None],
+            };
+            let bindings = std::mem::take(&mut bindings[index]);
+            let requirements = bindings.iter().map(|binding| services[self.members[binding.provider]].name.clone());
+            Node {
+                name: service.name.clone(),
+                span: service.span,
+                protocol: Arc::new(protocol(&service.name, requirements.collect(), stages)),
+                bindings,
+                host: None,
+                unimplemented: Default::default(),
+            }
+        };
+        let nodes = self.members.iter().map(node).collect();
+        Topology { name: name.clone(), span: *span, nodes, hard_recovery, ..Topology::default() }
+    }
+
+    /// Returns what a claim says about the states of the topology, as clauses. They can be false only where a rule has
+    /// a finding, and they keep the claim meaningful in an exported spec that is edited.
+    fn clauses(&self, claim: &str) -> Vec<Vec<Literal>> {
+        let in_state = |service: usize, state: usize| Atom::InState { node: self.node_of(service), state };
+        let can_race = |edge: &&Edge| {
+            self.starts(edge.to)
+                && self.project.joins_containers(**edge)
+                && self.project.is_checked[edge.to]
+                && gets_one_try(self.project, edge.from)
+        };
+        // A provider with a health check is `running` only until it is healthy.
+        let waits = |edge: &Edge| vec![holds(in_state(edge.from, STOPPED)), fails(in_state(edge.to, RUNNING))];
+        if claim == Claim::ComesUp.name() {
+            (0..self.members.len()).map(|node| vec![holds(Atom::Up(node))]).collect()
+        } else if claim == Claim::NoRace.name() {
+            self.edges.iter().filter(can_race).map(waits).collect()
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// Restates the claims with a flag for each finding, so that a spec gets the verdicts of the rules themselves.
+    pub fn restate(&self, inspections: &[Inspection]) -> Restatement {
+        let mut flags = Vec::new();
+        let mut claims = Vec::new();
+        // That a stack comes up is decided by its services' systems, which no topology has.
+        let is_swarm = self.project.source.runtime.is_swarm();
+        for Inspection { claim, severity, problems, .. } in
+            inspections.iter().filter(|it| !is_swarm || !it.problems.is_empty())
+        {
+            let mut clauses = self.clauses(claim);
+            for finding in problems {
+                clauses.push(vec![fails(Atom::Flag(flags.len()))]);
+                let name = format!("{}. {}", flags.len() + 1, finding.text.replace('`', "'"));
+                flags.push(Flag { name, value: true, span: finding.span });
+            }
+            let is_invariant = *claim != Claim::ComesUp.name();
+            claims.push(RestatedClaim { name: claim, severity: *severity, is_invariant, clauses });
+        }
+        Restatement { flags, claims }
+    }
 }
 
-/// Returns the index of a service's node. `members` lists the services that have one, in ascending order.
-fn node_of(members: &[usize], service: usize) -> usize {
-    members.partition_point(|&member| member < service)
+fn holds(atom: Atom) -> Literal {
+    Literal { atom, is_negated: false }
 }
 
-/// Restates the three claims, with a flag for each restart policy that they depend on.
-fn restate<'p>(selection: &Selection, members: &[usize], title: impl Fn(usize) -> &'p str) -> Restatement {
-    let holds = |atom: Atom| Literal { atom, is_negated: false };
-    let fails = |atom: Atom| Literal { atom, is_negated: true };
-    let in_state = |service: usize, state: usize| Atom::InState { node: node_of(members, service), state };
-    let mut flagged: IndexSet<usize> = selection.lasting_edges().flat_map(|(from, to, _)| [from, to]).collect();
-    flagged.sort();
-    let restarts = |service: usize| Atom::Flag(flagged.partition_point(|&other| other < service));
-    let flag = |&service: &usize| Flag {
-        name: format!("{} restarts", title(service)),
-        value: selection.comes_back(service),
-        span: selection.project.services[service].restart().1,
-    };
-    let all_up = (0..members.len()).map(|node| vec![holds(Atom::Up(node))]);
-    let jobs = selection.checked_edges().filter(|&(from, ..)| selection.gets_one_try(from));
-    // A provider with a health check is `running` only until it is healthy.
-    let waits = jobs.map(|(from, to, _)| vec![holds(in_state(from, STOPPED)), fails(in_state(to, RUNNING))]);
-    let returns = selection.lasting_edges().map(|(from, to, _)| vec![fails(restarts(from)), holds(restarts(to))]);
-    let [comes_up, no_race, survives_reboot] = NAMES;
-    let claims = vec![
-        RestatedClaim { name: comes_up, is_invariant: false, clauses: all_up.collect() },
-        RestatedClaim { name: no_race, is_invariant: true, clauses: waits.collect() },
-        RestatedClaim { name: survives_reboot, is_invariant: true, clauses: returns.collect() },
-    ];
-    Restatement { flags: flagged.iter().map(flag).collect(), claims }
+fn fails(atom: Atom) -> Literal {
+    Literal { atom, is_negated: true }
 }

@@ -83,7 +83,13 @@ impl At {
 
     fn claim(self, name: &str, expect: Option<Expr>, kind: ClaimKind) -> Item {
         let expect = expect.map(|condition| condition.0);
-        self.item(ItemKind::Claim(ast::Claim { name: self.identifier(name), expect, severity: Severity::Error, kind }))
+        self.item(ItemKind::Claim(ast::Claim {
+            name: self.identifier(name),
+            expect,
+            severity: Severity::Error,
+            is_inherited: false,
+            kind,
+        }))
     }
 
     /// Joins the parts with `and` or `or`. The tree has these only with two operands or more.

@@ -178,7 +178,13 @@ fn restated(topology: &Topology, Restatement { flags, claims }: &Restatement) ->
     let constants = flags.iter().map(|flag| At(flag.span).constant(&flag.name, At(flag.span).bool(flag.value)));
     let claims = claims.iter().map(|claim| {
         let condition = at.and(claim.clauses.iter().map(|clause| at.or(clause.iter().map(literal))));
-        if claim.is_invariant { at.invariant(claim.name, condition) } else { at.reachable(claim.name, condition) }
+        let mut item =
+            if claim.is_invariant { at.invariant(claim.name, condition) } else { at.reachable(claim.name, condition) };
+        if let ItemKind::Claim(stated) = &mut item.0.kind {
+            stated.severity = claim.severity;
+            stated.is_inherited = claim.clauses.iter().flatten().any(|literal| matches!(literal.atom, Atom::Flag(_)));
+        }
+        item
     });
     constants.chain(claims).collect()
 }

@@ -360,6 +360,8 @@ pub struct Claim {
     /// The constant condition under which the claim is expected to fail.
     pub expect: Option<Expr>,
     pub severity: Severity,
+    /// Whether a topology that extends this one has the claim too. That is so of what an imported file is known to fail.
+    pub is_inherited: bool,
     pub kind: ClaimKind,
 }
 

@@ -94,7 +94,7 @@ pub fn claim(input: Tokens) -> Parsed<ItemKind> {
         _ if expect.is_none() => Some(format!("`{keyword}` is always checked; write it only after `expect fail`")),
         _ => {
             return name(input).map(|(rest, name)| {
-                (rest, ItemKind::Claim(Claim { name, expect, severity, kind: ClaimKind::BuiltIn }))
+                (rest, ItemKind::Claim(Claim { name, expect, severity, is_inherited: false, kind: ClaimKind::BuiltIn }))
             });
         }
     };
@@ -104,7 +104,7 @@ pub fn claim(input: Tokens) -> Parsed<ItemKind> {
     }
     let (rest, name) = name(after)?;
     let (rest, kind) = body(keyword, rest)?;
-    Ok((rest, ItemKind::Claim(Claim { name, expect, severity, kind })))
+    Ok((rest, ItemKind::Claim(Claim { name, expect, severity, is_inherited: false, kind })))
 }
 
 /// Parses an optional list of steps after `keyword`.

@@ -19,6 +19,10 @@ pub enum Purpose {
     UnusedModule,
 }
 
+fn claim_name(item: &Item) -> Option<&str> {
+    if let ItemKind::Claim(claim) = &item.kind { Some(&claim.name.text) } else { None }
+}
+
 impl<'a> Checker<'a> {
     /// Checks a system or a topology in a new scope, and returns it with that scope.
     pub(super) fn system(&mut self, name: &'a Name, items: &'a [Item], purpose: Purpose) -> (System, ScopeId) {
@@ -46,10 +50,10 @@ impl<'a> Checker<'a> {
             );
         }
         // The topology's declarations share the system's scope. A topology's own items are among them already.
-        let topology_items = topology
-            .map_or(Vec::new(), |name| self.topology_items(name))
-            .into_iter()
-            .map(|item| (item, Level::Topology));
+        let topology_items = topology.map_or(Vec::new(), |name| self.topology_items(name));
+        let (inherited_claims, topology_items): (Vec<_>, Vec<_>) =
+            topology_items.into_iter().partition(|item| claim_name(item).is_some());
+        let topology_items = topology_items.into_iter().map(|item| (item, Level::Topology));
         let level = if purpose == Purpose::UnusedModule { Level::Module } else { Level::System };
         let system_items = items.iter().filter(|_| !is_topology).map(|item| (item, level));
         self.scopes[scope].topologies.extend(topology.map(|name| name.text.as_str()));
@@ -76,6 +80,11 @@ impl<'a> Checker<'a> {
             claims: Vec::new(),
             question: question.map(|(_, expr)| self.channel_or_value(expr, &mut Context::new(scope))),
         };
+        // A claim of the topology's own replaces an inherited one of the same name.
+        let is_kept = |claim: &&Item| is_topology && items.iter().all(|item| claim_name(item) != claim_name(claim));
+        for claim in inherited_claims.into_iter().filter(is_kept) {
+            self.conditions_and_claims(scope, std::slice::from_ref(claim), purpose, &mut system);
+        }
         self.conditions_and_claims(scope, items, purpose, &mut system);
         self.check_claim_names(&system);
         system

@@ -12,8 +12,8 @@ use crate::protocol::Protocol;
 use crate::source::{Code, Diagnostic};
 
 impl<'a> Checker<'a> {
-    /// Returns a topology's items, preceded by those of the topologies that it extends. Plans and claims are left out,
-    /// since they are not inherited.
+    /// Returns a topology's items, preceded by those of the topologies that it extends. Plans are left out, and so are
+    /// the claims that are not inherited.
     pub(super) fn topology_items(&mut self, name: &Name) -> Vec<&'a Item> {
         let mut items: Vec<&Item> = Vec::new();
         let mut chain: Vec<&str> = Vec::new();
@@ -33,7 +33,9 @@ impl<'a> Checker<'a> {
             chain.push(known);
             items.splice(
                 ..0,
-                declared_items.iter().filter(|item| !matches!(item.kind, ItemKind::Plan(_) | ItemKind::Claim(_))),
+                declared_items.iter().filter(|item| {
+                    !matches!(item.kind, ItemKind::Plan(_) | ItemKind::Claim(ast::Claim { is_inherited: false, .. }))
+                }),
             );
             next = base;
         }

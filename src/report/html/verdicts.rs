@@ -2,8 +2,10 @@
 
 use maud::{Markup, html};
 
-use super::{claim_badge, lines, matches, page, prose, strip_styles, trace};
+use super::{claim_badge, figure, lines, matches, page, prose, strip_styles, trace};
 use crate::check::{Checked, Evidence, Outcome};
+use crate::model::MarkedChart;
+use crate::report::drawing::Foot;
 use crate::report::text::{self, Summary};
 use crate::report::{Finding, counted, findings};
 use crate::source::{Diagnostic, Skipped, Sources, Span};
@@ -17,6 +19,12 @@ pub struct Verdicts {
     tables: Vec<(String, Vec<Markup>)>,
     evidence: Vec<(Outcome, Markup)>,
     bytes: usize,
+}
+
+fn marked_figure(MarkedChart { chart, is_marked }: &MarkedChart) -> Markup {
+    let feet =
+        Vec::from_iter(is_marked.iter().map(|&is_marked| if is_marked { ("faulty", "to change") } else { ("", "") }));
+    html! { div.figures { (figure(chart, &chart.name, Foot::Fixed(&feet))) } }
 }
 
 impl Verdicts {
@@ -39,7 +47,9 @@ impl Verdicts {
                 html! { p.faint { (prose("This page is full. `--only` gives one for this claim.")) } }
             }
             Evidence::Trace(shown) => trace::stepper(shown, "step", sources),
-            Evidence::Reasons(_) => lines(details),
+            Evidence::Reasons(_) => {
+                html! { (lines(details)) @if let Some(graph) = &result.graph { (marked_figure(graph)) } }
+            }
             Evidence::Match(decided) => matches::pair(&decided.want, &decided.have, details),
         };
         let id = format!("evidence-{}", self.evidence.len() + 1);

@@ -57,3 +57,12 @@ impl Part {
         Part { name: name.to_owned(), ..Part::default() }
     }
 }
+
+/// A chart in which some parts stand out, as those that a failure is about.
+#[derive(Clone, Debug)]
+pub struct MarkedChart {
+    /// The graph to draw.
+    pub chart: Chart,
+    /// For each part, whether it stands out.
+    pub is_marked: Vec<bool>,
+}

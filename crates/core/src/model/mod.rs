@@ -24,7 +24,7 @@ mod value;
 
 use fixedbitset::FixedBitSet;
 
-pub use chart::{Arrow, Chart, ChartKind, Part};
+pub use chart::{Arrow, Chart, ChartKind, MarkedChart, Part};
 pub use claim::{Cause, Claim, Constraint, Fairness, FaultCheck, Goal, Role, Scope, Severity};
 pub use decoder::{Decoder, Fields, Readout};
 pub use evaluate::{Branch, Evaluator, Frame};
@@ -32,7 +32,7 @@ pub use expr::{Domain, ExprId, Exprs, FaultId, Node, VarId, floor_div, floor_mod
 pub use formula::{Ctl, Formula, Ltl, Shape};
 pub use lasso::Lasso;
 pub use names::{distinct_names, named_label};
-pub use outline::{ClaimHeading, Outline, SubjectKind};
+pub use outline::{ClaimHeading, Context, Outline, SubjectKind};
 pub use replay::{ReachedFault, Rejection, replay};
 pub use states::{Change, State, States};
 pub use substitute::{Substitution, exists_input, rebuild};

@@ -61,3 +61,12 @@ impl Outline {
         self.claims.iter().flatten().map(|claim| claim.name.as_str())
     }
 }
+
+/// What the file of a subject was taken for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Context {
+    /// That, in a few words, such as "a Compose project".
+    pub description: String,
+    /// Whether the file has many like subjects, which the text report tells of together, claim by claim.
+    pub is_digested: bool,
+}

@@ -1,6 +1,8 @@
 //! Static checks of an input file, such as its typing, which its reader decides without building a model.
 
-use crate::model::Severity;
+use std::sync::Arc;
+
+use crate::model::{MarkedChart, Severity};
 use crate::source::Span;
 
 /// The result of one static check, which is reported as a claim.
@@ -20,6 +22,8 @@ pub struct Inspection {
     pub notes: Vec<Finding>,
     /// Wait-for graphs, as edges from a service to one that it waits for. A cycle in one is also among the problems.
     pub waits: Vec<Vec<(String, String)>>,
+    /// A drawing of where the problems are.
+    pub graph: Option<Arc<MarkedChart>>,
 }
 
 /// A problem or a remark about one place in a file.
@@ -42,6 +46,7 @@ impl Inspection {
             condition: None,
             notes: Vec::new(),
             waits: Vec::new(),
+            graph: None,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What a file's inspections claim, restated as conditions on its topology, so that a spec can claim the same.
 
+use crate::model::Severity;
 use crate::source::Span;
 
 /// The claims that stand for a file's inspections in a spec, as far as a spec can express them.
@@ -27,6 +28,8 @@ pub struct Flag {
 pub struct RestatedClaim {
     /// The name of the inspection.
     pub name: &'static str,
+    /// How much a failure matters.
+    pub severity: Severity,
     /// Whether the condition has to be true in every reachable state, and not only in some.
     pub is_invariant: bool,
     /// The condition in conjunctive normal form: each clause needs a literal that is true.
