@@ -277,78 +277,95 @@ fn file_of(services: &[Service]) -> String {
     file.to_string()
 }
 
-/// What is left of each node: its memory, and whether its port is free.
-type Free = Vec<(u64, bool)>;
+/// For each service, how many of its tasks each node has.
+type Placement = Vec<Vec<u64>>;
 
-fn room(service: &Service, node: usize, (memory, has_port): (u64, bool)) -> u64 {
+/// Returns how many more tasks of a service fit on a node.
+fn room(services: &[Service], sizes: &[u64], placement: &Placement, service: usize, node: usize) -> u64 {
+    let used = |amount: fn(&Service) -> u64| {
+        services.iter().zip(placement).map(|(it, tasks)| amount(it) * tasks[node]).sum::<u64>()
+    };
+    let Service { mebibytes, has_port, max_per_node, avoids_first_node, .. } = services[service];
     let limits = [
-        memory.checked_div(service.mebibytes),
-        service.has_port.then_some(has_port.into()),
-        (service.max_per_node > 0).then_some(service.max_per_node),
-        (service.avoids_first_node && node == 0).then_some(0),
+        (sizes[node] - used(|it| it.mebibytes)).checked_div(mebibytes),
+        has_port.then(|| 1 - used(|it| it.has_port.into())),
+        (max_per_node > 0).then(|| max_per_node - placement[service][node]),
+        (avoids_first_node && node == 0).then_some(0),
     ];
     limits.into_iter().flatten().fold(9, u64::min)
 }
 
-/// Lists what is left after each way to place all tasks of the service on the nodes from `node` on.
-fn placements(service: &Service, left: Option<u64>, node: usize, free: &Free) -> Vec<Free> {
-    let Some(&here) = free.get(node) else {
-        return Vec::from_iter(left.is_none_or(|left| left == 0).then(|| free.clone()));
+/// Lists the nodes for which a service still has a task. A global one wants a task on each that it does not avoid.
+fn wanted_nodes(service: &Service, tasks: &[u64]) -> Vec<usize> {
+    let is_wanted = |&node: &usize| match service.replicas {
+        Some(replicas) => tasks.iter().sum::<u64>() < replicas,
+        None => tasks[node] == 0 && !(service.avoids_first_node && node == 0),
     };
-    let global_tasks = u64::from(!service.avoids_first_node || node > 0);
-    let counts =
-        left.map_or(global_tasks..=global_tasks, |left| 0..=left).filter(|&count| count <= room(service, node, here));
-    let place = |count: u64| {
-        let mut free = free.clone();
-        free[node] = (here.0 - count * service.mebibytes, here.1 && !(service.has_port && count > 0));
-        placements(service, left.map(|left| left - count), node + 1, &free)
-    };
-    counts.flat_map(place).collect()
+    (0..tasks.len()).filter(is_wanted).collect()
 }
 
-/// The bounds on what other services take have a plain twin in trying every placement.
+/// Runs the scheduler in every order, and returns the placements in which it ends. It gives a task to a node that has
+/// the fewest of its service, among those with room.
+fn outcomes(services: &[Service], sizes: &[u64]) -> Vec<Placement> {
+    let mut seen = indexmap::IndexSet::from([vec![vec![0; sizes.len()]; services.len()]]);
+    let mut ends = Vec::new();
+    let mut next = 0;
+    while let Some(placement) = seen.get_index(next).cloned() {
+        next += 1;
+        let mut has_moved = false;
+        for (index, tasks) in placement.iter().enumerate() {
+            let mut nodes = wanted_nodes(&services[index], tasks);
+            nodes.retain(|&node| room(services, sizes, &placement, index, node) > 0);
+            for &node in nodes.iter().filter(|&&node| nodes.iter().all(|&other| tasks[node] <= tasks[other])) {
+                let mut after = placement.clone();
+                after[index][node] += 1;
+                seen.insert(after);
+                has_moved = true;
+            }
+        }
+        ends.extend((!has_moved).then_some(placement));
+    }
+    ends
+}
+
+/// The bounds on what other services take have a plain twin in running the scheduler on all of them.
 #[test]
 fn a_verdict_among_rivals_is_true_of_every_placement() {
     let mut tally = [0; 3];
-    for seed in seeds_or(0..400) {
+    for seed in seeds_or(0..600) {
         let rng = &mut Rng::with_seed(seed);
-        let sizes = Vec::from_iter((0..rng.usize(2..5)).map(|_| 20 * rng.u64(2..8)));
+        let sizes = Vec::from_iter((0..rng.usize(2..5)).map(|_| 20 * rng.u64(2..9)));
         let services = Vec::from_iter((0..rng.usize(2..4)).map(|_| random_service(rng)));
         let nodes =
             Vec::from_iter(sizes.iter().enumerate().map(|(index, &size)| node(&format!("n{index}"), "worker", size)));
         let text = file_of(&services);
         let report = run(&text, &Listed(&nodes), None);
-        let empty: Free = sizes.iter().map(|&size| (size, true)).collect();
-        let (me, others) = services.split_first().unwrap();
-        let place_next = |all: Vec<Free>, other: &Service| {
-            all.iter().flat_map(|free| placements(other, other.replicas, 0, free)).collect()
+        let ends = outcomes(&services, &sizes);
+        let first = &services[0];
+        let is_up =
+            |placement: &Placement, service: usize| wanted_nodes(&services[service], &placement[service]).is_empty();
+        let can_update = |placement: &Placement| {
+            let mut rooms = (usize::from(first.avoids_first_node)..sizes.len())
+                .map(|node| room(&services, &sizes, placement, 0, node));
+            let can_surge =
+                if first.replicas.is_some() { rooms.any(|room| room > 0) } else { rooms.all(|room| room > 0) };
+            first.settings["update_config"]["order"] == "stop-first" || can_surge
         };
-        let beside_others = others.iter().fold(vec![empty], place_next);
-        let fits = |free: &Free, surge: u64| {
-            let mut rooms = free
-                .iter()
-                .enumerate()
-                .filter(|&(node, _)| !me.avoids_first_node || node > 0)
-                .map(|(node, &it)| room(me, node, it));
-            me.replicas.map_or_else(
-                || rooms.clone().all(|room| room > surge),
-                |replicas| rooms.clone().sum::<u64>() >= replicas + surge,
-            ) && rooms.next().is_some()
-        };
-        let surge = u64::from(me.settings["update_config"]["order"] == "start-first");
-        for (claim, surge) in [("comes_up", 0), ("update_ends", surge)] {
+        for claim in ["comes_up", "update_ends"] {
+            let is_met = |placement: &Placement| is_up(placement, 0) && (claim == "comes_up" || can_update(placement));
+            let others_are_up = |placement: &&Placement| (1..services.len()).all(|other| is_up(placement, other));
+            let always = ends.iter().all(is_met);
+            let never = !ends.iter().filter(others_are_up).any(is_met);
             let found = verdict(&report, "s0", claim).unwrap();
-            let is_true = found.holds().is_none_or(|holds| beside_others.iter().all(|free| fits(free, surge) == holds));
-            assert!(is_true, "{claim} {found} seed {seed} on {sizes:?}\n{text}");
-            let is_mixed =
-                [true, false].iter().all(|&outcome| beside_others.iter().any(|free| fits(free, surge) == outcome));
-            if claim == "comes_up" && !beside_others.is_empty() && !is_mixed {
-                tally[found as usize] += 1;
-            }
+            assert!(
+                found.holds().is_none_or(|holds| if holds { always } else { never }),
+                "{claim} {found} seed {seed} on {sizes:?}\n{text}"
+            );
+            tally[found as usize] += usize::from(claim == "comes_up" && (always || found == Fails));
         }
     }
     let [holds, fails, needlessly_unknown] = tally;
-    assert!(holds > 50 && fails > 30 && needlessly_unknown * 10 < holds, "{tally:?}");
+    assert!(holds > 100 && fails > 50 && needlessly_unknown * 8 < holds, "{tally:?}");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! What a rule finds wrong with one service, and the edit that should cure it.
 
+use std::rc::Rc;
+
 use super::merging::Definitions;
 use super::profiles::Selection;
 use super::setting::Change;
@@ -78,15 +80,14 @@ struct Edit {
 /// What to do about a fault, in words and as edits that can be tried.
 #[derive(Clone)]
 pub struct Advice {
-    pub words: String,
-    edits: Vec<Edit>,
+    pub words: Rc<str>,
+    edits: Rc<[Edit]>,
 }
 
 impl Advice {
-    fn new(words: String, path: &[&str], changes: impl IntoIterator<Item = Change>) -> Self {
-        let path = Vec::from_iter(path.iter().map(|&key| key.to_owned()));
-        let edit = |change| Edit { start: Start::FaultyService, path: path.clone(), change };
-        Advice { words, edits: changes.into_iter().map(edit).collect() }
+    fn new(words: String, path: &[&str], change: Change) -> Self {
+        let path = path.iter().map(|&key| key.to_owned()).collect();
+        Advice { words: words.into(), edits: [Edit { start: Start::FaultyService, path, change }].into() }
     }
 
     /// Sets the value at a path of keys that are joined by dots.
@@ -95,7 +96,7 @@ impl Advice {
     }
 
     pub fn set_at(path: &[&str], value: &str) -> Self {
-        Advice::new(format!("set `{}: {value}`", path.join(".")), path, [Change::Set(value.into())])
+        Advice::new(format!("set `{}: {value}`", path.join(".")), path, Change::Set(value.into()))
     }
 
     /// Sets an option of the dependency on `provider`.
@@ -104,11 +105,11 @@ impl Advice {
     }
 
     pub fn remove(path: &str) -> Self {
-        Advice::new(format!("remove `{path}`"), &Vec::from_iter(path.split('.')), [Change::Remove])
+        Advice::new(format!("remove `{path}`"), &Vec::from_iter(path.split('.')), Change::Remove)
     }
 
     pub fn remove_dependency(provider: &str) -> Self {
-        Advice::new(format!("remove `depends_on.{provider}`"), &["depends_on", provider], [Change::Remove])
+        Advice::new(format!("remove `depends_on.{provider}`"), &["depends_on", provider], Change::Remove)
     }
 
     /// Adds names to the list at `key`. Each comes with the form in which it is shown.
@@ -117,7 +118,7 @@ impl Advice {
         Advice::new(
             format!("add `{shown}` to `{key}`"),
             &[key],
-            names.iter().map(|&(name, _)| Change::Add(name.into())),
+            Change::Add(names.iter().map(|&(name, _)| name.into()).collect()),
         )
     }
 
@@ -126,7 +127,7 @@ impl Advice {
         Advice::new(
             format!("write `{item}` in its place"),
             &Vec::from_iter(path.split('.')),
-            [Change::ReplaceItem(span, item.into())],
+            Change::ReplaceItem(span, item.into()),
         )
     }
 
@@ -146,14 +147,15 @@ impl Advice {
         self.starting_at(Start::Service(service))
     }
 
-    fn starting_at(mut self, start: Start) -> Self {
-        self.edits.iter_mut().for_each(|edit| edit.start = start);
-        self
+    fn starting_at(self, start: Start) -> Self {
+        Advice { edits: self.edits.iter().map(|edit| Edit { start, ..edit.clone() }).collect(), ..self }
     }
 
-    pub fn and(mut self, next: Advice) -> Self {
-        self.edits.extend(next.edits);
-        Advice { words: format!("{} and {}", self.words, next.words), ..self }
+    pub fn and(self, next: Advice) -> Self {
+        Advice {
+            words: format!("{} and {}", self.words, next.words).into(),
+            edits: [self.edits, next.edits].concat().into(),
+        }
     }
 
     /// Says it in other words, where the value that is tried only stands for one of the user's own.
@@ -162,7 +164,7 @@ impl Advice {
     }
 
     pub fn apply(&self, definitions: &mut Definitions, service: usize) {
-        for Edit { start, path, change } in &self.edits {
+        for Edit { start, path, change } in self.edits.iter() {
             let edited = match *start {
                 Start::FaultyService => &mut definitions.services[service],
                 Start::Service(other) => &mut definitions.services[other],

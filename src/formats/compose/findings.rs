@@ -1,6 +1,7 @@
 //! Turns the faults of a project into the results of its claims: checks each piece of advice, and groups the faults by
 //! the line to change.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
@@ -48,11 +49,12 @@ fn check_advice(project: &Project, found: &mut [Fault], budget: &Budget) -> Resu
     for tried in advised.chunks_mut(at_once) {
         budget.poll()?;
         let mut source = project.source.clone();
-        for fault in tried.iter() {
-            fault
-                .advice
-                .iter()
-                .for_each(|advice| advice.apply(&mut source.definitions, fault.service.unwrap_or_default()));
+        // Several faults of a service can share one piece of advice.
+        let mut applied = HashSet::new();
+        for (service, advice) in tried.iter().filter_map(|fault| fault.service.zip(fault.advice.as_ref())) {
+            if applied.insert((service, Rc::as_ptr(&advice.words))) {
+                advice.apply(&mut source.definitions, service);
+            }
         }
         let Ok(edited) = Project::new(String::new(), project.span, source) else {
             tried.iter_mut().for_each(|fault| fault.advice = None);

@@ -77,8 +77,8 @@ pub enum Shape {
 pub enum Change {
     Set(String),
     Remove,
-    /// Adds a name to a list, or to a map of names.
-    Add(String),
+    /// Adds names to a list, or to a map of names.
+    Add(Vec<String>),
     /// Replaces the item of a list that stands at this place.
     ReplaceItem(Span, String),
 }
@@ -408,10 +408,14 @@ impl Setting {
                 inner.edit_at(rest, change, position.below(key));
             }
             ([], Change::Set(text)) => *self = Setting::implied(span, text),
-            ([], Change::Add(name)) if self.shape() == Shape::Map => {
-                self.entries_mut(position).insert(name.clone(), Setting::map(span, []));
+            ([], Change::Add(names)) if self.shape() == Shape::Map => {
+                self.entries_mut(position).extend(names.iter().map(|name| (name.clone(), Setting::map(span, []))));
             }
-            ([], Change::Add(name)) => *self = list([self.items(), vec![Setting::implied(span, name)]].concat()),
+            ([], Change::Add(names)) => {
+                *self = list(
+                    self.items().into_iter().chain(names.iter().map(|name| Setting::implied(span, name))).collect(),
+                );
+            }
             ([], Change::ReplaceItem(place, text)) => {
                 let replaced = |item: Setting| if item.span == *place { Setting::implied(*place, text) } else { item };
                 *self = list(self.items().into_iter().map(replaced).collect());

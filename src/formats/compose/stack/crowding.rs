@@ -9,48 +9,17 @@ use indexmap::IndexSet;
 
 use super::cluster::Cluster;
 use super::constraints::{Constraint, first_impossible};
+use super::resources::{RESERVED, Resource, fit_when_spread, is_eligible, room};
 use super::workload::{Mode, Workload};
 
-/// What tasks compete for on a node.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Resource {
-    Cpus,
-    Memory,
-    Port(&'static str, u16),
-}
-
-impl Resource {
-    /// How much of it one task takes.
-    fn used_by(self, workload: &Workload) -> u64 {
-        match self {
-            Resource::Cpus => workload.nano_cpus,
-            Resource::Memory => workload.memory,
-            Resource::Port(protocol, number) => {
-                let ranges = workload.host_ports.iter().filter(|port| port.protocol == protocol);
-                ranges.filter_map(|port| port.published.as_ref()).any(|range| range.contains(&number)).into()
-            }
-        }
-    }
-
-    fn capacity(self, cluster: &Cluster, node: usize) -> u64 {
-        match (self, cluster) {
-            (Resource::Port(..), _) => 1,
-            (Resource::Cpus, Cluster::Listed(nodes)) => nodes[node].nano_cpus,
-            (Resource::Memory, Cluster::Listed(nodes)) => nodes[node].memory,
-            _ => u64::MAX,
-        }
-    }
-}
-
 /// Lists the resources that both services use, and that can run out.
-fn contested(workload: &Workload, rival: &Workload, cluster: &Cluster) -> Vec<Resource> {
+fn contested(workload: &Workload, rival: &Workload, are_reservations_scarce: bool) -> Vec<Resource> {
     let pairs = workload.host_ports.iter().flat_map(|port| rival.host_ports.iter().map(move |other| (port, other)));
     let ports = pairs.filter(|(port, other)| port.shares_number_with(other)).filter_map(|(port, other)| {
         Some(Resource::Port(port.protocol, *port.published.as_ref()?.start().max(other.published.as_ref()?.start())))
     });
-    let is_shared =
-        |it: &Resource| matches!(cluster, Cluster::Listed(_)) && it.used_by(workload) > 0 && it.used_by(rival) > 0;
-    [Resource::Cpus, Resource::Memory].into_iter().filter(is_shared).chain(ports).collect()
+    let is_shared = |it: &Resource| are_reservations_scarce && it.used_by(workload) > 0 && it.used_by(rival) > 0;
+    RESERVED.into_iter().filter(is_shared).chain(ports).collect()
 }
 
 /// Whether the two can meet on a node. Nodes that are made up need not serve both, unless one has to be wherever the
@@ -149,10 +118,15 @@ impl<'w> Contest<'w> {
         others: impl Iterator<Item = (usize, &'w Workload)>,
         cluster: &'w Cluster,
     ) -> Self {
+        let others = Vec::from_iter(others);
+        let all = Vec::from_iter(others.iter().map(|&(_, other)| other).chain([workload]));
+        let are_reservations_scarce = !fit_when_spread(&all, cluster);
         let mut rivals = Vec::new();
         let mut resources = IndexSet::new();
-        for (index, other) in others.filter(|(_, other)| other.mode == Mode::Service && other.replicas != Some(0)) {
-            let shared = contested(workload, other, cluster);
+        for (index, other) in
+            others.into_iter().filter(|(_, other)| other.mode == Mode::Service && other.replicas != Some(0))
+        {
+            let shared = contested(workload, other, are_reservations_scarce);
             if !shared.is_empty() && can_meet(workload, other, cluster) {
                 rivals.push((index, other));
                 resources.extend(shared);
@@ -182,27 +156,17 @@ impl<'w> Contest<'w> {
 
     fn matches(&self, workload: &Workload, node_count: usize) -> Vec<bool> {
         if let Cluster::Listed(nodes) = self.cluster {
-            return nodes
-                .iter()
-                .map(|node| node.is_available && workload.conditions().all(|it| it.matches(node)))
-                .collect();
+            return nodes.iter().map(|node| is_eligible(node, workload)).collect();
         }
         let is_possible = first_impossible(&Vec::from_iter(workload.conditions())).is_none();
         let pin = self.pins.iter().position(|pin| workload.conditions().any(|constraint| constraint == *pin));
         (0..node_count).map(|node| is_possible && pin.is_none_or(|pin| pin % node_count == node)).collect()
     }
 
-    /// Returns how many tasks fit on each empty node, up to `enough`. This is `ROOM` of the module.
+    /// Returns how many tasks fit on each node with no other service there, up to `enough`.
     fn alone(&self, workload: &Workload, matches: &[bool], enough: u64) -> Vec<u64> {
-        let room = |(node, &matches): (usize, &bool)| {
-            let fitting = [Resource::Cpus, Resource::Memory]
-                .map(|it| it.capacity(self.cluster, node).checked_div(it.used_by(workload)));
-            if matches {
-                fitting.into_iter().chain([workload.allowed_per_node()]).flatten().fold(enough, u64::min)
-            } else {
-                0
-            }
-        };
+        let room =
+            |(node, &matches): (usize, &bool)| if matches { room(workload, self.cluster, node, enough) } else { 0 };
         matches.iter().enumerate().map(room).collect()
     }
 
@@ -300,7 +264,8 @@ impl<'w> Contest<'w> {
                 let here = |(spread, &tasks): (&Spread, &u64)| {
                     tasks.min(spread.most[node] - spread.forced[node]).saturating_mul(spread.sizes[index])
                 };
-                let most = movable().map(here).fold(0, u64::saturating_add).min(free[node][index]);
+                // The tasks that are forced onto the node may come too late, and leave all of it to the others.
+                let most = movable().map(here).fold(0, u64::saturating_add).min(resource.capacity(self.cluster, node));
                 // Whatever the rivals take is a multiple of this.
                 let step = movable().fold(0, |step, (spread, _)| gcd(step, spread.sizes[index])).max(1);
                 for (left, cost) in (0..).zip(&mut costs) {

@@ -8,6 +8,7 @@ mod cluster;
 mod constraints;
 mod crowding;
 mod refusals;
+mod resources;
 mod stories;
 mod systems;
 mod workload;

@@ -163,7 +163,7 @@ impl Stack<'_> {
             // No service can have such a name.
             let remedy = |(number, advice): (usize, Advice)| {
                 let edited = self.edited_system(index, &advice, &format!("{name}: {} {number}", draft.claim))?;
-                Some((advice.words, edited))
+                Some((advice.words.to_string(), edited))
             };
             let remedies = draft.remedies.into_iter().enumerate().filter_map(remedy).collect();
             stories.push(StoryDraft { claim: draft.claim, finding: draft.finding, remedies });

@@ -34,6 +34,8 @@ pub struct Workload {
     pub constraints: Vec<(Constraint, Value)>,
     /// Zero is no limit.
     pub max_per_node: u64,
+    /// Whether it is spread over the values of a label, and so perhaps not evenly over the nodes.
+    pub has_preferences: bool,
     pub host_ports: Vec<Port>,
     pub nano_cpus: u64,
     pub memory: u64,
@@ -154,6 +156,7 @@ impl Workload {
             replicas: (!is_global).then_some(if mode == Mode::Job { replicas.min(1) } else { replicas }),
             constraints: constraints(service)?,
             max_per_node: count(service, MAX_PER_NODE)?.unwrap_or(0),
+            has_preferences: service.has("deploy.placement.preferences"),
             host_ports: host_ports(service)?,
             nano_cpus: parsed(service, &format!("{RESERVATIONS}.cpus"), "a number", nano_cpus)?.unwrap_or(0),
             memory: parsed(service, &format!("{RESERVATIONS}.memory"), "a size, such as `512M`", bytes)?.unwrap_or(0),
