@@ -1,9 +1,10 @@
-//! A service for the tests of `trust --swarm`. It serves as Prometheus metrics the load that the tests give it.
+//! A service for the tests on a real swarm. It serves as Prometheus metrics the load that the tests give it.
 //!
 //! `replica report SOURCE FIRST LAST` takes the first free port of that range, so that replicas can share a node's
 //! network. `replica burn MEGABYTES` keeps a core busy and holds that much memory. It ignores further arguments, so
 //! that it can stand in for any image. `replica idle` does nothing. `replica homesick HOME MILLISECONDS` does the same on
-//! the node of that name, and on any other fails after that long.
+//! the node of that name, and on any other fails after that long. `replica exit CODE MILLISECONDS` ends with that code
+//! after that long, as a broken revision or a health check does.
 
 use std::hint::black_box;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -11,6 +12,8 @@ use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
 use std::{env, process, thread};
 
+const USAGE: &str =
+    "report SOURCE FIRST LAST | burn MEGABYTES | idle | homesick HOME MILLISECONDS | exit CODE MILLISECONDS";
 const TIMEOUT: Option<Duration> = Some(Duration::from_secs(1));
 
 fn main() {
@@ -19,12 +22,17 @@ fn main() {
         ["report", source, first, last] => report(source, first.parse().unwrap(), last.parse().unwrap()),
         ["burn", megabytes, ..] => burn(megabytes.parse().unwrap()),
         ["homesick", home, delay] if env::var("NODE").expect("NODE holds the name of this node") != home => {
-            thread::sleep(Duration::from_millis(delay.parse().unwrap()));
-            process::exit(7)
+            exit(7, delay.parse().unwrap())
         }
+        ["exit", code, delay] => exit(code.parse().unwrap(), delay.parse().unwrap()),
         ["idle"] | ["homesick", _, _] => thread::sleep(Duration::MAX),
-        _ => panic!("usage: replica report SOURCE FIRST LAST | burn MEGABYTES | idle | homesick HOME MILLISECONDS"),
+        _ => panic!("usage: replica {USAGE}"),
     }
+}
+
+fn exit(code: i32, milliseconds: u64) -> ! {
+    thread::sleep(Duration::from_millis(milliseconds));
+    process::exit(code)
 }
 
 fn report(source: &str, first: u16, last: u16) {
