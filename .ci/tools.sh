@@ -53,8 +53,9 @@ use_report_readers() {
   fi
 }
 
-# The tests hold our reading of projects against `docker compose config`.
+# The tests hold our reading of projects against `docker compose config`, and of stacks against `docker stack config`.
 use_compose() {
   install_once compose from_conda_forge docker-compose=5.5.1
   export DOWNBEAT_TEST_COMPOSE="$PWD/target/tools/compose/bin/docker-compose"
+  export DOWNBEAT_TEST_DOCKER=docker
 }

@@ -40,7 +40,11 @@ fn stack(rng: &mut Rng, services: usize) -> String {
         let has_port = service % 5 == 0;
         let replicas = rng.usize(1..=if has_port { 9 } else { 20 });
         let order = ["stop-first", "start-first"][rng.usize(..2)];
-        _ = writeln!(text, "      replicas: {replicas}\n      update_config: {{order: {order}, parallelism: {}}}", rng.usize(..4));
+        _ = writeln!(
+            text,
+            "      replicas: {replicas}\n      update_config: {{order: {order}, parallelism: {}}}",
+            rng.usize(..4)
+        );
         _ = writeln!(text, "      resources: {{reservations: {{cpus: '0.1', memory: {}M}}}}", 64 * rng.usize(1..5));
         if has_port {
             _ = writeln!(text, "    ports: [{{target: 80, published: {}, mode: host}}]", 8000 + service);

@@ -23,6 +23,8 @@ pub struct Given {
     piped: HashMap<PathBuf, Vec<u8>>,
     /// The normalized paths that the search skipped. They are not merged into a Compose project implicitly.
     pub left_out: HashSet<PathBuf>,
+    /// The named files that list the nodes of a swarm.
+    pub node_lists: Vec<PathBuf>,
     /// Indexes of the TOSCA files by what they define. Each is built on first use.
     pub(super) yaml_index: OnceLock<HashMap<String, PathBuf>>,
     pub(super) xml_index: OnceLock<HashMap<String, Vec<PathBuf>>>,

@@ -30,6 +30,8 @@ pub struct Node {
     pub tag: Option<String>,
     /// Whether this is a plain scalar: unquoted and not tagged as a string, so that it may be a number or a bool.
     pub is_plain: bool,
+    /// For a map with several merge keys (`<<`), the second one. Some readers of YAML refuse that.
+    pub repeated_merge_key: Option<Span>,
     depth: usize,
     value: Value,
 }
@@ -233,14 +235,19 @@ pub fn parse(file: FileId, text: &str) -> Read<Vec<Yaml>> {
                 let Some(OpenCollection { is_map, span, anchor, tag, items }) = open.pop() else { continue };
                 let depth = 1 + items.iter().map(|item| item.depth).max().unwrap_or(0);
                 let span = items.first().map_or(span, |first| if span.range().is_empty() { first.span } else { span });
+                let mut merge_keys = items.iter().step_by(2).filter(|key| is_map && key.as_text() == Some("<<"));
+                let repeated_merge_key = merge_keys.nth(1).map(|key| key.span);
                 let value = if is_map { map(&items, &mut merged)? } else { Value::List(items) };
-                (Rc::new(Node { span, tag, is_plain: false, depth, value }), anchor)
+                (Rc::new(Node { span, tag, is_plain: false, repeated_merge_key, depth, value }), anchor)
             }
             Event::Scalar { value, style, anchor_id, tag, .. } => {
                 let is_plain = matches!(style, ScalarStyle::Plain { .. }) && suffix(tag).is_none_or(|tag| tag != "str");
                 let is_null = is_plain && matches!(&**value, "" | "~" | "null" | "Null" | "NULL");
                 let value = if is_null { Value::Null } else { Value::Text(value.to_string()) };
-                (Rc::new(Node { span, tag: suffix(tag), is_plain, depth: 0, value }), *anchor_id)
+                (
+                    Rc::new(Node { span, tag: suffix(tag), is_plain, repeated_merge_key: None, depth: 0, value }),
+                    *anchor_id,
+                )
             }
             Event::Alias { anchor_id, .. } => (
                 anchors

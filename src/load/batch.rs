@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use hashbrown::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Exclusions, Input, Listing, Reading, list, read_input};
+use super::{Exclusions, Input, Listing, Reading, list, read_input, recognition};
 use crate::formats::{Extent, Files, Given, normalized, open_input};
 use crate::source::{Code, Diagnostic, Skipped, Sources};
 use crate::spec::{Settings, Unit};
@@ -100,6 +100,10 @@ impl Batch {
         batch.given = Given::new(Vec::from_iter(files));
         batch.given.left_out = batch.skipped.iter().map(|skipped| normalized(&skipped.file)).collect();
         batch.drain_pipes(paths.iter().chain(&merged).collect(), standard_input);
+        let mut sources = Sources::default();
+        let mut files = Files::for_a_glance(&mut sources, &batch.given);
+        let node_lists = paths.into_iter().filter(|path| recognition::is_node_list(&mut files, path)).collect();
+        batch.given.node_lists = node_lists;
         batch
     }
 

@@ -1,13 +1,15 @@
 //! Makes a unit of a Compose project. The services of a stack are systems of the language, which are compiled here.
 
+use hashbrown::HashMap;
+
 use super::specs;
 use crate::formats::Files;
-use crate::formats::compose::stack::{self, Annotations, ServiceSystem};
+use crate::formats::compose::stack::{self, Annotations, EditedSystem, ServiceSystem};
 use crate::formats::compose::{ProjectInContext, Subjects};
 use crate::language::build::At;
 use crate::language::print;
 use crate::source::Diagnostic;
-use crate::spec::{Deferred, Remedy, Settings, Spec, Story, Unit};
+use crate::spec::{Deferred, Remedy, Settings, Spec, Unit};
 
 fn annotated(mut system: Deferred, annotations: Annotations) -> Deferred {
     system.outline.claims.iter_mut().for_each(|claims| claims.retain(|claim| annotations.reports(&claim.name)));
@@ -25,35 +27,32 @@ pub fn unit(files: &mut Files, settings: &Settings, project: ProjectInContext) -
     let systems = services.iter().map(|service| &service.system);
     let built_source = items.iter().chain(systems).map(|item| print::built(item) + "\n\n").collect();
 
-    // Each service's system is followed by those of its remedies, and they are taken back in the same order.
-    let mut drafts = Vec::new();
-    for ServiceSystem { system, annotations, stories } in services {
+    // All systems are compiled as one file, and then found again by their names.
+    let mut named = Vec::new();
+    for ServiceSystem { name, system, annotations, stories } in services {
         items.push(system);
-        let mut told = Vec::new();
-        for story in stories {
-            let (advice, edited): (Vec<_>, Vec<_>) = story.remedies.into_iter().unzip();
-            items.extend(edited);
-            told.push((story.claim, story.finding, advice));
-        }
-        drafts.push((annotations, told));
+        let mut take_system = |EditedSystem { advice, name, system }| {
+            items.push(system);
+            Some((advice, name))
+        };
+        let stories = Vec::from_iter(stories.into_iter().map(|story| story.with_remedies(&mut take_system)));
+        named.push((name, annotations, stories));
     }
     let (compiled, mut errors) = specs::read_built(files, settings, span.file, items);
     if !errors.is_empty() {
         return Err(errors.swap_remove(0));
     }
-    let mut compiled = compiled.deferred.into_iter();
-    let mut deferred = Vec::new();
-    for (annotations, told) in drafts {
-        let mut next =
-            || annotated(compiled.next().expect("each system that was built is compiled"), annotations.clone());
-        let mut service = next();
-        service.context.clone_from(&whole.context);
-        for (claim, finding, advice) in told {
-            let remedies = advice.into_iter().map(|advice| Remedy { advice, edited: next() }).collect();
-            service.stories.push(Story { claim, finding, remedies });
-        }
+    let mut compiled: HashMap<_, _> = compiled.deferred.into_iter().map(|it| (it.outline.name.clone(), it)).collect();
+    let context = whole.context.clone();
+    let mut deferred = vec![whole];
+    for (name, annotations, stories) in named {
+        let mut take =
+            |name: &str| annotated(compiled.remove(name).expect("each system is compiled"), annotations.clone());
+        let mut service = take(&name);
+        let mut remedy = |(advice, name): (String, String)| Some(Remedy { advice, edited: take(&name) });
+        service.stories = stories.into_iter().map(|story| story.with_remedies(&mut remedy)).collect();
+        service.context.clone_from(&context);
         deferred.push(service);
     }
-    deferred.insert(0, whole);
     Ok(Unit { spec: Spec { built_source, ..Spec::default() }, deferred })
 }

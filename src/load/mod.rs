@@ -158,14 +158,12 @@ fn read_input(input: &Input, files: &mut Files, settings: &Settings) -> Reading 
 fn read_named(files: &mut Files, settings: &Settings, path: &Path) -> Loaded<Unit> {
     let format = match Format::by_name(path) {
         Some(format) => format,
-        None => match files.read(path, path, None).map_err(|error| vec![error])? {
-            // A list of nodes has no claims. The stacks that are named with it read it.
-            text if compose::stack::is_node_list(&text) => {
-                files.note_use(path, Extent::Whole);
-                return Ok(Unit::default());
-            }
-            text => Format::by_text(&text),
-        },
+        // A list of nodes has no claims. The stacks that are named with it read it.
+        None if files.given.node_lists.iter().any(|list| list == path) => {
+            files.note_use(path, Extent::Whole);
+            return Ok(Unit::default());
+        }
+        None => Format::by_text(&files.read(path, path, None).map_err(|error| vec![error])?),
     };
     let Format::Language(language) = format else {
         return foreign::read(files, settings, path).map_err(|error| vec![error]);

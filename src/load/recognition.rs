@@ -159,6 +159,16 @@ fn of_yaml(path: &Path, text: &str) -> Contents {
     }
 }
 
+/// Whether a named file is meant to be the output of `docker node inspect`. That is empty where the command has failed.
+pub fn is_node_list(files: &mut Files, path: &Path) -> bool {
+    let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
+    let is_list = |text: String| match text.trim() {
+        "" | "[]" => is_json,
+        text => text.starts_with(['[', '{']) && text.contains("\"Availability\""),
+    };
+    Format::by_name(path).is_none() && files.read(path, path, None).is_ok_and(is_list)
+}
+
 /// Whether the document looks like a Kubernetes manifest.
 pub fn is_manifest(document: &Yaml) -> bool {
     let has = |key: &str| document.entry(key).is_some();

@@ -28,7 +28,7 @@ pub fn are_told_together(earlier: &Checked, later: &Checked) -> bool {
 /// Lists why some subjects have this verdict, with a line for all those that share a reason.
 fn reasons(results: &[(&Checked, &ClaimResult)], detail: Detail) -> Vec<Reason> {
     let mut lines = Vec::new();
-    let mut groups = IndexMap::<_, Vec<&str>>::new();
+    let mut groups = IndexMap::<_, Vec<&Checked>>::new();
     for &(checked, result) in results {
         let remarks = text::statement(result).1;
         let key = match (&result.story, &result.evidence) {
@@ -39,10 +39,13 @@ fn reasons(results: &[(&Checked, &ClaimResult)], detail: Detail) -> Vec<Reason> 
             }
             _ => Some((remarks, None)).filter(|(remarks, _)| !remarks.is_empty() && results.len() > 1),
         };
-        key.into_iter().for_each(|key| groups.entry(key).or_default().push(&checked.subject));
+        key.into_iter().for_each(|key| groups.entry(key).or_default().push(checked));
     }
-    let told =
-        |((text, span), subjects): ((String, _), Vec<&str>)| Reason { depth: 0, text: listed(subjects) + &text, span };
+    let told = |((text, span), subjects): ((String, _), Vec<&Checked>)| {
+        let is_file = subjects.iter().all(|checked| checked.kind != SubjectKind::System);
+        let names = if is_file { "the file".into() } else { listed(subjects.iter().map(|checked| &checked.subject)) };
+        Reason { depth: 0, text: names + &text, span }
+    };
     lines.into_iter().chain(groups.into_iter().map(told)).collect()
 }
 
@@ -69,6 +72,10 @@ fn verdict(results: &[(&Checked, &ClaimResult)], sources: &Sources, detail: Deta
 /// Renders the heading of a file, and a line for each verdict that each claim has among its subjects.
 pub fn render(subjects: &[Checked], sources: &Sources, label: &str, detail: Detail) -> String {
     let mut by_claim = IndexMap::<&str, IndexMap<_, Vec<_>>>::new();
+    // The claims come in the order of the services' own, and those of only the whole file after them.
+    let of_services =
+        subjects.iter().filter(|checked| checked.kind == SubjectKind::System).flat_map(|checked| &checked.results);
+    by_claim.extend(of_services.map(|result| (result.claim.as_str(), IndexMap::new())));
     for checked in subjects {
         // Nothing more is known of a service that may not come up, and it would not help to say so of each claim.
         let may_stay_down = checked.results.iter().any(|it| it.claim == COMES_UP && it.verdict != Verdict::Holds);
@@ -83,8 +90,6 @@ pub fn render(subjects: &[Checked], sources: &Sources, label: &str, detail: Deta
             by_claim.entry(&result.claim).or_default().entry(verdict).or_default().push((checked, result));
         }
     }
-    // The claims of the whole file follow those of its services.
-    by_claim.sort_by_key(|claim, verdicts| *claim != COMES_UP && verdicts[0][0].0.kind != SubjectKind::System);
     by_claim.values_mut().for_each(IndexMap::sort_keys);
     let heading = subjects.first().map(|first| text::file_heading(first, sources, label));
     let verdicts = by_claim.values().flat_map(IndexMap::values).map(|results| verdict(results, sources, detail));

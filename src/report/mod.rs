@@ -45,8 +45,10 @@ pub fn findings<'a>(checked: &'a Checked, sources: &Sources, strict: bool) -> Ve
         let notes = if strict { vacuity_notes(checked, result) } else { Vec::new() };
         let notes_outcome = checked.outcome_of_notes(!notes.is_empty(), strict);
         let (verdict, remarks) = text::statement(result);
-        let details =
-            text::evidence_lines(result, sources).into_iter().chain(notes.iter().map(|note| format!("note: {note}")));
+        let mut evidence = text::evidence_lines(result, sources);
+        // A story ends the lines of its trace, and is what a reader of an alert wants first.
+        evidence.rotate_right(usize::from(result.story.is_some() && result.evidence.is_some()));
+        let details = evidence.into_iter().chain(notes.iter().map(|note| format!("note: {note}")));
         Finding {
             result,
             outcome: result.outcome().max(notes_outcome),

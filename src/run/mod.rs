@@ -3,9 +3,9 @@
 //! [`Check`] does it in one call. The command line is built on the same two steps, [`select`] and
 //! [`SelectedFile::decide_each`], with which a program can take results as they come.
 
+mod advice;
 mod picking;
 mod selection;
-mod stories;
 mod validation;
 
 use std::convert::Infallible;

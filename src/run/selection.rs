@@ -159,7 +159,7 @@ impl SelectedFile {
             });
             if let Finished::Checked(checked) = &mut finished {
                 checked.context = context;
-                super::stories::tell(checked, stories, sources, settings, options);
+                super::advice::tell(checked, stories, sources, settings, options);
             }
             report(finished)?;
         }

@@ -28,14 +28,25 @@ pub struct Deferred {
     lowering: Lowering,
 }
 
-/// What the failure of a claim means in the terms of the user's file.
-pub struct Story {
+/// What the failure of a claim means in the terms of the user's file. A reader may draft it with other remedies `R`.
+pub struct Story<R = Remedy> {
     /// The name of the claim.
     pub claim: &'static str,
     /// The sentence that follows the subject's name, and the line to change.
     pub finding: Finding,
     /// The edits that may cure it. The first one that does is advised.
-    pub remedies: Vec<Remedy>,
+    pub remedies: Vec<R>,
+}
+
+impl<R> Story<R> {
+    /// Converts the remedies, and drops those that give `None`.
+    pub(crate) fn with_remedies<T>(self, convert: impl FnMut(R) -> Option<T>) -> Story<T> {
+        Story {
+            claim: self.claim,
+            finding: self.finding,
+            remedies: self.remedies.into_iter().filter_map(convert).collect(),
+        }
+    }
 }
 
 /// An edit to the user's file.

@@ -106,3 +106,44 @@ fn a_proof_with_whole_orders_verifies() {
         assert_eq!(run("verify compose.yaml --proofs p"), code);
     }
 }
+
+#[test]
+fn a_part_that_uses_its_projects_network_is_not_checked_alone() {
+    let part = b"services: {b: {image: x, networks: [n]}}";
+    let main = |more: &str| format!("{more}\nservices: {{a: {{image: x}}}}\nnetworks: {{n: {{}}}}");
+    for (name, more) in
+        [("sub/compose.yml", "include: [sub/compose.yml]"), ("part.yml", "include: [part.yml]"), ("extra.yml", "")]
+    {
+        let ran = run_among(&[("compose.yaml", main(more).as_bytes()), (name, part)], "check");
+        assert_eq!(ran.code, 0, "{}", ran.out);
+    }
+    assert_eq!(run_among(&[("compose.yaml", part)], "check").code, 1);
+}
+
+#[test]
+fn the_files_of_a_stack_are_merged_by_its_own_rules() {
+    let base = b"version: '3.8'
+services:
+  a: {image: x, ports: [{target: 80, published: 80, mode: host}], deploy: {replicas: 2}}
+  b: {image: x, deploy: {replicas: 2, placement: {max_replicas_per_node: 1}}}";
+    let merged = |version: &str, services: &str| {
+        let overlay = format!("{version}\nservices: {{{services}}}");
+        run_among(&[("s.yml", base), ("o.yml", overlay.as_bytes())], "check -f s.yml -f o.yml --nodes 1").out
+    };
+    let same = "version: '3.8'";
+    assert!(merged("", "a: {}").contains("version mismatched"));
+    assert!(merged(same, "a: {ports: ['80:8080']}").contains("comes_up holds for `a`"));
+    assert!(
+        merged(same, "b: {deploy: {placement: {max_replicas_per_node: 0}}}").contains("comes_up fails for `a`, `b`")
+    );
+    assert!(merged(same, "a: {ports: !override []}").contains("does not honour `!override`"));
+    let overriding = b"version: '3.8'\nservices: {a: {deploy: {replicas: 1}}, b: {deploy: {replicas: 1}}}";
+    assert_eq!(run_among(&[("compose.yml", base), ("compose.override.yml", overriding)], "check --nodes 1").code, 1);
+}
+
+#[test]
+fn a_cluster_that_is_given_is_never_ignored() {
+    let plain: (&str, &[u8]) = ("app.yml", b"services: {a: {image: x, deploy: {replicas: 2}}}");
+    assert!(run_among(&[plain], "check app.yml --nodes 1").out.contains("a Swarm stack, on 1 node"));
+    run_among(&[plain, ("nodes.JSON", b"")], "check app.yml nodes.JSON").refuses("lists no node");
+}

@@ -79,7 +79,7 @@ fn exports_keep_names_as_text() {
     let files: [(&str, &[u8]); 1] =
         [("c.yaml", br#"services: {'a"b': {image: x, depends_on: [if], restart: on-failure}, if: {image: x}}"#)];
     let exports = ["orch", "json", "dot"].map(|format| run_among(&files, &format!("export c.yaml --to {format}")).out);
-    assert_eq!(run_among(&[("c.orch", exports[0].as_bytes())], "check c.orch").code, 0);
+    assert_eq!(run_among(&[("c.orch", exports[0].as_bytes())], "check c.orch").code, 1);
     insta::assert_snapshot!("exports", exports.concat());
 }
 

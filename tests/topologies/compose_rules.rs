@@ -135,7 +135,19 @@ fn what_compose_or_the_engine_refuses() {
         "healthcheck: {tset: probe, disable: true}",
         "deploy: {restart_policy: {condition: any, max_attempts: 3}}",
         "restart: 'always:3'",
-        "restart: false",
+        "environment: [KEY: value]",
+        "user: 1000",
+        "mem_limit: 512Mi",
+        "mem_limit: 512",
+        "mem_limit: 1g, mem_reservation: 2g",
+        "healthcheck: {test: probe, retries: three}",
+        "volumes: ['./a:/a:ro:z']",
+        "volumes: ['./a:data']",
+        "volumes: ['./a:/a'], tmpfs: ['/a:size=1m']",
+        "volumes: ['data:/d/${UNSET}']",
+        "security_opt: [a, a]",
+        "container_name: 'a b'",
+        "command: \"serve 'open\"",
         "scale: 1, deploy: {replicas: 2}",
         "mem_limit: 1g, deploy: {resources: {limits: {cpus: '1'}}}",
         "replicas: 2",
@@ -153,11 +165,27 @@ fn what_compose_or_the_engine_refuses() {
         "deploy: {restart_policy: {max_attempts: 3}}",
         "mem_limit: 1g, deploy: {resources: {limits: {memory: 1024M}}}",
         "x-anything: 1",
+        "environment: [A=1, A=1], read_only: yes, cpus: '0.5', scale: 1.0",
+        "command: \"serve 'a \\\" b'\"",
     ];
     for (keys, wanted) in [(&refused[..], "comes_up!"), (&taken, ""), (&["teleport: true"], "comes_up?")] {
         keys.iter().for_each(|keys| expect(&[(&format!("a: {{I, {keys}}}, b: {{I}}"), wanted)]));
     }
+    let fixed = |address: &str, pool: &str| {
+        format!(
+            "a: {{I, networks: {{n: {{ipv4_address: {address}}}}}}} ## networks: {{n: {{ipam: {{config: [{{{pool}}}]}}}}}}"
+        )
+    };
     expect(&[
+        (&fixed("10.0.0.9", "subnet: 10.0.0.0/24"), ""),
+        (&fixed("10.0.1.9", "subnet: 10.0.0.0/24"), "comes_up!"),
+        (&fixed("10.0.0.1", "subnet: 10.0.0.0/24"), "comes_up!"),
+        (&fixed("10.0.0.1", "subnet: 10.0.0.0/24, gateway: 10.0.0.9"), ""),
+        ("a: {I, networks: [n, m]} ## networks: {n: &n {ipam: {config: [subnet: 10.0.0.0/24]}}, m: *n}", "comes_up!"),
+        ("a: {I} ## volumes: [data]", "comes_up!"),
+        ("a: {I} ## secrets: {key: {}}", "comes_up!"),
+        ("a: {I, healthcheck: {test: CMD probe}}", "wait_succeeds?"),
+        ("a: {I, healthcheck: {test: [CMD, wget -q host]}}, b: {I, depends_on: {a: {HEALTHY}}}", "comes_up!"),
         ("a: {}", "comes_up? whole_project?"),
         ("a: {I, links: [b], network_mode: host}, b: {I}", "comes_up! can_connect?"),
     ]);
@@ -247,9 +275,17 @@ fn an_anchor_that_many_services_use_is_one_finding() {
 
 #[test]
 fn a_pass_names_the_variables_that_it_takes_on_trust() {
-    let text = file("a: {I, ports: ['${PORT}:${PORT}'], environment: {A: $HARMLESS, B: '${KEY:?}'}}");
+    let text =
+        file("a: {I, ports: ['${PORT}:${PORT}'], environment: {A: $HARMLESS, B: '${KEY:?}'}, env_file: [a.env]}");
     let result = checked(&[("compose.yaml", &text)]);
-    assert_eq!(result.results[0].conditions(), ["given sound values for `KEY`, `PORT`"]);
+    assert_eq!(result.results[0].conditions(), ["given sound values for `KEY`, `PORT`; given the missing `a.env`"]);
+}
+
+#[test]
+fn a_profile_may_replace_those_of_the_variable() {
+    let text = file("cpu: {I, profiles: [cpu], ports: ['80:80']}, gpu: {I, profiles: [gpu], ports: ['80:80']}");
+    assert_eq!(marks(&checked(&[("compose.yaml", &text), (".env", "COMPOSE_PROFILES=cpu")])), "comes_up?");
+    assert_eq!(marks(&checked(&[("compose.yaml", &text), (".env", "COMPOSE_PROFILES=cpu,gpu")])), "comes_up!");
 }
 
 #[test]

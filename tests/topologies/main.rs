@@ -4,6 +4,7 @@ mod compose;
 mod compose_config;
 mod compose_random;
 mod compose_rules;
+mod compose_schema;
 #[path = "../support/forging.rs"]
 mod forging;
 mod language;

@@ -72,8 +72,7 @@ fn a_file_is_a_stack_by_its_keys_unless_only_compose_could_run_it() {
         ("deploy: {placement: {max_replicas_per_node: 1}}", true),
         ("deploy: {update_config: {parallelism: 2}}", true),
         ("deploy: {mode: global}", true),
-        ("deploy: {mode: replicated}", true),
-        ("deploy: {mode: replicated}, container_name: a", false),
+        ("deploy: {mode: replicated}", false),
         ("deploy: {mode: global}, profiles: [p]", false),
         ("networks: [n]}}\nnetworks: {n: {driver: overlay", true),
     ] {
@@ -102,9 +101,15 @@ fn a_refused_stack_has_no_service_that_comes_up() {
         "a: {I, ports: ['80:80']}, b: {I, PORT}",
         "a: {I, networks: [n]} ## networks: {n: {driver: bridge}}",
         "a: {I, volumes: ['data:/d']}",
+        "a: {I, environment: {DEBUG: true}}",
+        "a: {I, deploy: {resources: {limits: {memory: 512Mi}}}}",
+        "a: {I, deploy: {placement: {constraints: [{node.role: manager}]}}}",
+        "a: {I} ## version: '3.3'\nx-shared: {}",
+        "my.app: {I}",
     ] {
         let report = stack(services, &Open);
         assert_eq!((verdict(&report, "stack", "comes_up"), report.subjects.len()), (Some(Fails), 1), "{services}");
+        assert_eq!(verdict(&report, "stack", "update_ends"), Some(Unknown));
     }
     expect(
         "comes_up",
@@ -129,6 +134,8 @@ fn every_replica_needs_a_place() {
     drained["Spec"]["Availability"] = "drain".into();
     let nodes = [node("m", "manager", 1024), node("n", "worker", 512), drained];
     let placed = |constraint: &str| format!("a: {{I, deploy: {{placement: {{constraints: [{constraint}]}}}}}}");
+    let with_port_on =
+        |one: &str, other: &str| format!("{}, b{}", placed(one), &placed(other)[1..]).replace("{I,", "{I, PORT,");
     let reserving = |replicas: u32| {
         format!("a: {{I, deploy: {{replicas: {replicas}, resources: {{reservations: {{memory: 500M}}}}}}}}")
     };
@@ -137,7 +144,12 @@ fn every_replica_needs_a_place() {
         &[
             (&placed("zone != north"), Open, Fails),
             (&placed("node.role == manager, node.role != manager"), Open, Fails),
+            (&placed("node.platform.arch == amd64"), Open, Fails),
             (&placed("node.labels.zone == north"), Open, Holds),
+            (&with_port_on("node.role == worker", "node.role == manager"), Alike(1), Fails),
+            (&with_port_on("node.hostname == m", "node.hostname == n"), Alike(1), Fails),
+            (&with_port_on("node.hostname == m", "node.hostname != m"), Alike(2), Holds),
+            ("a: {I, PORT, deploy: {mode: replicated-job}}, b: {I, PORT}", Alike(1), Unknown),
             (&placed("node.labels.Zone == N"), Listed(&nodes), Holds),
             (&placed("node.labels.zone == n"), Listed(&nodes), Fails),
             (&placed("node.labels.other != n, Node.Role==Manager"), Listed(&nodes), Holds),
@@ -228,6 +240,43 @@ fn advice_is_given_only_where_it_cures_and_breaks_nothing() {
     // To start first would make this update hang, and would let two tasks write to that volume.
     assert!(!story("a: {I, PORT}", "serves_in_update").0.contains("start-first"));
     assert!(!story("a: {I, volumes: [./data:/d]}", "serves_in_update").0.contains("start-first"));
+}
+
+#[test]
+fn advice_on_coming_up_does_not_make_an_update_hang() {
+    let services =
+        "a: {I, deploy: {replicas: 2, placement: {max_replicas_per_node: 1}, update_config: {order: start-first}}}";
+    let told = stack(services, &Alike(1)).to_string();
+    assert!(
+        told.contains("remove `deploy.placement.max_replicas_per_node`") && !told.contains("replicas: 1"),
+        "{told}"
+    );
+}
+
+#[test]
+fn a_verdict_names_the_services_that_it_takes_to_be_elsewhere() {
+    let labelled = |label: &str, mode: &str| {
+        format!("{{I, PORT, deploy: {{mode: {mode}, placement: {{constraints: [node.labels.{label} == x]}}}}}}")
+    };
+    let apart = format!("a: {}, b: {}", labelled("app", "replicated"), labelled("edge", "global"));
+    for services in [&apart, "a: {I, PORT}, b: {I, PORT, deploy: {replicas: $UNSET}}"] {
+        assert!(stack(services, &Alike(1)).to_string().contains("`a` (on other nodes than `b`)"), "{services}");
+    }
+}
+
+#[test]
+fn reservations_that_fit_when_they_are_spread_crowd_nothing_out() {
+    let nodes = Vec::from_iter((0..10).map(|index| node(&format!("n{index}"), "worker", 8192)));
+    let reserving = |memory: &str| format!("resources: {{reservations: {{memory: {memory}}}}}");
+    let services = |more: &str| {
+        format!(
+            "a: {{I, deploy: {{mode: global, {}}}}}, b: {{I, deploy: {{replicas: 8, {}, {more}}}}}",
+            reserving("64M"),
+            reserving("1G")
+        )
+    };
+    let by_label = services("placement: {preferences: [spread: node.labels.Zone]}");
+    expect("comes_up", &[(&services(""), Listed(&nodes), Holds), (&by_label, Listed(&nodes), Unknown)]);
 }
 
 /// A service of a random stack.

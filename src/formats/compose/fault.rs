@@ -28,7 +28,7 @@ impl Claim {
         Claim::CanConnect,
     ];
 
-    pub fn name(self) -> &'static str {
+    pub const fn name(self) -> &'static str {
         match self {
             Claim::ComesUp => "comes_up",
             Claim::NoRace => "no_race",
@@ -105,11 +105,11 @@ impl Advice {
     }
 
     pub fn remove(path: &str) -> Self {
-        Advice::new(format!("remove `{path}`"), &Vec::from_iter(path.split('.')), Change::Remove)
+        Advice::remove_at(&Vec::from_iter(path.split('.')))
     }
 
-    pub fn remove_dependency(provider: &str) -> Self {
-        Advice::new(format!("remove `depends_on.{provider}`"), &["depends_on", provider], Change::Remove)
+    pub fn remove_at(path: &[&str]) -> Self {
+        Advice::new(format!("remove `{}`", path.join(".")), path, Change::Remove)
     }
 
     /// Adds names to the list at `key`. Each comes with the form in which it is shown.

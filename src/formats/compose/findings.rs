@@ -8,7 +8,7 @@ use hashbrown::HashSet;
 use indexmap::{IndexMap, IndexSet};
 
 use super::fault::{Claim, Fault, Level};
-use super::profiles::DEFAULT_SELECTION;
+use super::profiles::{Activity, DEFAULT_SELECTION};
 use super::project::Project;
 use super::service::Condition;
 use super::{rules, stack};
@@ -17,16 +17,19 @@ use crate::model::{Arrow, Chart, ChartKind, MarkedChart, Part, Severity};
 use crate::protocol::topology::listed;
 use crate::protocol::{Finding, Inspection};
 
-/// Each piece of advice is tried alone for as long as that takes no more than reading this many services again. In a
-/// larger project, several are tried at once.
-const MAX_SERVICES_REREAD: usize = 5_000;
+/// Each piece of advice is tried alone for as long as that reads no more than this many services and faults again. In
+/// a larger project, several are tried at once.
+const MAX_REREAD: usize = 10_000;
 /// Of a larger project, the page draws only the services that the findings name.
 const MAX_SERVICES_DRAWN: usize = 40;
 
 /// Applies the rules of the project's runtime.
 pub fn faults(project: &Project, budget: &Budget) -> Result<Vec<Fault>, Stop> {
-    let found =
-        if project.source.runtime.is_swarm() { stack::faults(project) } else { rules::faults(project, budget)? };
+    let found = if project.source.runtime.is_swarm() {
+        stack::faults(project, budget)?
+    } else {
+        rules::faults(project, budget)?
+    };
     Ok(found.into_iter().filter_map(|fault| placed(project, fault)).collect())
 }
 
@@ -37,13 +40,20 @@ fn placed(project: &Project, fault: Fault) -> Option<Fault> {
         (None, None) => DEFAULT_SELECTION,
         (None, Some(service)) => project.profiles.first_with(service, fault.other().unwrap_or(service))?,
     };
-    Some(fault.under(selection))
+    // `--profile` replaces `COMPOSE_PROFILES`, so what that turns on need not run with a profile that it lacks.
+    let is_by_variable = |service: usize| {
+        !project.services[service].profiles.is_empty() && project.profiles.activity[service] == Activity::Always
+    };
+    let may_not_meet =
+        selection != DEFAULT_SELECTION && fault.service.into_iter().chain(fault.other()).any(is_by_variable);
+    let level = if may_not_meet { fault.level.max(Level::Warning) } else { fault.level };
+    Some(Fault { level, ..fault.under(selection) })
 }
 
 /// Withdraws the advice with which the edited project still has the fault, in the same words or on the same line.
 fn check_advice(project: &Project, found: &mut [Fault], budget: &Budget) -> Result<(), Stop> {
+    let rounds = (MAX_REREAD / (project.services.len() + found.len())).max(1);
     let mut advised = Vec::from_iter(found.iter_mut().filter(|fault| fault.advice.is_some()));
-    let rounds = (MAX_SERVICES_REREAD / project.services.len()).max(1);
     let at_once = advised.len().div_ceil(rounds).max(1);
     let subject = |fault: &Fault| (fault.claim, fault.service, fault.other());
     for tried in advised.chunks_mut(at_once) {
@@ -51,7 +61,9 @@ fn check_advice(project: &Project, found: &mut [Fault], budget: &Budget) -> Resu
         let mut source = project.source.clone();
         // Several faults of a service can share one piece of advice.
         let mut applied = HashSet::new();
-        for (service, advice) in tried.iter().filter_map(|fault| fault.service.zip(fault.advice.as_ref())) {
+        for (service, advice) in
+            tried.iter().filter_map(|fault| Some((fault.service.unwrap_or_default(), fault.advice.as_ref()?)))
+        {
             if applied.insert((service, Rc::as_ptr(&advice.words))) {
                 advice.apply(&mut source.definitions, service);
             }
@@ -174,7 +186,7 @@ fn inspection(project: &Project, claim: Claim, found: &[Fault]) -> Inspection {
 /// What the rules say of a project.
 pub struct Inspected {
     /// The result of each claim, in the order of [`Claim::ALL`].
-    pub inspections: [Inspection; 6],
+    pub inspections: IndexMap<Claim, Inspection>,
     /// For each service, whether Docker refuses to start it where no profile is added.
     pub is_refused: Vec<bool>,
 }
@@ -193,5 +205,8 @@ pub fn inspect(project: &Project, budget: &Budget) -> Result<Inspected, Stop> {
             None => is_refused.fill(true),
         }
     }
-    Ok(Inspected { inspections: Claim::ALL.map(|claim| inspection(project, claim, &found)), is_refused })
+    Ok(Inspected {
+        inspections: Claim::ALL.map(|claim| (claim, inspection(project, claim, &found))).into(),
+        is_refused,
+    })
 }

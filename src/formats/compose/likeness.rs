@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::formats::yaml::{Entry, Read, Yaml, is_near_miss, malformed, misspelt};
 
-pub const TOP_KEYS: [&str; 9] =
+const TOP_KEYS: [&str; 9] =
     ["name", "version", "services", "include", "networks", "volumes", "secrets", "configs", "models"];
 /// The keys that say what a service runs.
 pub const SOURCE_KEYS: [&str; 4] = ["image", "build", "extends", "provider"];
@@ -62,13 +62,13 @@ pub fn has_usual_name(path: &Path) -> bool {
 
 /// Whether a service says what it runs. An `image` that is a map does not count, since that is how Helm values write
 /// it.
-pub fn has_source(service: &Yaml) -> bool {
+pub fn names_source(service: &Yaml) -> bool {
     let is_set = |key: &&str| service.get(key).is_some_and(|value| *key != "image" || !value.is_map());
     SOURCE_KEYS.iter().any(is_set)
 }
 
 fn is_service(value: &Yaml) -> bool {
-    has_source(value) || value.keys().any(|key| OTHER_SERVICE_KEYS.contains(&key) || is_near_miss(key, "depends_on"))
+    names_source(value) || value.keys().any(|key| OTHER_SERVICE_KEYS.contains(&key) || is_near_miss(key, "depends_on"))
 }
 
 fn is_unknown(entry: &Entry) -> bool {
@@ -90,7 +90,7 @@ fn stray_key_error(entry: &Entry) -> Option<crate::source::Diagnostic> {
         return Some(misspelt(key, *span, meant));
     }
     let message = || format!("`{key}` looks like a service, but does not stand under `services`");
-    (has_source(value) || value.entry("depends_on").is_some())
+    (names_source(value) || value.entry("depends_on").is_some())
         .then(|| malformed(*span, message()).help("indent it, or start its name with `x-` if it is only an anchor"))
 }
 
@@ -106,7 +106,7 @@ pub fn likeness(path: &Path, text: &str, documents: Option<&[Yaml]>) -> Likeness
     let top_values =
         || documents.into_iter().flatten().flat_map(|document| document.unchecked_entries()).map(|entry| &entry.value);
     let is_plain_service = |value: &Yaml| {
-        has_source(value) && value.keys().all(|key| SOURCE_KEYS.contains(&key) || OTHER_SERVICE_KEYS.contains(&key))
+        names_source(value) && value.keys().all(|key| SOURCE_KEYS.contains(&key) || OTHER_SERVICE_KEYS.contains(&key))
     };
     let mut words = text.split(|letter: char| !letter.is_alphanumeric() && !"_-".contains(letter));
     // A slip of indentation or punctuation can destroy the structure, and leaves these words.
@@ -122,7 +122,7 @@ pub fn likeness(path: &Path, text: &str, documents: Option<&[Yaml]>) -> Likeness
 /// Whether the value is a list of services, or of services by name. Compose wants a map.
 fn holds_services(value: &Yaml) -> bool {
     let is_named_service =
-        |item: &Yaml| item.keys().count() == 1 && item.unchecked_entries().any(|entry| has_source(&entry.value));
+        |item: &Yaml| item.keys().count() == 1 && item.unchecked_entries().any(|entry| names_source(&entry.value));
     value.as_list().is_some_and(|items| items.iter().any(is_named_service))
 }
 
@@ -134,14 +134,14 @@ fn likeness_of_valid(path: &Path, documents: &[Yaml]) -> Likeness {
         let services = || value.unchecked_entries().map(|service| &service.value);
         match key.as_str() {
             // Services that have all lost their indentation leave the key empty.
-            "services" if value.is_null() => entries.iter().any(|entry| has_source(&entry.value)),
-            "services" if value.as_list().is_some() => value.as_list().into_iter().flatten().any(has_source),
+            "services" if value.is_null() => entries.iter().any(|entry| names_source(&entry.value)),
+            "services" if value.as_list().is_some() => value.as_list().into_iter().flatten().any(names_source),
             "services" => services().any(|service| is_named_compose(path) || is_service(service)),
             // The pipelines of CI systems have `include` too, beside their jobs.
             "include" => includes_files(value) && (is_named || !entries.iter().any(|entry| is_unknown(entry))),
             _ if is_near_miss(key, "services") => {
                 is_misspelt_overlay |= entries.len() == 1 && services().any(is_service);
-                services().any(has_source)
+                services().any(names_source)
             }
             _ => false,
         }

@@ -65,21 +65,22 @@ pub struct Definitions {
     pub services: Services,
     /// All keys at the top but `services`, such as `networks`.
     pub top: Setting,
+    /// Each document that was merged, for the rules that are about single files.
+    pub documents: Vec<Yaml>,
 }
 
 impl Default for Definitions {
     fn default() -> Self {
-        Definitions { services: Services::new(), top: Setting::map(Span::default(), []) }
+        Definitions { services: Services::new(), top: Setting::map(Span::default(), []), documents: Vec::new() }
     }
 }
 
-/// Where the variables of a project come from.
+/// Whose rules the files are read by.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Variables {
-    /// From the environment and from `.env`, as for Compose.
-    WithFiles,
-    /// From the environment alone, as for `docker stack deploy`.
-    WithoutFiles,
+pub enum Loader {
+    Compose,
+    /// `docker stack deploy` reads no file of variables, and merges a little differently.
+    Stack,
 }
 
 struct Reader<'r, 'a> {
@@ -90,6 +91,7 @@ struct Reader<'r, 'a> {
     including: Vec<OsString>,
     readings: usize,
     services_read: usize,
+    is_stack: bool,
     /// By file, the services that have been extended from it.
     extended: HashMap<PathBuf, HashSet<String>>,
 }
@@ -111,11 +113,13 @@ struct Scope<'s> {
     /// The folder at which relative paths start.
     folder: &'s Location,
     environment: &'s Rc<Environment>,
+    is_stack: bool,
 }
 
 impl Scope<'_> {
     fn setting(&self, entry: &Entry) -> Setting {
-        let origin = Origin { environment: self.environment.clone(), folder: self.folder.path.clone() };
+        let origin =
+            Origin { environment: self.environment.clone(), folder: self.folder.path.clone(), is_stack: self.is_stack };
         Setting::written(entry.span, &entry.value, &Rc::new(origin))
     }
 
@@ -138,13 +142,7 @@ fn listed_places(folder: &Location, environment: &Environment) -> Vec<Location> 
 }
 
 /// Merges the files, or if they were found by their default names those of `COMPOSE_FILE`.
-pub fn read(
-    files: &mut Files,
-    settings: &Settings,
-    paths: &[PathBuf],
-    is_found: bool,
-    variables: Variables,
-) -> Read<Merged> {
+pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf], is_found: bool, loader: Loader) -> Read<Merged> {
     let mut reader = Reader::new(files, settings);
     let mut places = Vec::from_iter(paths.iter().map(|path| Location::of(path)));
     let mut environment = reader.first_environment(settings, &places[0].folder())?;
@@ -152,7 +150,8 @@ pub fn read(
     if is_found && !listed.is_empty() {
         places = listed;
     }
-    if variables == Variables::WithoutFiles {
+    if loader == Loader::Stack {
+        reader.is_stack = true;
         environment = Environment(settings.environment.clone());
     }
     let name = reader.project_name(&places, &environment)?;
@@ -163,6 +162,17 @@ pub fn read(
     let documents = reader.documents(&places[0])?;
     let first = documents.first().map(|document| document.entry("services").map_or(document.span, |entry| entry.span));
     Ok(Merged { definitions, profiles, first })
+}
+
+/// Docker refuses a key that stands twice, wherever it is.
+fn refuse_repeated_keys(node: &yaml::Node) -> Read<()> {
+    match node.repeated_merge_key {
+        Some(span) => {
+            Err(Diagnostic::at(Code::Duplicate, span, "the key `<<` stands twice").help("write `<<: [*one, *other]`"))
+        }
+        None if node.is_map() => node.entries("").map(drop),
+        None => Ok(()),
+    }
 }
 
 /// Rejects a URL or a git address. The message omits the address, which may contain a password.
@@ -182,6 +192,7 @@ impl<'r, 'a> Reader<'r, 'a> {
             including: Vec::new(),
             readings: 0,
             services_read: 0,
+            is_stack: false,
             extended: HashMap::new(),
         }
     }
@@ -237,9 +248,7 @@ impl<'r, 'a> Reader<'r, 'a> {
         if !self.documents.contains_key(&identity) {
             let file = self.files.open_as(&place.path, &place.shown, place.wanted_at)?;
             let documents = yaml::parse(file, self.files.sources.text(file))?;
-            // Compose refuses a key that stands twice, wherever it is.
-            let mut refuse_flaw = |node: &yaml::Node| if node.is_map() { node.entries("").map(drop) } else { Ok(()) };
-            documents.iter().try_for_each(|document| document.walk(&mut HashSet::new(), &mut refuse_flaw))?;
+            documents.iter().try_for_each(|document| document.walk(&mut HashSet::new(), &mut refuse_repeated_keys))?;
             self.documents.insert(identity.clone(), documents);
         }
         Ok(self.documents[&identity].clone())
@@ -284,12 +293,13 @@ impl<'r, 'a> Reader<'r, 'a> {
     /// Merges one document into what the earlier ones define.
     fn lay_over(
         &mut self,
-        Definitions { services, top }: &mut Definitions,
+        Definitions { services, top, documents }: &mut Definitions,
         document: &Yaml,
         folder: &Location,
         environment: &Rc<Environment>,
     ) -> Read<()> {
         refuse_stray_keys(&document.entries("a Compose file")?)?;
+        documents.push(document.clone());
         top.apply_tags(document);
         let mut included = Services::new();
         for include in document.items_at("include") {
@@ -305,7 +315,13 @@ impl<'r, 'a> Reader<'r, 'a> {
         if document.entry("services").is_some_and(|entry| replaces(&entry.value)) {
             services.clear();
         }
-        let scope = Scope { documents: std::slice::from_ref(document), included: &included, folder, environment };
+        let scope = Scope {
+            documents: std::slice::from_ref(document),
+            included: &included,
+            folder,
+            environment,
+            is_stack: self.is_stack,
+        };
         let others = document.unchecked_entries().filter(|entry| entry.key != "services" && !is_reset(&entry.value));
         top.absorb(Setting::map(document.span, others.map(|entry| (entry.key.clone(), scope.setting(entry)))));
         let entries = document.entries_at("services")?;

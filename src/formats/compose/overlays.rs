@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use hashbrown::HashMap;
 
-use super::likeness::{has_source, has_usual_name, is_named_compose};
+use super::likeness::{has_usual_name, is_named_compose, names_source};
 use super::project::{self, Project};
-use super::{ProjectInContext, merging};
+use super::{ProjectInContext, merging, rules};
 use crate::formats::yaml::{self, Read};
 use crate::formats::{Extent, Files, Settings, normalized};
 use crate::source::{Code, Diagnostic, FileId, Sources, Span};
@@ -86,8 +86,17 @@ fn of_usual_name(files: &mut Files, settings: &Settings, path: &Path) -> Role {
             Some((base, Extent::Whole)) => as_part_of(base, Extent::Whole),
             _ => Role::Overlay(Err(error)),
         },
+        Ok(project) if lacks_declarations(&project) => match user_of(&surrounding(files, settings, path), path) {
+            Some((base, extent)) => as_part_of(base, extent),
+            None => Role::Project(Ok(ProjectInContext::alone(project))),
+        },
         project => Role::Project(project.map(ProjectInContext::alone)),
     }
+}
+
+/// Whether it uses a network, a volume or the like that it does not declare, and that another file may.
+fn lacks_declarations(project: &Project) -> bool {
+    !rules::undeclared(project).is_empty()
 }
 
 /// Gives a file its role in the project of `COMPOSE_FILE`, if that lists it and no file of a default name stands for
@@ -130,6 +139,17 @@ pub fn in_folder(files: &mut Files, settings: &Settings, path: &Path) -> Role {
     let why_not_alone = match project::read(files, settings, &[path.to_owned()], false) {
         Ok(project) => match project.service_without_image() {
             Some(lack) => Diagnostic::at(Code::Malformed, lack.span, lack.text),
+            None if lacks_declarations(&project) => {
+                let declares = |base: &&PathBuf| {
+                    let merged = trial(files, settings, &[(*base).clone(), path.to_owned()], false).project;
+                    merged.is_ok_and(|merged| !lacks_declarations(&merged))
+                };
+                return match (user, base.filter(declares)) {
+                    (Some((base, extent)), _) => as_part_of(base, extent),
+                    (None, Some(base)) => Role::Overlay(merged_into(files, settings, base, path, glance.span)),
+                    (None, None) => Role::Overlay(Ok(ProjectInContext::alone(project))),
+                };
+            }
             None => {
                 let merged =
                     |base: &PathBuf| trial(files, settings, &[base.clone(), path.to_owned()], false).project.ok();
@@ -185,7 +205,7 @@ impl Glance {
         Glance {
             span: sections.first().map_or(Span::default(), |section| section.span),
             services: services().map(|service| service.key.clone()).collect(),
-            has_image: services().any(|service| has_source(&service.value)),
+            has_image: services().any(|service| names_source(&service.value)),
         }
     }
 }

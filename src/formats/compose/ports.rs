@@ -119,7 +119,7 @@ pub fn read(settings: &Setting) -> Read<Vec<Port>> {
         };
         let port = port.ok_or_else(|| {
             malformed(item.span, "this port cannot be read")
-                .help("write it as `[[ADDRESS:]PUBLISHED:]TARGET[/PROTOCOL]`")
+                .help("write it as `[[IP:]PUBLISHED:]TARGET[/PROTOCOL]`, with ports up to 65535")
         })?;
         ports.insert((port.mapping(), port.published.clone(), port.targets.clone()), port);
     }

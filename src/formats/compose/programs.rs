@@ -4,9 +4,9 @@
 use super::service::{Restart, Service};
 
 /// Programs that do one thing and exit.
-const FINITE_PROGRAMS: [&str; 18] = [
-    "chown", "chmod", "chgrp", "mkdir", "cp", "mv", "rm", "ln", "touch", "echo", "printf", "true", "exit", "set", "cd",
-    "sed", "tar", "sysctl",
+const FINITE_PROGRAMS: [&str; 20] = [
+    "sleep", "test", "chown", "chmod", "chgrp", "mkdir", "cp", "mv", "rm", "ln", "touch", "echo", "printf", "true",
+    "exit", "set", "cd", "sed", "tar", "sysctl",
 ];
 const SHELLS: [&str; 3] = ["sh", "bash", "ash"];
 /// Words in the name or the command of a service that runs once.
@@ -81,7 +81,10 @@ pub fn lifetime(service: &Service) -> Lifetime {
     }
     let line = command_line(service);
     let commands = commands(&line);
-    if !commands.is_empty() && commands.iter().all(|words| FINITE_PROGRAMS.contains(&program(words[0]))) {
+    // A last `sleep` is there to keep a container alive.
+    if commands.iter().all(|words| FINITE_PROGRAMS.contains(&program(words[0])))
+        && commands.last().is_some_and(|words| words[0] != "sleep")
+    {
         return Lifetime::Once;
     }
     let name = service.name.to_lowercase();

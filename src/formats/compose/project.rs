@@ -4,19 +4,19 @@ use std::path::PathBuf;
 
 use fixedbitset::FixedBitSet;
 use hashbrown::HashSet;
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use petgraph::graph::DiGraph;
 
 use super::environment::Value;
 use super::fault::Advice;
 use super::images::{Dockerfiles, ImageCheck};
-use super::merging::{self, Definitions, Merged, Variables};
+use super::merging::{self, Definitions, Loader, Merged};
 use super::profiles::{Activity, Enabled, Profiles};
 use super::programs::{self, Lifetime};
 use super::service::{Condition, Dependency, Health, Service};
 use super::stack::{self, Runtime};
 use crate::formats::yaml::Read;
-use crate::formats::{Files, Settings};
+use crate::formats::{Files, Settings, normalized};
 use crate::protocol::Finding;
 use crate::source::{Code, Diagnostic, Span};
 
@@ -32,6 +32,8 @@ pub struct Source {
     image_checks: Vec<ImageCheck>,
     pub enabled: Enabled,
     pub runtime: Runtime,
+    /// The required items of `env_file` that are not there, as they are written.
+    pub missing_files: Vec<String>,
 }
 
 /// A merged project. Its vectors are indexed by a service's position in `services`.
@@ -59,10 +61,14 @@ pub struct Edge<'p> {
 /// Merges the files into one project. `is_found` means that they were found by their default names, in which case
 /// `COMPOSE_FILE` replaces them, as it does in Compose.
 pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf], is_found: bool) -> Read<Project> {
-    let mut merged = merging::read(files, settings, paths, is_found, Variables::WithFiles)?;
-    let runtime = stack::runtime(&merged.definitions, settings.runtime);
+    let mut merged = merging::read(files, settings, paths, is_found, Loader::Compose)?;
+    let has_cluster = settings.nodes.is_some() || !files.given.node_lists.is_empty();
+    let runtime = stack::runtime(&merged.definitions, settings.runtime, has_cluster);
     if runtime.is_swarm() {
-        merged = merging::read(files, settings, paths, is_found, Variables::WithoutFiles)?;
+        // A stack has only the files that are named, so a default override is left to be checked as an overlay.
+        let (named, found) = paths.split_at(if is_found { 1 } else { paths.len() });
+        found.iter().for_each(|path| _ = files.used.remove(&normalized(path)));
+        merged = merging::read(files, settings, named, is_found, Loader::Stack)?;
     }
     let Merged { definitions, profiles, first } = merged;
     let (Some(span), false) = (first, definitions.services.is_empty()) else {
@@ -75,8 +81,24 @@ pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf], is_found:
         [] => Enabled { profiles, is_exact: false },
         asked => Enabled { profiles: asked.to_vec(), is_exact: true },
     };
+    let missing_files = missing_files(files, &definitions);
     let name = paths[0].file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    Project::new(name, span, Source { definitions, image_checks, enabled, runtime })
+    Project::new(name, span, Source { definitions, image_checks, enabled, runtime, missing_files })
+}
+
+/// Such a file is often kept out of a repository, so that it is missing here says little.
+fn missing_files(files: &Files, definitions: &Definitions) -> Vec<String> {
+    let mut paths = IndexMap::new();
+    for item in definitions.services.values().flat_map(|service| service.items_at("env_file")) {
+        let is_required = item.known_at("required").and_then(|flag| flag.flag()) != Some(false);
+        let path = item.get("path").unwrap_or(item);
+        if let Some((folder, name)) = path.folder().zip(path.known()).filter(|_| is_required) {
+            paths.insert(folder.join(name.text), name.written);
+        }
+    }
+    let missing: IndexSet<String> =
+        paths.into_iter().filter(|(path, _)| !files.exists(path)).map(|(_, name)| name).collect();
+    missing.into_iter().collect()
 }
 
 /// Finds the service that each dependency names. Swarm ignores dependencies, and Compose those of a service that does
@@ -199,9 +221,11 @@ impl Project {
     /// For each pair, tells whether the first service starts only after the second has met a condition that
     /// `is_enough`. It may wait for that itself, or for other services that do.
     pub fn awaits(&self, pairs: &[(usize, usize)], is_enough: impl Fn(Condition) -> bool) -> Vec<bool> {
-        let targets: IndexSet<usize> = pairs.iter().map(|&(_, to)| to).collect();
+        let mut is_waited_for = vec![false; self.services.len()];
+        self.edges().for_each(|edge| is_waited_for[edge.to] |= is_enough(edge.dependency.condition));
+        let targets: IndexSet<usize> = pairs.iter().map(|&(_, to)| to).filter(|&to| is_waited_for[to]).collect();
         if targets.is_empty() {
-            return Vec::new();
+            return vec![false; pairs.len()];
         }
         // An optional dependency promises nothing where a profile can leave it out.
         let is_certain =

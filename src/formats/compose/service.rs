@@ -14,16 +14,15 @@ use crate::source::Span;
 const FACTS: [&str; 3] = ["job", "healthcheck", "retries"];
 /// Each can name a service as `service:name`.
 const SHARED_NAMESPACES: [&str; 5] = ["network_mode", "ipc", "pid", "uts", "cgroup"];
-pub const CONDITIONS: [(&str, Condition); 3] = [
+const CONDITIONS: [(&str, Condition); 3] = [
     ("service_started", Condition::Started),
     ("service_healthy", Condition::Healthy),
     ("service_completed_successfully", Condition::Completed),
 ];
 /// Compose takes Swarm's words for `restart`, and the engine's for a `restart_policy`.
-const RESTARTS: [(&str, Restart); 7] = [
+const RESTARTS: [(&str, Restart); 6] = [
     ("no", Restart::No),
     ("none", Restart::No),
-    ("false", Restart::No),
     ("on-failure", Restart::OnFailure),
     ("always", Restart::Always),
     ("unless-stopped", Restart::Always),
@@ -88,7 +87,7 @@ pub struct Service {
 }
 
 /// Looks up `text` among the allowed values of `key`, and suggests the nearest if it is not one.
-pub fn choice<T: Copy>(value: &Value, key: &str, text: &str, options: &[(&str, T)]) -> Read<T> {
+fn choice<T: Copy>(value: &Value, key: &str, text: &str, options: &[(&str, T)]) -> Read<T> {
     options.iter().find(|(name, _)| *name == text).map(|&(_, chosen)| chosen).ok_or_else(|| {
         let names = options.iter().map(|(name, _)| *name);
         let allowed = names.clone().collect::<Vec<_>>().join(", ");
@@ -100,7 +99,7 @@ pub fn choice<T: Copy>(value: &Value, key: &str, text: &str, options: &[(&str, T
 /// Reads a whole number, unless it is missing or needs a variable that is not set.
 pub fn count_at(settings: &Setting, path: &str) -> Read<Option<u64>> {
     let count = |value: Value| {
-        let count = value.text.parse::<u32>().map(u64::from);
+        let count = value.text.trim_end_matches(".0").parse::<u32>().map(u64::from);
         count.map_err(|_| malformed(value.span, format!("`{path}` has to be a whole number, and not negative")))
     };
     settings.known_at(path).map(count).transpose()

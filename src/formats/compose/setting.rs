@@ -34,8 +34,10 @@ const MERGED_MAPS: [&str; 14] = [
 const NAMED_MAPS: [&str; 6] = ["depends_on", "networks", "models", "volumes", "secrets", "configs"];
 /// The lists that a later file replaces. It adds to all others.
 const REPLACED_LISTS: [&str; 3] = ["command", "entrypoint", "test"];
+/// The settings in which a later file of a stack can put a zero.
+const ZERO_COUNTS: [&str; 4] = ["replicas", "parallelism", "max_attempts", "retries"];
 /// The key under which a name keeps the item of the list that it was written as. Keys with this prefix are extensions.
-const WRITTEN_NAME: &str = "x-written-name";
+pub const WRITTEN_NAME: &str = "x-written-name";
 /// No map that a claim reads lies deeper in a service than `deploy.resources.limits`.
 const MAX_MERGE_DEPTH: usize = 3;
 
@@ -44,6 +46,8 @@ pub struct Origin {
     pub environment: Rc<Environment>,
     /// The folder at which its relative paths start.
     pub folder: PathBuf,
+    /// Whether its file is merged by the rules of `docker stack deploy`.
+    pub is_stack: bool,
 }
 
 /// A value of a merged project.
@@ -146,8 +150,23 @@ impl Setting {
     }
 
     pub fn is_number(&self) -> bool {
+        let has_radix = |text: &str| {
+            [("0x", 16), ("0o", 8)].iter().any(|&(prefix, radix)| {
+                text.strip_prefix(prefix).is_some_and(|digits| u64::from_str_radix(digits, radix).is_ok())
+            })
+        };
         self.plain_text()
-            .is_some_and(|text| text.starts_with(|first: char| !first.is_alphabetic()) && text.parse::<f64>().is_ok())
+            .is_some_and(|text| has_radix(text) || (!text.contains(['n', 'N']) && text.parse::<f64>().is_ok()))
+    }
+
+    /// Whether this is a list or a map that no single file has.
+    pub fn is_merged(&self) -> bool {
+        matches!(self.node, Node::List(_) | Node::Map(_))
+    }
+
+    /// Whether this is a scalar of a file, and has no variable.
+    pub fn is_literal(&self) -> bool {
+        matches!(&self.node, Node::Written(value, _) if value.as_text().is_some_and(|text| !text.contains('$')))
     }
 
     pub fn is_bool(&self) -> bool {
@@ -354,8 +373,14 @@ impl Setting {
         self.span = span;
     }
 
+    /// A stack takes a zero or a `false` in a later file for a setting that was left out.
+    fn is_unset_to_a_stack(&self) -> bool {
+        matches!(&self.node, Node::Written(_, origin) if origin.is_stack)
+            && self.known().is_some_and(|value| ["0", "false", ""].contains(&value.text.as_str()))
+    }
+
     fn absorb_at(&mut self, later: Setting, position: Position) {
-        if later.shape() == Shape::Null {
+        if later.shape() == Shape::Null || (later.is_unset_to_a_stack() && !position.is(&ZERO_COUNTS)) {
             return;
         }
         // Two lists of names stay a list, which is the only form of `depends_on` that a stack may have.

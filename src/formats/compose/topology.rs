@@ -19,6 +19,7 @@ use crate::protocol::{
 const CAPABILITIES: [&str; 3] = ["started", "healthy", "completed"];
 const STATES: [&str; 3] = ["running", "healthy", "completed"];
 const OPERATIONS: [&str; 4] = ["start", "pass_check", "complete", "stop"];
+const STOP: usize = 3;
 /// The indices of the two states that every service has.
 const STOPPED: usize = 0;
 const RUNNING: usize = 1;
@@ -44,7 +45,7 @@ fn protocol(title: &str, requirements: Vec<String>, stages: Stages) -> Protocol 
         }));
         transitions.push(Transition {
             from: from + 1,
-            operation: 3,
+            operation: STOP,
             to: STOPPED,
             needs: needs.clone(),
             keeps: Features::new(),

@@ -1,18 +1,18 @@
-//! Finds what two containers both claim, and only one can have: a host port, a container's name, or an address.
+//! Finds what two containers both claim, and only one can have: a host port, or a container's name.
 
 use std::ops::RangeInclusive;
 
 use fixedbitset::FixedBitSet;
 use indexmap::IndexMap;
 
-use super::networks::{attachments, declaration, engine_name};
+use super::networks::{attachments, declaration};
 use super::waits::follows_completion;
 use crate::budget::{Budget, Stop};
 use crate::formats::compose::fault::{Advice, Claim, Fault, Level};
 use crate::formats::compose::ports::Port;
-use crate::formats::compose::programs::Lifetime;
 use crate::formats::compose::project::Project;
 use crate::formats::compose::service::Service;
+use crate::formats::compose::setting::Setting;
 use crate::source::Span;
 
 /// The drivers of networks whose containers are reached directly, with no port on the host.
@@ -21,7 +21,6 @@ const DIRECT_DRIVERS: [&str; 2] = ["macvlan", "ipvlan"];
 pub fn faults(project: &Project, budget: &Budget) -> Result<Vec<Fault>, Stop> {
     let mut found = port_clashes(project, budget)?;
     found.extend(name_clashes(project));
-    found.extend(address_clashes(project));
     Ok(found)
 }
 
@@ -68,12 +67,17 @@ impl Binding<'_> {
     }
 
     /// Advises a range with a port for each replica.
-    fn widen(&self, taken: &FixedBitSet) -> Option<Advice> {
+    fn widen(&self, project: &Project, taken: &FixedBitSet) -> Option<Advice> {
         let first = usize::from(*self.range.start());
         let last = first + self.demand - 1;
         let is_free = last < taken.len() && !taken.contains_any_in_range(usize::from(*self.range.end()) + 1..last + 1);
         let words = "publish a range with a port for each";
-        (is_free && self.port.targets.len() == 1).then(|| self.republish(&format!("{first}-{last}"), words))
+        (is_free && self.port.targets.len() == 1).then(|| {
+            let advice = self.republish(&format!("{first}-{last}"), words);
+            // The size of the range would show the value of a variable.
+            let counts = ["scale", "deploy.replicas"].map(|path| project.services[self.service].settings.at(path));
+            if counts.iter().flatten().all(Setting::is_literal) { advice } else { advice.worded(words) }
+        })
     }
 
     fn fault(&self, level: Level, reason: &str) -> Fault {
@@ -111,23 +115,41 @@ fn bindings(project: &Project) -> Vec<Binding<'_>> {
     bindings
 }
 
-/// Sweeps over the ports, and holds each binding against the earlier ones whose ranges are still open.
-fn port_clashes(project: &Project, budget: &Budget) -> Result<Vec<Fault>, Stop> {
-    let bindings = bindings(project);
-    let mut taken = FixedBitSet::with_capacity(usize::from(u16::MAX) + 1);
-    bindings.iter().for_each(|it| taken.insert_range(usize::from(*it.range.start())..usize::from(*it.range.end()) + 1));
-    let mut found = Vec::new();
-    let mut with_jobs = Vec::new();
-    let mut open = Vec::<&Binding>::new();
-    for binding in &bindings {
-        budget.poll()?;
-        if binding.demand > binding.range.len() {
-            found.push(binding.fault(Level::Error, " for every replica").advising(binding.widen(&taken)));
-            continue;
+/// A binding that may clash with an earlier one.
+struct Clash<'b> {
+    binding: &'b Binding<'b>,
+    earlier: &'b Binding<'b>,
+    level: Level,
+}
+
+impl Clash<'_> {
+    fn fault(&self, taken: &mut FixedBitSet) -> Fault {
+        let Clash { binding, earlier, level } = *self;
+        if binding.service != earlier.service {
+            let fault = binding.fault(level, ": port is already allocated to").naming(earlier.service, "");
+            return fault.advising(binding.move_away(taken));
         }
+        let advice = match binding.port.span.file == earlier.port.span.file {
+            true => binding.move_away(taken),
+            false => Some(
+                Advice::replace("ports", earlier.port.span, "1")
+                    .worded("tag these `ports` with `!override`, as they are added to the earlier ones"),
+            ),
+        };
+        binding.fault(level, " twice").advising(advice)
+    }
+}
+
+/// Sweeps over the ports, and holds each binding against the earlier ones whose ranges are still open. For each binding
+/// it returns the clashes up to the first sure one.
+fn clashes<'b>(project: &Project, bindings: &'b [Binding<'b>], budget: &Budget) -> Result<Vec<Clash<'b>>, Stop> {
+    let mut clashes = Vec::new();
+    let mut open = Vec::<&Binding>::new();
+    for binding in bindings.iter().filter(|binding| binding.demand <= binding.range.len()) {
+        budget.poll()?;
         open.retain(|earlier| earlier.range.end() >= binding.range.start());
         let mut rival_demand = 0;
-        for earlier in &open {
+        for &earlier in &open {
             let is_same_service = earlier.service == binding.service;
             let can_meet = project.profiles.first_with(binding.service, earlier.service).is_some()
                 && binding.port.shares_address_with(earlier.port)
@@ -135,39 +157,47 @@ fn port_clashes(project: &Project, budget: &Budget) -> Result<Vec<Fault>, Stop> 
             let Some(level) = can_meet.then(|| binding.clash_with(earlier, &mut rival_demand)).flatten() else {
                 continue;
             };
-            // A job gives its port back, so it clashes only if the two can run at the same time.
-            let has_job = !is_same_service
-                && [binding, earlier].iter().any(|it| project.lifetimes[it.service] != Lifetime::Lasting);
-            let fault = match is_same_service {
-                true => binding.fault(
-                    level,
-                    " twice, as two items of `ports` ask; a later file adds to them unless it has `!override`",
-                ),
-                false => binding
-                    .fault(if has_job { Level::Warning } else { level }, ": port is already allocated to")
-                    .naming(earlier.service, ""),
-            };
-            let fault = fault.advising(binding.move_away(&mut taken));
-            if has_job {
-                with_jobs.push((binding.service, earlier.service, fault));
-                continue;
-            }
-            found.push(fault);
-            if level == Level::Error {
+            // A job gives its port back when it ends.
+            let has_job =
+                !is_same_service && [binding, earlier].iter().any(|it| project.lifetimes[it.service].may_end());
+            clashes.push(Clash { binding, earlier, level: if has_job { Level::Warning } else { level } });
+            if level == Level::Error && !has_job {
                 break;
             }
         }
         open.push(binding);
     }
-    let pairs = Vec::from_iter(with_jobs.iter().flat_map(|&(one, other, _)| [(one, other), (other, one)]));
-    let are_in_turn = follows_completion(project, &pairs);
-    let overlapping = with_jobs.into_iter().zip(are_in_turn.chunks(2)).filter(|(_, in_turn)| !in_turn.contains(&true));
-    found.extend(overlapping.map(|((.., fault), _)| fault));
+    Ok(clashes)
+}
+
+fn port_clashes(project: &Project, budget: &Budget) -> Result<Vec<Fault>, Stop> {
+    let bindings = bindings(project);
+    let mut taken = FixedBitSet::with_capacity(usize::from(u16::MAX) + 1);
+    bindings.iter().for_each(|it| taken.insert_range(usize::from(*it.range.start())..usize::from(*it.range.end()) + 1));
+    let short = bindings.iter().filter(|binding| binding.demand > binding.range.len());
+    let mut found = Vec::from_iter(
+        short.map(|it| it.fault(Level::Error, " for every replica").advising(it.widen(project, &taken))),
+    );
+    let clashes = clashes(project, &bindings, budget)?;
+    let pairs = Vec::from_iter(clashes.iter().map(|clash| (clash.binding.service, clash.earlier.service)));
+    let real = clashes.into_iter().zip(take_turns(project, &pairs)).filter(|(_, take_turns)| !take_turns);
+    let real = Vec::from_iter(real.map(|(clash, _)| clash));
+    // One finding for a line is enough, and it is the gravest.
+    let gravest = real
+        .chunk_by(|one, other| std::ptr::eq(one.binding, other.binding))
+        .filter_map(|of_one| of_one.iter().min_by_key(|it| it.level));
+    found.extend(gravest.map(|clash| clash.fault(&mut taken)));
     Ok(found)
 }
 
+/// For each pair of services, tells whether one starts only after the other has completed.
+pub fn take_turns(project: &Project, pairs: &[(usize, usize)]) -> Vec<bool> {
+    let both_ways = Vec::from_iter(pairs.iter().flat_map(|&(one, other)| [(one, other), (other, one)]));
+    follows_completion(project, &both_ways).chunks(2).map(|answers| answers.contains(&true)).collect()
+}
+
 /// Of the services that claim the same key, pairs each with the first one that it can start with.
-fn rivals(project: &Project, mut claims: Vec<(String, usize, Span)>) -> Vec<(usize, Span, usize)> {
+pub fn rivals(project: &Project, mut claims: Vec<(String, usize, Span)>) -> Vec<(usize, Span, usize)> {
     claims.sort_by_key(|&(_, service, _)| &project.services[service].name);
     let mut holders = IndexMap::<String, Vec<usize>>::new();
     let mut pairs = Vec::new();
@@ -196,24 +226,4 @@ fn name_clashes(project: &Project) -> Vec<Fault> {
     };
     found.extend(rivals(project, claims).into_iter().map(taken));
     found.into_iter().map(|fault| fault.advising(Advice::remove("container_name"))).collect()
-}
-
-fn address_clashes(project: &Project) -> Vec<Fault> {
-    let mut claims = Vec::new();
-    let lasts = |&(index, service): &(usize, &Service)| service.has_container() && !project.lifetimes[index].may_end();
-    for (index, service) in project.services.iter().enumerate().filter(lasts) {
-        for (network, options) in attachments(service) {
-            let addresses = ["ipv4_address", "ipv6_address"].into_iter().filter_map(|key| options.known_at(key));
-            let key = |address: &str| format!("{address} {}", engine_name(project, &network.text));
-            claims.extend(addresses.filter(|it| !it.text.is_empty()).map(|it| (key(&it.text), index, it.span)));
-        }
-    }
-    let replicated = claims.iter().filter(|&&(_, service, _)| project.services[service].replicas > 1);
-    let mut found = Vec::from_iter(
-        replicated.map(|&(_, service, span)| Fault::refusal(service, span, "replicas cannot share one address")),
-    );
-    let taken =
-        |(service, span, rival)| Fault::refusal(service, span, "the address is already in use by").naming(rival, "");
-    found.extend(rivals(project, claims).into_iter().map(taken));
-    found
 }

@@ -69,7 +69,7 @@ fn cycle_fault(project: &Project, cycle: &[Edge], level: Level, when: &str) -> F
     let is_plain = |edge: &&Edge| project.services[edge.from].references.iter().all(|(_, it)| it.text != *name(edge));
     let edge = cycle.iter().find(is_plain).unwrap_or(&cycle[0]);
     let advice = match edge.dependency.key {
-        "depends_on" => Advice::remove_dependency(name(edge)),
+        "depends_on" => Advice::remove_at(&["depends_on", name(edge)]),
         key => Advice::remove(key),
     };
     let predicate = format!("will be refused{when}: dependency cycle detected, {}", names.join(" -> "));

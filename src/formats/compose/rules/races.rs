@@ -70,6 +70,9 @@ pub fn faults(project: &Project) -> Vec<Fault> {
     let started_jobs = on_jobs.into_iter().filter(|edge| edge.dependency.condition == Condition::Started);
     for edge in project.unawaited(started_jobs, |condition| condition == Condition::Completed) {
         let advice = await_as(project, edge, "service_completed_successfully");
+        // To await a server like that would hang, so a guess has to be confirmed.
+        let words = format!("if that runs once, {}", advice.words);
+        let advice = if project.lifetimes[edge.to] == Lifetime::PerhapsOnce { advice.worded(&words) } else { advice };
         found.push(
             race(edge, Level::Warning, "may start before the job").naming(edge.to, " has ended").advising(advice),
         );

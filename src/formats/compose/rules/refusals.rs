@@ -1,17 +1,15 @@
-//! Finds the settings of one service that contradict each other, or name something that is not declared.
+//! Finds the settings of one service that contradict each other, or that the engine cannot use.
 
-use indexmap::IndexMap;
-
-use super::networks::{attachments, declaration};
-use crate::formats::compose::environment::Value;
-use crate::formats::compose::fault::{Advice, Fault};
+use super::schema::is_plain_name;
+use crate::formats::compose::fault::{Advice, Claim, Fault, Level};
 use crate::formats::compose::project::Project;
 use crate::formats::compose::quantities::{bytes, nano_cpus};
-use crate::formats::compose::service::{RESTART_CONDITION, Restart, Service, count_at};
+use crate::formats::compose::service::{Condition, Health, RESTART_CONDITION, Restart, Service, count_at};
 use crate::formats::compose::setting::{Setting, Shape};
 
 /// What the engine refuses in a container that has another's network.
 const OWN_NETWORK_KEYS: [&str; 6] = ["ports", "expose", "hostname", "dns", "extra_hosts", "links"];
+const MIN_MEMORY: u64 = 6 << 20;
 type Parser = fn(&str) -> Option<u64>;
 /// Older keys, each with the map of `deploy` that has to agree with it if it is there, and the key in that map.
 const TWIN_KEYS: [(&str, &str, &str, Parser); 4] = [
@@ -22,7 +20,7 @@ const TWIN_KEYS: [(&str, &str, &str, Parser); 4] = [
 ];
 
 pub fn faults(project: &Project) -> Vec<Fault> {
-    let mut found = undeclared(project);
+    let mut found = Vec::new();
     for (index, service) in project.services.iter().enumerate() {
         let mut refuse = |path: &str, reason: &str, advice: Advice| {
             found.push(Fault::refusal(index, service.line_of(path), reason).advising(advice));
@@ -30,19 +28,106 @@ pub fn faults(project: &Project) -> Vec<Fault> {
         network_conflicts(service, &mut refuse);
         restart_conflicts(service, &mut refuse);
         twin_conflicts(service, &mut refuse);
-        let test = service.settings.at("healthcheck.test").filter(|test| test.shape() == Shape::List);
-        let kind = test.and_then(|test| test.items().first()?.known());
-        if kind.is_some_and(|kind| !["CMD", "CMD-SHELL", "NONE"].contains(&kind.text.as_str())) {
-            let advice = Advice::set("healthcheck.test", "true").worded("put `CMD` before the program");
-            refuse("healthcheck.test", "`healthcheck.test` must start with CMD, CMD-SHELL or NONE", advice);
-        }
+        unusable_values(service, &mut refuse);
         if is_set(service, "hostname") && service.settings.known_at("uts").is_some_and(|mode| mode.text == "host") {
             refuse("hostname", "conflicting options, `hostname` and `uts: host`", Advice::remove("hostname"));
         }
         found.extend(unreachable_links(project, index));
-        found.extend(addresses_without_subnet(project, index));
     }
+    found.extend(malformed_checks(project));
     found
+}
+
+/// Says what is wrong with the test of a health check, and whether Compose refuses it outright.
+fn flaw_in_test(test: &Setting) -> Option<(&'static str, bool)> {
+    let words: Vec<String> = test.items().iter().map(|word| word.known().map_or("$".into(), |it| it.text)).collect();
+    match (test.shape(), &Vec::from_iter(words.iter().map(String::as_str))[..]) {
+        (Shape::Scalar, [line]) if line.starts_with("CMD ") || line.starts_with("CMD-SHELL ") => {
+            Some(("as a string it is a shell command, and has no `CMD`", false))
+        }
+        (Shape::List, ["CMD" | "CMD-SHELL"]) => Some(("it has no command", false)),
+        (Shape::List, ["CMD", program, ..])
+            if program.contains(' ') && !program.contains(['/', '\\']) || program.contains(" -") =>
+        {
+            Some(("`CMD` takes a program and then each argument, and only `CMD-SHELL` a line", false))
+        }
+        (Shape::List, [kind, ..]) if !["CMD", "CMD-SHELL", "NONE", "$"].contains(kind) => {
+            Some(("as a list it must start with CMD, CMD-SHELL or NONE", true))
+        }
+        _ => None,
+    }
+}
+
+/// A check that can never pass keeps `up` from ending only where a service waits for it.
+fn malformed_checks(project: &Project) -> Vec<Fault> {
+    let mut waiting = vec![None; project.services.len()];
+    for edge in project.edges().filter(|&edge| edge.dependency.is_required && project.is_waited_for(edge)) {
+        let selection =
+            project.profiles.first_with(edge.from, edge.to).filter(|_| edge.dependency.condition == Condition::Healthy);
+        waiting[edge.to] = waiting[edge.to].or(selection);
+    }
+    let fault = |(index, service): (usize, &Service)| {
+        let test = service.settings.at("healthcheck.test")?;
+        let (flaw, is_refused) = flaw_in_test(&test)?;
+        let never_healthy = |claim, level| {
+            Fault::new(claim, level, index, test.span, format!("will never pass `healthcheck.test`: {flaw}"))
+        };
+        match waiting[index] {
+            _ if is_refused => {
+                Some(Fault::refusal(index, test.span, format!("`healthcheck.test` is malformed: {flaw}")))
+            }
+            _ if service.health != Health::Checked => None,
+            Some(selection) => Some(never_healthy(Claim::ComesUp, Level::Error).under(selection)),
+            None => Some(never_healthy(Claim::WaitSucceeds, Level::Warning)),
+        }
+    };
+    project.services.iter().enumerate().filter_map(fault).collect()
+}
+
+/// Whether a command line ends inside a quotation.
+fn has_open_quote(line: &str) -> bool {
+    let mut quote = None;
+    let mut characters = line.chars();
+    while let Some(next) = characters.next() {
+        match (next, quote) {
+            ('\\', None | Some('"')) => _ = characters.next(),
+            ('"' | '\'', None) => quote = Some(next),
+            // Compose reads a line only up to the first operator of a shell.
+            (';' | '&' | '|' | '<' | '>', None) => return false,
+            _ if quote == Some(next) => quote = None,
+            _ => {}
+        }
+    }
+    quote.is_some()
+}
+
+fn unusable_values(service: &Service, refuse: &mut impl FnMut(&str, &str, Advice)) {
+    let text =
+        |path: &str| service.settings.at(path).filter(|it| it.shape() == Shape::Scalar)?.known().map(|it| it.text);
+    for key in ["command", "entrypoint"].into_iter().filter(|key| text(key).is_some_and(|line| has_open_quote(&line))) {
+        refuse(key, &format!("`{key}` is an invalid command line"), Advice::set(key, "true").worded("close its quote"));
+    }
+    if !service.has_container() {
+        return;
+    }
+    if text("container_name").is_some_and(|name| !name.is_empty() && !is_plain_name(name.trim_start_matches('/'))) {
+        refuse("container_name", "this is an invalid container name", Advice::remove("container_name"));
+    }
+    let amount = |paths: [&'static str; 2]| {
+        paths.into_iter().find_map(|path| Some((path, bytes(&text(path)?).filter(|&it| it > 0)?)))
+    };
+    if let Some((path, limit)) = amount(["mem_limit", "deploy.resources.limits.memory"]) {
+        let raise = |to: u64| Advice::set(path, &to.to_string()).worded("raise the limit");
+        match amount(["mem_reservation", "deploy.resources.reservations.memory"]) {
+            _ if limit < MIN_MEMORY => {
+                refuse(path, "the minimum memory limit is 6MB, and a bare number is bytes", raise(u32::MAX.into()))
+            }
+            Some((_, reserved)) if reserved > limit => {
+                refuse(path, "the memory limit is less than the reservation", raise(reserved))
+            }
+            _ => {}
+        }
+    }
 }
 
 /// Whether the key has a value that is not empty.
@@ -92,26 +177,6 @@ fn unreachable_links(project: &Project, index: usize) -> impl Iterator<Item = Fa
     })
 }
 
-/// A fixed address needs a network whose subnet is fixed too. That of an external network is not known.
-fn addresses_without_subnet(project: &Project, index: usize) -> Vec<Fault> {
-    let service = &project.services[index];
-    let may_have_subnet = |network: &str| {
-        let has_key =
-            |declared: Setting| ["ipam.config", "external", "name"].iter().any(|key| declared.at(key).is_some());
-        declaration(project, network).is_some_and(has_key)
-    };
-    let fault = |(network, options): (Value, Setting)| {
-        let address =
-            options.known_at("ipv4_address").filter(|it| !it.text.is_empty() && !may_have_subnet(&network.text))?;
-        Some(Fault::refusal(
-            index,
-            address.span,
-            format!("a fixed address needs a subnet under `networks.{}.ipam`", network.written),
-        ))
-    };
-    attachments(service).into_iter().filter(|_| service.has_container()).filter_map(fault).collect()
-}
-
 fn restart_conflicts(service: &Service, refuse: &mut impl FnMut(&str, &str, Advice)) {
     const MAX_ATTEMPTS: &str = "deploy.restart_policy.max_attempts";
     if service.restart == Restart::OnFailure || !service.has_container() {
@@ -139,62 +204,8 @@ fn twin_conflicts(service: &Service, refuse: &mut impl FnMut(&str, &str, Advice)
         let amount = |setting: Option<Setting>| setting.map_or(Some(0), |setting| parse(&setting.known()?.text));
         let Some(old_amount) = amount(settings.get(key)).filter(|&amount| amount != 0) else { continue };
         if settings.at(map).and_then(|map| amount(map.get(twin))).is_some_and(|amount| amount != old_amount) {
-            refuse(key, &format!("`{key}` and `{map}.{twin}` have distinct values"), Advice::remove(key));
+            let advice = Advice::remove(key).worded(&format!("move it to `{map}.{twin}`"));
+            refuse(key, &format!("beside `{map}`, `{key}` must have the value of `{twin}` there"), advice);
         }
     }
-}
-
-/// Splits a mount in the short syntax into its source and its target, if it has both.
-fn short_mount(text: &str) -> Option<(&str, &str)> {
-    // A single letter before a colon is a drive of Windows.
-    let drive = if text.starts_with(char::is_alphabetic) && text.get(1..2) == Some(":") { 2 } else { 0 };
-    let source_end = drive + text[drive..].find(':')?;
-    Some((&text[..source_end], text[source_end + 1..].split(':').next()?))
-}
-
-/// Returns the target of an item of `volumes`, and the named volume that is mounted there, if it is one.
-fn mount(item: &Setting) -> Option<(String, Option<Value>)> {
-    if item.shape() == Shape::Map {
-        let is_volume = item.known_at("type").is_some_and(|kind| kind.text == "volume");
-        return Some((item.known_at("target")?.text, item.known_at("source").filter(|_| is_volume)));
-    }
-    let value = item.known()?;
-    let Some((source, target)) = short_mount(&value.text) else { return Some((value.text, None)) };
-    let is_path = source.starts_with(['.', '/', '~', '\\']) || source.contains(':');
-    let name = Value { text: source.to_owned(), written: value.shown(source).to_owned(), span: value.span };
-    Some((target.to_owned(), (!is_path).then_some(name)))
-}
-
-/// Lists the names that a service uses from one top-level section.
-fn used_names(service: &Service, section: &str) -> Vec<Value> {
-    let items = || service.settings.items_at(section).into_iter();
-    match section {
-        // A later mount replaces an earlier one at the same target.
-        "volumes" => {
-            IndexMap::<_, _>::from_iter(items().filter_map(|item| mount(&item))).into_values().flatten().collect()
-        }
-        "secrets" | "configs" => items().filter_map(|item| item.known().or_else(|| item.known_at("source"))).collect(),
-        _ => service.settings.names_at(section).unwrap_or_default().into_iter().map(|(name, _)| name).collect(),
-    }
-}
-
-/// Finds the networks, volumes, secrets, configs and models that are used and not declared.
-pub fn undeclared(project: &Project) -> Vec<Fault> {
-    let mut found = Vec::new();
-    for section in ["networks", "volumes", "secrets", "configs", "models"] {
-        let declared = project.source.definitions.top.get(section).map(|all| all.entries()).unwrap_or_default();
-        let declared = IndexMap::<_, _>::from_iter(declared);
-        let is_declared = |name: &Value| {
-            name.text.is_empty()
-                || declared.contains_key(&name.text)
-                || (section == "networks" && name.text == "default")
-        };
-        for (index, service) in project.services.iter().enumerate() {
-            for name in used_names(service, section).into_iter().filter(|name| !is_declared(name)) {
-                let reason = format!("undefined {} `{}`", section.trim_end_matches('s'), name.written);
-                found.push(Fault::refusal(index, name.span, reason).advising(Advice::declare(section, &name.text)));
-            }
-        }
-    }
-    found
 }

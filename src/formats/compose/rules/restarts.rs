@@ -31,8 +31,12 @@ fn lost_in_reboot(project: &Project, edge: Edge) -> Option<Fault> {
         Lifetime::PerhapsOnce => {
             Advice::set("x-downbeat.job", "true").worded("if it runs once, set `x-downbeat.job: true`")
         }
-        _ if path == RESTART_CONDITION => Advice::set(path, "any"),
-        _ => Advice::set(path, "unless-stopped"),
+        _ => {
+            let advice = Advice::set(path, if path == RESTART_CONDITION { "any" } else { "unless-stopped" });
+            // A command of the user's own may be one that ends, and would then be run again and again.
+            let words = format!("{} or, if it runs once, `x-downbeat.job: true`", advice.words);
+            if provider.has("command") || provider.has("entrypoint") { advice.worded(&words) } else { advice }
+        }
     };
     let fault = Fault::new(
         Claim::SurvivesReboot,

@@ -1,139 +1,213 @@
-//! Holds a project against the parts of Compose's schema that people get wrong: which keys there are, and whether each
-//! takes a list, a map, a string or a duration.
+//! Holds a project against the schema of Compose or of a stack: which keys there are, and what each may hold.
 
+use hashbrown::HashSet;
+use indexmap::IndexMap;
+
+use super::grammar::{Dialect, GRAMMAR, Key, Scope, Type};
+use crate::budget::{Budget, Stop};
 use crate::formats::compose::fault::{Advice, Claim, Fault, Level};
-use crate::formats::compose::likeness::TOP_KEYS;
 use crate::formats::compose::profiles::DEFAULT_SELECTION;
 use crate::formats::compose::project::Project;
-use crate::formats::compose::quantities::is_duration;
-use crate::formats::compose::service::Service;
-use crate::formats::compose::setting::{Setting, Shape};
+use crate::formats::compose::quantities::{bytes, is_duration};
+use crate::formats::compose::setting::{Setting, Shape, WRITTEN_NAME};
 use crate::formats::yaml::is_near_miss;
 use crate::source::Span;
 
-/// The keys of a service that both Compose and `docker stack deploy` take.
-pub const COMMON_KEYS: &str = "build cap_add cap_drop cgroup_parent command configs container_name credential_spec \
-    depends_on deploy devices dns dns_search domainname entrypoint env_file environment expose external_links extra_hosts \
-    healthcheck hostname image init ipc isolation labels links logging mac_address network_mode networks oom_score_adj \
-    pid ports privileged read_only restart secrets security_opt shm_size stdin_open stop_grace_period stop_signal sysctls \
-    tmpfs tty ulimits user userns_mode volumes working_dir";
-/// The keys of a service that only Compose takes.
-pub const COMPOSE_KEYS: &str = "annotations attach blkio_config cgroup cpu_count cpu_percent cpu_period cpu_quota \
-    cpu_rt_period cpu_rt_runtime cpu_shares cpus cpuset develop device_cgroup_rules dns_opt extends gpus group_add \
-    label_file mem_limit mem_reservation mem_swappiness memswap_limit models oom_kill_disable pids_limit platform \
-    post_start pre_start pre_stop profiles provider pull_policy pull_refresh_after runtime scale storage_opt \
-    use_api_socket uts volumes_from";
-const UPDATE_KEYS: &str = "parallelism delay failure_action monitor max_failure_ratio order";
-/// The keys of the maps inside a service.
-const INNER_KEYS: [(&str, &str); 9] = [
-    ("healthcheck", "disable interval retries test timeout start_period start_interval"),
-    ("deploy", "mode endpoint_mode replicas labels rollback_config update_config resources restart_policy placement"),
-    ("deploy.restart_policy", "condition delay max_attempts window"),
-    ("deploy.update_config", UPDATE_KEYS),
-    ("deploy.rollback_config", UPDATE_KEYS),
-    ("deploy.placement", "constraints preferences max_replicas_per_node"),
-    ("deploy.resources", "limits reservations"),
-    ("deploy.resources.limits", "cpus memory pids"),
-    ("deploy.resources.reservations", "cpus memory generic_resources devices"),
-];
-/// The keys of a service that take only some shapes.
-const SHAPES: [(&str, &[Shape], &str); 4] = [
-    (
-        "ports expose volumes volumes_from links profiles secrets configs devices cap_add cap_drop security_opt",
-        &[Shape::List],
-        "a list",
-    ),
-    ("environment labels networks depends_on extra_hosts", &[Shape::List, Shape::Map], "a list or a map"),
-    ("healthcheck logging", &[Shape::Map], "a map"),
-    ("image restart container_name network_mode", &[Shape::Scalar], "a string"),
-];
-const DURATIONS: [&str; 11] = [
-    "healthcheck.interval",
-    "healthcheck.timeout",
-    "healthcheck.start_period",
-    "healthcheck.start_interval",
-    "stop_grace_period",
-    "deploy.restart_policy.delay",
-    "deploy.restart_policy.window",
-    "deploy.update_config.delay",
-    "deploy.update_config.monitor",
-    "deploy.rollback_config.delay",
-    "deploy.rollback_config.monitor",
-];
+const ANY_KEY: &str = "*";
+const EXTENSIONS: &str = "x-";
+/// The lists from which Compose drops what is repeated, before it applies the schema.
+const DEDUPLICATED_LISTS: [&str; 6] =
+    ["environment", "labels", "annotations", "sysctls", "args", "additional_contexts"];
 
-pub fn has_word(words: &str, word: &str) -> bool {
-    words.split(' ').any(|known| known == word)
+/// Whether a name is one that a service, a volume, a secret or a config may have.
+pub fn is_plain_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|next| next.is_ascii_alphanumeric() || "._-".contains(next))
 }
 
-/// Judges a key that is not among the `known` ones. It is a sure mistake if it is a slip, or belongs elsewhere. Any other
-/// may be a key of a later Docker.
-fn unknown_key<'k>(key: &str, mut known: impl Iterator<Item = &'k str>) -> (Level, String) {
-    let refusal = format!("additional property `{key}` is not allowed");
-    let elsewhere = [COMMON_KEYS, COMPOSE_KEYS].into_iter().chain(INNER_KEYS.map(|(_, keys)| keys));
-    match known.find(|meant| is_near_miss(key, meant)) {
-        Some(meant) => (Level::Error, format!("{refusal}; did you mean `{meant}`?")),
-        None if elsewhere.into_iter().any(|keys| has_word(keys, key)) => {
-            (Level::Error, format!("{refusal} at this depth"))
+/// Whether only Compose has this key of a service.
+pub fn is_compose_key(key: &str) -> bool {
+    GRAMMAR.service.keys.iter().filter_map(|keys| keys.get(key)).any(|key| key.scope == Scope::Compose)
+}
+
+/// A walk over the settings of one service, or of the top of the file.
+struct Validator {
+    dialect: Dialect,
+    service: Option<usize>,
+    /// The keys that lead to the setting at hand. An item of a list has `None`.
+    path: Vec<Option<String>>,
+    found: Vec<Fault>,
+}
+
+impl Validator {
+    /// Returns the path as a message shows it.
+    fn subject(&self) -> String {
+        let keys = Vec::from_iter(self.path.iter().flatten().map(String::as_str)).join(".");
+        if self.path.last() == Some(&None) { format!("each item of `{keys}`") } else { format!("`{keys}`") }
+    }
+
+    /// Makes advice on the setting at hand, unless it lies in a list, where no edit can reach it.
+    fn advice(&self, make: impl FnOnce(&[&str]) -> Advice) -> Option<Advice> {
+        let advice = make(&self.path.iter().map(Option::as_deref).collect::<Option<Vec<_>>>()?);
+        Some(if self.service.is_some() { advice } else { advice.at_top() })
+    }
+
+    fn refuse(&mut self, level: Level, span: Span, reason: String, advice: Option<Advice>) {
+        self.found.push(Fault {
+            level,
+            service: self.service,
+            ..Fault::refusal_of_file(span, reason).advising(advice)
+        });
+    }
+
+    fn kinds<'t>(&self, wanted: &'t Type) -> impl Iterator<Item = &'t str> + use<'t> {
+        let dialect = self.dialect;
+        wanted.scalars.iter().filter(move |(_, scope)| scope.includes(dialect)).map(|(kind, _)| kind.as_str())
+    }
+
+    /// Compose converts any string to the number or flag that it spells, and a stack only one that has a variable.
+    fn is_of_kind(&self, scalar: &Setting, kind: &str) -> bool {
+        let is_text = scalar.shape() == Shape::Scalar && !scalar.is_number() && !scalar.is_bool();
+        let spells = |test: &dyn Fn(&str) -> bool| is_text && scalar.known().is_none_or(|value| test(&value.text));
+        let is_converted = || self.dialect == Dialect::Compose || !scalar.is_literal();
+        match kind {
+            "empty" => scalar.shape() == Shape::Null,
+            "text" => is_text,
+            "number" | "integer" => {
+                scalar.is_number() || (spells(&|text| text.parse::<f64>().is_ok()) && is_converted())
+            }
+            "flag" => {
+                scalar.is_bool() || (is_text && scalar.known().is_none_or(|it| it.flag().is_some()) && is_converted())
+            }
+            "duration" => spells(&is_duration),
+            "size" => spells(&|text| bytes(text).is_some()),
+            word => spells(&|text| word.strip_prefix('=') == Some(text)),
         }
-        None => (Level::Warning, format!("{refusal}, unless a later Docker has it")),
+    }
+
+    fn has_keys(&self, keys: &IndexMap<String, Key>) -> bool {
+        keys.values().any(|key| key.scope.includes(self.dialect))
+    }
+
+    fn refuse_type(&mut self, setting: &Setting, wanted: &Type) {
+        let scalars = self.kinds(wanted).filter(|kind| *kind != "empty").map(|kind| match kind {
+            "text" => "a string",
+            "number" => "a number",
+            "integer" => "an integer",
+            "flag" => "true or false",
+            "duration" => "a duration with a unit, such as `30s`",
+            "size" => "a size in a string, such as `512M`",
+            word => word.trim_start_matches('='),
+        });
+        let has_map = wanted.keys.as_ref().is_some_and(|keys| self.has_keys(keys));
+        let options =
+            Vec::from_iter(scalars.chain(wanted.items.as_ref().map(|_| "a list")).chain(has_map.then_some("a map")));
+        let advice = match setting.known() {
+            Some(value) if setting.is_number() || setting.is_bool() => {
+                self.advice(|path| Advice::set_at(path, &value.text).worded("put it in quotes"))
+            }
+            Some(value) => self.advice(|path| Advice::set_at(path, &value.text).worded("write it with no quotes")),
+            None if setting.shape() == Shape::Null => self.advice(Advice::remove_at),
+            None => None,
+        };
+        self.refuse(Level::Error, setting.span, format!("{} must be {}", self.subject(), options.join(" or ")), advice);
+    }
+
+    fn value(&mut self, setting: &Setting, wanted: &Type) {
+        match (setting.shape(), &wanted.items, &wanted.keys) {
+            _ if self.kinds(wanted).any(|kind| kind == "any") => {}
+            (Shape::List, Some((item_type, are_distinct)), _) => self.list(setting, item_type, *are_distinct),
+            (Shape::Map, _, Some(keys)) if self.has_keys(keys) => self.map(setting, keys),
+            (Shape::Scalar | Shape::Null, ..) if self.kinds(wanted).any(|kind| self.is_of_kind(setting, kind)) => {}
+            _ => self.refuse_type(setting, wanted),
+        }
+    }
+
+    fn list(&mut self, list: &Setting, item_type: &Type, are_distinct: bool) {
+        let key = self.path.last().and_then(Option::as_deref).unwrap_or_default();
+        let is_deduplicated =
+            list.is_merged() || (self.dialect == Dialect::Compose && DEDUPLICATED_LISTS.contains(&key));
+        let mut seen = HashSet::new();
+        self.path.push(None);
+        for item in list.items() {
+            self.value(&item, item_type);
+            let is_repeated = are_distinct && !is_deduplicated && item.known().is_some_and(|it| !seen.insert(it.text));
+            if is_repeated {
+                self.refuse(Level::Error, item.span, format!("{} must be unique", self.subject()), None);
+            }
+        }
+        self.path.pop();
+    }
+
+    /// A key is a sure mistake if it is a slip, or belongs elsewhere. Any other may be one of a later Compose.
+    fn refuse_key(&mut self, name: &str, span: Span, keys: &IndexMap<String, Key>, scope: Option<Scope>) {
+        let refusal = format!("additional property {} is not allowed", self.subject());
+        let (level, reason, advice) = match (scope, keys.keys().find(|meant| is_near_miss(name, meant))) {
+            (Some(Scope::Since(version)), _) => {
+                let advice = Advice::set("version", &format!("3.{version}")).at_top();
+                let words = format!("set `version: \"3.{version}\"` in each file");
+                (Level::Error, format!("{} needs version 3.{version}", self.subject()), Some(advice.worded(&words)))
+            }
+            (Some(Scope::Compose), _) => {
+                (Level::Error, format!("a stack has no {}", self.subject()), self.advice(Advice::remove_at))
+            }
+            (_, Some(meant)) => (Level::Error, format!("{refusal}; did you mean `{meant}`?"), None),
+            _ if GRAMMAR.all_keys.contains(name) || self.dialect != Dialect::Compose => {
+                (Level::Error, format!("{refusal} here"), None)
+            }
+            _ => (Level::Warning, format!("{refusal}, unless a later Compose has it"), None),
+        };
+        self.refuse(level, span, reason, advice);
+    }
+
+    fn map(&mut self, map: &Setting, keys: &IndexMap<String, Key>) {
+        let dialect = self.dialect;
+        let any_key = keys.get(ANY_KEY).filter(|key| key.scope.includes(dialect));
+        let entries = map.entries();
+        for (name, _) in keys.iter().filter(|(_, key)| key.is_required && key.scope.includes(dialect)) {
+            if entries.iter().all(|(written, _)| written != name) {
+                self.refuse(Level::Error, map.span, format!("{} needs a `{name}`", self.subject()), None);
+            }
+        }
+        for (name, value) in entries {
+            let is_extension = name.starts_with(EXTENSIONS);
+            if name == WRITTEN_NAME || (is_extension && dialect == Dialect::Compose) {
+                continue;
+            }
+            let key = keys.get(if is_extension { EXTENSIONS } else { &name });
+            self.path.push(Some(name.clone()));
+            match key.filter(|key| key.scope.includes(dialect)).or(any_key) {
+                Some(key) => self.value(&value, &key.value),
+                None => self.refuse_key(&name, value.span, keys, key.map(|key| key.scope)),
+            }
+            self.path.pop();
+        }
     }
 }
 
-/// Lists the keys of a map that are neither among the `known` words nor extensions.
-fn unknown_keys(map: &Setting, known: &[&str]) -> Vec<(Span, Level, String)> {
-    let known = || known.iter().flat_map(|words| words.split(' '));
-    let is_unknown = |key: &str| !key.starts_with("x-") && known().all(|known| known != key);
-    let judged = |(key, value): (String, Setting)| {
-        let (level, reason) = unknown_key(&key, known());
-        (value.span, level, reason)
-    };
-    map.entries().into_iter().filter(|(key, _)| is_unknown(key)).map(judged).collect()
-}
-
-fn of_service(index: usize, service: &Service) -> Vec<Fault> {
-    let settings = &service.settings;
-    let mut unknown = unknown_keys(settings, &[COMMON_KEYS, COMPOSE_KEYS]);
-    for (path, keys) in INNER_KEYS {
-        unknown.extend(settings.at(path).iter().flat_map(|map| unknown_keys(map, &[keys])));
-    }
-    let mut found = Vec::new();
-    for (name, options) in settings.get("depends_on").map(|map| map.entries()).unwrap_or_default() {
-        unknown.extend(unknown_keys(&options, &["condition required restart"]));
-        if options.get("condition").is_none() {
-            let advice = Advice::set_option(&name, "condition", "service_started");
-            found.push(Fault::refusal(index, options.span, "a dependency needs a `condition`").advising(advice));
-        }
-    }
-    found.extend(
-        unknown.into_iter().map(|(span, level, reason)| Fault { level, ..Fault::refusal(index, span, reason) }),
-    );
-    for (key, value) in settings.entries() {
-        let Some((_, shapes, wanted)) = SHAPES.iter().find(|(keys, ..)| has_word(keys, &key)) else { continue };
-        if !shapes.contains(&value.shape()) || value.is_bool() {
-            found.push(Fault::refusal(index, value.span, format!("`{key}` must be {wanted}")));
-        }
-    }
-    if !service.has_source() {
-        let predicate = "will be refused for lack of `image` or `build`, unless this is an overlay; if so, name its base first, with `-f`";
-        found.push(Fault::new(Claim::ComesUp, Level::Warning, index, service.span, predicate));
-    }
-    for path in DURATIONS {
-        let Some(duration) = settings.at(path) else { continue };
-        if duration.is_number() || duration.known().is_some_and(|value| !is_duration(&value.text)) {
-            found.push(Fault::refusal(
-                index,
-                duration.span,
-                format!("`{path}` must be a duration with a unit, such as `30s`"),
-            ));
-        }
-    }
-    found
+/// Finds the names that the schema does not allow. Those of networks are free.
+fn odd_names(project: &Project) -> impl Iterator<Item = Fault> {
+    let rule = "a name may have only letters, digits, `.`, `_` and `-`";
+    let services = project.services.iter().enumerate().filter(|(_, service)| !is_plain_name(&service.name));
+    let sections =
+        ["volumes", "secrets", "configs"].into_iter().filter_map(|section| project.source.definitions.top.get(section));
+    let declared = sections.flat_map(|section| section.entries()).filter(|(name, _)| !is_plain_name(name));
+    let of_services = services.map(move |(index, service)| Fault::refusal(index, service.span, rule));
+    of_services.chain(declared.map(move |(_, declared)| Fault::refusal_of_file(declared.span, rule)))
 }
 
 /// The schema is applied before the profiles, so these faults count under every selection.
-pub fn faults(project: &Project) -> Vec<Fault> {
-    let at_top = unknown_keys(&project.source.definitions.top, &TOP_KEYS).into_iter();
-    let at_top = at_top.map(|(span, level, reason)| Fault { level, ..Fault::refusal_of_file(span, reason) });
-    let in_services = project.services.iter().enumerate().flat_map(|(index, it)| of_service(index, it));
-    at_top.chain(in_services).map(|fault| fault.under(DEFAULT_SELECTION)).collect()
+pub fn faults(project: &Project, dialect: Dialect, budget: &Budget) -> Result<Vec<Fault>, Stop> {
+    let mut validator = Validator { dialect, service: None, path: Vec::new(), found: odd_names(project).collect() };
+    validator.value(&project.source.definitions.top, &GRAMMAR.top);
+    for (index, service) in project.services.iter().enumerate() {
+        budget.poll()?;
+        validator.service = Some(index);
+        validator.value(&service.settings, &GRAMMAR.service);
+        if !service.has_source() {
+            let predicate =
+                "will be refused for lack of `image` or `build`; if this is an overlay, name its base first, with `-f`";
+            validator.found.push(Fault::new(Claim::ComesUp, Level::Warning, index, service.span, predicate));
+        }
+    }
+    Ok(validator.found.into_iter().map(|fault| fault.under(DEFAULT_SELECTION)).collect())
 }

@@ -5,7 +5,6 @@ use indexmap::IndexMap;
 
 use crate::formats::compose::fault::{Advice, Claim, Fault, Level};
 use crate::formats::compose::profiles::{Activity, DEFAULT_SELECTION};
-use crate::formats::compose::programs::Lifetime;
 use crate::formats::compose::project::{Edge, Project};
 use crate::formats::compose::service::{Condition, Health, Restart, Service, restart_path};
 
@@ -135,7 +134,7 @@ fn ended_jobs(project: &Project) -> Vec<Fault> {
     let may_have_ended = |edge: &Edge| {
         edge.dependency.is_required
             && project.is_checked[edge.to]
-            && project.lifetimes[edge.to] == Lifetime::Job
+            && project.lifetimes[edge.to].may_end()
             && project.services[edge.to].restart != Restart::Always
     };
     let edges = Vec::from_iter(awaited_as(project, Condition::Healthy).filter(may_have_ended));
@@ -177,7 +176,7 @@ fn shared_containers(project: &Project) -> Vec<Fault> {
                 let fault =
                     Fault::new(Claim::ComesUp, Level::Error, shared, owner.line_of("ipc"), "cannot be joined by");
                 found.push(fault.naming(sharer, ": non-shareable IPC").advising(Advice::set("ipc", "shareable")));
-            } else if key != "volumes_from" && project.lifetimes[shared] == Lifetime::Job {
+            } else if key != "volumes_from" && project.lifetimes[shared].may_end() {
                 joined_jobs.push(((sharer, shared), fault(" once that job has exited").advising(Advice::remove(key))));
             }
         }

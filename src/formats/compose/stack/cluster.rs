@@ -112,11 +112,6 @@ impl From<Inspected> for Node {
     }
 }
 
-/// Whether the text looks like the output of `docker node inspect`.
-pub fn is_node_list(text: &str) -> bool {
-    text.trim_start().starts_with(['[', '{']) && ["\"Availability\"", "\"Role\""].iter().all(|key| text.contains(key))
-}
-
 /// Reads lists of nodes, or single nodes, that follow each other in a file.
 fn read_nodes(files: &mut Files, path: &Path) -> Read<Vec<Inspected>> {
     let file = files.open(path, None)?;
@@ -140,12 +135,12 @@ impl Cluster {
     /// Returns the nodes that the files given beside the stack list, or else those of the settings.
     pub fn given(files: &mut Files, settings: &Settings) -> Read<Cluster> {
         let mut nodes = IndexMap::new();
-        let may_list_nodes =
-            |path: &&std::path::PathBuf| path.extension().is_none_or(|ending| ending == "json" || ending == "txt");
-        for path in files.given.paths.iter().filter(may_list_nodes) {
-            if files.read(path, path, None).is_ok_and(|text| is_node_list(&text)) {
-                nodes.extend(read_nodes(files, path)?.into_iter().map(|node| (node.id.clone(), Node::from(node))));
+        for path in &files.given.node_lists {
+            let listed = read_nodes(files, path)?;
+            if listed.is_empty() {
+                return Err(Diagnostic::new(Code::Malformed, format!("`{}` lists no node", path.display())));
             }
+            nodes.extend(listed.into_iter().map(|node| (node.id.clone(), Node::from(node))));
         }
         match settings.nodes {
             _ if settings.nodes.unwrap_or(nodes.len()) > MAX_NODES => {

@@ -1,8 +1,7 @@
 //! Placement constraints, as swarmkit parses and matches them.
 
-use std::net::IpAddr;
-
 use super::cluster::Node;
+use crate::formats::compose::quantities::is_in_subnet;
 
 /// The attributes whose value is that of one node only.
 const IDENTITIES: [&str; 3] = ["node.id", "node.hostname", "node.ip"];
@@ -18,24 +17,6 @@ pub struct Constraint {
     is_equality: bool,
     /// The value, in lower case.
     value: String,
-}
-
-/// Whether an address is the one that is written, or lies in the subnet that is. It is `None` if neither is written.
-fn is_in_subnet(address: &str, subnet: &str) -> Option<bool> {
-    let bits = |address: IpAddr| match address {
-        IpAddr::V4(address) => (32, u128::from(address.to_bits())),
-        IpAddr::V6(address) => (128, address.to_bits()),
-    };
-    let (first, prefix) = subnet.split_once('/').map_or((subnet, None), |(first, prefix)| (first, Some(prefix)));
-    let (width, first) = bits(first.parse().ok()?);
-    let host_bits = u32::checked_sub(width, prefix.map_or(Some(width), |prefix| prefix.parse().ok())?)?;
-    let network = |address: u128| address.checked_shr(host_bits).unwrap_or(0);
-    Some(
-        address
-            .parse()
-            .map(bits)
-            .is_ok_and(|(its_width, address)| its_width == width && network(address) == network(first)),
-    )
 }
 
 impl Constraint {
@@ -67,6 +48,21 @@ impl Constraint {
     pub fn has_known_key(&self) -> bool {
         IDENTITIES.iter().chain(&OTHER_ATTRIBUTES).any(|known| self.key == *known)
             || LABEL_PREFIXES.iter().any(|prefix| self.key.starts_with(prefix) && self.key.len() > prefix.len())
+    }
+
+    /// Whether nearly every node meets it.
+    pub fn is_usual(&self) -> bool {
+        self.key == "node.platform.os" && self.is_equality == (self.value == "linux")
+    }
+
+    /// Whether it asks for a value that no node reports. An engine gives its architecture as `x86_64` or `aarch64`.
+    fn asks_for_no_value(&self) -> bool {
+        self.is_equality
+            && match self.key.as_str() {
+                "node.role" => !ROLES.contains(&self.value.as_str()),
+                "node.platform.arch" => ["amd64", "arm64"].contains(&self.value.as_str()),
+                _ => false,
+            }
     }
 
     /// Whether at most one node can match.
@@ -101,10 +97,8 @@ impl Constraint {
 pub fn first_impossible(constraints: &[&Constraint]) -> Option<usize> {
     (0..constraints.len()).find(|&position| {
         let constraint = constraints[position];
-        let is_no_role =
-            constraint.key == "node.role" && constraint.is_equality && !ROLES.contains(&constraint.value.as_str());
         !constraint.has_known_key()
-            || is_no_role
+            || constraint.asks_for_no_value()
             || constraints[..position].iter().any(|earlier| earlier.contradicts(constraint))
     })
 }

@@ -22,21 +22,21 @@ fn contested(workload: &Workload, rival: &Workload, are_reservations_scarce: boo
     RESERVED.into_iter().filter(is_shared).chain(ports).collect()
 }
 
-/// Whether the two can meet on a node. Nodes that are made up need not serve both, unless one has to be wherever the
-/// other is.
+/// Whether the two contest the same nodes. On nodes that are made up, any two replicated services do, since each needs
+/// nodes of its own. A global service may be kept apart by its constraints, unless the other has to be where it is.
 fn can_meet(workload: &Workload, rival: &Workload, cluster: &Cluster) -> bool {
     let follows = |global: &Workload, other: &Workload| {
-        global.replicas.is_none() && global.conditions().all(|needed| other.conditions().any(|it| it == needed))
+        let is_implied = |needed: &Constraint| needed.is_usual() || other.conditions().any(|it| it == needed);
+        global.replicas.is_none() && global.conditions().all(is_implied)
     };
-    let are_compatible =
-        || first_impossible(&Vec::from_iter(workload.conditions().chain(rival.conditions()))).is_none();
-    match cluster {
-        Cluster::Listed(_) => true,
-        Cluster::Open if workload.replicas.is_none() || rival.replicas.is_none() => {
-            follows(workload, rival) || follows(rival, workload)
-        }
-        Cluster::Open | Cluster::Alike(_) => are_compatible(),
-    }
+    matches!(cluster, Cluster::Listed(_))
+        || (workload.replicas.is_some() && rival.replicas.is_some())
+        || follows(workload, rival)
+        || follows(rival, workload)
+}
+
+fn are_compatible(workload: &Workload, other: &Workload) -> bool {
+    first_impossible(&Vec::from_iter(workload.conditions().chain(other.conditions()))).is_none()
 }
 
 /// One service with its rivals, on a cluster.
@@ -46,8 +46,11 @@ pub struct Contest<'w> {
     /// The rivals, each with its index among the services.
     pub rivals: Vec<(usize, &'w Workload)>,
     resources: Vec<Resource>,
-    /// The constraints that name one node. The nodes that are made up are dealt out to them.
-    pins: Vec<&'w Constraint>,
+    /// The services that would be rivals if their constraints let them onto the same nodes, which is not known.
+    pub taken_to_be_apart: Vec<usize>,
+    /// The constraints that name one node, each with a service that has it. The nodes that are made up are dealt out to
+    /// them.
+    pins: Vec<(&'w Constraint, &'w Workload)>,
 }
 
 /// For each node, how many tasks of the service fit on it.
@@ -55,8 +58,8 @@ pub struct Rooms {
     pub matches: Vec<bool>,
     /// With no other service there.
     pub alone: Vec<u64>,
+    /// Of this and the next, only the sum has a meaning for a replicated service, and for a global one only the least.
     pub at_best: Vec<u64>,
-    /// For a replicated service only their sum has a meaning, as for `at_best`.
     pub at_worst: Vec<u64>,
 }
 
@@ -122,21 +125,23 @@ impl<'w> Contest<'w> {
         let all = Vec::from_iter(others.iter().map(|&(_, other)| other).chain([workload]));
         let are_reservations_scarce = !fit_when_spread(&all, cluster);
         let mut rivals = Vec::new();
+        let mut taken_to_be_apart = Vec::new();
         let mut resources = IndexSet::new();
-        for (index, other) in
-            others.into_iter().filter(|(_, other)| other.mode == Mode::Service && other.replicas != Some(0))
-        {
+        for (index, other) in others.into_iter().filter(|(_, it)| it.mode == Mode::Service && it.replicas != Some(0)) {
             let shared = contested(workload, other, are_reservations_scarce);
             if !shared.is_empty() && can_meet(workload, other, cluster) {
                 rivals.push((index, other));
                 resources.extend(shared);
+            } else if !shared.is_empty() && are_compatible(workload, other) {
+                taken_to_be_apart.push(index);
             }
         }
-        let mut pins = Vec::new();
+        let mut pins = Vec::<(&Constraint, &Workload)>::new();
         for contestant in [workload].into_iter().chain(rivals.iter().map(|&(_, rival)| rival)) {
-            pins.extend(contestant.conditions().find(|it| it.names_one_node()).filter(|pin| !pins.contains(pin)));
+            let pin = contestant.conditions().find(|it| it.names_one_node());
+            pins.extend(pin.filter(|pin| pins.iter().all(|(known, _)| known != pin)).map(|pin| (pin, contestant)));
         }
-        Contest { workload, cluster, rivals, resources: resources.into_iter().collect(), pins }
+        Contest { workload, cluster, rivals, resources: resources.into_iter().collect(), taken_to_be_apart, pins }
     }
 
     /// Returns the number of nodes to check on. For an open cluster, more would change no verdict.
@@ -159,8 +164,12 @@ impl<'w> Contest<'w> {
             return nodes.iter().map(|node| is_eligible(node, workload)).collect();
         }
         let is_possible = first_impossible(&Vec::from_iter(workload.conditions())).is_none();
-        let pin = self.pins.iter().position(|pin| workload.conditions().any(|constraint| constraint == *pin));
-        (0..node_count).map(|node| is_possible && pin.is_none_or(|pin| pin % node_count == node)).collect()
+        let pin = self.pins.iter().position(|(pin, _)| workload.conditions().any(|constraint| constraint == *pin));
+        let matches = |node: usize| match pin {
+            Some(pin) => pin % node_count == node,
+            None => self.pins.get(node).is_none_or(|(_, pinned)| are_compatible(workload, pinned)),
+        };
+        (0..node_count).map(|node| is_possible && matches(node)).collect()
     }
 
     /// Returns how many tasks fit on each node with no other service there, up to `enough`.
@@ -234,6 +243,8 @@ impl<'w> Contest<'w> {
             let fewest = fewest_places(&costs, budget, self.enough());
             level_down(&mut at_worst, if fewest < self.enough() { fewest } else { u64::MAX });
         }
+        // A job may run before the others are there.
+        let at_best = if self.workload.mode == Mode::Job { alone.clone() } else { at_best };
         Rooms { matches, alone, at_best, at_worst }
     }
 

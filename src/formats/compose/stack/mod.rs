@@ -13,18 +13,23 @@ mod stories;
 mod systems;
 mod workload;
 
-pub use self::cluster::{Cluster, is_node_list};
-pub use self::systems::{Annotations, LIBRARY, ServiceSystem, Systems, systems};
+pub use self::cluster::Cluster;
+pub use self::systems::{Annotations, EditedSystem, LIBRARY, ServiceSystem, Systems, systems};
 use self::workload::{Mode, Workload};
 use super::fault::{Advice, Claim, Fault, Level};
 use super::merging::Definitions;
+use super::profiles::DEFAULT_SELECTION;
 use super::programs::{Lifetime, seems_to_wait};
 use super::project::{Edge, Project};
-use super::rules::schema::{COMPOSE_KEYS, has_word};
+use super::rules::schema::is_compose_key;
 use super::service::RESTART_CONDITION;
 use super::setting::{Setting, Shape};
+use crate::budget::{Budget, Stop};
 use crate::spec::DockerRuntime;
 
+/// The claims on a service that follow `comes_up`, each with whether it is an error.
+pub const LATER_CLAIMS: [(&str, bool); 4] =
+    [("update_ends", true), ("serves_in_update", false), ("rollback_recovers", false), ("survives_node_loss", false)];
 /// The keys of `deploy` that only Swarm honours.
 const SWARM_KEYS: [&str; 4] = ["placement", "update_config", "rollback_config", "endpoint_mode"];
 
@@ -60,25 +65,22 @@ impl Runtime {
 
 fn has_compose_keys(service: &Setting) -> bool {
     service.get("depends_on").is_some_and(|dependencies| dependencies.shape() == Shape::Map)
-        || service
-            .entries()
-            .iter()
-            .any(|(key, _)| has_word(COMPOSE_KEYS, key) || key == "build" || key == "container_name")
+        || service.entries().iter().any(|(key, _)| is_compose_key(key) || key == "build" || key == "container_name")
 }
 
 /// Tells a stack from a Compose project, unless the user has said which it is.
-pub fn runtime(Definitions { services, top }: &Definitions, asked: Option<DockerRuntime>) -> Runtime {
+pub fn runtime(
+    Definitions { services, top, .. }: &Definitions,
+    asked: Option<DockerRuntime>,
+    has_cluster: bool,
+) -> Runtime {
     let deploys = || services.values().filter_map(|service| service.get("deploy"));
     let has_key = |key: &&str| {
         let is_empty = |value: &Setting| value.shape() == Shape::Map && value.entries().is_empty();
         deploys().any(|deploy| deploy.get(key).is_some_and(|value| !is_empty(&value)))
     };
-    // Compose does what the default mode says too, so that one counts only in a file that Swarm could run.
-    let has_mode = || {
-        let modes = Vec::from_iter(deploys().filter_map(|deploy| deploy.known_at("mode")));
-        modes.iter().any(|mode| mode.text != "replicated")
-            || (!modes.is_empty() && !services.values().any(has_compose_keys))
-    };
+    // Compose does what the default mode says too.
+    let has_mode = || deploys().filter_map(|deploy| deploy.known_at("mode")).any(|mode| mode.text != "replicated");
     let has_overlay = || {
         let networks = top.get("networks").map(|all| all.entries()).unwrap_or_default();
         networks.iter().any(|(_, network)| network.known_at("driver").is_some_and(|driver| driver.text == "overlay"))
@@ -100,6 +102,10 @@ pub fn runtime(Definitions { services, top }: &Definitions, asked: Option<Docker
         None => match swarm_key().map(|key| (key, project_key())) {
             Some((key, None)) => Runtime::Swarm(Some(key)),
             Some((key, Some(project_key))) => Runtime::Compose(Some([key, project_key])),
+            // Whoever gives a cluster means a file that a swarm could run to be a stack.
+            None if has_cluster && project_key().is_none() && !services.values().any(has_compose_keys) => {
+                Runtime::Swarm(None)
+            }
             None => Runtime::Compose(None),
         },
     }
@@ -136,9 +142,9 @@ fn endless_job(project: &Project, index: usize) -> Option<Fault> {
 }
 
 /// Applies the rules that need no model of the cluster.
-pub fn faults(project: &Project) -> Vec<Fault> {
-    let mut found = refusals::faults(project);
+pub fn faults(project: &Project, budget: &Budget) -> Result<Vec<Fault>, Stop> {
+    let mut found = refusals::faults(project, budget)?;
     found.extend((0..project.services.len()).filter_map(|service| endless_job(project, service)));
     found.extend(project.edges().filter_map(|edge| race(project, edge)));
-    found.into_iter().map(|fault| fault.under(0)).collect()
+    Ok(found.into_iter().map(|fault| fault.under(DEFAULT_SELECTION)).collect())
 }

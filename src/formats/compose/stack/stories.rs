@@ -10,19 +10,12 @@ use crate::formats::compose::service::{RESTART_CONDITION, Service};
 use crate::protocol::Finding;
 use crate::protocol::topology::listed;
 use crate::source::Span;
+use crate::spec::Story;
 
 const UPDATE_ORDER: &str = "deploy.update_config.order";
 const ROLLBACK_ORDER: &str = "deploy.rollback_config.order";
 const PARALLELISM: &str = "deploy.update_config.parallelism";
 const REPLICAS: &str = "deploy.replicas";
-
-/// What to say of a claim if it fails. The text follows the service's name.
-pub struct Draft {
-    pub claim: &'static str,
-    pub finding: Finding,
-    /// They are tried in this order.
-    pub remedies: Vec<Advice>,
-}
 
 /// One service on its cluster.
 pub struct Situation<'s> {
@@ -38,7 +31,10 @@ pub struct Situation<'s> {
 struct Filter {
     words: String,
     span: Span,
+    /// An edit that takes the filter away.
     lifting: Option<Advice>,
+    /// Whether the tasks would fit but for other services.
+    is_crowded_out: bool,
 }
 
 impl Situation<'_> {
@@ -49,19 +45,32 @@ impl Situation<'_> {
             && nodes.iter().zip(&self.rooms.alone).any(|(node, &room)| node.is_manager && room > 0)
     }
 
+    pub fn names(&self, services: impl Iterator<Item = usize>) -> String {
+        listed(services.map(|service| &self.project.services[service].name))
+    }
+
+    pub fn rivals(&self) -> String {
+        self.names(self.contest.rivals.iter().map(|&(rival, _)| rival))
+    }
+
     fn constraint_filter(&self) -> Filter {
         let constraints = &self.workload.constraints;
         let words = "scheduling constraints not satisfied".to_owned();
         let Some(position) = first_impossible(&Vec::from_iter(self.workload.conditions())) else {
-            return Filter { words, span: self.service.line_of(CONSTRAINTS), lifting: None };
+            return Filter { words, span: self.service.line_of(CONSTRAINTS), lifting: None, is_crowded_out: false };
         };
         let (constraint, value) = &constraints[position];
         if constraint.has_known_key() {
-            return Filter { words: words + ", and no node could meet them", span: value.span, lifting: None };
+            return Filter {
+                words: words + ", and no node could meet them",
+                span: value.span,
+                lifting: None,
+                is_crowded_out: false,
+            };
         }
         let as_label = Advice::replace(CONSTRAINTS, value.span, &format!("node.labels.{}", value.text.trim()));
         let lifting = (value.text == value.written).then_some(as_label);
-        Filter { words: words + ", as nodes have no such attribute", span: value.span, lifting }
+        Filter { words: words + ", as nodes have no such attribute", span: value.span, lifting, is_crowded_out: false }
     }
 
     /// Finds the filter that keeps `tasks` tasks from being placed at once, or for a global service so many on each node.
@@ -79,10 +88,9 @@ impl Situation<'_> {
             (false, true) => ("max replicas per node limit exceed", MAX_PER_NODE),
             _ => ("insufficient resources", RESERVATIONS),
         };
-        let rivals = self.contest.rivals.iter().map(|&(rival, _)| &self.project.services[rival].name);
-        let beside = if is_crowded_out { format!(", beside {}", listed(rivals)) } else { String::new() };
+        let beside = if is_crowded_out { format!(", beside {}", self.rivals()) } else { String::new() };
         let lifting = (path == MAX_PER_NODE).then(|| Advice::remove(path));
-        Filter { words: format!("{words}{beside}"), span: service.line_of(path), lifting }
+        Filter { words: format!("{words}{beside}"), span: service.line_of(path), lifting, is_crowded_out }
     }
 
     fn tasks(&self) -> u64 {
@@ -90,14 +98,13 @@ impl Situation<'_> {
     }
 
     fn comes_up(&self) -> (String, Span, Vec<Advice>) {
-        let Filter { words, span, lifting } = self.filter(self.tasks());
+        let Filter { words, span, lifting, is_crowded_out } = self.filter(self.tasks());
         let places: u64 = self.rooms.at_best.iter().sum();
         let fewer = (1..self.tasks()).contains(&places).then(|| Advice::set(REPLICAS, &places.to_string()));
-        (
-            format!("will have a task pending for ever: no suitable node ({words})"),
-            span,
-            fewer.into_iter().chain(lifting).collect(),
-        )
+        // Of services that do not fit together, the one that is deployed last loses.
+        let who = if is_crowded_out { "or another service will" } else { "will" };
+        let text = format!("{who} have a task pending for ever: no suitable node ({words})");
+        (text, span, fewer.into_iter().chain(lifting).collect())
     }
 
     /// Tells of a global service that matches no node.
@@ -146,21 +153,21 @@ impl Situation<'_> {
         } else if self.loss_ends_quorum() && workload.replicas.is_some() {
             (
                 "will not be rescheduled if a manager is lost, as the swarm then has no quorum".into(),
-                self.project.span,
+                service.span,
                 Vec::new(),
             )
         } else if !workload.restarts {
             let remedies = vec![Advice::set(RESTART_CONDITION, "on-failure")];
             ("will not be rescheduled if a node is lost".into(), service.line_of(RESTART_CONDITION), remedies)
         } else {
-            let Filter { words, span, lifting } =
+            let Filter { words, span, lifting, .. } =
                 self.filter(self.tasks() + self.rooms.alone.iter().max().unwrap_or(&0));
             (format!("may have a task pending after a node is lost ({words})"), span, Vec::from_iter(lifting))
         }
     }
 
     /// Drafts a story for each claim of the module.
-    pub fn drafts(&self) -> [Draft; 5] {
+    pub fn stories(&self) -> [Story<Advice>; 5] {
         let stories = [
             ("comes_up", self.comes_up()),
             ("update_ends", self.stuck("an update", UPDATE_ORDER)),
@@ -168,10 +175,11 @@ impl Situation<'_> {
             ("rollback_recovers", self.stuck("a rollback", ROLLBACK_ORDER)),
             ("survives_node_loss", self.survives_node_loss()),
         ];
-        stories.map(|(claim, (text, span, remedies))| Draft { claim, finding: Finding { text, span }, remedies })
+        stories.map(|(claim, (text, span, remedies))| Story { claim, finding: Finding { text, span }, remedies })
     }
 
-    /// Returns the fewest nodes of an open cluster on which the claim can hold.
+    /// Returns the fewest nodes of an open cluster on which the claim can hold. This counts places instead of searching,
+    /// and a seeded test holds it against the model.
     pub fn fewest_nodes(&self, claim: &str) -> usize {
         let Situation { workload, contest, .. } = self;
         let is_enough = |&count: &usize| {

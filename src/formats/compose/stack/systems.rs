@@ -4,35 +4,37 @@
 use super::cluster::Cluster;
 use super::crowding::Contest;
 use super::stories::Situation;
-use super::workload::{Mode, Replacement, Unreadable, Workload};
+use super::workload::{Mode, RESERVATIONS, Replacement, Unreadable, Workload};
 use crate::budget::Budget;
-use crate::formats::compose::fault::Advice;
+use crate::formats::compose::fault::{self, Advice};
 use crate::formats::compose::project::Project;
-use crate::formats::yaml::Read;
+use crate::formats::yaml::{self, Read};
 use crate::language::build::{At, Item};
 use crate::model::{Claim, Model, Role};
 use crate::protocol::Finding;
 use crate::source::{Code, Diagnostic};
+use crate::spec::Story;
 
 pub const LIBRARY: &str = "std:swarm";
 const MODULE: &str = "Service";
 const MAX_SERVICES: usize = 1_000;
 /// The module states its errors twice: for the best placement of other services, and with this suffix for any.
 const WHEN_CROWDED: &str = "_when_crowded";
-const COMES_UP: &str = "comes_up";
+const COMES_UP: &str = fault::Claim::ComesUp.name();
 
 /// The system of one service, with what is needed to report on it.
 pub struct ServiceSystem {
+    pub name: String,
     pub system: Item,
     pub annotations: Annotations,
-    pub stories: Vec<StoryDraft>,
+    pub stories: Vec<Story<EditedSystem>>,
 }
 
-/// What to say of a claim if it fails, and each piece of advice with the system of the edited service.
-pub struct StoryDraft {
-    pub claim: &'static str,
-    pub finding: Finding,
-    pub remedies: Vec<(String, Item)>,
+/// A piece of advice, and the system of the service that follows it.
+pub struct EditedSystem {
+    pub advice: String,
+    pub name: String,
+    pub system: Item,
 }
 
 /// What the module cannot say about its own claims.
@@ -40,6 +42,9 @@ pub struct StoryDraft {
 pub struct Annotations {
     is_job: bool,
     has_volumes: bool,
+    rivals: String,
+    /// What every claim takes for granted about other services.
+    assumption: Option<String>,
     /// By claim, the nodes that it needs of an open cluster.
     fewest_nodes: Vec<(&'static str, usize)>,
 }
@@ -65,14 +70,19 @@ impl Annotations {
             let nodes = needed.map(|(_, nodes)| format!("on {nodes} nodes or more"));
             let data = (self.has_volumes && claim.name == "survives_node_loss")
                 .then(|| "but for its volumes' data".to_owned());
-            let proviso = nodes.into_iter().chain(data).reduce(|first, second| format!("{first}, {second}"));
+            let proviso = nodes
+                .into_iter()
+                .chain(data)
+                .chain(self.assumption.clone())
+                .reduce(|first, second| format!("{first}, {second}"));
             model.claims.push(Claim { proviso, ..claim.clone() });
-            let crowded =
-                when_crowded(&claim.name).map(|it| (it, "it depends on where the scheduler puts the other services"));
-            let not_up =
-                when_crowded(COMES_UP).filter(|_| claim.name != COMES_UP).map(|it| (it, "the service may not come up"));
+            let crowded = when_crowded(&claim.name)
+                .map(|it| (it, format!("it depends on where the scheduler puts {}", self.rivals)));
+            let not_up = when_crowded(COMES_UP)
+                .filter(|_| claim.name != COMES_UP)
+                .map(|it| (it, "the service may not come up".to_owned()));
             for (check, note) in not_up.into_iter().chain(crowded).filter(|_| claim.role == Role::Stated) {
-                let role = Role::VacuityCheck { note: Some(note.into()), about: Some(claim.name.clone()) };
+                let role = Role::VacuityCheck { note: Some(note), about: Some(claim.name.clone()) };
                 let name = format!("{} for {}", check.name, claim.name);
                 checks.push(Claim { name, role, expect_failure: true, overrules: true, ..check.clone() });
             }
@@ -133,6 +143,8 @@ struct Stack<'s> {
     cluster: &'s Cluster,
     /// The services that could be read, by index.
     workloads: Vec<(usize, Workload)>,
+    /// Those that could not, and that may take room from others.
+    unread_rivals: Vec<usize>,
 }
 
 impl Stack<'_> {
@@ -152,27 +164,33 @@ impl Stack<'_> {
     }
 
     fn service_system(&self, index: usize, situation: &Situation) -> ServiceSystem {
-        let name = &situation.service.name;
+        let Situation { service, workload, contest, .. } = situation;
+        let takes_room = !workload.host_ports.is_empty() || workload.nano_cpus > 0 || workload.memory > 0;
+        let apart =
+            Vec::from_iter(self.unread_rivals.iter().filter(|_| takes_room).chain(&contest.taken_to_be_apart).copied());
         let mut annotations = Annotations {
-            is_job: situation.workload.mode == Mode::Job,
-            has_volumes: situation.service.has("volumes"),
-            ..Annotations::default()
+            is_job: workload.mode == Mode::Job,
+            has_volumes: service.has("volumes"),
+            rivals: situation.rivals(),
+            assumption: (!apart.is_empty())
+                .then(|| format!("on other nodes than {}", situation.names(apart.into_iter()))),
+            fewest_nodes: Vec::new(),
         };
-        let mut stories = Vec::new();
-        for draft in situation.drafts().into_iter().filter(|draft| annotations.reports(draft.claim)) {
-            // No service can have such a name.
-            let remedy = |(number, advice): (usize, Advice)| {
-                let edited = self.edited_system(index, &advice, &format!("{name}: {} {number}", draft.claim))?;
-                Some((advice.words.to_string(), edited))
-            };
-            let remedies = draft.remedies.into_iter().enumerate().filter_map(remedy).collect();
-            stories.push(StoryDraft { claim: draft.claim, finding: draft.finding, remedies });
-        }
+        let mut count = 0;
+        let mut edited = |advice: Advice| {
+            // No service of a stack can have such a name.
+            count += 1;
+            let name = format!("{}, edit {count}", service.name);
+            let system = self.edited_system(index, &advice, &name)?;
+            Some(EditedSystem { advice: advice.words.to_string(), name, system })
+        };
+        let stories = situation.stories().into_iter().filter(|story| annotations.reports(story.claim));
+        let stories = Vec::from_iter(stories.map(|story| story.with_remedies(&mut edited)));
         if matches!(self.cluster, Cluster::Open) {
             annotations.fewest_nodes =
                 stories.iter().map(|story| (story.claim, situation.fewest_nodes(story.claim))).collect();
         }
-        ServiceSystem { system: system(name, situation), annotations, stories }
+        ServiceSystem { name: service.name.clone(), system: system(&service.name, situation), annotations, stories }
     }
 }
 
@@ -196,12 +214,25 @@ pub fn systems(project: &Project, cluster: &Cluster, budget: &Budget) -> Read<Sy
         return Err(Diagnostic::at(Code::Limit, project.span, format!("a stack has at most {MAX_SERVICES} services")));
     }
     let mut systems = Systems::default();
-    let mut stack = Stack { project, cluster, workloads: Vec::new() };
+    let mut refuse_tag = |node: &yaml::Node| match node.tag.as_deref() {
+        Some(tag @ ("reset" | "override")) => {
+            Err(Diagnostic::new(Code::Unsupported, format!("`docker stack deploy` does not honour `!{tag}`")))
+        }
+        _ => Ok(()),
+    };
+    if let Err(error) =
+        project.source.definitions.documents.iter().try_for_each(|it| it.walk(&mut Default::default(), &mut refuse_tag))
+    {
+        systems.doubts.push(error.message);
+        return Ok(systems);
+    }
+    let mut stack = Stack { project, cluster, workloads: Vec::new(), unread_rivals: Vec::new() };
     for (index, service) in project.services.iter().enumerate() {
         match Workload::read(service) {
             Ok(workload) => stack.workloads.push((index, workload)),
             Err(Unreadable::Doubtful(why) | Unreadable::Refused(_, why)) => {
-                systems.doubts.push(format!("in `{}`, {why}", service.name))
+                systems.doubts.push(format!("in `{}`, {why}", service.name));
+                stack.unread_rivals.extend((service.has("ports") || service.has(RESERVATIONS)).then_some(index));
             }
         }
     }

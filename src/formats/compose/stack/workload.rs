@@ -5,6 +5,8 @@ use crate::formats::compose::environment::Value;
 use crate::formats::compose::ports::Port;
 use crate::formats::compose::quantities::{bytes, nano_cpus};
 use crate::formats::compose::service::{Health, RESTART_CONDITION, Restart, Service};
+use crate::formats::compose::setting::Setting;
+use crate::protocol::topology::listed;
 use crate::source::Span;
 
 pub const CONSTRAINTS: &str = "deploy.placement.constraints";
@@ -62,14 +64,15 @@ type Parsed<T> = Result<T, Unreadable>;
 /// Parses the setting at `path`, if there is one. `wanted` says what it has to be.
 fn parsed<T>(service: &Service, path: &str, wanted: &str, parse: impl Fn(&str) -> Option<T>) -> Parsed<Option<T>> {
     let Some(setting) = service.settings.at(path) else { return Ok(None) };
-    let value = setting.known().ok_or_else(|| needs_variable(path))?;
+    let value = setting.known().ok_or_else(|| needs_variable(&setting))?;
     parse(&value.text).map(Some).ok_or_else(|| Unreadable::Refused(setting.span, format!("`{path}` must be {wanted}")))
 }
 
-fn needs_variable(path: &str) -> Unreadable {
-    Unreadable::Doubtful(format!(
-        "`{path}` needs a variable that is not set, and `docker stack deploy` reads no `.env`"
-    ))
+fn needs_variable(setting: &Setting) -> Unreadable {
+    let mut unset = Vec::new();
+    _ = setting.find_unset(&mut Default::default(), &mut unset);
+    let names = listed(unset.iter().map(|variable| &variable.name));
+    Unreadable::Doubtful(format!("a setting needs the unset {names}, and `docker stack deploy` reads no `.env`"))
 }
 
 fn count(service: &Service, path: &str) -> Parsed<Option<u64>> {
@@ -120,11 +123,21 @@ pub fn restarts(service: &Service) -> bool {
 fn constraints(service: &Service) -> Parsed<Vec<(Constraint, Value)>> {
     let mut constraints = Vec::new();
     for item in service.settings.items_at(CONSTRAINTS) {
-        let value = item.known().ok_or_else(|| needs_variable(CONSTRAINTS))?;
+        let value = item.known().ok_or_else(|| needs_variable(&item))?;
         constraints
             .push((Constraint::parse(&value.text).map_err(|why| Unreadable::Refused(item.span, why.into()))?, value));
     }
     Ok(constraints)
+}
+
+/// Lists a service's ports. In a stack, a later file's port replaces an earlier file's of the same number.
+pub fn ports(service: &Service) -> impl Iterator<Item = &Port> {
+    let is_replaced = |position: usize, port: &Port| {
+        service.ports[position..]
+            .iter()
+            .any(|later| later.span.file != port.span.file && later.shares_number_with(port))
+    };
+    service.ports.iter().enumerate().filter(move |&(position, port)| !is_replaced(position, port)).map(|(_, port)| port)
 }
 
 fn host_ports(service: &Service) -> Parsed<Vec<Port>> {
@@ -132,10 +145,10 @@ fn host_ports(service: &Service) -> Parsed<Vec<Port>> {
         let is_unknown = |key: &str| item.get(key).is_some_and(|part| part.known().is_none());
         let is_host_mode = item.known_at("mode").is_some_and(|mode| mode.text == "host");
         if is_unknown("mode") || (is_host_mode && ["published", "target"].into_iter().any(is_unknown)) {
-            return Err(needs_variable("ports"));
+            return Err(needs_variable(&item));
         }
     }
-    Ok(service.ports.iter().filter(|port| port.is_host_mode && port.published.is_some()).cloned().collect())
+    Ok(ports(service).filter(|port| port.is_host_mode && port.published.is_some()).cloned().collect())
 }
 
 impl Workload {

@@ -15,7 +15,7 @@ fn cures(
     settings: &Settings,
     options: &Options,
 ) -> bool {
-    let has_failed = |name: &str| checked.results.iter().any(|it| it.claim == name && it.verdict != Verdict::Holds);
+    let has_failed = |name: &str| checked.results.iter().any(|it| it.claim == name && it.verdict == Verdict::Fails);
     let errors = remedy
         .edited
         .outline
