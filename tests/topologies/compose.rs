@@ -86,6 +86,8 @@ fn no_variables_value_is_ever_shown() {
     assert!(errors.contains("a file of variables") && !errors.contains("hunter2"), "{errors}");
     let errors = read_with(&[("compose.yaml", "services: {a: {}}"), (".env", "A='hunter2")], &settings).unwrap_err();
     assert!(errors.contains(".env:1") && !errors.contains("hunter2"), "{errors}");
+    let errors = read_with(&[("compose.yaml", "services: {a: {}}"), (".env", "A hunter2=1")], &settings).unwrap_err();
+    assert!(errors.contains("may not have a space") && !errors.contains("hunter2"), "{errors}");
 }
 
 #[test]

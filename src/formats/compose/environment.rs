@@ -171,7 +171,11 @@ impl Environment {
             };
             let mut length = line.len();
             if let Some(sign) = line.find(['=', ':']).filter(|_| !line.starts_with('#')) {
-                let name = line[..sign].split_whitespace().next_back().unwrap_or_default();
+                let name = match Vec::from_iter(line[..sign].split_whitespace())[..] {
+                    [] => "",
+                    [name] | ["export", name] => name,
+                    _ => return Err(error("the name of a variable may not have a space")),
+                };
                 let after = rest[sign + 1..].trim_start_matches([' ', '\t']);
                 let (raw, quote) = match after.chars().next() {
                     Some(quote @ ('"' | '\'')) => {

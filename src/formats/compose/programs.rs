@@ -10,7 +10,9 @@ const FINITE_PROGRAMS: [&str; 20] = [
 ];
 const SHELLS: [&str; 3] = ["sh", "bash", "ash"];
 /// Words in the name or the command of a service that runs once.
-const JOB_WORDS: [&str; 16] = [
+const JOB_WORDS: [&str; 18] = [
+    "build",
+    "builder",
     "init",
     "initializer",
     "migrate",
