@@ -23,11 +23,14 @@ fn outlines_name_the_claims_that_lowering_gives() {
     let smv = r#"MODULE cell VAR x: boolean; SPEC x INVARSPEC NAME set := x INVARSPEC NAME "set" := x
         MODULE main VAR a: cell; "b 1": cell; LTLSPEC G a.x"#;
     std::fs::write(folder.path().join("m.smv"), smv).unwrap();
-    std::fs::write(folder.path().join("compose.yaml"), "services: {a: {restart: always}}").unwrap();
+    let compose = "services: {a: {image: a, restart: always}}";
+    std::fs::write(folder.path().join("compose.yaml"), compose).unwrap();
     let root = PathBuf::from(env!("CARGO_MANIFEST_DIR"));
     let paths = [root.join("specs"), root.join("tests/specs"), root.join("examples/health.orch"), folder.path().into()];
     let mut settings = Settings::default();
     settings.wants_claim_names = true;
+    // Compose's warnings are all outlined, but one that holds is listed only if it is named.
+    settings.named_claims = ["wait_succeeds", "stays_connected", "can_connect", "whole_project"].map(Into::into).into();
     let mut sources = Sources::default();
     let read = Batch::new(&paths, &[], &Exclusions::default(), std::io::empty()).read(&settings, &mut sources);
     assert!(read.is_whole());
