@@ -76,8 +76,8 @@ impl Opinions {
             Engine::Random(runs) => vec![random::decide(model, claims, runs, budget)?],
         };
         if options.both_engines {
-            match auto::second_opinion(model, claims, budget, &findings[0]) {
-                Ok(second) => findings.push(second),
+            match auto::second_opinions(model, claims, budget, &findings[0]) {
+                Ok(second) => findings.extend(second),
                 Err(bad) if findings[0].answers.iter().all(Result::is_err) => return Err(bad),
                 Err(_) => dispute = Some("only one engine can start the system".into()),
             }

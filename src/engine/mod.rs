@@ -4,6 +4,7 @@
 //! shown.
 
 pub mod auto;
+mod board;
 mod ctl;
 pub mod explicit;
 mod ltl;
@@ -20,6 +21,9 @@ use crate::model::{Answer, ExprId};
 
 /// The reason that a claim is left undecided when the model can reach a fault.
 const AFTER_FAULT: Stop = Stop::Beyond("the search ended at a fault");
+
+/// The reason that the symbolic engine has no answer for a claim that a local search decided first.
+const DECIDED_LOCALLY: Stop = Stop::Beyond("a local search decided it");
 
 /// The technique that produced some [`Findings`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,9 +70,11 @@ impl Findings {
         Findings { effort: Effort::default(), method, states: None, answers: vec![Err(stop.clone()); claims] }
     }
 
-    /// Returns whether every claim is decided or undecidable, so that no other engine could add anything.
-    fn is_complete(&self) -> bool {
-        self.answers.iter().all(|answer| matches!(answer, Ok(_) | Err(Stop::Undecidable(_))))
+    /// Returns whether one of the engines found each claim decided or undecidable, so that no other could add anything.
+    fn are_complete(all: &[Findings]) -> bool {
+        // The answers end early where a premise fails, and the claims after it then need none.
+        let claims = all.iter().map(|findings| findings.answers.len()).min().unwrap_or(0);
+        (0..claims).all(|claim| all.iter().any(|it| matches!(it.answers[claim], Ok(_) | Err(Stop::Undecidable(_)))))
     }
 }
 

@@ -32,8 +32,8 @@ pub trait Space {
     fn everything(&self) -> Self::Set;
     /// Returns the set of initial states.
     fn initial(&self) -> Self::Set;
-    /// Returns the states in which `condition` is true.
-    fn satisfying(&mut self, condition: ExprId) -> Result<Self::Set, Stop>;
+    /// Returns the states of `among` in which `condition` is true.
+    fn satisfying(&mut self, condition: ExprId, among: &Self::Set) -> Result<Self::Set, Stop>;
     /// Returns the set that holds only `state`, which has to be reachable.
     fn singleton(&mut self, state: &State) -> Result<Self::Set, Stop>;
 
@@ -44,8 +44,17 @@ pub trait Space {
     /// Returns a member of a non-empty set, and always the same one.
     fn member(&self, set: &Self::Set) -> State;
 
-    /// Returns the states that have a move into `set`.
-    fn pre_image(&mut self, set: &Self::Set) -> Result<Self::Set, Stop>;
+    /// Returns the states of `among` that have a move into `set`.
+    fn pre_image(&mut self, set: &Self::Set, among: &Self::Set) -> Result<Self::Set, Stop>;
+    /// Returns a set that holds every successor of the states of `set`. It may hold more, where that is cheaper.
+    fn around_successors(&mut self, _set: &Self::Set) -> Result<Self::Set, Stop> {
+        Ok(self.everything())
+    }
+    /// Returns some of the states of `among` that have a move to themselves. An engine that finds all cycles just as
+    /// fast returns none.
+    fn looping(&mut self, among: &Self::Set) -> Result<Self::Set, Stop> {
+        self.minus(among, among)
+    }
     /// Computes `E[through U goal]` over the steps in `using`: `goal`, and the states that can reach it without leaving
     /// `through`.
     fn backward_reach(&mut self, through: &Self::Set, goal: &Self::Set, using: &StepSet) -> Result<Self::Set, Stop>;
@@ -81,5 +90,24 @@ pub trait Space {
     /// Returns the complement of `set` among the reachable states.
     fn not(&mut self, set: &Self::Set) -> Result<Self::Set, Stop> {
         self.minus(&self.everything(), set)
+    }
+
+    /// Returns whether the two sets have a state in common.
+    fn meets(&mut self, a: &Self::Set, b: &Self::Set) -> Result<bool, Stop> {
+        self.and(a, b).map(|both| !self.is_empty(&both))
+    }
+
+    /// Returns whether every state of `part` is in `whole`.
+    fn is_subset(&mut self, part: &Self::Set, whole: &Self::Set) -> Result<bool, Stop> {
+        self.minus(part, whole).map(|rest| self.is_empty(&rest))
+    }
+
+    /// Returns whether the set has exactly one state.
+    fn is_single(&mut self, set: &Self::Set) -> Result<bool, Stop> {
+        if self.is_empty(set) {
+            return Ok(false);
+        }
+        let member = self.singleton(&self.member(set))?;
+        self.is_subset(set, &member)
     }
 }

@@ -13,7 +13,7 @@ pub fn fair_states<S: Space>(space: &mut S, model: &Model, fairness: &[Constrain
     }
     // With no constraint and no dead end, every state starts an infinite path, and no cycle has to be found.
     if fairness.is_empty()
-        && space.pre_image(&everything).and_then(|moving| space.not(&moving)).map(|stuck| space.is_empty(&stuck))?
+        && space.pre_image(&everything, &everything).and_then(|moving| space.is_subset(&everything, &moving))?
     {
         return Ok(everything);
     }
@@ -29,11 +29,13 @@ pub struct Temporal<'a, Set> {
     fair: Option<(&'a [Constraint], Set)>,
     /// The automata of each LTL claim, keyed by the claim's address.
     automata: hashbrown::HashMap<usize, ltl::Automata>,
+    /// The labels of each CTL claim that was paused, keyed likewise.
+    labels: hashbrown::HashMap<usize, ctl::Labels<Set>>,
 }
 
 impl<'a, Set: Clone> Temporal<'a, Set> {
     pub fn new(model: &'a Model) -> Self {
-        Temporal { model, fair: None, automata: Default::default() }
+        Temporal { model, fair: None, automata: Default::default(), labels: Default::default() }
     }
 
     /// Returns [`fair_states`], from the cache if these are the same constraints as last time.
@@ -53,7 +55,7 @@ impl<'a, Set: Clone> Temporal<'a, Set> {
                 holds_everywhere(space, &fair)
             }
             Goal::Recoverable { target, using } => {
-                let target = space.satisfying(*target)?;
+                let target = space.satisfying(*target, &everything)?;
                 let recovering = space.backward_reach(&everything, &target, using)?;
                 holds_everywhere(space, &recovering)
             }
@@ -85,7 +87,13 @@ impl<'a, Set: Clone> Temporal<'a, Set> {
                     self.fair(space, &claim.fairness)?
                 };
                 require_fair_start(space, &visible)?;
-                ctl::decide(space, self.model, &claim.fairness, visible, formula)
+                let key = std::ptr::from_ref(claim).addr();
+                let mut labels = self.labels.remove(&key).unwrap_or_default();
+                let answer = ctl::decide(space, self.model, &claim.fairness, visible, formula, &mut labels);
+                if matches!(answer, Err(Stop::Paused)) {
+                    self.labels.insert(key, labels);
+                }
+                answer
             }
             Goal::Ltl(formula) => {
                 let fair = self.fair(space, &claim.fairness)?;

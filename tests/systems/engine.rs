@@ -142,3 +142,29 @@ fn a_large_product_is_left_to_the_other_engine() {
     let large = result(&checked, "large");
     assert_eq!((large.verdict, large.engine), (Verdict::Holds, "symbolic"));
 }
+
+#[test]
+fn a_local_search_takes_no_witness_from_a_state_with_a_fault() {
+    let text = |target: &str| {
+        format!(
+            "system S {{ var i: 0..2 = 0  var a[0..1]: bool = false  action up when i < 2 {{ i := i + 1 }}
+             reachable far: {target} }}"
+        )
+    };
+    let is_decided = |target: &str| {
+        let model = &crate::spec(&text(target)).models[0];
+        let claims = Vec::from_iter(model.claims.iter().filter(|claim| claim.name == "far"));
+        downbeat::engine::explicit::local::decide(model, &claims, &Default::default(), 64, 100_000).answers[0].is_ok()
+    };
+    assert!(is_decided("i == 1 and not a[i]"));
+    assert!(!is_decided("i == 2 and not a[i]"));
+}
+
+#[test]
+fn a_table_is_not_grown_if_the_time_limit_would_come_first() {
+    use downbeat::budget::{Budget, Stop};
+    let hour = Budget::new(Some(std::time::Duration::from_secs(3600)), None);
+    assert_eq!(hour.reserve_table(1 << 30), Ok(()));
+    assert_eq!(hour.reserve_table(1 << 50), Err(Stop::Time));
+    assert_eq!(Budget::default().reserve_table(1 << 50), Ok(()));
+}

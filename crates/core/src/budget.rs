@@ -5,6 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
+/// How fast a slow machine fills memory that it has not touched before.
+const FILLED_BYTES_PER_SECOND: f64 = 400e6;
+/// Work may go on for this long after the time limit, and leave time to report.
+const HARMLESS_OVERRUN: Duration = Duration::from_millis(100);
 /// Asking the system for the process's size is too slow to do at every poll.
 const MEMORY_POLL_MILLIS: u64 = 4;
 const ANNOUNCE_MILLIS: u64 = 200;
@@ -166,6 +170,18 @@ impl Budget {
         let is_unmappable = bytes >= LARGE_ALLOCATION_BYTES
             && self.address_space.is_some_and(|limit| mapped.saturating_add(bytes) > limit);
         if is_unmappable || resident.saturating_add(bytes) > self.memory() { Err(Stop::Memory) } else { Ok(()) }
+    }
+
+    /// Does the same as [`Self::reserve`] for a table that is filled in one go, and also fails if that takes too long.
+    pub fn reserve_table(&self, bytes: usize) -> Result<(), Stop> {
+        self.reserve(bytes).and_then(|()| if self.has_time_to_fill(bytes) { Ok(()) } else { Err(Stop::Time) })
+    }
+
+    /// Returns whether this many bytes of fresh memory can be filled before the time limit, or just after it. Nothing
+    /// is polled while a table is rebuilt, and a run that overstays its limit is cut off with its verdicts.
+    pub fn has_time_to_fill(&self, bytes: usize) -> bool {
+        let overrun = Duration::from_secs_f64(bytes as f64 / FILLED_BYTES_PER_SECOND).saturating_sub(HARMLESS_OVERRUN);
+        overrun.is_zero() || self.time.is_none_or(|time| self.started.elapsed() + overrun < time)
     }
 
     /// Polls during work on a trace, at position `step`, where each step stores `bytes_per_step`. It checks only every

@@ -168,7 +168,15 @@ impl<'a> Lanes<'a> {
                 (Node::Var(var, _), Node::Const(value)) => self.var_is(*var, *value),
                 _ => self.compare(a, b, |a, b| a == b),
             },
-            Node::Le(a, b) => self.compare(a, b, |a, b| a <= b),
+            Node::Le(a, b) => match (self.exprs.node(a), self.exprs.node(b)) {
+                (&Node::Var(var, domain), &Node::Const(most)) if (domain.low..=domain.high).contains(&most) => {
+                    self.var_compared(var, most)[0]
+                }
+                (&Node::Const(least), &Node::Var(var, domain)) if (domain.low..=domain.high).contains(&least) => {
+                    self.var_compared(var, least)[1]
+                }
+                _ => self.compare(a, b, |a, b| a <= b),
+            },
             Node::If(condition, then, otherwise) => {
                 let condition = self.mask(condition);
                 (condition & self.mask(then)) | (!condition & self.mask(otherwise))
@@ -180,17 +188,47 @@ impl<'a> Lanes<'a> {
     /// Returns the lanes in which the variable equals `value`, which has to be in its domain.
     fn var_is(&mut self, var: VarId, value: i64) -> Mask {
         let field = self.packing.fields[var];
-        let (planes, time) = &mut self.planes[field.word];
-        if std::mem::replace(time, self.clocks[STATE as usize]) != self.clocks[STATE as usize] {
-            for (plane, state) in planes.iter_mut().zip(self.states.chunks_exact(self.packing.width)) {
-                *plane = state[field.word];
-            }
-            transpose(planes);
+        if self.len == 1 {
+            return Mask::from(field.decode(self.states[field.word]) == value);
         }
         // Intersect the field's planes, each complemented where the value has a zero bit.
         let pattern = field.encode(value);
+        let planes = self.planes_of(field.word);
         (field.shift..field.shift + field.bits)
             .fold(Mask::MAX, |mask, bit| mask & (planes[bit as usize] ^ (pattern >> bit & 1).wrapping_sub(1)))
+    }
+
+    /// Returns the lanes in which the variable is at most `value`, and those in which it is at least that. The value
+    /// has to be in its domain.
+    fn var_compared(&mut self, var: VarId, value: i64) -> [Mask; 2] {
+        let field = self.packing.fields[var];
+        if self.len == 1 {
+            let own = field.decode(self.states[field.word]);
+            return [own <= value, own >= value].map(Mask::from);
+        }
+        // Going up from the lowest bit, the last one that differs decides.
+        let pattern = field.encode(value);
+        let planes = self.planes_of(field.word);
+        (field.shift..field.shift + field.bits).fold([Mask::MAX; 2], |[at_most, at_least], bit| {
+            let ones = planes[bit as usize];
+            if pattern >> bit & 1 == 1 {
+                [at_most | !ones, at_least & ones]
+            } else {
+                [at_most & !ones, at_least | ones]
+            }
+        })
+    }
+
+    /// Brings the bit planes of one word of the states up to date, and returns them.
+    fn planes_of(&mut self, word: usize) -> &[Mask; 64] {
+        let (planes, time) = &mut self.planes[word];
+        if std::mem::replace(time, self.clocks[STATE as usize]) != self.clocks[STATE as usize] {
+            for (plane, state) in planes.iter_mut().zip(self.states.chunks_exact(self.packing.width)) {
+                *plane = state[word];
+            }
+            transpose(planes);
+        }
+        planes
     }
 
     fn compare(&mut self, a: ExprId, b: ExprId, test: impl Fn(i64, i64) -> bool) -> Mask {

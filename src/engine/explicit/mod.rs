@@ -8,6 +8,7 @@ mod expand;
 mod graph;
 mod lanes;
 mod lasso;
+pub mod local;
 mod monitors;
 mod packing;
 mod product;
@@ -68,7 +69,12 @@ pub struct Run<'a> {
     next_try: u64,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    /// Returns local searches for the same claims, which have not started yet.
+    pub(super) fn local<'b>(&self, board: &'b super::board::Board) -> local::LocalRun<'a, 'b> {
+        local::LocalRun::new(self.pool, self.claims, board)
+    }
+
     /// Continues until the run ends, or its total work reaches `allowance`.
     pub fn advance(&mut self, allowance: u64) {
         if self.ended() != Err(Stop::Paused) || allowance < self.next_try {

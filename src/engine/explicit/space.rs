@@ -64,6 +64,20 @@ impl<'s, 'a> StateSpace<'s, 'a> {
         self.search.table.find(&self.search.pool.compiled.packing.pack(state)).expect("a state of this space")
     }
 
+    /// Returns the states in which `condition` is true.
+    fn where_true(&self, condition: ExprId) -> Result<FixedBitSet, Stop> {
+        let mut set = self.set_of([]);
+        let mut first = 0;
+        self.for_all_states(
+            |lanes| lanes.mask(condition),
+            |mask| {
+                lanes_of(mask).for_each(|lane| set.insert(first + lane));
+                first += LANES;
+            },
+        )?;
+        Ok(set)
+    }
+
     /// Runs `evaluate` on every batch of states in parallel, and passes the results to `take` in order.
     fn for_all_states<T: Send>(
         &self,
@@ -122,17 +136,17 @@ impl<'s, 'a> StateSpace<'s, 'a> {
                 Constraint::Weak(step) => constraints.weak.insert(*step),
                 Constraint::Strong(step) => constraints.strong.insert(*step),
                 Constraint::Often(condition) => {
-                    constraints.recurring.push(Recurring::State(self.satisfying(*condition)?))
+                    constraints.recurring.push(Recurring::State(self.where_true(*condition)?))
                 }
                 &Constraint::Response([trigger, response]) => constraints
                     .responses
-                    .push((self.satisfying(trigger)?, Recurring::State(self.satisfying(response)?))),
+                    .push((self.where_true(trigger)?, Recurring::State(self.where_true(response)?))),
                 Constraint::TakenIf(steps, trigger) => {
-                    constraints.responses.push((self.satisfying(*trigger)?, Recurring::Step(steps.clone())))
+                    constraints.responses.push((self.where_true(*trigger)?, Recurring::Step(steps.clone())))
                 }
                 Constraint::Taken(steps) => constraints.recurring.push(Recurring::Step(steps.clone())),
                 Constraint::TakenOr(steps, excuse) => {
-                    constraints.recurring.push(Recurring::StepOrState(steps.clone(), self.satisfying(*excuse)?))
+                    constraints.recurring.push(Recurring::StepOrState(steps.clone(), self.where_true(*excuse)?))
                 }
                 Constraint::Changes(values) => constraints.recurring.push(Recurring::Change(self.classes(values)?)),
             }
@@ -209,16 +223,9 @@ impl Space for StateSpace<'_, '_> {
         self.set_of(0..self.search.initial)
     }
 
-    fn satisfying(&mut self, condition: ExprId) -> Result<FixedBitSet, Stop> {
-        let mut set = self.set_of([]);
-        let mut first = 0;
-        self.for_all_states(
-            |lanes| lanes.mask(condition),
-            |mask| {
-                lanes_of(mask).for_each(|lane| set.insert(first + lane));
-                first += LANES;
-            },
-        )?;
+    fn satisfying(&mut self, condition: ExprId, among: &FixedBitSet) -> Result<FixedBitSet, Stop> {
+        let mut set = self.where_true(condition)?;
+        set.intersect_with(among);
         Ok(set)
     }
 
@@ -249,12 +256,14 @@ impl Space for StateSpace<'_, '_> {
         self.search.pool.compiled.packing.unpack(self.search.table.state(first as StateId))
     }
 
-    fn pre_image(&mut self, set: &FixedBitSet) -> Result<FixedBitSet, Stop> {
+    fn pre_image(&mut self, set: &FixedBitSet, among: &FixedBitSet) -> Result<FixedBitSet, Stop> {
         let graph = self.forward()?;
         let mut found = self.set_of([]);
         for piece in split_range(0..graph.states(), POLL_EVERY) {
             self.budget.poll()?;
-            found.extend(piece.filter(|&state| graph.moves(state as StateId).any(|(_, to)| set[to as usize])));
+            found.extend(
+                piece.filter(|&state| among[state] && graph.moves(state as StateId).any(|(_, to)| set[to as usize])),
+            );
         }
         Ok(found)
     }

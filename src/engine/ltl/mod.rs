@@ -32,7 +32,7 @@ pub fn decide<S: Space>(
     let mut too_large = None;
     let mut states_of = |space: &mut S, literal: Literal| -> Result<S::Set, Stop> {
         if !literal_sets.contains_key(&literal) {
-            let set = space.satisfying(literal.condition)?;
+            let set = space.satisfying(literal.condition, &space.everything())?;
             literal_sets.insert(literal, if literal.truth { set } else { space.not(&set)? });
         }
         Ok(literal_sets[&literal].clone())

@@ -14,6 +14,8 @@ pub struct Progress<'a> {
     pub work: u64,
     /// The number of reachable states, once it is known.
     pub states: Option<&'a BigUint>,
+    /// The position of the claim whose verdict is being sought, if there is one.
+    pub claim: Option<usize>,
 }
 
 /// A callback that gets the progress every few thousand operations, and can stop the run by returning an error.
@@ -29,6 +31,8 @@ pub struct Meter<'a> {
     allowed: Cell<u64>,
     /// The number of reachable states, once it is known.
     pub states: OnceCell<BigUint>,
+    /// The position of the claim whose verdict is being sought, if there is one.
+    pub claim: Cell<Option<usize>>,
     /// The current activity, for progress messages.
     activity: RefCell<String>,
 }
@@ -42,6 +46,7 @@ impl<'a> Meter<'a> {
             work: Cell::new(0),
             allowed: Cell::new(u64::MAX),
             states: OnceCell::new(),
+            claim: Cell::new(None),
             activity: RefCell::default(),
         }
     }
@@ -62,7 +67,7 @@ impl<'a> Meter<'a> {
         self.work.set(self.work() + work);
         self.budget.poll()?;
         self.budget.announce(|| format!("{}, {nodes} diagram nodes", self.activity.borrow()));
-        (self.on_progress)(Progress { work: self.work(), states: self.states.get() })?;
+        (self.on_progress)(Progress { work: self.work(), states: self.states.get(), claim: self.claim.get() })?;
         if self.work() > self.allowed.get() { Err(Stop::Paused) } else { Ok(()) }
     }
 

@@ -18,18 +18,19 @@ mod safety;
 mod space;
 mod system;
 mod tuning;
+mod turns;
 mod words;
 
-use self::meter::Meter;
+pub(super) use self::meter::Meter;
 pub use self::meter::{Progress, ProgressCallback};
 use self::rules::Rules;
 use self::system::System;
 pub use self::tuning::Tuning;
-use super::temporal::Temporal;
+use super::board::Board;
 use super::{BadStart, Findings, Method};
 use crate::budget::{Budget, Stop};
 use crate::certificate::{Edge, Node};
-use crate::model::{Answer, Claim, Goal, Model, Role, VarId};
+use crate::model::{Claim, Model, VarId};
 
 /// Decides the claims by symbolic model checking.
 pub fn decide(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findings, BadStart> {
@@ -44,8 +45,17 @@ pub fn decide_with(
     tuning: Tuning,
     on_progress: ProgressCallback,
 ) -> Result<Findings, BadStart> {
-    let meter = Meter::new(budget, tuning, on_progress);
-    let decided = with_system(model, &meter, |system| answer(system, claims));
+    decide_open(model, claims, &Board::new(claims.len()), &Meter::new(budget, tuning, on_progress))
+}
+
+/// Decides the claims that no other engine has recorded on the board, and records its own answers there.
+pub(super) fn decide_open(
+    model: &Model,
+    claims: &[&Claim],
+    board: &Board,
+    meter: &Meter,
+) -> Result<Findings, BadStart> {
+    let decided = with_system(model, meter, |system| turns::answer(system, claims, board));
     let findings = decided.unwrap_or_else(|stop| Ok(Findings::stopped(Method::Symbolic, claims.len(), &stop)))?;
     Ok(Findings { effort: super::Effort { work: meter.work(), depth: None }, ..findings })
 }
@@ -83,45 +93,4 @@ fn with_system<T>(
         Ok(mut system) => work(&mut system).map(Ok),
         Err(bad) => Ok(Err(bad)),
     })
-}
-
-/// Answers the claims on an explored system.
-fn answer(system: &mut System, claims: &[&Claim]) -> Result<Findings, Stop> {
-    let meter = system.meter();
-    let model = system.model;
-    let has_fault = system.has_fault()?;
-    if !has_fault {
-        let states = system.count()?;
-        meter.states.get_or_init(|| states);
-    }
-    let mut answers: Vec<Result<Answer, Stop>> = vec![Err(super::AFTER_FAULT); claims.len()];
-    // Premises go first and safety claims next, so that a limit costs the hard claims and not the easy ones.
-    let mut claim_order: Vec<usize> = (0..claims.len()).collect();
-    claim_order.sort_by_key(|&index| (claims[index].role != Role::Premise, claims[index].goal.is_about_paths()));
-    let mut temporal = Temporal::new(model);
-    for index in claim_order {
-        let claim = claims[index];
-        if has_fault && !matches!(claim.goal, Goal::NoFault) {
-            continue;
-        }
-        meter.now_doing(format!(
-            "{}: checking {}",
-            model.name,
-            if claim.name.is_empty() { "notes" } else { &claim.name }
-        ));
-        answers[index] = match system.decide_safety(claim).transpose() {
-            Some(answer) => answer,
-            None => temporal.decide(system, claim),
-        };
-        system.encoder.clear_cache();
-        match &answers[index] {
-            Ok(answer) if claim.role == Role::Premise && !answer.holds => {
-                answers.truncate(index + 1);
-                break;
-            }
-            Err(Stop::Memory) => system.forest().release_memory(),
-            _ => {}
-        }
-    }
-    Ok(Findings { effort: Default::default(), method: Method::Symbolic, states: meter.states.get().cloned(), answers })
 }

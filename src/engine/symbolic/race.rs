@@ -17,7 +17,7 @@ use crate::model::Model;
 const TRIAL_GROWTH: u64 = 3;
 /// The leading order gets this many times the work of the first rival.
 const LEADERS_SHARE: u64 = 4;
-/// It gets this many times the work of a challenger that does not lead, and of the comparison with it.
+/// It gets this many times the work of the comparison with the challenger, and of the challenger's first round.
 const CHALLENGERS_SHARE: u64 = 12;
 /// The challenger leads if it needs at most this many percent of the favourite's nodes.
 const LEADING_PERCENT: usize = 70;
@@ -29,15 +29,16 @@ pub fn explore<'a>(
     meter: &'a Meter<'a>,
 ) -> Result<Result<System<'a>, BadStart>, Stop> {
     meter.now_doing(format!("{}: finding the reachable states", model.name));
-    let orders = order::candidates(model, rules, meter.budget)?;
+    let mut orders = order::candidates(model, rules, meter.budget)?;
     let mut runners = vec![System::new(model, rules, &orders[0], meter)];
     let mut allowance = meter.tuning.first_trial;
+    let mut challengers_share = CHALLENGERS_SHARE;
     loop {
         let challenger_leads = match &mut runners[..] {
             [favourite, challenger] => is_smaller(challenger, favourite, allowance / CHALLENGERS_SHARE)?,
             _ => false,
         };
-        let shares = if challenger_leads { [(1, 1), (0, LEADERS_SHARE)] } else { [(0, 1), (1, CHALLENGERS_SHARE)] };
+        let shares = if challenger_leads { [(1, 1), (0, LEADERS_SHARE)] } else { [(0, 1), (1, challengers_share)] };
         for (runner, share) in shares.into_iter().take(runners.len()) {
             if let Some(explored) = meter.within(allowance / share, || runners[runner].explore())? {
                 return Ok(explored.map(|()| runners.swap_remove(runner)));
@@ -51,7 +52,11 @@ pub fn explore<'a>(
         }
         // Its order takes a while to find, which most models never need.
         if runners.len() == 1 {
-            runners.push(System::new(model, rules, &order::with_short_spans(model, rules, meter.budget)?, meter));
+            let [upright, upside_down] = order::with_short_spans(model, rules, meter.budget)?;
+            runners.push(System::new(model, rules, &upright, meter));
+            orders.push(upside_down);
+        } else {
+            challengers_share = LEADERS_SHARE;
         }
         allowance = allowance.saturating_mul(TRIAL_GROWTH);
     }

@@ -44,6 +44,12 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// Returns whether the rule neither chooses nor changes anything, and cannot be a fault.
+    pub fn is_only_a_guard(&self) -> bool {
+        let is_guard = |condition: &Condition| matches!(condition, Condition::Require(_));
+        self.updates.is_empty() && self.locals.is_empty() && self.conditions.iter().all(is_guard)
+    }
+
     /// Returns the rule's conditions and effects, which are all the expressions that it evaluates.
     pub fn reads(&self) -> impl Iterator<Item = ExprId> {
         let conditions = self.conditions.iter().map(|&(Condition::Require(id) | Condition::Forbid(id))| id);

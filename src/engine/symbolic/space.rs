@@ -17,7 +17,7 @@ impl Product<'_, '_> {
     /// Returns a path from `from` to `to` inside `within`, such as the stem of a lasso. One has to exist.
     fn stem(&mut self, from: &Region, to: &Region, within: &Region) -> Result<ProductPath, Stop> {
         let steps = self.system.model.all_steps();
-        let scope = self.scope(&steps, within, self.system.meter().tuning.shortest_trace)?;
+        let scope = self.scope(&steps, within, self.system.shortest_trace)?;
         Ok(self.path(from, to, scope)?.expect("the sets promise a path"))
     }
 }
@@ -37,7 +37,7 @@ impl System<'_> {
         let mut product = Product::without_automaton(self);
         // With no constraint, the backward search sees only the variables that matter to `to`.
         let anywhere = product.constant(true);
-        let free = product.scope(&steps, &anywhere, product.system.meter().tuning.shortest_trace)?;
+        let free = product.scope(&steps, &anywhere, product.system.shortest_trace)?;
         let confined = product.scope(&steps, &reachable, 0)?;
         let path = product.path_by_either(&from, (&vec![to.clone()], free), (&vec![found.clone()], confined))?;
         product.trace(&path.expect("the sets promise a path"))
@@ -66,8 +66,8 @@ impl Space for System<'_> {
         self.initial.clone()
     }
 
-    fn satisfying(&mut self, condition: ExprId) -> Result<Set, Stop> {
-        self.states_where(condition, true, &self.everything())
+    fn satisfying(&mut self, condition: ExprId, among: &Set) -> Result<Set, Stop> {
+        self.reachable_where(condition).and_then(|set| self.and(among, &set))
     }
 
     fn singleton(&mut self, state: &State) -> Result<Set, Stop> {
@@ -94,9 +94,23 @@ impl Space for System<'_> {
         self.state(&System::member(self, set))
     }
 
-    fn pre_image(&mut self, set: &Set) -> Result<Set, Stop> {
+    fn pre_image(&mut self, set: &Set, among: &Set) -> Result<Set, Stop> {
         let moves = self.moves_of(&self.model.all_steps())?;
-        self.encoder.forest.image(set, moves.all(Direction::Backward), &self.reachable)
+        self.encoder.forest.image(set, moves.all(Direction::Backward), among)
+    }
+
+    fn around_successors(&mut self, set: &Set) -> Result<Set, Stop> {
+        // The image of a large set is about as large, and less regular than the reachable states.
+        if self.forest().size(set) * 2 > self.encoder.forest.size(&self.reachable) && !self.is_single(set)? {
+            return Ok(self.everything());
+        }
+        let moves = self.moves_of(&self.model.all_steps())?;
+        self.encoder.forest.image(set, moves.all(Direction::Forward), &self.reachable)
+    }
+
+    fn looping(&mut self, among: &Set) -> Result<Set, Stop> {
+        let staying = self.staying_moves()?;
+        self.sources(staying, among)
     }
 
     fn backward_reach(&mut self, through: &Set, goal: &Set, using: &StepSet) -> Result<Set, Stop> {

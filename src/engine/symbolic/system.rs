@@ -1,6 +1,7 @@
 //! A model as a symbolic transition system: its partitioned transition relation and its reachable states, in one
 //! variable order.
 
+use hashbrown::HashMap;
 use num_bigint::BigUint;
 
 use super::diagram::{Digit, Events, Forest, Moment, Point, Relation, Set};
@@ -11,7 +12,7 @@ use super::order::Order;
 use super::rules::{Condition, Rule, Rules};
 use crate::budget::Stop;
 use crate::engine::BadStart;
-use crate::model::{Clause, ExprId, Frame, Model, State, StepId, StepKind, StepSet, VarId};
+use crate::model::{Clause, ExprId, Frame, Model, Node, State, StepId, StepKind, StepSet, VarId};
 
 /// A symbolic transition system. Its sets and relations are complete once [`Self::explore`] has succeeded.
 pub struct System<'a> {
@@ -24,8 +25,14 @@ pub struct System<'a> {
     pub moves: Vec<(StepId, Relation)>,
     /// The states in which each rule is a fault, as a subset of the identity relation.
     pub faults: Vec<(StepId, Relation)>,
-    /// The number of rules that have been encoded as relations so far.
+    /// The reachable states that satisfy each condition that is too intricate to encode over all states.
+    intricate: HashMap<ExprId, Set>,
+    /// The work that the next search for a shortest trace may take.
+    pub shortest_trace: u64,
+    /// The number of rules that have been encoded as relations, or put off, so far.
     encoded: usize,
+    /// The rules that change nothing and are too intricate to encode before the reachable states are known.
+    put_off: Vec<&'a (StepId, Rule)>,
 }
 
 /// A rule's constraints as diagrams, before its inputs are quantified away.
@@ -43,7 +50,20 @@ impl<'a> System<'a> {
         let none = encoder.forest.constant(false);
         let moves = Vec::new();
         let faults = Vec::new();
-        System { model, rules, encoder, initial: none.clone(), reachable: none, moves, faults, encoded: 0 }
+        let shortest_trace = meter.tuning.shortest_trace;
+        System {
+            model,
+            rules,
+            encoder,
+            initial: none.clone(),
+            reachable: none,
+            moves,
+            faults,
+            intricate: HashMap::new(),
+            shortest_trace,
+            encoded: 0,
+            put_off: Vec::new(),
+        }
     }
 
     pub fn forest(&mut self) -> &mut Forest<'a> {
@@ -63,6 +83,15 @@ impl<'a> System<'a> {
         };
         let forest = &mut self.encoder.forest;
         self.reachable = forest.closure(&self.initial, events, &forest.constant(true))?;
+        while let Some(&&(step, ref rule)) = self.put_off.last() {
+            let guards = rule.reads().map(|guard| self.reachable_where(guard)).collect::<Result<_, _>>()?;
+            let enabled = self.forest().all(guards)?;
+            let relation = self.forest().restrict(Relation::IDENTITY, &enabled)?;
+            if relation != Relation::EMPTY {
+                self.moves.insert(self.moves.partition_point(|&(other, _)| other <= step), (step, relation));
+            }
+            self.put_off.pop();
+        }
         self.confine_idling(&self.reachable.clone()).map(Ok)
     }
 
@@ -73,16 +102,23 @@ impl<'a> System<'a> {
         {
             return Ok(Err(bad));
         }
-        while let Some((step, rule)) = self.rules.steps.get(self.encoded) {
-            self.add(*step, rule)?;
-            self.encoded += 1;
-        }
-        self.encoder.clear_cache();
         // Restricting idle steps over all states is costly, and affects reachability only if they change something.
         // Otherwise it is done at the end, over the reachable states.
         let model = self.model;
-        let anywhere = self.forest().constant(true);
-        if model.steps.iter().any(|step| step.kind == StepKind::Idle && !step.command.updates.is_empty()) {
+        let idling_changes =
+            model.steps.iter().any(|step| step.kind == StepKind::Idle && !step.command.updates.is_empty());
+        let meter = self.meter();
+        while let Some(entry @ (step, rule)) = self.rules.steps.get(self.encoded) {
+            let allowance =
+                if rule.is_only_a_guard() && !idling_changes { meter.tuning.plain_condition } else { u64::MAX };
+            if meter.within(allowance, || self.add(*step, rule))?.is_none() {
+                self.put_off.push(entry);
+            }
+            self.encoded += 1;
+        }
+        self.encoder.clear_cache();
+        if idling_changes {
+            let anywhere = self.forest().constant(true);
             self.confine_idling(&anywhere)?;
         }
         let relations = self.relations(&model.all_steps());
@@ -204,6 +240,17 @@ impl<'a> System<'a> {
         from.iter().take_while(move |&&(other, _)| other == step).map(|&(_, relation)| relation)
     }
 
+    /// Returns the relations that leave every state as it is.
+    pub fn staying_moves(&mut self) -> Result<Vec<Relation>, Stop> {
+        let mut staying = Vec::new();
+        for relation in self.relations(&self.model.all_steps()) {
+            if self.forest().changing(relation)? == Relation::EMPTY {
+                staying.push(relation);
+            }
+        }
+        Ok(staying)
+    }
+
     /// Returns the states of `among` in which one of the relations is enabled.
     pub fn sources(&mut self, relations: Vec<Relation>, among: &Set) -> Result<Set, Stop> {
         let forest = self.forest();
@@ -217,6 +264,36 @@ impl<'a> System<'a> {
     pub fn states_where(&mut self, condition: ExprId, truth: bool, among: &Set) -> Result<Set, Stop> {
         let set = self.encoder.truth(condition)?;
         if truth { self.forest().and(among, &set) } else { self.forest().minus(among, &set) }
+    }
+
+    /// Returns a set whose reachable states are those in which the condition is true.
+    ///
+    /// Over all states, a condition such as "no step is enabled" can take a far larger diagram than the reachable
+    /// states do. Its connectives are then applied inside those.
+    pub fn reachable_where(&mut self, condition: ExprId) -> Result<Set, Stop> {
+        if let Some(known) = self.intricate.get(&condition) {
+            return Ok(known.clone());
+        }
+        let node = self.rules.exprs.node(condition);
+        let meter = self.meter();
+        let is_connective = matches!(node, Node::Not(_) | Node::And(_) | Node::Or(_));
+        let allowance = if is_connective { meter.tuning.plain_condition } else { u64::MAX };
+        if let Some(plain) = meter.within(allowance, || self.encoder.truth(condition))? {
+            return Ok(plain);
+        }
+        // These are the states in which every operand so far is true for `and`, and otherwise false.
+        let mut left = self.reachable.clone();
+        for operand in node.operands() {
+            let operand = crate::stack::grow(|| self.reachable_where(operand))?;
+            let forest = self.forest();
+            left =
+                if matches!(node, Node::And(_)) { forest.and(&left, &operand) } else { forest.minus(&left, &operand) }?;
+        }
+        if matches!(node, Node::Or(_)) {
+            left = self.encoder.forest.minus(&self.reachable, &left)?;
+        }
+        self.intricate.insert(condition, left.clone());
+        Ok(left)
     }
 
     /// Counts the reachable states, taking those that differ only in auxiliary variables as one.

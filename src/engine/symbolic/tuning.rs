@@ -9,6 +9,10 @@ pub struct Tuning {
     pub first_closure: u64,
     /// The work that the search for all fair cycles gets before single ones are sought.
     pub first_hull: u64,
+    /// The work that a condition gets over all states, before it is encoded within the reachable ones.
+    pub plain_condition: u64,
+    /// The work that each CTL claim gets before the next has a turn.
+    pub first_turn: u64,
     /// The work that is spent on a shortest trace before any trace will do.
     pub shortest_trace: u64,
     /// The work that is spent on a shortest path for each segment of a lasso's loop.
@@ -26,6 +30,8 @@ impl Default for Tuning {
             first_trial: 400_000,
             first_closure: 30_000,
             first_hull: 1_500_000,
+            plain_condition: 30_000,
+            first_turn: 200_000,
             shortest_trace: 6_000_000,
             shortest_leg: 300_000,
             poll: 2048,
@@ -40,6 +46,8 @@ impl Tuning {
         first_trial: 8,
         first_closure: 4,
         first_hull: 16,
+        plain_condition: 2,
+        first_turn: 4,
         shortest_trace: 0,
         shortest_leg: 0,
         poll: 1,

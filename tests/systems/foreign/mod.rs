@@ -2,6 +2,7 @@
 
 mod generate_ispl;
 mod generate_smv;
+mod nets;
 pub mod peers;
 mod rules;
 
@@ -27,6 +28,7 @@ pub fn read(name: &str, text: &str) -> Result<(Model, Checked), String> {
 /// Beside a real tool, whose word on formulas without a fair path is "true".
 fn compare(name: &str, generate: fn(u64) -> String, peer: fn(&str) -> Option<(Truths, String)>) {
     let (mut seen, mut differing) = ([0; 4], Vec::new());
+    let mut decided_locally = 0;
     for seed in crate::random::seeds_or(0..500) {
         let text = generate(seed);
         let (ours, context) = (read(name, &text), format!("seed {seed}\n{text}"));
@@ -35,6 +37,9 @@ fn compare(name: &str, generate: fn(u64) -> String, peer: fn(&str) -> Option<(Tr
         seen[3] += usize::from(ours.is_err());
         assert!(results.iter().all(|result| result.outcome() != Outcome::Bug), "{results:?}\n{context}");
         let verdicts: Vec<Verdict> = results.iter().map(|result| result.verdict).collect();
+        if let Ok((model, _)) = &ours {
+            decided_locally += crate::random::compare_local(model, &verdicts, &context);
+        }
         if let (Ok((model, _)), false) = (&ours, verdicts.contains(&Verdict::Unknown)) {
             forging::proved(Subject::System(model), &verdicts, &context);
         }
@@ -50,6 +55,7 @@ fn compare(name: &str, generate: fn(u64) -> String, peer: fn(&str) -> Option<(Tr
     }
     differing.sort_by_key(String::len);
     assert!(differing.is_empty(), "{} differ:\n{}", differing.len(), differing[..differing.len().min(4)].join("\n"));
+    assert!(decided_locally > 200, "{decided_locally}");
     assert!(seen[0].min(seen[1]) > 400 && seen[2] > 10 && seen[3] < seen[0] / 4, "{seen:?}");
 }
 

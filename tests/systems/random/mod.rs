@@ -17,6 +17,7 @@ use std::collections::BTreeMap;
 
 use downbeat::budget::Budget;
 use downbeat::check::{self, Engine, Options, Outcome, Verdict};
+use downbeat::engine::explicit::local;
 use downbeat::engine::symbolic::{self, Tuning};
 use downbeat::model::{Model, Role, replay};
 
@@ -65,6 +66,28 @@ fn compare_restless(model: &Model, expected: &oracle::Expected, context: &str) {
     }
 }
 
+/// Checks what local searches decide against these verdicts, and replays their traces. Returns how many they decided.
+pub fn compare_local(model: &Model, verdicts: &[Verdict], context: &str) -> usize {
+    let claims: Vec<_> = model.claims.iter().filter(|claim| !matches!(claim.role, Role::VacuityCheck { .. })).collect();
+    assert_eq!(claims.len(), verdicts.len(), "{context}");
+    if claims.iter().zip(verdicts).any(|(claim, &verdict)| claim.role == Role::Premise && verdict == Verdict::Fails) {
+        return 0;
+    }
+    let budget = Budget::default();
+    // A start of a few states' work leaves most searches undecided, which is where a third truth value can go wrong.
+    let decided = [1, 3, 64].map(|first_states| {
+        let found = local::decide(model, &claims, &budget, first_states, 2_000_000);
+        let answers = claims.iter().zip(found.answers).zip(verdicts);
+        let decided = answers.filter_map(|((claim, answer), verdict)| Some((claim, answer.ok()?, verdict)));
+        let checked = decided.inspect(|(claim, answer, verdict)| {
+            assert_eq!(Verdict::from(answer.holds), **verdict, "{} {context}", claim.name);
+            assert_eq!(replay(model, claim, answer, &budget), Ok(()), "{} {context}", claim.name);
+        });
+        checked.count()
+    });
+    decided[0]
+}
+
 #[test]
 fn verdicts_counts_trace_lengths_and_notes_are_the_plain_evaluators() {
     let mut seen = BTreeMap::<String, usize>::new();
@@ -83,13 +106,15 @@ fn verdicts_counts_trace_lengths_and_notes_are_the_plain_evaluators() {
         }
         let Ok(expected) = expected else { continue };
         compare_restless(model, &expected, &context);
+        let verdicts = Vec::from_iter(expected.claims.iter().map(|claim| claim.verdict));
+        *seen.entry("local".into()).or_default() += compare_local(model, &verdicts, &context);
         for claim in &expected.claims {
             let kind = claim.name.trim_end_matches(|c: char| c.is_ascii_digit());
             *seen.entry(format!("{kind} {}", claim.verdict)).or_default() += 1;
         }
         *seen.entry("lost moves".into()).or_default() += expected.lost_moves;
     }
-    assert!(seen["lost moves"] >= 25, "{seen:#?}");
+    assert!(seen["lost moves"] >= 25 && seen["local"] >= 500, "{seen:#?}");
     // The comparison is worth something only while the generator reaches both verdicts of every kind of claim.
     for kind in ["in_range", "assumptions_possible", "no_deadlock"].into_iter().chain(generate::CLAIM_KINDS) {
         for verdict in ["holds", "fails"] {

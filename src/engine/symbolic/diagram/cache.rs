@@ -64,7 +64,7 @@ impl<const WORDS: usize> Cache<WORDS> {
         if self.writes < self.entries.len() || self.bits == MAX_BITS || bytes > budget.memory() / MEMORY_SHARE {
             return;
         }
-        if budget.reserve(bytes).is_ok() {
+        if budget.reserve_table(bytes).is_ok() {
             let old = std::mem::replace(self, Self::with_bits(self.bits + 1));
             old.entries
                 .iter()

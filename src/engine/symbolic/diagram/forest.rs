@@ -201,7 +201,7 @@ impl<'a> Forest<'a> {
         let room = match self.nodes.bytes_to_grow(new_nodes) {
             _ if !self.nodes.can_number(new_nodes) => Err(Stop::Beyond("the decision diagrams outgrew 16 GB")),
             ..SMALL_BYTES => Ok(()),
-            bytes => budget.reserve(bytes),
+            bytes => budget.reserve_table(bytes),
         };
         room.and_then(|()| self.meter.spend(self.until_poll.into(), self.nodes.count)).map_err(|stop| {
             self.stop = stop;
@@ -214,7 +214,18 @@ impl<'a> Forest<'a> {
     #[inline(always)]
     pub(super) fn collect_if_due(&mut self) {
         if self.nodes.used_words > self.next_collection {
+            self.collect_if_time_allows();
+        }
+    }
+
+    /// Collects garbage, unless the time limit would come first. A collection takes about as long as filling the
+    /// nodes' memory twice.
+    #[cold]
+    fn collect_if_time_allows(&mut self) {
+        if self.meter.budget.has_time_to_fill(2 * self.nodes.used_words * size_of::<u32>()) {
             self.collect();
+        } else {
+            self.plan_collection();
         }
     }
 

@@ -11,9 +11,21 @@ use crate::model::VarId;
 /// The fixed-point scale of widths. It is coarse, so that rounding errors do not decide between arrangements.
 pub const WIDTH_PER_BIT: u64 = 16;
 
+/// Returns an arrangement that suits the claims too if that costs the steps at most a bit of width, and otherwise one
+/// for the steps alone. Every claim needs the reachable states first, and many claims tie everything to everything.
+pub fn best_for_both(members: &[VarId], of_steps: &Graph, with_claims: &Graph, bits: &[u32]) -> (u64, Vec<VarId>) {
+    let for_steps = best(members, of_steps, bits);
+    if with_claims == of_steps {
+        return for_steps;
+    }
+    let (_, line) = best(members, with_claims, bits);
+    let width = width(&line, of_steps, bits);
+    if width <= for_steps.0 + WIDTH_PER_BIT { (width, line) } else { for_steps }
+}
+
 /// Returns the narrowest of a few arrangements of `members`, with its width. The graph must have no edge to any other
 /// variable.
-pub fn best(members: &[VarId], graph: &Graph, bits: &[u32]) -> (u64, Vec<VarId>) {
+fn best(members: &[VarId], graph: &Graph, bits: &[u32]) -> (u64, Vec<VarId>) {
     let lines = [members.to_vec(), tree_walk(members, graph), sweep(members, graph)];
     lines.map(|line| (width(&line, graph, bits), line)).into_iter().min_by_key(|(width, _)| *width).unwrap_or_default()
 }

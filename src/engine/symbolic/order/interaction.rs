@@ -23,6 +23,14 @@ const PAIR_WEIGHT: u64 = 1 << 20;
 /// A weighted undirected graph: for each variable, its neighbours and the weights of the edges to them.
 pub type Graph = Vec<Vec<(VarId, u64)>>;
 
+/// Which interactions count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ties {
+    OfSteps,
+    /// Those of the claims count too.
+    All,
+}
+
 /// A hypergraph of the variables that occur together, from which [`Self::among`] derives weighted graphs.
 pub struct InteractionGraph {
     /// The variables of each rule, the written ones first. Each conjunct of a relation over the whole system counts as
@@ -30,6 +38,8 @@ pub struct InteractionGraph {
     pub rules: Vec<Vec<VarId>>,
     /// The variables of each subexpression.
     terms: IndexSet<Rc<[VarId]>>,
+    /// The number of terms, from the first on, that occur in the rules.
+    terms_of_rules: usize,
     /// For each lookup in a large array, the variables of the index and those of the array.
     pub lookups: IndexSet<(Rc<[VarId]>, Vec<VarId>)>,
     variables: usize,
@@ -56,10 +66,16 @@ impl InteractionGraph {
     /// Collects the interactions in the rules, and in the model's other `conditions`.
     pub fn new(rules: &Rules, conditions: impl Iterator<Item = ExprId>) -> Self {
         let variables = rules.domains.len();
-        let mut graph =
-            InteractionGraph { rules: Vec::new(), terms: IndexSet::new(), lookups: IndexSet::new(), variables };
+        let mut graph = InteractionGraph {
+            rules: Vec::new(),
+            terms: IndexSet::new(),
+            terms_of_rules: 0,
+            lookups: IndexSet::new(),
+            variables,
+        };
         let mut known = HashMap::new();
-        for (_, rule) in &rules.steps {
+        // A rule that writes nothing adds no state, however much it reads.
+        for (_, rule) in rules.steps.iter().filter(|(_, rule)| !rule.updates.is_empty()) {
             let mut group: IndexSet<VarId> = rule.updates.iter().map(|&(var, _)| var).collect();
             rule.reads().for_each(|id| group.extend(graph.reads(&rules.exprs, id, &mut known).iter()));
             if rule.is_relation && group.len() > 2 * MAX_CLIQUE {
@@ -68,7 +84,9 @@ impl InteractionGraph {
                 graph.rules.push(group.into_iter().collect());
             }
         }
-        rules.initial.reads().chain(conditions).for_each(|id| drop(graph.reads(&rules.exprs, id, &mut known)));
+        rules.initial.reads().for_each(|id| drop(graph.reads(&rules.exprs, id, &mut known)));
+        graph.terms_of_rules = graph.terms.len();
+        conditions.for_each(|id| drop(graph.reads(&rules.exprs, id, &mut known)));
         graph
     }
 
@@ -99,10 +117,11 @@ impl InteractionGraph {
     }
 
     /// Returns the weighted graph on the variables that `is_in` accepts, as if there were no others.
-    pub fn among(&self, is_in: impl Fn(VarId) -> bool) -> Graph {
+    pub fn among(&self, ties: Ties, is_in: impl Fn(VarId) -> bool) -> Graph {
         let mut weights = BTreeMap::<(VarId, VarId), u64>::new();
         let rules = self.rules.iter().map(|group| (&group[..], true));
-        for (group, is_rule) in rules.chain(self.terms.iter().map(|group| (&group[..], false))) {
+        let terms = self.terms.iter().take(if ties == Ties::All { usize::MAX } else { self.terms_of_rules });
+        for (group, is_rule) in rules.chain(terms.map(|group| (&group[..], false))) {
             let group: Vec<VarId> = group.iter().copied().filter(|&var| is_in(var)).collect();
             let hubs = if group.len() <= MAX_CLIQUE { group.len() } else { usize::from(is_rule) };
             for (position, &a) in group.iter().enumerate().take(hubs) {

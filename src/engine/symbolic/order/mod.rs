@@ -6,6 +6,7 @@
 mod arrangement;
 mod interaction;
 mod spans;
+mod wavefront;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -13,7 +14,7 @@ use std::ops::Range;
 use indexmap::{IndexMap, IndexSet};
 use petgraph::unionfind::UnionFind;
 
-use self::interaction::{Graph, InteractionGraph};
+use self::interaction::{Graph, InteractionGraph, Ties};
 use super::rules::Rules;
 use crate::budget::{Budget, Stop};
 use crate::model::{Model, VarId};
@@ -43,14 +44,14 @@ pub fn candidates(model: &Model, rules: &Rules, budget: &Budget) -> Result<Vec<O
     let interactions = InteractionGraph::new(rules, model.conditions());
     let all = 0..rules.domains.len();
     let bits = bits(rules);
-    let graph = interactions.among(|_| true);
     let line = |is_in: &dyn Fn(VarId) -> bool| {
         let members: Vec<VarId> = all.clone().filter(|&var| is_in(var)).collect();
-        budget.poll().map(|()| arrangement::best(&members, &interactions.among(is_in), &bits))
+        let [of_steps, with_claims] = [Ties::OfSteps, Ties::All].map(|ties| interactions.among(ties, is_in));
+        budget.poll().map(|()| arrangement::best_for_both(&members, &of_steps, &with_claims, &bits))
     };
     // For each choice of shared variables, arrange the local and the shared ones apart, and estimate the width.
     let mut splits = Vec::new();
-    for is_shared in shared_sets(&interactions, &graph) {
+    for is_shared in shared_sets(&interactions, &interactions.among(Ties::OfSteps, |_| true)) {
         let (width, local) = line(&|var| !is_shared[var])?;
         let (_, shared) = line(&|var| is_shared[var])?;
         let shared_width: u64 = shared.iter().map(|&var| u64::from(bits[var]) * WIDTH_PER_SHARED_BIT).sum();
@@ -74,7 +75,7 @@ pub fn candidates(model: &Model, rules: &Rules, budget: &Budget) -> Result<Vec<O
         lines.shift_insert(lines.len().min(1), line);
     }
     lines.insert(all.collect());
-    let groups = wide_groups(&graph, &bits);
+    let groups = wide_groups(&interactions.among(Ties::All, |_| true), &bits);
     let queues = model.queues();
     let orders: IndexSet<Order> =
         lines.into_iter().map(|line| finished(line, &queues, &interactions, &groups)).collect();
@@ -95,9 +96,10 @@ fn by_index(model: &Model, rules: &Rules) -> Option<Vec<VarId>> {
     is_scattered.then(|| line.into_iter().rev().collect())
 }
 
-/// Returns an order in which the rules span few variables. It does well where no variable is shared by all, and each
-/// rule touches too many for pairs of them to say much, as with channels between every two processes.
-pub fn with_short_spans(model: &Model, rules: &Rules, budget: &Budget) -> Result<Order, Stop> {
+/// Returns an order in which the rules span few variables, and the same upside down. It does well where no variable is
+/// shared by all, and each rule touches too many for pairs of them to say much, as with channels between every two
+/// processes.
+pub fn with_short_spans(model: &Model, rules: &Rules, budget: &Budget) -> Result<[Order; 2], Stop> {
     let interactions = InteractionGraph::new(rules, std::iter::empty());
     let count = rules.domains.len();
     // A queue is one item, which its first variable stands for.
@@ -106,13 +108,15 @@ pub fn with_short_spans(model: &Model, rules: &Rules, budget: &Budget) -> Result
     queues.iter().for_each(|queue| items[queue.clone()].fill(queue.start));
     let items_of = |rule: &Vec<VarId>| Vec::from_iter(BTreeSet::from_iter(rule.iter().map(|&var| items[var])));
     let groups = Vec::from_iter(IndexSet::<Vec<VarId>>::from_iter(interactions.rules.iter().map(items_of)));
-    let arranged = spans::shortened((0..count).filter(|&var| items[var] == var).collect(), &groups, count, budget)?;
+    let declared = Vec::from_iter((0..count).filter(|&var| items[var] == var));
+    let swept = wavefront::swept(&declared, &groups, count);
+    let arranged =
+        spans::shortened(declared, &groups, count, budget)?.min(spans::shortened(swept, &groups, count, budget)?).1;
     let positions = spans::positions_in(&arranged, count);
     let mut line = Vec::from_iter(0..count);
     line.sort_by_key(|&var| positions[items[var]]);
-    let [line, _] = orientations(line, &interactions);
-    let wide_groups = wide_groups(&interactions.among(|_| true), &bits(rules));
-    Ok(finished(line, &queues, &interactions, &wide_groups))
+    let wide_groups = wide_groups(&interactions.among(Ties::All, |_| true), &bits(rules));
+    Ok(orientations(line, &interactions).map(|line| finished(line, &queues, &interactions, &wide_groups)))
 }
 
 /// Returns the number of bits of each variable.

@@ -9,14 +9,14 @@ const FORCE_ROUNDS: usize = 30;
 /// Sifting stops once it has looked at about this many members of groups.
 const MAX_SIFTING_WORK: usize = 30_000_000;
 
-/// Rearranges `line` so that the members of each group are close together. Items are numbered below `count`, and each
-/// group lists distinct items of the line.
+/// Rearranges `line` so that the members of each group are close together, and returns it after the sum of their
+/// spans. Items are numbered below `count`, and each group lists distinct items of the line.
 pub fn shortened(
     mut line: Vec<usize>,
     groups: &[Vec<usize>],
     count: usize,
     budget: &Budget,
-) -> Result<Vec<usize>, Stop> {
+) -> Result<(usize, Vec<usize>), Stop> {
     let mut best = (total_span(&line, groups, count), line.clone());
     for _ in 0..FORCE_ROUNDS {
         budget.poll()?;
@@ -33,7 +33,7 @@ pub fn shortened(
         moves_left = moves_left.saturating_sub(line.len());
         let shorter = total_span(&line, groups, count);
         if std::mem::replace(&mut span, shorter) == shorter {
-            return Ok(line);
+            return Ok((span, line));
         }
     }
 }
