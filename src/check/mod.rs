@@ -3,6 +3,7 @@
 
 mod evidence;
 mod hints;
+mod live;
 pub mod matches;
 mod opinions;
 pub mod planning;
@@ -12,9 +13,11 @@ mod results;
 mod systems;
 mod topologies;
 
+use std::sync::Arc;
 use std::time::Instant;
 
 pub use evidence::{shown_state, shown_step, shown_trace};
+pub use live::FAILED_FAST;
 pub use results::{Checked, ClaimResult, Evidence, Note, Outcome, Reason, ShownStep, ShownTrace, SubjectKind, Verdict};
 pub use systems::system;
 pub use topologies::deployment;
@@ -32,13 +35,15 @@ pub use crate::verify::Subject;
 /// How a system's states are explored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Engine {
-    /// The explicit and the symbolic engine take turns until one has decided everything.
+    /// All the engines work side by side until every claim is decided.
     #[default]
     Auto,
     /// Breadth-first search, which stores every state.
     Explicit,
     /// Fixpoints over sets of states, which are kept as decision diagrams.
     Symbolic,
+    /// Induction, IC3 and bounded model checking. It leaves the claims about paths unknown, and counts no states.
+    Sat,
     /// Random simulation. It can only come upon a trace, and leaves every other claim unknown.
     Random(Runs),
 }
@@ -56,7 +61,15 @@ pub struct Options {
     pub solvers: Solvers,
     /// The limits on time and memory, past which a claim is unknown.
     pub budget: Budget,
+    /// Whether to leave a system's other claims unknown once one whose severity is `error` has an unexpected verdict.
+    pub fail_fast: bool,
+    /// A callback that is told each verdict on a system as soon as it is known.
+    pub on_verdict: Option<VerdictCallback>,
 }
+
+/// A callback that gets the name of a system, and the result for one of its claims. The final result has the same
+/// verdict unless a premise turns out to fail, and may have a shorter trace.
+pub type VerdictCallback = Arc<dyn Fn(&str, &ClaimResult) + Send + Sync>;
 
 impl Options {
     /// Whether some claim of the subject may be selected.

@@ -4,13 +4,14 @@ use num_bigint::BigUint;
 
 use super::{Engine, Options};
 use crate::budget::Stop;
-use crate::engine::{BadStart, Effort, Findings, Method, auto, explicit, random, symbolic};
-use crate::model::{Answer, Claim, Model};
+use crate::engine::auto::Schedule;
+use crate::engine::{BadStart, Effort, Findings, Method, Observer, auto, bounded, random};
+use crate::model::{Answer, Claim, Goal, Model};
 
 /// The answers of every engine that was run on one model.
-pub struct Opinions {
+pub struct Opinions<'f> {
     /// One entry for each engine. Between equally good answers, the earlier is reported.
-    findings: Vec<Findings>,
+    findings: &'f [Findings],
     /// How the engines disagree about the model as a whole, such as in its number of states.
     dispute: Option<String>,
 }
@@ -49,44 +50,57 @@ fn decide_remaining(
         claims.iter().zip(&known).filter(|(_, known)| known.is_err()).map(|(&claim, _)| claim).collect();
     let mut findings = Vec::new();
     if !remaining.is_empty() {
-        for found in auto::decide(model, &remaining, &options.budget)? {
+        for mut found in auto::decide(model, &remaining, &options.budget, Schedule::DEFAULT, &mut |_| Ok(()))? {
             // Spread the engine's answers back over the positions of all the claims.
-            let mut answers = found.answers.into_iter();
+            let mut answers = std::mem::take(&mut found.answers).into_iter();
             let answers =
                 known.iter().map(|known| known.is_err().then(|| answers.next()).flatten().unwrap_or(Err(Stop::Paused)));
-            findings.push(Findings { answers: answers.collect(), ..found });
+            found.answers = answers.collect();
+            findings.push(found);
         }
     } else if shortcuts.wants_count || options.both_engines {
-        findings.push(auto::glance(model, claims, &options.budget)?);
+        findings.push(bounded::glance(model, claims, &options.budget)?);
     }
-    findings.push(Findings { effort: Effort::default(), method: Method::Graph, states: None, answers: known });
+    findings.push(Findings::new(Method::Graph, None, known));
     Ok(findings)
 }
 
-impl Opinions {
-    /// Runs the selected engine, and then the other one if both were asked for.
-    pub fn gather(model: &Model, claims: &[&Claim], options: &Options, shortcuts: Shortcuts) -> Result<Self, BadStart> {
-        let budget = &options.budget;
-        let mut dispute = None;
-        let mut findings = match options.engine {
-            Engine::Auto if shortcuts.answers.is_empty() => auto::decide(model, claims, budget)?,
-            Engine::Auto => decide_remaining(model, claims, options, shortcuts)?,
-            Engine::Explicit => vec![explicit::decide(model, claims, budget)?],
-            Engine::Symbolic => vec![symbolic::decide(model, claims, budget)?],
-            Engine::Random(runs) => vec![random::decide(model, claims, runs, budget)?],
-        };
-        if options.both_engines {
-            match auto::second_opinions(model, claims, budget, &findings[0]) {
-                Ok(second) => findings.extend(second),
-                Err(bad) if findings[0].answers.iter().all(Result::is_err) => return Err(bad),
-                Err(_) => dispute = Some("only one engine can start the system".into()),
-            }
+/// Runs the selected engine, and then another if a second opinion was asked for. Returns their findings, and how they
+/// disagree if they cannot be compared.
+pub fn gather(
+    model: &Model,
+    claims: &[&Claim],
+    options: &Options,
+    shortcuts: Shortcuts,
+    observer: Observer,
+) -> Result<(Vec<Findings>, Option<String>), BadStart> {
+    let budget = &options.budget;
+    let mut dispute = None;
+    let mut is_stopped = false;
+    let observer: Observer = &mut |findings| observer(findings).inspect_err(|_| is_stopped = true);
+    let mut findings = match options.engine {
+        Engine::Auto if shortcuts.answers.is_empty() => {
+            auto::decide(model, claims, budget, Schedule::DEFAULT, observer)?
         }
-        Ok(Opinions::new(findings, dispute))
+        Engine::Auto => decide_remaining(model, claims, options, shortcuts)?,
+        Engine::Explicit => vec![auto::decide_alone(Method::Explicit, model, claims, budget, observer)?],
+        Engine::Symbolic => vec![auto::decide_alone(Method::Symbolic, model, claims, budget, observer)?],
+        Engine::Sat => vec![auto::decide_alone(Method::Sat, model, claims, budget, observer)?],
+        Engine::Random(runs) => vec![random::decide(model, claims, runs, budget)?],
+    };
+    if options.both_engines && !is_stopped {
+        match bounded::second_opinions(model, claims, budget, &findings[0]) {
+            Ok(second) => findings.extend(second),
+            Err(bad) if findings[0].answers.iter().all(Result::is_err) => return Err(bad),
+            Err(_) => dispute = Some("only one engine can start the system".into()),
+        }
     }
+    Ok((findings, dispute))
+}
 
+impl<'f> Opinions<'f> {
     /// Collects the findings, and records a dispute if their state counts differ.
-    fn new(findings: Vec<Findings>, dispute: Option<String>) -> Self {
+    pub fn new(findings: &'f [Findings], dispute: Option<String>) -> Self {
         let mut counts = findings.iter().filter_map(|findings| findings.states.as_ref());
         let count_mismatch = counts.next().and_then(|first| {
             counts.find(|&other| other != first).map(|other| format!("the engines count {first} and {other} states"))
@@ -94,11 +108,12 @@ impl Opinions {
         Opinions { dispute: dispute.or(count_mismatch), findings }
     }
 
-    /// Returns the work of all engines that ran, and the greatest depth that one of them reached.
+    /// Returns the work of all engines that ran, and the furthest that one of them got.
     pub fn effort(&self) -> Effort {
         let efforts = || self.findings.iter().map(|findings| findings.effort);
         Effort {
             work: efforts().map(|effort| effort.work).sum(),
+            stored: efforts().map(|effort| effort.stored).max().unwrap_or(0),
             depth: efforts().filter_map(|effort| effort.depth).max(),
         }
     }
@@ -106,6 +121,13 @@ impl Opinions {
     /// The number of reachable states, if an engine counted them and none disputes it.
     pub fn states(&self) -> Option<BigUint> {
         self.findings.iter().find_map(|findings| findings.states.clone()).filter(|_| self.dispute.is_none())
+    }
+
+    /// Does the same as [`Self::on`]. The engines know one kind of fault, and answer the first claim that asks about it.
+    pub fn on_claim(&self, claims: &[&Claim], position: usize) -> Opinion<'_> {
+        let is_about_faults = |claim: &&Claim| matches!(claim.goal, Goal::NoFault);
+        let first = is_about_faults(&claims[position]).then(|| claims.iter().position(is_about_faults));
+        self.on(first.flatten().unwrap_or(position))
     }
 
     /// Picks the answer to report for the claim at this position, and compares the other answers with it.
@@ -143,17 +165,15 @@ mod tests {
 
     fn found(method: Method, states: u8, verdicts: [Option<bool>; 3]) -> Findings {
         let answers = verdicts.map(|holds| holds.map(Answer::bare).ok_or(Stop::Time)).into();
-        Findings { effort: Effort::default(), method, states: Some(states.into()), answers }
+        Findings::new(method, Some(states.into()), answers)
     }
 
     #[test]
     fn engines_that_differ_in_a_verdict_or_a_count_are_in_dispute() {
         let compared = |states| {
             let explicit = found(Method::Explicit, 7, [Some(true), Some(true), None]);
-            let opinions = Opinions::new(
-                vec![explicit, found(Method::Symbolic, states, [Some(true), Some(false), Some(true)])],
-                None,
-            );
+            let findings = [explicit, found(Method::Symbolic, states, [Some(true), Some(false), Some(true)])];
+            let opinions = Opinions::new(&findings, None);
             [0, 1, 2].map(|claim| opinions.on(claim)).map(|on| (on.method, on.is_confirmed, on.dispute.is_some()))
         };
         assert_eq!(

@@ -3,10 +3,11 @@
 
 use super::Options;
 use super::evidence::show;
-use super::opinions::{Opinion, Opinions, Shortcuts};
+use super::live::LiveVerdicts;
+use super::opinions::{Opinion, Opinions, Shortcuts, gather};
 use super::results::{Checked, ClaimResult, Evidence, Note, Outcome, SubjectKind, Verdict};
 use crate::budget::Stop;
-use crate::engine::BadStart;
+use crate::engine::{BadStart, Observer};
 use crate::model::{Answer, Claim, Evaluator, Goal, Model, Rejection, Role, replay};
 use crate::source::{Code, Diagnostic};
 use crate::verify::is_shown_by_trace;
@@ -14,30 +15,48 @@ use crate::verify::premises::{Doubt, Premises};
 
 /// Decides a model's claims, on the current rayon thread pool. The error is for a model that cannot start.
 pub fn system(model: &Model, options: &Options) -> Result<Checked, Diagnostic> {
-    decide(model, options, Shortcuts::default())
+    let claims = selected_claims(model, options);
+    let mut live = LiveVerdicts::new(model, &claims, options);
+    decide_observed(model, &claims, options, Shortcuts::default(), &mut |findings| live.observe(findings))
 }
 
-/// Does the work of [`system`], given some answers that are known without a search.
+/// Does the work of [`system`], given some answers that are known without a search. It gives no verdict early, since
+/// the caller may still change them.
 pub(super) fn decide(model: &Model, options: &Options, shortcuts: Shortcuts) -> Result<Checked, Diagnostic> {
+    decide_observed(model, &selected_claims(model, options), options, shortcuts, &mut |_| Ok(()))
+}
+
+/// Returns the claims that were asked for, with the built-in ones and their vacuity checks.
+fn selected_claims<'m>(model: &'m Model, options: &Options) -> Vec<&'m Claim> {
     let is_selected = |claim: &&Claim| match &claim.role {
         Role::Premise | Role::BuiltIn | Role::VacuityCheck { about: None, .. } => true,
         Role::Stated => options.selects(&model.name, &claim.name),
         Role::VacuityCheck { about: Some(name), .. } => options.selects(&model.name, name),
     };
-    let claims: Vec<&Claim> = model.claims.iter().filter(is_selected).collect();
-    let opinions = Opinions::gather(model, &claims, options, shortcuts).map_err(|why| bad_start(model, why))?;
+    model.claims.iter().filter(is_selected).collect()
+}
+
+fn decide_observed(
+    model: &Model,
+    claims: &[&Claim],
+    options: &Options,
+    shortcuts: Shortcuts,
+    observer: Observer,
+) -> Result<Checked, Diagnostic> {
+    let (findings, dispute) =
+        gather(model, claims, options, shortcuts, observer).map_err(|why| bad_start(model, why))?;
+    let opinions = Opinions::new(&findings, dispute);
     let mut checked = Checked {
         states: opinions.states(),
         effort: opinions.effort(),
         ..Checked::new(&model.name, SubjectKind::System, model.span)
     };
-    // The engines know one kind of fault, and answer the first claim that asks about it.
     let fault_claim = claims.iter().position(|claim| matches!(claim.goal, Goal::NoFault));
     let trace_to_fault = fault_claim.and_then(|position| opinions.on(position).answer?.as_ref().ok()?.trace.as_ref());
     let reached_fault = trace_to_fault.and_then(|trace| Evaluator::new(model).fault_at_end(trace));
     let mut premises = Premises::new(reached_fault.map(|reached| model.faults[reached.fault].claim));
     for (position, claim) in claims.iter().enumerate() {
-        let opinion = opinions.on(fault_claim.filter(|_| matches!(claim.goal, Goal::NoFault)).unwrap_or(position));
+        let opinion = opinions.on_claim(claims, position);
         let doubt = premises.doubt_on(claim);
         match (&claim.role, doubt) {
             (Role::VacuityCheck { .. }, Some(Doubt::Refuted(_))) => {}
@@ -54,7 +73,7 @@ pub(super) fn decide(model: &Model, options: &Options, shortcuts: Shortcuts) -> 
             }
         }
     }
-    drop_unasked(&mut checked.results, &claims);
+    drop_unasked(&mut checked.results, claims);
     Ok(checked)
 }
 
@@ -78,7 +97,7 @@ pub(super) fn refuted_premise(name: &str) -> String {
 
 /// Turns the engines' opinion of one claim into its result, after replaying the trace. `earlier` holds the results so
 /// far, which include those of the premises.
-fn judge(
+pub(super) fn judge(
     model: &Model,
     claim: &Claim,
     opinion: &Opinion,
@@ -88,7 +107,8 @@ fn judge(
 ) -> ClaimResult {
     let mut result = ClaimResult::unknown(&claim.name, claim.span, claim.expect_failure, opinion.method.name());
     result.severity = claim.severity;
-    if let Some(how) = &opinion.dispute {
+    // The engines need not agree on what happens past a fault.
+    if let Some(how) = opinion.dispute.as_ref().filter(|_| !matches!(doubt, Some(Doubt::Refuted(_)))) {
         result.disagree(how);
         return result;
     }

@@ -48,6 +48,9 @@ pub struct Arguments {
     /// Also fail on warnings and on notes, which are vacuity warnings
     #[arg(long)]
     strict: bool,
+    /// Stop at the first claim that does not come out as expected
+    #[arg(long)]
+    fail_fast: bool,
     #[command(flatten)]
     claims: Claims,
 }
@@ -84,7 +87,7 @@ impl Arguments {
     fn options(&self) -> Options {
         let both_engines = self.cross_check == CrossCheck::All;
         let solvers = self.cross_check.solvers();
-        Options { engine: self.engine.into(), both_engines, solvers, ..Options::default() }
+        Options { engine: self.engine.into(), both_engines, solvers, fail_fast: self.fail_fast, ..Options::default() }
     }
 }
 

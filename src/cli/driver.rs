@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
 
 use downbeat::budget::Stop;
-use downbeat::check::{Checked, Options, Subject};
+use downbeat::check::{Checked, Options, Outcome, Subject};
 use downbeat::load::{Batch, Settings};
 use downbeat::run::{self, Finished, SelectedFile};
 use downbeat::source::{Diagnostic, Sources};
@@ -25,6 +25,12 @@ pub struct Job<'a> {
     pub folder: &'a FileProofs,
     pub subject: Subject<'a>,
     pub options: &'a Options,
+}
+
+/// The reason that the rest of a file is not checked.
+enum Halt {
+    Output(io::Error),
+    FailedFast,
 }
 
 /// The state of the working thread. Only `session` is shared with the watchdog.
@@ -51,7 +57,8 @@ pub fn run(
     let Ok(sweep) = Sweep::new(&claims.set).map_err(|message| output.usage_error(message)) else {
         return Ok(Status::BadInput);
     };
-    let options = Options { only: claims.only.clone(), budget: claims.limits.start(&output.progress), ..options };
+    let budget = claims.limits.start(&output.progress);
+    let options = Options { only: claims.only.clone(), budget, on_verdict: output.live_verdicts(), ..options };
     let exclusions = claims.reading.excluded.exclusions(output);
     let presentation = &claims.presentation;
     let renderer = Renderer { presentation, strict, values: &sweep.runs[0], label: String::new(), is_single: false };
@@ -120,7 +127,8 @@ impl<'d, 'a> Driver<'d, 'a> {
         Ok(())
     }
 
-    /// Does one run of the sweep. Returns whether the sweep can go on, which it cannot after a mistake in the options.
+    /// Does one run of the sweep. Returns whether the sweep can go on, which it cannot after a mistake in the options,
+    /// or after a failure under `--fail-fast`.
     fn check_run(
         &mut self,
         run: usize,
@@ -151,7 +159,14 @@ impl<'d, 'a> Driver<'d, 'a> {
         drop(session);
 
         for (file, folder) in work {
-            self.check_file(file, &folder, &settings)?;
+            match self.check_file(file, &folder, &settings) {
+                Ok(()) => {}
+                Err(Halt::Output(error)) => return Err(error),
+                Err(Halt::FailedFast) => {
+                    self.session().stop_at_failure();
+                    return Ok(false);
+                }
+            }
         }
         Ok(can_go_on)
     }
@@ -181,7 +196,7 @@ impl<'d, 'a> Driver<'d, 'a> {
     }
 
     /// Decides the subjects of one file, and reports each as soon as it is finished.
-    fn check_file(&mut self, file: SelectedFile, folder: &FileProofs, settings: &Settings) -> io::Result<()> {
+    fn check_file(&mut self, file: SelectedFile, folder: &FileProofs, settings: &Settings) -> Result<(), Halt> {
         let renderer = self.session().renderer.clone();
         let Driver { session, sources, options, decide, .. } = self;
         let decide = |subject: Subject| decide(Job { folder, subject, options });
@@ -196,7 +211,10 @@ impl<'d, 'a> Driver<'d, 'a> {
             match finished {
                 Finished::Checked(checked) => {
                     let rendered = renderer.render(&checked, options.budget.take_peak_memory(), sources);
-                    take_off_pending().add(&checked, rendered)?;
+                    take_off_pending().add(&checked, rendered).map_err(Halt::Output)?;
+                    if options.fail_fast && checked.outcome(renderer.strict) == Outcome::Unexpected {
+                        return Err(Halt::FailedFast);
+                    }
                 }
                 Finished::Refused(errors) => take_off_pending().output.several_errors(errors),
                 Finished::Skipped(skipped) => take_off_pending().results.skip([skipped]),

@@ -133,12 +133,14 @@ impl From<Outcome> for Status {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Engine {
-    /// Alternate between both engines until one has decided everything
+    /// Run all the engines side by side until every claim is decided
     Auto,
     /// Explicit-state search, which stores every reachable state
     Explicit,
     /// Symbolic model checking, which keeps sets of states as decision diagrams
     Symbolic,
+    /// Induction, IC3 and bounded model checking, for claims about states and steps
+    Sat,
 }
 
 impl From<Engine> for downbeat::check::Engine {
@@ -147,6 +149,7 @@ impl From<Engine> for downbeat::check::Engine {
             Engine::Auto => Self::Auto,
             Engine::Explicit => Self::Explicit,
             Engine::Symbolic => Self::Symbolic,
+            Engine::Sat => Self::Sat,
         }
     }
 }

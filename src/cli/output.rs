@@ -3,12 +3,18 @@
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use downbeat::check::{ClaimResult, VerdictCallback};
 use downbeat::report::diagnostics;
+use downbeat::source::printable;
 use downbeat::source::{Code, Diagnostic, Sources};
-use indicatif::ProgressBar;
+use indicatif::{ProgressBar, ProgressStyle};
 
 use super::watchdog;
+
+/// The most verdicts that are listed above the spinner.
+const LIVE_VERDICTS: usize = 12;
 
 /// At most this many errors are shown for one file. The first ones are those worth reading.
 const MAX_ERRORS_SHOWN: usize = 50;
@@ -34,12 +40,29 @@ impl Output {
             errors: Vec::new(),
             reported: HashSet::new(),
             context: String::new(),
-            progress: ProgressBar::new_spinner(),
+            progress: ProgressBar::new_spinner()
+                .with_style(ProgressStyle::with_template("{prefix}{spinner} {msg}").expect("a well-formed template")),
         }
     }
 
+    /// On a terminal, returns a callback that lists the latest verdicts above the spinner until the report is printed.
+    pub fn live_verdicts(&self) -> Option<VerdictCallback> {
+        let progress = self.progress.clone();
+        let list = move |system: &str, result: &ClaimResult| {
+            let listed =
+                progress.prefix() + &printable(&format!("  {system}: {} {}", result.claim, result.verdict)) + "\n";
+            let lines = Vec::from_iter(listed.split_inclusive('\n'));
+            if progress.is_finished() {
+                progress.reset();
+            }
+            progress.set_prefix(lines[lines.len().saturating_sub(LIVE_VERDICTS)..].concat());
+        };
+        (!self.progress.is_hidden()).then(|| Arc::new(list) as VerdictCallback)
+    }
+
     fn clear_progress(&self) {
-        if !self.progress.message().is_empty() {
+        if !self.progress.message().is_empty() || !self.progress.prefix().is_empty() {
+            self.progress.set_prefix("");
             self.progress.set_message("");
             self.progress.finish_and_clear();
         }

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::io;
 
 use downbeat::budget::Stop;
-use downbeat::check::{Checked, Options};
+use downbeat::check::{self, Checked, Options};
 use downbeat::model::Outline;
+use downbeat::source::printable;
 
 use super::output::Output;
 use super::results::{Rendered, Renderer, Results};
@@ -46,6 +47,19 @@ impl<'a> Session<'a> {
             self.output.warn(&format!("the sweep ends before {label}: {stop}\n"));
             self.results.leave_undecided();
         }
+    }
+
+    /// Says what is left unchecked after a failure under `--fail-fast`.
+    pub fn stop_at_failure(&mut self) {
+        if let Some(next) = self.pending.front() {
+            let others = match self.pending.len() - 1 {
+                0 => String::new(),
+                more => format!(", and {more} more after it"),
+            };
+            self.output.warn(&format!("not checked because of --fail-fast: {}{others}\n", printable(&next.name)));
+        }
+        self.pending.clear();
+        self.break_off(&check::FAILED_FAST);
     }
 
     /// Finishes the report. A second call only returns the same status.

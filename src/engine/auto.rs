@@ -1,163 +1,215 @@
-//! A portfolio of the symbolic engine, the explicit one and local searches, which take turns until every claim is
-//! decided.
+//! Which engines work on a model, and how they share the time.
 //!
-//! None can tell in advance what a model will cost it, so they share the time. Turns are measured in counted work and
-//! not by the clock, so the same engine wins on every run.
+//! None can tell in advance what a model will cost it, so by default all of them work on it until every claim is
+//! decided. Their shares are measured in counted work and not by the clock, so the same engine wins on every run.
 
-use std::cell::{Cell, RefCell};
+use std::thread::{self, Scope};
 
 use super::board::Board;
-use super::explicit::{self, Run};
-use super::symbolic::{self, Meter, Progress, Tuning};
-use super::{BadStart, DECIDED_LOCALLY, Findings, Method};
+use super::coroutine::Coroutine;
+use super::portfolio::{Engine, Observer, Portfolio};
+use super::{BadStart, DECIDED_ELSEWHERE, Findings, Method, explicit, sat, symbolic};
 use crate::budget::{Budget, Stop};
 use crate::model::{Claim, Model};
 
-/// The work that the explicit engine does before the symbolic one starts. It takes a few milliseconds, which is enough
-/// for small models.
-const HEAD_START: u64 = 100_000;
-/// This many units of explicit work take about as long as one unit of symbolic work.
-const EXCHANGE_RATE: u64 = 16;
-/// Temporal claims make the explicit engine this many times slower than its search alone.
+/// These many units take about as long as one operation on diagrams, and as one unit of the SAT engine.
+const SYMBOLIC_RATE: f64 = 16.0;
+const SAT_RATE: f64 = 0.625;
+/// A round is one part in this many of all the rounds before it, up to a length at which verdicts still show promptly.
+const ROUND_SHARE: u64 = 4;
+const LONGEST_ROUND: u64 = 16_000_000;
+/// The symbolic engine's share of a round, to which the other shares are relative.
+const WHOLE_SHARE: u64 = 16;
+/// Claims about paths make the explicit engine this many times slower than its search alone.
 const PATH_COST: u64 = 2;
-/// The explicit engine gets a turn each time that the symbolic work has grown by one part in this many.
-const TURN_SHARE: u64 = 4;
-/// Local searches start after this much symbolic work, since their traces are long and most models need none.
-const LOCAL_START: u64 = 500_000;
-/// For each open claim, local searches get one part in this many of the symbolic engine's time.
-const LOCAL_SHARE: u64 = 16;
-/// No more claims than this add to their time.
-const MAX_LOCAL_CLAIMS: u64 = 12;
-/// Once other engines have decided every claim, the symbolic one may go on up to this much work to count the states.
-const COUNTING_WORK: u64 = 20_000_000;
+/// The other engines take their time from the explicit one, down to one part in this many of its own.
+const LEAST_EXPLICIT_SHARE: u64 = 4;
+/// Local searches get a share of one for each open claim, up to this many.
+const MAX_LOCAL_SHARE: u64 = 12;
+/// The shares of the SAT engine and of the search of the quotient, if they can work on all the open claims.
+const SAT_SHARE: u64 = 12;
+const QUOTIENT_SHARE: u64 = 8;
+/// The SAT engine's least share while local searches have conjectures, and the states are not counted.
+const CONJECTURES_SHARE: u64 = 6;
 
-/// A symbolic cross-check is given up after this much work.
-const SECOND_OPINION_WORK: u64 = 300_000_000;
-/// An explicit cross-check runs to the end only for up to this many states.
-const SECOND_OPINION_STATES: u32 = 20_000_000;
-/// The symbolic work that [`glance`] allows.
-const GLANCE_WORK: u64 = 1_500_000;
+/// When the engines join and leave. Work is in units of about one move of the explicit engine, and is measured on the
+/// symbolic engine's share. No verdict depends on these.
+#[derive(Clone, Copy, Debug)]
+pub struct Schedule {
+    /// The work that the explicit engine does before any other starts, which is also the shortest round. By default it
+    /// takes a few milliseconds, which is enough for small models.
+    pub head_start: u64,
+    /// The SAT engine and the search of the quotient join after this much work, since most models need neither.
+    pub reductions_start: u64,
+    /// Local searches join later still, since their traces are long.
+    pub local_start: u64,
+    /// Once every claim is decided, the engines go on up to this much work to count the states and to shorten traces.
+    pub counting: u64,
+}
 
-/// Stops the symbolic engine when the explicit one has finished, or when its own allowance is spent.
-const OVERTAKEN: Stop = Stop::Beyond("the other engine took over");
+impl Schedule {
+    pub const DEFAULT: Schedule =
+        Schedule { head_start: 100_000, reductions_start: 2_000_000, local_start: 8_000_000, counting: 40_000_000 };
+    /// A schedule for tests, under which every engine works on even a small model.
+    pub const RESTLESS: Schedule = Schedule { head_start: 16, reductions_start: 0, local_start: 0, counting: 0 };
+}
 
-/// Decides the claims with the portfolio. Returns the findings of each engine that ran, starting with the one that
-/// finished, unless the symbolic engine had to run again by itself: that run comes last.
-pub fn decide(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Vec<Findings>, BadStart> {
-    let mut found = explicit::with_run(model, claims, budget, |run| alternate(model, claims, budget, run))?;
-    // If the explicit engine ran out of room, the symbolic one was stopped with it or lacked the memory that it held.
-    // So the symbolic engine gets another run by itself.
-    let lacks_room = |answer: &Result<_, Stop>| matches!(answer, Err(Stop::Memory | explicit::TOO_MANY_STATES));
-    if found.iter().any(|findings| findings.method == Method::Explicit && findings.answers.iter().any(lacks_room))
-        && !Findings::are_complete(&found)
+/// The positions of the engines in the portfolio.
+const SYMBOLIC: usize = 0;
+const EXPLICIT: usize = 1;
+const LOCAL: usize = 2;
+const SAT: usize = 3;
+const QUOTIENT: usize = 4;
+const ENGINES: usize = 5;
+
+/// Decides the claims with all the engines, and returns the findings of each. The first are those of the explicit
+/// engine if it did all the work or outlasted the symbolic one, and otherwise those of the symbolic one.
+pub fn decide(
+    model: &Model,
+    claims: &[&Claim],
+    budget: &Budget,
+    schedule: Schedule,
+    observer: Observer,
+) -> Result<Vec<Findings>, BadStart> {
+    let mut found =
+        with_portfolio(model, claims, budget, |portfolio| share_out(portfolio, budget, schedule, observer))?;
+    // The symbolic engine may have lacked only the memory that the others held, so it gets another run by itself.
+    let lacks_room = |findings: &Findings| findings.answers.iter().any(|answer| matches!(answer, Err(Stop::Memory)));
+    if found.iter().any(|findings| findings.method == Method::Symbolic && lacks_room(findings))
+        && found.iter().any(|findings| findings.method != Method::Symbolic && lacks_room(findings))
+        && !Board::of(claims, &found).is_decided()
     {
         found.push(symbolic::decide(model, claims, budget)?);
     }
     Ok(found)
 }
 
-/// Runs the symbolic engine, and advances the explicit `run` and local searches from its progress callback.
-fn alternate(model: &Model, claims: &[&Claim], budget: &Budget, mut run: Run) -> Result<Vec<Findings>, BadStart> {
-    run.advance(HEAD_START);
-    if run.ended() != Err(Stop::Paused) {
-        return Ok(vec![run.findings()?]);
-    }
-    let cost = if claims.iter().any(|claim| claim.goal.is_about_paths()) { PATH_COST } else { 1 };
-    let board = Board::new(claims.len());
-    let local = RefCell::new(run.local(&board));
-    let run = RefCell::new(run);
-    let next_turn = Cell::new(HEAD_START / EXCHANGE_RATE);
-    let shared_up_to = Cell::new(LOCAL_START);
-    let on_progress = |progress: Progress| {
-        let mut run = run.borrow_mut();
-        if progress.work >= next_turn.get() {
-            next_turn.set(progress.work + progress.work / TURN_SHARE);
-            let mut local = local.borrow_mut();
-            let unshared = progress.work.saturating_sub(shared_up_to.get());
-            shared_up_to.set(shared_up_to.get() + unshared);
-            let sharers = MAX_LOCAL_CLAIMS.min(local.open_claims() as u64);
-            local.advance_by(unshared * EXCHANGE_RATE * sharers / LOCAL_SHARE);
-            // The time of local searches is taken from the explicit engine's, down to a quarter of that.
-            let share = progress.work * EXCHANGE_RATE / cost;
-            let allowance = HEAD_START + share.saturating_sub(local.work()).max(share / 4);
-            // Once the states are counted, a search that cannot end within its allowance is not worth a turn.
-            if progress.states.is_none_or(|states| states * run.work_per_state() <= allowance.into()) {
-                run.advance(allowance);
-            }
-            let has_counted_enough = progress.states.is_none() && progress.work > COUNTING_WORK;
-            if has_counted_enough && board.is_decided() || progress.claim.is_some_and(|claim| !board.is_open(claim)) {
-                return Err(DECIDED_LOCALLY);
-            }
-        }
-        match run.ended() {
-            Err(Stop::Paused) => Ok(()),
-            Err(stop) => Err(stop),
-            Ok(()) => Err(OVERTAKEN),
-        }
-    };
-    let meter = Meter::new(budget, Tuning::default(), &on_progress);
-    let symbolic_findings = symbolic::decide_open(model, claims, &board, &meter)?;
-    drop(meter);
-    let mut run = run.into_inner();
-    let is_storable = symbolic_findings.states.as_ref().is_none_or(|states| *states <= u32::MAX.into());
-    let mut found = vec![symbolic_findings, local.into_inner().findings()];
-    if board.is_decided() && run.ended().is_err() || Findings::are_complete(&found) || !is_storable {
-        // A shortest trace may be among the explicit engine's finds.
-        found.insert(1, run.findings()?);
-    } else {
-        // The symbolic engine gave up, and the states may fit in the table, so the explicit engine runs to the end.
-        run.advance(u64::MAX);
-        found.insert(0, run.findings()?);
-    }
-    Ok(found)
-}
-
-/// Makes a quick attempt at the claims, and returns what either engine finds within about half a second.
-pub fn glance(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findings, BadStart> {
-    let explicit_findings = explicit::with_run(model, claims, budget, |mut run| {
-        run.advance(HEAD_START);
-        run.findings()
-    })?;
-    if Findings::are_complete(std::slice::from_ref(&explicit_findings)) {
-        Ok(explicit_findings)
-    } else {
-        symbolic_within(GLANCE_WORK, model, claims, budget)
-    }
-}
-
-/// Runs the symbolic engine for at most `work` operations.
-fn symbolic_within(work: u64, model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findings, BadStart> {
-    let on_progress = |progress: Progress| if progress.work > work { Err(OVERTAKEN) } else { Ok(()) };
-    symbolic::decide_with(model, claims, budget, Tuning::default(), &on_progress)
-}
-
-/// Cross-checks the findings in `first` with the other engine, as far as that is affordable. If the symbolic engine
-/// left claims to local searches, it is the other engine for those.
-pub fn second_opinions(
+/// Decides the claims with the explicit, the symbolic or the SAT engine alone.
+pub fn decide_alone(
+    method: Method,
     model: &Model,
     claims: &[&Claim],
     budget: &Budget,
-    first: &Findings,
+    observer: Observer,
+) -> Result<Findings, BadStart> {
+    let engine = match method {
+        Method::Symbolic => SYMBOLIC,
+        Method::Sat => SAT,
+        _ => EXPLICIT,
+    };
+    with_portfolio(model, claims, budget, |mut portfolio| {
+        let mut spent = 0;
+        let mut ended = Ok(());
+        while ended.is_ok() && portfolio.is_running(engine) {
+            // Rounds serve only the observer here, and each costs a little, so they double.
+            let mut work = [0; ENGINES];
+            work[engine] = LONGEST_ROUND.max(spent);
+            spent = spent.saturating_add(work[engine]);
+            ended = portfolio.round(&work, observer)?;
+        }
+        Ok(portfolio.finish(&ended.err().unwrap_or(DECIDED_ELSEWHERE)).swap_remove(engine))
+    })
+}
+
+/// Hands `work` a portfolio of all the engines, none of which has started.
+fn with_portfolio<T>(model: &Model, claims: &[&Claim], budget: &Budget, work: impl FnOnce(Portfolio) -> T) -> T {
+    explicit::with_engines(model, claims, budget, |explicit::Engines { breadth_first, local, quotient }| {
+        thread::scope(|scope| {
+            let [symbolic, sat] = coroutines(scope, model, claims, budget);
+            work(Portfolio::new(claims, vec![symbolic, breadth_first, local, sat, quotient]))
+        })
+    })
+}
+
+/// Returns the symbolic engine and the SAT engine.
+fn coroutines<'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    model: &'scope Model,
+    claims: &'scope [&Claim],
+    budget: &'scope Budget,
+) -> [Box<dyn Engine + 'scope>; 2] {
+    let all = Vec::from_iter(0..claims.len());
+    let safety = all.iter().copied().filter(|&claim| !claims[claim].goal.is_about_paths()).collect();
+    let symbolic = Coroutine::new(scope, Method::Symbolic, all, SYMBOLIC_RATE, |board, on_progress| {
+        symbolic::decide_open(model, claims, board, &symbolic::Meter::new(budget, Default::default(), on_progress))
+    });
+    let sat = Coroutine::new(scope, Method::Sat, safety, SAT_RATE, |board, on_progress| {
+        Ok(sat::decide_open(model, claims, board, &sat::Meter::new(budget, Default::default(), on_progress)))
+    });
+    [Box::new(symbolic), Box::new(sat)]
+}
+
+/// Runs rounds until nothing more is worth finding out.
+fn share_out(
+    mut portfolio: Portfolio,
+    budget: &Budget,
+    schedule: Schedule,
+    observer: Observer,
 ) -> Result<Vec<Findings>, BadStart> {
-    let mut found = vec![by_other_engine(model, claims, budget, first)?];
-    if first.answers.iter().any(|answer| matches!(answer, Err(stop) if *stop == DECIDED_LOCALLY)) {
-        found.push(symbolic_within(SECOND_OPINION_WORK, model, claims, budget)?);
+    let mut work = [0; ENGINES];
+    work[EXPLICIT] = schedule.head_start;
+    let mut spent = 0;
+    portfolio.board.has_rivals = true;
+    let reason = loop {
+        if let Err(stop) = portfolio.round(&work, observer)? {
+            break stop;
+        }
+        if !is_worth_going_on(&portfolio, spent < schedule.counting) {
+            break budget.poll().err().unwrap_or(DECIDED_ELSEWHERE);
+        }
+        // Searches that may never end do not outlast the symbolic engine.
+        if !portfolio.is_running(SYMBOLIC) {
+            portfolio.board.has_rivals = false;
+            [LOCAL, SAT].into_iter().for_each(|engine| portfolio.retire(engine));
+        }
+        let length = (spent / ROUND_SHARE).clamp(schedule.head_start, LONGEST_ROUND);
+        work = shares(&portfolio, spent, schedule).map(|share| length * share / WHOLE_SHARE);
+        spent += length;
+    };
+    let has_explicit_led =
+        spent == 0 || !portfolio.board.has_rivals || portfolio.is_running(SYMBOLIC) && has_finished(&portfolio);
+    let mut found = portfolio.finish(&reason);
+    if has_explicit_led {
+        found.swap(SYMBOLIC, EXPLICIT);
     }
     Ok(found)
 }
 
-/// Runs the engine that did not produce `first`.
-fn by_other_engine(model: &Model, claims: &[&Claim], budget: &Budget, first: &Findings) -> Result<Findings, BadStart> {
-    match first.method {
-        Method::Explicit | Method::Graph | Method::Random => {
-            symbolic_within(SECOND_OPINION_WORK, model, claims, budget)
-        }
-        Method::Symbolic if first.states.as_ref().is_some_and(|states| *states <= SECOND_OPINION_STATES.into()) => {
-            explicit::decide(model, claims, budget)
-        }
-        Method::Symbolic => explicit::with_run(model, claims, budget, |mut run| {
-            run.advance(SECOND_OPINION_STATES.into());
-            run.findings()
-        }),
+/// Returns whether the explicit engine has ended, and not for lack of room.
+fn has_finished(portfolio: &Portfolio) -> bool {
+    let lacks_room = |answer: &Result<_, Stop>| matches!(answer, Err(Stop::Memory | explicit::TOO_MANY_STATES));
+    !portfolio.is_running(EXPLICIT) && !portfolio.findings[EXPLICIT].answers.iter().any(lacks_room)
+}
+
+/// Returns whether another round could decide a claim, or soon count the states or shorten a trace.
+fn is_worth_going_on(portfolio: &Portfolio, may_count: bool) -> bool {
+    if portfolio.board.is_decided() {
+        // Once it has the states, the symbolic engine spends only a bounded amount on traces.
+        let can_add = may_count || portfolio.findings[SYMBOLIC].states.is_some();
+        can_add && portfolio.is_running(SYMBOLIC) && !has_finished(portfolio)
+    } else {
+        [SYMBOLIC, EXPLICIT, QUOTIENT].into_iter().any(|engine| portfolio.open_claims(engine) > 0)
     }
+}
+
+/// Returns each engine's share of the next round.
+fn shares(portfolio: &Portfolio, spent: u64, schedule: Schedule) -> [u64; ENGINES] {
+    let mut shares = [0; ENGINES];
+    if spent >= schedule.local_start {
+        shares[LOCAL] = MAX_LOCAL_SHARE.min(portfolio.open_claims(LOCAL) as u64);
+    }
+    if spent >= schedule.reductions_start {
+        let open = portfolio.board.open_claims().max(1) as u64;
+        for (engine, share) in [(SAT, SAT_SHARE), (QUOTIENT, QUOTIENT_SHARE)] {
+            shares[engine] = (share * portfolio.open_claims(engine) as u64).div_ceil(open);
+        }
+    }
+    if !portfolio.board.lemmas.conjectured.is_empty() && portfolio.board.states.is_none() {
+        shares[SAT] = shares[SAT].max(CONJECTURES_SHARE);
+    }
+    let path_cost = if portfolio.claims.iter().any(|claim| claim.goal.is_about_paths()) { PATH_COST } else { 1 };
+    let left = WHOLE_SHARE.saturating_sub(path_cost * shares.iter().sum::<u64>());
+    shares[EXPLICIT] = left.max(WHOLE_SHARE / LEAST_EXPLICIT_SHARE) / path_cost;
+    shares[SYMBOLIC] = WHOLE_SHARE;
+    shares
 }

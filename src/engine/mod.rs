@@ -4,26 +4,34 @@
 //! shown.
 
 pub mod auto;
+mod bits;
 mod board;
+pub mod bounded;
+mod coroutine;
 mod ctl;
 pub mod explicit;
 mod ltl;
+mod meter;
 mod pages;
+mod portfolio;
 pub mod random;
+pub mod sat;
 mod space;
 pub mod symbolic;
+mod symmetry;
 mod temporal;
 
 use num_bigint::BigUint;
 
+pub use self::portfolio::Observer;
 use crate::budget::Stop;
-use crate::model::{Answer, ExprId};
+use crate::model::{Answer, ExprId, Formula};
 
 /// The reason that a claim is left undecided when the model can reach a fault.
 const AFTER_FAULT: Stop = Stop::Beyond("the search ended at a fault");
 
-/// The reason that the symbolic engine has no answer for a claim that a local search decided first.
-const DECIDED_LOCALLY: Stop = Stop::Beyond("a local search decided it");
+/// The reason that an engine has no answer for a claim that another one decided first.
+const DECIDED_ELSEWHERE: Stop = Stop::Beyond("another engine decided it");
 
 /// The technique that produced some [`Findings`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +40,8 @@ pub enum Method {
     Explicit,
     /// Symbolic model checking with decision diagrams.
     Symbolic,
+    /// Induction, IC3 or bounded model checking, with a SAT solver.
+    Sat,
     /// Random simulation, which can find a trace but cannot show that there is none.
     Random,
     /// An argument from the structure of the model's source, for which no engine ran.
@@ -44,6 +54,7 @@ impl Method {
         match self {
             Method::Explicit => "explicit",
             Method::Symbolic => "symbolic",
+            Method::Sat => "sat",
             Method::Random => "random",
             Method::Graph => "graph",
         }
@@ -62,19 +73,29 @@ pub struct Findings {
     /// Each claim's answer, or the reason that it has none. They are in the order of the claims, and end at the first
     /// premise that fails.
     pub answers: Vec<Result<Answer, Stop>>,
+    lemmas: board::Lemmas,
 }
 
 impl Findings {
-    /// Returns the findings of an engine that was stopped before it decided any claim.
-    fn stopped(method: Method, claims: usize, stop: &Stop) -> Self {
-        Findings { effort: Effort::default(), method, states: None, answers: vec![Err(stop.clone()); claims] }
+    /// Returns findings that have these answers, and no effort.
+    pub fn new(method: Method, states: Option<BigUint>, answers: Vec<Result<Answer, Stop>>) -> Self {
+        Findings { effort: Effort::default(), method, states, answers, lemmas: Default::default() }
     }
 
-    /// Returns whether one of the engines found each claim decided or undecidable, so that no other could add anything.
-    fn are_complete(all: &[Findings]) -> bool {
-        // The answers end early where a premise fails, and the claims after it then need none.
-        let claims = all.iter().map(|findings| findings.answers.len()).min().unwrap_or(0);
-        (0..claims).all(|claim| all.iter().any(|it| matches!(it.answers[claim], Ok(_) | Err(Stop::Undecidable(_)))))
+    /// Returns the findings of an engine that was stopped before it decided any claim.
+    fn stopped(method: Method, claims: usize, stop: &Stop) -> Self {
+        Findings::new(method, None, vec![Err(stop.clone()); claims])
+    }
+
+    /// Returns the findings of an engine that has not started.
+    fn waiting(method: Method, claims: usize) -> Self {
+        Findings::stopped(method, claims, &Stop::Paused)
+    }
+
+    /// Gives each claim that the engine was not through with the reason why it never will be.
+    fn give_up(&mut self, reason: &Stop) {
+        let waiting = self.answers.iter_mut().filter(|answer| matches!(answer, Err(Stop::Paused)));
+        waiting.for_each(|answer| *answer = Err(reason.clone()));
     }
 }
 
@@ -96,8 +117,21 @@ pub enum BadStart {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Effort {
     /// The work that the engine counted: about one unit for each move in the explicit search, and for each operation on a
-    /// diagram's node in the symbolic one. Random runs and arguments from a graph count none.
+    /// diagram's node in the symbolic one. The SAT engine counts visits to clauses. Random runs and arguments from a graph
+    /// count none.
     pub work: u64,
+    /// How many states a breadth-first search stored.
+    pub stored: usize,
     /// How many steps from an initial state the breadth-first search got. The other engines have no such levels.
     pub depth: Option<usize>,
+}
+
+/// The identity of a formula, as a key. Unlike a pointer it can go to another thread.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Address(usize);
+
+impl Address {
+    fn of(formula: &Formula) -> Self {
+        Address(std::ptr::from_ref(formula).addr())
+    }
 }

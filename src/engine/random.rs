@@ -70,7 +70,7 @@ pub fn decide(model: &Model, claims: &[&Claim], runs: Runs, budget: &Budget) -> 
             break;
         }
     }
-    Ok(Findings { effort: Default::default(), method: Method::Random, states: None, answers: simulator.answers })
+    Ok(Findings::new(Method::Random, None, simulator.answers))
 }
 
 impl Simulator<'_> {

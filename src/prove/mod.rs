@@ -11,7 +11,7 @@ mod sets;
 use crate::budget::{Budget, Stop};
 use crate::certificate::{self, Argument, Certificate, Move, Sets, step_names, variable_names};
 use crate::engine::symbolic;
-use crate::model::{Claim, Model, Trace, VarId};
+use crate::model::{Claim, Goal, Model, Trace, VarId};
 use crate::verify::{self, Question, Rejection, goals};
 
 /// A model's reachable states, and for each digit of their encoding the variable that it belongs to.
@@ -80,7 +80,8 @@ impl<'a> Prover<'a> {
         trace: Option<&Trace>,
     ) -> Result<Argument, Rejection> {
         let mut proofs = Vec::new();
-        for part in goals::parts(model, claim, holds) {
+        let by_conjunct = holds && matches!(&claim.goal, Goal::Ltl(formula) if formula.conjuncts().len() > 1);
+        for part in goals::parts(model, claim, holds, by_conjunct) {
             let (universe, owners) = &match (question, &self.cached) {
                 (_, Some((known, states))) if std::ptr::eq(*known, &*part.model) => states.clone(),
                 (Question::Stated(stated, _), _) if std::ptr::eq(stated, &*part.model) => {
@@ -96,7 +97,7 @@ impl<'a> Prover<'a> {
                 Some(settled) => settled?,
             });
         }
-        Ok(Argument::Sets(proofs))
+        Ok(if by_conjunct { Argument::Conjuncts(proofs) } else { Argument::Sets(proofs) })
     }
 }
 

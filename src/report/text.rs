@@ -8,6 +8,7 @@ use anstyle::{AnsiColor, Style};
 use indexmap::IndexMap;
 
 use super::{matches, notes_of, open_requirements, readable_count, trace};
+use crate::budget::Stop;
 use crate::check::proofs::Standing;
 use crate::check::{Checked, ClaimResult, Evidence, Outcome, Reason, SubjectKind, Verdict};
 use crate::source::{Skipped, Sources, printable};
@@ -98,7 +99,27 @@ pub fn verdicts(checked: &Checked, sources: &Sources, detail: Detail) -> String 
         };
         lines.iter().for_each(|line| _ = writeln!(text, "{}", indented(line)));
     }
-    text + &notes(checked, sources)
+    text + &what_to_try(checked) + &notes(checked, sources)
+}
+
+/// Says how far the search of a system got, and what to try, if a limit left claims unknown.
+fn what_to_try(checked: &Checked) -> String {
+    let stopped_by = |stop: &Stop| {
+        let is_stopped =
+            |result: &&ClaimResult| result.verdict == Verdict::Unknown && result.remark == Some(stop.to_string());
+        checked.results.iter().filter(is_stopped).count()
+    };
+    let limits = [(Stop::Time, "--time-limit"), (Stop::Memory, "--memory-limit")];
+    let Some((stop, option)) = limits.iter().find(|(stop, _)| stopped_by(stop) > 0 && checked.effort.work > 0) else {
+        return String::new();
+    };
+    let progress = match (&checked.states, checked.effort.depth) {
+        (Some(_), _) => "all the states were found".into(),
+        (None, Some(depth)) => format!("the search stored {} states, up to {depth} steps deep", checked.effort.stored),
+        (None, None) => "the search did not get through the states".into(),
+    };
+    let fewer = if stopped_by(stop) > 1 { "fewer claims with `--only`, " } else { "" };
+    format!("  {DIM}{progress}; try {fewer}a smaller model, or a higher `{option}`{DIM:#}\n")
 }
 
 /// Renders a subject's assumptions and vacuity notes.

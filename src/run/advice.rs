@@ -24,7 +24,7 @@ fn cures(
         .flatten()
         .filter(|it| it.severity == Severity::Error && !has_failed(&it.name));
     let only = errors.map(|heading| heading.name.clone()).chain([claim.to_owned()]).collect();
-    let options = Options { only, both_engines: false, ..options.clone() };
+    let options = Options { only, both_engines: false, on_verdict: None, ..options.clone() };
     let edited = remedy.edited.lower(sources, settings).ok();
     let decided = edited.and_then(|spec| check::system(spec.models.first()?, &options).ok());
     decided.is_some_and(|decided| decided.results.iter().all(|result| result.verdict == Verdict::Holds))

@@ -90,3 +90,33 @@ fn the_end_of_the_address_space_is_a_memory_limit() {
         assert_eq!(last["remark"], "the memory limit was reached");
     }
 }
+
+/// No engine can tell whether the numbers ever meet.
+const STIRRED: &str = "system Stirred {
+  var x[0..2]: 0..99999999 = 3
+  event stir(i: 0..2) { x[i] := (x[i] * x[(i + 1) % 3] + 11) % 100000000 }
+  final when true
+  recoverable back: x[0] == 3
+  invariant small: x[0] < 1000
+}";
+
+#[test]
+fn an_unknown_says_how_far_the_search_got_and_what_to_try() {
+    let ran = run_among(&[("s.orch", STIRRED.as_bytes())], "check s.orch --only back --time-limit 1 --engine explicit");
+    assert_eq!(ran.code, 3);
+    let advice = "steps deep; try fewer claims with `--only`, a smaller model, or a higher `--time-limit`";
+    assert!(ran.out.contains("the search stored ") && ran.out.contains(advice), "{}", ran.out);
+}
+
+#[test]
+fn the_first_failure_can_end_the_run() {
+    let files: &[(&str, &[u8])] =
+        &[("a.orch", LIGHT.as_bytes()), ("b.orch", STIRRED.as_bytes()), ("c.orch", LIGHT.as_bytes())];
+    let ran = run_among(files, "check --fail-fast --format json");
+    assert_eq!(ran.code, 1);
+    assert_eq!(
+        ran.verdicts()[2..],
+        ["fine holds", "in_range unknown", "no_deadlock unknown", "back unknown", "small fails"]
+    );
+    assert!(ran.err.contains("not checked because of --fail-fast: Light"), "{}", ran.err);
+}

@@ -90,7 +90,7 @@ pub fn damaged(kept: &Kept, rng: &mut Rng) -> Kept {
 
 /// Claims the most that could be true.
 fn overreach(certificate: &mut Certificate, rng: &mut Rng) {
-    let Argument::Sets(all) = &mut certificate.argument else { return };
+    let (Argument::Sets(all) | Argument::Conjuncts(all)) = &mut certificate.argument else { return };
     let everything = Edge::To { node: 0, weight: 0 };
     for sets in all {
         for witness in &mut sets.witnesses {

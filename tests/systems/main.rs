@@ -19,6 +19,7 @@ mod modules;
 mod outlines;
 mod proofs;
 mod random;
+mod reductions;
 mod refinement;
 mod replay;
 mod scale;

@@ -28,15 +28,16 @@ pub struct Part<'a> {
 }
 
 /// Splits a verdict into the parts to prove. A pass also needs each check that could overrule it to find nothing.
-pub fn parts<'a>(model: &'a Model, claim: &Claim, holds: bool) -> Vec<Part<'a>> {
+/// With `by_conjunct`, each conjunct of an LTL formula that holds is proved by itself.
+pub fn parts<'a>(model: &'a Model, claim: &Claim, holds: bool, by_conjunct: bool) -> Vec<Part<'a>> {
     let checks = model.claims.iter().filter(|check| holds && check.can_overrule(&claim.name));
     let verdicts = [(claim, holds)].into_iter().chain(checks.map(|check| (check, check.expect_failure)));
-    verdicts.flat_map(|(claim, holds)| parts_of_goal(model, claim, holds)).collect()
+    verdicts.flat_map(|(claim, holds)| parts_of_goal(model, claim, holds, by_conjunct)).collect()
 }
 
 /// Splits the verdict on one goal. Only an LTL formula that holds is rewritten: some fair path has to start, unless
 /// that is certain, and the product with the tableau of its negation has to have no fair cycle.
-fn parts_of_goal<'a>(model: &'a Model, claim: &Claim, holds: bool) -> Vec<Part<'a>> {
+fn parts_of_goal<'a>(model: &'a Model, claim: &Claim, holds: bool, by_conjunct: bool) -> Vec<Part<'a>> {
     let on_model =
         |goal: Goal, holds| Part { model: Cow::Borrowed(model), claim: Claim { goal, ..claim.clone() }, holds };
     let formula = match &claim.goal {
@@ -46,13 +47,13 @@ fn parts_of_goal<'a>(model: &'a Model, claim: &Claim, holds: bool) -> Vec<Part<'
     // `AF false` fails exactly where a fair path starts.
     let never = Formula::constant(false);
     let no_fair_path = Goal::Ctl(Formula::unworded(None, Shape::Ctl(Ctl::AF, vec![never])));
-    let product = tableau::counterexamples(model, claim, formula);
-    let no_counterexample = Part { claim: product.claims[0].clone(), model: Cow::Owned(product), holds };
-    (!model.is_always_fair(&claim.fairness))
-        .then(|| on_model(no_fair_path, false))
-        .into_iter()
-        .chain([no_counterexample])
-        .collect()
+    let no_counterexample = |formula: &Formula| {
+        let product = tableau::counterexamples(model, claim, formula);
+        Part { claim: product.claims[0].clone(), model: Cow::Owned(product), holds }
+    };
+    let formulas = if by_conjunct { formula.conjuncts() } else { vec![&**formula] };
+    let some_path = (!model.is_always_fair(&claim.fairness)).then(|| on_model(no_fair_path, false));
+    some_path.into_iter().chain(formulas.into_iter().map(no_counterexample)).collect()
 }
 
 /// Proves that the claim has this verdict, drawing witnesses from the source in `lemmas`.

@@ -32,7 +32,7 @@ use downbeat_core::model::{self, Answer, Change, Claim, Evaluator, Goal, Model, 
 pub fn verify(question: Question, certificate: &Certificate, budget: &Budget) -> Result<Option<Trace>, Rejection> {
     let Certificate { holds, argument, example } = certificate;
     // Matches and structural arguments about topologies are checked without a model.
-    if !matches!(argument, Argument::Trace(_) | Argument::Sets(_)) {
+    if !matches!(argument, Argument::Trace(_) | Argument::Sets(_) | Argument::Conjuncts(_)) {
         return match question {
             Question::Match(claim) => matches::require(claim, *holds, argument, budget),
             _ => topologies::require(question, *holds, argument),
@@ -42,11 +42,13 @@ pub fn verify(question: Question, certificate: &Certificate, budget: &Budget) ->
     let (model, claim) = Obligation::Kind.found(question.lowered(), "")?;
     match argument {
         Argument::Trace(stored) => verify_trace(&model, &model.claims[claim], *holds, stored, budget).map(Some),
-        Argument::Sets(proofs) => verify_sets(&model, &model.claims[claim], *holds, proofs, budget).map(|()| {
+        Argument::Sets(proofs) | Argument::Conjuncts(proofs) => {
+            let by_conjunct = matches!(argument, Argument::Conjuncts(_));
+            verify_sets(&goals::parts(&model, &model.claims[claim], *holds, by_conjunct), proofs, budget)?;
             // The example is only an illustration, so one that does not replay is dropped and the proof stands.
-            let trace = read_trace(&model, example.as_ref()?, budget).ok()?;
-            Evaluator::new(&model).follows(&trace, budget).is_ok().then_some(trace)
-        }),
+            let trace = example.as_ref().and_then(|example| read_trace(&model, example, budget).ok());
+            Ok(trace.filter(|trace| Evaluator::new(&model).follows(trace, budget).is_ok()))
+        }
         _ => Err(Obligation::Kind.fails("")),
     }
 }
@@ -101,8 +103,7 @@ fn verify_trace(
 }
 
 /// Confirms a verdict symbolically. Each part of the claim has to use up exactly the witnesses that are stored for it.
-fn verify_sets(model: &Model, claim: &Claim, holds: bool, proofs: &[Sets], budget: &Budget) -> Result<(), Rejection> {
-    let parts = goals::parts(model, claim, holds);
+fn verify_sets(parts: &[goals::Part], proofs: &[Sets], budget: &Budget) -> Result<(), Rejection> {
     Obligation::Witnesses.require(parts.len() == proofs.len(), "")?;
     for (part, sets) in parts.iter().zip(proofs) {
         let space = &mut Space::new(&part.model, sets, budget)?;

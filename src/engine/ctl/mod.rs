@@ -10,6 +10,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use self::explanation::{Labelling, refutation};
+use super::Address;
 use super::space::Space;
 use crate::budget::Stop;
 use crate::model::{Answer, Constraint, Ctl, Formula, Model, Shape, State, StepSet, Trace};
@@ -17,11 +18,11 @@ use crate::model::{Answer, Constraint, Ctl, Formula, Model, Shape, State, StepSe
 /// What is known of one formula's subformulas. It outlives a pause, so that the next attempt goes on from there.
 pub struct Labels<Set> {
     /// For each subformula, the states where it is known to be false and those where it is known to be true.
-    values: HashMap<*const Formula, [Set; 2]>,
+    values: HashMap<Address, [Set; 2]>,
     /// For each operator whose path may stay in a set forever, the fair cores that were found in that set.
-    cores: HashMap<*const Formula, Set>,
+    cores: HashMap<Address, Set>,
     /// How often each part of a connective was paused. Another part may decide the connective, so it goes first then.
-    pauses: HashMap<*const Formula, u32>,
+    pauses: HashMap<Address, u32>,
 }
 
 impl<Set> Default for Labels<Set> {
@@ -75,7 +76,7 @@ struct PathSearch<Set> {
 impl<S: Space> Checker<'_, S> {
     /// Returns the states in which a subformula is known to have this truth value.
     fn labelled(&self, formula: &Formula, truth: bool) -> S::Set {
-        let known = self.labels.values.get(&std::ptr::from_ref(formula));
+        let known = self.labels.values.get(&Address::of(formula));
         known.map_or(&self.nothing, |sets| &sets[usize::from(truth)]).clone()
     }
 
@@ -85,10 +86,10 @@ impl<S: Space> Checker<'_, S> {
         if !truth {
             sets.reverse();
         }
-        if let Some([no, yes]) = self.labels.values.get(&std::ptr::from_ref(formula)) {
+        if let Some([no, yes]) = self.labels.values.get(&Address::of(formula)) {
             sets = [self.space.or(no, &sets[0])?, self.space.or(yes, &sets[1])?];
         }
-        self.labels.values.insert(formula, sets);
+        self.labels.values.insert(Address::of(formula), sets);
         Ok(())
     }
 
@@ -136,10 +137,11 @@ impl<S: Space> Checker<'_, S> {
     /// they narrow the states on which the others are evaluated.
     fn where_all(&mut self, mut parts: Vec<(&Formula, bool)>, care_set: &S::Set) -> Result<S::Set, Stop> {
         parts.sort_by_cached_key(|&(part, _)| {
-            (self.labels.pauses.get(&std::ptr::from_ref(part)).copied().filter(|_| part.state.is_none()), cost(part))
+            (self.labels.pauses.get(&Address::of(part)).copied().filter(|_| part.state.is_none()), cost(part))
         });
         parts.into_iter().try_fold(care_set.clone(), |all, (part, truth)| {
-            self.where_it_is(part, truth, &all).inspect_err(|_| *self.labels.pauses.entry(part).or_default() += 1)
+            self.where_it_is(part, truth, &all)
+                .inspect_err(|_| *self.labels.pauses.entry(Address::of(part)).or_default() += 1)
         })
     }
 
@@ -237,10 +239,10 @@ impl<S: Space> Checker<'_, S> {
             found = self.space.or(&found, &stays)?;
             core = self.space.or(&core, &cycles)?;
         }
-        if let Some(known) = self.labels.cores.get(&std::ptr::from_ref(formula)) {
+        if let Some(known) = self.labels.cores.get(&Address::of(formula)) {
             core = self.space.or(&core, known)?;
         }
-        self.labels.cores.insert(formula, core);
+        self.labels.cores.insert(Address::of(formula), core);
         Ok(found)
     }
 
@@ -286,7 +288,7 @@ impl<S: Space> Labelling for Checker<'_, S> {
             Some(goal) if matches!(operator, Ctl::EX | Ctl::AX) => self.space.one_move(&self.position, &goal)?,
             Some(goal) => self.space.path(&self.position, &through, &goal)?,
             None => {
-                let core = &self.labels.cores[&std::ptr::from_ref(formula)];
+                let core = &self.labels.cores[&Address::of(formula)];
                 let mut path = self.space.path(&self.position, &through, core)?;
                 path.append(self.space.fair_loop(path.last(), core, &self.steps, self.fairness)?);
                 path

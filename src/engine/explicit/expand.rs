@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use super::lanes::{Lanes, Mask, lanes_of};
 use super::packing::{Field, Packing};
 use crate::budget::{Budget, Stop};
+use crate::engine::symmetry::{Representatives, Scratch};
 use crate::model::{Clause, Command, ExprId, Model, StepId, StepKind};
 
 /// The number of branches that are tried between two polls of the budget.
@@ -40,6 +41,8 @@ pub struct Compiled<'a> {
     pub model: &'a Model,
     pub packing: Packing,
     pub budget: &'a Budget,
+    /// If this is set, only the representatives of states are stored.
+    pub symmetry: Option<Representatives>,
     /// The effect of each step, followed by that of the initial command.
     effects: Vec<Effect>,
     /// The order in which steps are tried. Idle steps come last, since they are enabled only where no urgent step is.
@@ -53,7 +56,24 @@ impl<'a> Compiled<'a> {
         let effects = commands.map(|command| Effect::new(command, model, &packing)).collect();
         let mut order: Vec<StepId> = (0..model.steps.len()).collect();
         order.sort_by_key(|&step| model.steps[step].kind == StepKind::Idle);
-        Compiled { model, packing, budget, effects, order }
+        Compiled { model, packing, budget, symmetry: None, effects, order }
+    }
+
+    /// Replaces each of these packed states by the one that is stored for it.
+    pub fn represent(&self, states: &mut [u64]) {
+        let Some(symmetry) = &self.symmetry else { return };
+        let mut scratch = Scratch::default();
+        let mut state = Vec::new();
+        for words in states.chunks_exact_mut(self.packing.width) {
+            self.packing.unpack_into(words, &mut state);
+            symmetry.represent(&mut state, &mut scratch);
+            self.packing.pack_into(&state, words);
+        }
+    }
+
+    /// Returns the work of that for one state.
+    pub fn representing_work(&self) -> u64 {
+        self.symmetry.as_ref().map_or(0, Representatives::cost)
     }
 }
 

@@ -175,6 +175,7 @@ fn moves_of<'a>(
             }
             Ok(())
         })?;
+        search.pool.compiled.represent(&mut packed);
         search.table.find_each(&packed, |_, id| targets.push(id.expect("the search found every next state")));
         packed.clear();
         // The moves came out ordered by step. A counting sort groups them by lane, and so by state.

@@ -9,6 +9,8 @@ use crate::stack;
 
 /// The most states in a batch.
 pub const LANES: usize = 64;
+/// One operand of an arithmetic operator costs a unit of work for this many lanes.
+const LANES_PER_UNIT: usize = 32;
 /// A set of lanes, with a bit for each.
 pub type Mask = u64;
 /// A value for each lane.
@@ -56,6 +58,8 @@ pub struct Lanes<'a> {
     planes: Vec<([Mask; 64], u64)>,
     inputs: Vec<i64>,
     updates: &'a [(VarId, ExprId)],
+    /// The work of all evaluations so far, in the units of the breadth-first search.
+    pub work: u64,
 }
 
 impl<'a> Lanes<'a> {
@@ -86,6 +90,7 @@ impl<'a> Lanes<'a> {
             planes: vec![([0; 64], 0); packing.width],
             inputs: vec![0; inputs],
             updates: &[],
+            work: 0,
         }
     }
 
@@ -139,6 +144,7 @@ impl<'a> Lanes<'a> {
         let memo = &self.memos[id.index()];
         let now = self.clocks[memo.clock as usize];
         if memo.mask_time != now {
+            self.work += u64::from(memo.clock != CONSTANT);
             let mask = stack::grow(|| self.compute_mask(id));
             let memo = &mut self.memos[id.index()];
             (memo.mask, memo.mask_time) = (mask, now);
@@ -234,6 +240,7 @@ impl<'a> Lanes<'a> {
     fn compare(&mut self, a: ExprId, b: ExprId, test: impl Fn(i64, i64) -> bool) -> Mask {
         let a = self.column(a);
         let b = self.column(b);
+        self.work += 2 * self.len.div_ceil(LANES_PER_UNIT) as u64;
         let pairs = self.columns[a][..self.len].iter().zip(&self.columns[b]);
         pairs.rev().fold(0, |mask, (&a, &b)| mask << 1 | Mask::from(test(a, b)))
     }
@@ -248,6 +255,10 @@ impl<'a> Lanes<'a> {
         let column = memo.column as usize;
         let now = self.clocks[memo.clock as usize];
         if std::mem::replace(&mut memo.column_time, now) != now {
+            if memo.clock != CONSTANT {
+                self.work +=
+                    (1 + self.exprs.node(id).operands().count() as u64) * self.len.div_ceil(LANES_PER_UNIT) as u64;
+            }
             stack::grow(|| self.compute_column(id, column));
         }
         column

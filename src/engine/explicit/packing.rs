@@ -14,16 +14,19 @@ pub struct Field {
 
 impl Field {
     /// Returns a word in which exactly the field's bits are set.
+    #[inline]
     pub fn mask(self) -> u64 {
         u64::MAX.checked_shr(64 - self.bits).unwrap_or(0) << self.shift
     }
 
     /// Returns the value's bits, shifted into place.
+    #[inline]
     pub fn encode(self, value: i64) -> u64 {
         (value.wrapping_sub(self.low) as u64) << self.shift
     }
 
     /// Reads the variable's value from the word that holds the field.
+    #[inline]
     pub fn decode(self, word: u64) -> i64 {
         self.low.wrapping_add(((word & self.mask()) >> self.shift) as i64)
     }
@@ -59,14 +62,28 @@ impl Packing {
     /// Encodes a state as [`Self::width`] words.
     pub fn pack(&self, state: &[i64]) -> Vec<u64> {
         let mut words = vec![0; self.width];
+        self.pack_into(state, &mut words);
+        words
+    }
+
+    /// Does the same as [`Self::pack`], over the words of another state.
+    pub fn pack_into(&self, state: &[i64], words: &mut [u64]) {
+        words.fill(0);
         for (field, &value) in self.fields.iter().zip(state) {
             words[field.word] |= field.encode(value);
         }
-        words
     }
 
     /// Decodes the words of a packed state.
     pub fn unpack(&self, words: &[u64]) -> State {
-        self.fields.iter().map(|field| field.decode(words[field.word])).collect()
+        let mut state = State::new();
+        self.unpack_into(words, &mut state);
+        state
+    }
+
+    /// Does the same as [`Self::unpack`], over another state.
+    pub fn unpack_into(&self, words: &[u64], state: &mut State) {
+        state.clear();
+        state.extend(self.fields.iter().map(|field| field.decode(words[field.word])));
     }
 }

@@ -30,8 +30,13 @@ const LOOKUP_WORDS: usize = 1024;
 const BRANCH_WORK: u64 = 4;
 /// The work of storing one word of a new state.
 const STORED_WORD_WORK: u64 = 4;
+/// With more words of states than this, the table outgrows the processor's caches and costs this many times as much.
+const CACHED_WORDS: usize = 1 << 16;
+const UNCACHED_FACTOR: u64 = 2;
 /// The fixed work of a batch.
 const BATCH_WORK: u64 = 16;
+/// The batches before this one are charged nothing for their expressions.
+const FIRST_MEASURED_BATCH: u64 = 4;
 
 /// A breadth-first search of the reachable states, which can be paused between batches.
 pub struct Search<'a> {
@@ -48,6 +53,10 @@ pub struct Search<'a> {
     level: Range<usize>,
     depth: usize,
     pub work: u64,
+    /// The number of batches that have been added.
+    batches: u64,
+    /// The work of evaluating the expressions on one batch, as it was last measured.
+    evaluation_work: u64,
 }
 
 /// The result of expanding one block.
@@ -92,19 +101,23 @@ impl<'a> Search<'a> {
         let compiled = pool.compiled;
         let mut fault = None;
         let mut table = Table::new(&compiled.packing);
+        let mut stored = Vec::new();
         let visit = |lanes: &mut Lanes, _, outcome: Outcome| match outcome {
             Outcome::Moves(_, state) => {
                 if table.len().is_multiple_of(BLOCK) {
                     compiled.budget.announce(|| format!("{}: {} initial states", compiled.model.name, table.len()));
                 }
-                table.insert_each(state, compiled.budget)
+                stored.clear();
+                stored.extend_from_slice(state);
+                compiled.represent(&mut stored);
+                table.insert_each(&stored, compiled.budget)
             }
             Outcome::Faults(_, condition) => {
                 fault = Some(BadStart::Fault { inputs: lanes.inputs().to_vec(), condition });
                 Err(Stop::Interrupted)
             }
         };
-        let branch_work = BRANCH_WORK + compiled.model.variables.len() as u64;
+        let branch_work = BRANCH_WORK + compiled.model.variables.len() as u64 + compiled.representing_work();
         let ended = pool.with(|expander| expander.allowing(allowance / branch_work, |expander| expander.start(visit)));
         match (fault, ended, table.len()) {
             (Some(fault), ..) => Ok(Err(fault)),
@@ -113,7 +126,18 @@ impl<'a> Search<'a> {
             (_, _, initial) => {
                 let origins = Vec::new();
                 let level = 0..initial;
-                Ok(Ok(Search { pool, table, initial, moves: 0, origins, level, depth: 0, work: 0 }))
+                Ok(Ok(Search {
+                    pool,
+                    table,
+                    initial,
+                    moves: 0,
+                    origins,
+                    level,
+                    depth: 0,
+                    work: 0,
+                    batches: 0,
+                    evaluation_work: 0,
+                }))
             }
         }
     }
@@ -121,7 +145,7 @@ impl<'a> Search<'a> {
     /// Returns the work so far, and the depth of the deepest level that has a state.
     pub fn effort(&self) -> Effort {
         let depth = if self.level.is_empty() { self.depth.saturating_sub(1) } else { self.depth };
-        Effort { work: self.work, depth: Some(depth) }
+        Effort { work: self.work, stored: self.table.len(), depth: Some(depth) }
     }
 
     /// Returns the mean work for each expanded state, rounded up.
@@ -181,6 +205,7 @@ impl<'a> Search<'a> {
                     if monitors.has_fault() {
                         return Ok(());
                     }
+                    self.measure_evaluation(batch, monitors);
                     self.add(batch, &result.fresh[batch.fresh.clone()])?;
                 }
                 result.stop.map_or(Ok(()), Err)?;
@@ -195,6 +220,19 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
+    /// Now and then, expands a batch again to count the work of its expressions. Counting that of every batch would
+    /// depend on the threads, since monitors that have fired are switched off only between rounds.
+    fn measure_evaluation(&mut self, batch: &Batch, monitors: &Monitors) {
+        self.batches += 1;
+        if self.batches.is_power_of_two() && self.batches >= FIRST_MEASURED_BATCH {
+            self.evaluation_work = self.pool.with(|expander| {
+                let before = expander.lanes.work;
+                self.expand_block(expander, batch.states.clone(), monitors);
+                expander.lanes.work - before
+            });
+        }
+    }
+
     /// Inserts a batch's successors into the table, and charges its work.
     fn add(&mut self, batch: &Batch, states: &[u64]) -> Result<(), Stop> {
         let compiled = self.pool.compiled;
@@ -206,10 +244,14 @@ impl<'a> Search<'a> {
         (self.moves, self.level.start) = (self.moves + batch.moves, batch.states.end);
         let model = compiled.model;
         let width = compiled.packing.width;
+        let accesses =
+            (batch.moves * width.div_ceil(2)) as u64 + STORED_WORD_WORK * ((self.table.len() - known) * width) as u64;
         self.work += BATCH_WORK
-            + (model.steps.len() + model.variables.len() + batch.moves * width.div_ceil(2)) as u64
+            + self.evaluation_work
+            + (model.steps.len() + model.variables.len()) as u64
             + BRANCH_WORK * batch.branches
-            + STORED_WORD_WORK * ((self.table.len() - known) * width) as u64;
+            + compiled.representing_work() * batch.moves as u64
+            + accesses * if known * width > CACHED_WORDS { UNCACHED_FACTOR } else { 1 };
         Ok(())
     }
 
@@ -222,6 +264,7 @@ impl<'a> Search<'a> {
             Recent::new(self.table.state(block.start as StateId), block.len() * self.moves_per_state(block.start));
         // Moves the pending successors that are not in the table to `fresh`.
         let mut flush = |pending: &mut Vec<u64>, fresh: &mut Vec<u64>| {
+            self.pool.compiled.represent(pending);
             recent.drop_repeats(pending);
             self.table.find_each(pending, |state, id| {
                 if id.is_none() {

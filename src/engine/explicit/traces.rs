@@ -20,6 +20,7 @@ impl<'a> Search<'a> {
     fn walk_back(&self, expander: &mut Expander<'a>, mut state: StateId) -> Result<(StateId, Moves), Stop> {
         let width = self.pool.compiled.packing.width;
         let mut path = Vec::new();
+        let mut stored = Vec::new();
         while state as usize >= self.initial {
             self.pool.compiled.budget.poll_trace(path.len(), 0)?;
             let first = self.origins[self.origins.partition_point(|&(_, found)| found <= state) - 1].0;
@@ -27,12 +28,14 @@ impl<'a> Search<'a> {
             let batch = first as usize..(state as usize).min(first as usize + LANES);
             let mut parent = (LANES, 0);
             let search = expander.expand(self.table.states(batch), |_: &mut Lanes, step: StepId, outcome: Outcome| {
-                if let Outcome::Moves(moving, next) = outcome
-                    && let Some((lane, _)) = lanes_of(moving)
-                        .zip(next.chunks_exact(width))
-                        .find(|(_, next)| *next == self.table.state(state))
-                {
-                    parent = parent.min((lane, step));
+                if let Outcome::Moves(moving, next) = outcome {
+                    stored.clear();
+                    stored.extend_from_slice(next);
+                    self.pool.compiled.represent(&mut stored);
+                    let mut moves = lanes_of(moving).zip(stored.chunks_exact(width));
+                    if let Some((lane, _)) = moves.find(|(_, next)| *next == self.table.state(state)) {
+                        parent = parent.min((lane, step));
+                    }
                 }
                 Ok(())
             });

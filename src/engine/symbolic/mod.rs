@@ -19,14 +19,13 @@ mod space;
 mod system;
 mod tuning;
 mod turns;
-mod words;
 
 pub(super) use self::meter::Meter;
-pub use self::meter::{Progress, ProgressCallback};
-use self::rules::Rules;
+pub(super) use self::rules::{Condition, Rule, Rules};
 use self::system::System;
 pub use self::tuning::Tuning;
-use super::board::Board;
+use super::board::{Board, BoardCopy};
+pub use super::meter::{Progress, ProgressCallback};
 use super::{BadStart, Findings, Method};
 use crate::budget::{Budget, Stop};
 use crate::certificate::{Edge, Node};
@@ -45,19 +44,19 @@ pub fn decide_with(
     tuning: Tuning,
     on_progress: ProgressCallback,
 ) -> Result<Findings, BadStart> {
-    decide_open(model, claims, &Board::new(claims.len()), &Meter::new(budget, tuning, on_progress))
+    decide_open(model, claims, &BoardCopy::new(Board::new(claims.len())), &Meter::new(budget, tuning, on_progress))
 }
 
 /// Decides the claims that no other engine has recorded on the board, and records its own answers there.
 pub(super) fn decide_open(
     model: &Model,
     claims: &[&Claim],
-    board: &Board,
+    board: &BoardCopy,
     meter: &Meter,
 ) -> Result<Findings, BadStart> {
     let decided = with_system(model, meter, |system| turns::answer(system, claims, board));
     let findings = decided.unwrap_or_else(|stop| Ok(Findings::stopped(Method::Symbolic, claims.len(), &stop)))?;
-    Ok(Findings { effort: super::Effort { work: meter.work(), depth: None }, ..findings })
+    Ok(Findings { effort: super::Effort { work: meter.work(), ..Default::default() }, ..findings })
 }
 
 /// A model's reachable states as a diagram, in the form that certificates use.

@@ -4,9 +4,9 @@
 
 use super::system::System;
 use crate::budget::Stop;
-use crate::engine::board::{Board, Standing};
+use crate::engine::board::{BoardCopy, Standing};
 use crate::engine::temporal::Temporal;
-use crate::engine::{AFTER_FAULT, DECIDED_LOCALLY, Findings, Method};
+use crate::engine::{AFTER_FAULT, DECIDED_ELSEWHERE, Findings, Method};
 use crate::model::{Answer, Claim, Goal, Role};
 
 /// The factor by which a claim's allowance grows from one turn to the next.
@@ -20,7 +20,7 @@ const SECOND_ATTEMPT_FACTOR: u64 = 2;
 struct Turns<'s, 'a, 'c> {
     system: &'s mut System<'a>,
     claims: &'c [&'c Claim],
-    board: &'c Board,
+    board: &'c BoardCopy,
     temporal: Temporal<'c, super::diagram::Set>,
     /// A claim that this engine has not finished with has [`Stop::Paused`].
     answers: Vec<Result<Answer, Stop>>,
@@ -32,7 +32,7 @@ struct Turns<'s, 'a, 'c> {
 pub fn answer<'a: 'c, 'c>(
     system: &mut System<'a>,
     claims: &'c [&'c Claim],
-    board: &'c Board,
+    board: &'c BoardCopy,
 ) -> Result<Findings, Stop> {
     let meter = system.meter();
     let has_fault = system.has_fault()?;
@@ -49,13 +49,8 @@ pub fn answer<'a: 'c, 'c>(
     turns.decide_premises();
     turns.decide_the_rest();
     turns.shorten_traces();
-    turns.give_up_waiting(DECIDED_LOCALLY);
-    Ok(Findings {
-        effort: Default::default(),
-        method: Method::Symbolic,
-        states: meter.states.get().cloned(),
-        answers: turns.answers,
-    })
+    turns.give_up_waiting(DECIDED_ELSEWHERE);
+    Ok(Findings::new(Method::Symbolic, meter.states.get().cloned(), turns.answers))
 }
 
 impl Turns<'_, '_, '_> {
@@ -136,8 +131,8 @@ impl Turns<'_, '_, '_> {
         match answer {
             Ok(Some(answer)) => {
                 self.spent_on_trace[position] = for_trace;
-                self.board.record(position, &answer);
                 self.answers[position] = Ok(answer);
+                self.board.record(position, &self.answers[position]);
             }
             Ok(None) => {}
             Err(stop) => {
@@ -146,6 +141,7 @@ impl Turns<'_, '_, '_> {
                 }
                 if self.answers[position].is_err() {
                     self.answers[position] = Err(stop);
+                    self.board.record(position, &self.answers[position]);
                 }
             }
         }

@@ -28,6 +28,7 @@ mod layout;
 mod lost_moves;
 mod outlines;
 mod places;
+mod pruning;
 mod readings;
 mod refinement;
 mod showing;

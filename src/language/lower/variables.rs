@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 
 use super::layout::{Layout, LayoutKind};
+use super::pruning::with_early_guards;
 use super::store::{Moment, Storage};
 use super::values::Symbolic;
 use super::{Lowered, Lowerer, refuse};
@@ -161,7 +162,7 @@ impl Lowerer<'_> {
             Ok(())
         });
         let (command, _) = self.finish_command();
-        result.map(|()| command)
+        result.map(|()| Command { clauses: with_early_guards(&mut self.exprs, command.clauses), ..command })
     }
 }
 

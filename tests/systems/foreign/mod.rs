@@ -13,6 +13,7 @@ use downbeat::report::diagnostics::render;
 use downbeat::source::Sources;
 
 use self::peers::Truths;
+use crate::random::{Known, pools};
 use crate::{both_engines, forging, plain};
 
 pub fn read(name: &str, text: &str) -> Result<(Model, Checked), String> {
@@ -29,6 +30,7 @@ pub fn read(name: &str, text: &str) -> Result<(Model, Checked), String> {
 fn compare(name: &str, generate: fn(u64) -> String, peer: fn(&str) -> Option<(Truths, String)>) {
     let (mut seen, mut differing) = ([0; 4], Vec::new());
     let mut decided_locally = 0;
+    let pools = pools();
     for seed in crate::random::seeds_or(0..500) {
         let text = generate(seed);
         let (ours, context) = (read(name, &text), format!("seed {seed}\n{text}"));
@@ -38,7 +40,10 @@ fn compare(name: &str, generate: fn(u64) -> String, peer: fn(&str) -> Option<(Tr
         assert!(results.iter().all(|result| result.outcome() != Outcome::Bug), "{results:?}\n{context}");
         let verdicts: Vec<Verdict> = results.iter().map(|result| result.verdict).collect();
         if let Ok((model, _)) = &ours {
-            decided_locally += crate::random::compare_local(model, &verdicts, &context);
+            let known = Known::new(model, &verdicts, &context);
+            decided_locally += known.compare_local();
+            known.compare_sat();
+            known.compare_portfolio(&pools);
         }
         if let (Ok((model, _)), false) = (&ours, verdicts.contains(&Verdict::Unknown)) {
             forging::proved(Subject::System(model), &verdicts, &context);

@@ -11,7 +11,7 @@ use downbeat::model::{Role, replay};
 use fastrand::Rng;
 
 use super::read;
-use crate::random::{compare_local, seeds_or};
+use crate::random::{Known, seeds_or};
 
 const PLACES: usize = 4;
 const MOST_TOKENS: i8 = 2;
@@ -117,7 +117,7 @@ fn nested_formulas_get_the_verdicts_of_a_full_labelling() {
             assert_eq!(replay(&model, claim, &answer, &budget), Ok(()), "{} {context}", claim.name);
         }
         asked += expected.len();
-        decided_locally += compare_local(&model, &expected, &context);
+        decided_locally += Known::new(&model, &expected, &context).compare_local();
     }
     assert!(asked > 1000 && decided_locally * 10 > asked * 9, "{decided_locally} of {asked}");
 }

@@ -1,6 +1,7 @@
 //! Seeded random systems, printed as text and checked by the product, against an interpreter of their own tree and a
 //! plain fixpoint evaluator. The two sides share no code.
 
+mod engines;
 mod export;
 mod formatting;
 mod generate;
@@ -9,6 +10,7 @@ mod logs;
 mod oracle;
 mod proofs;
 mod simulation;
+mod symmetric;
 mod tableau;
 mod tree;
 mod wide;
@@ -17,10 +19,10 @@ use std::collections::BTreeMap;
 
 use downbeat::budget::Budget;
 use downbeat::check::{self, Engine, Options, Outcome, Verdict};
-use downbeat::engine::explicit::local;
 use downbeat::engine::symbolic::{self, Tuning};
 use downbeat::model::{Model, Role, replay};
 
+pub use self::engines::{Known, pools};
 use self::oracle::Reliance;
 pub use crate::seeds::seeds_or;
 use crate::{result, spec, trace};
@@ -66,31 +68,10 @@ fn compare_restless(model: &Model, expected: &oracle::Expected, context: &str) {
     }
 }
 
-/// Checks what local searches decide against these verdicts, and replays their traces. Returns how many they decided.
-pub fn compare_local(model: &Model, verdicts: &[Verdict], context: &str) -> usize {
-    let claims: Vec<_> = model.claims.iter().filter(|claim| !matches!(claim.role, Role::VacuityCheck { .. })).collect();
-    assert_eq!(claims.len(), verdicts.len(), "{context}");
-    if claims.iter().zip(verdicts).any(|(claim, &verdict)| claim.role == Role::Premise && verdict == Verdict::Fails) {
-        return 0;
-    }
-    let budget = Budget::default();
-    // A start of a few states' work leaves most searches undecided, which is where a third truth value can go wrong.
-    let decided = [1, 3, 64].map(|first_states| {
-        let found = local::decide(model, &claims, &budget, first_states, 2_000_000);
-        let answers = claims.iter().zip(found.answers).zip(verdicts);
-        let decided = answers.filter_map(|((claim, answer), verdict)| Some((claim, answer.ok()?, verdict)));
-        let checked = decided.inspect(|(claim, answer, verdict)| {
-            assert_eq!(Verdict::from(answer.holds), **verdict, "{} {context}", claim.name);
-            assert_eq!(replay(model, claim, answer, &budget), Ok(()), "{} {context}", claim.name);
-        });
-        checked.count()
-    });
-    decided[0]
-}
-
 #[test]
 fn verdicts_counts_trace_lengths_and_notes_are_the_plain_evaluators() {
     let mut seen = BTreeMap::<String, usize>::new();
+    let pools = pools();
     for seed in seeds() {
         let system = generate::system(seed);
         let Some(expected) = oracle::decide(&system) else { continue };
@@ -107,14 +88,17 @@ fn verdicts_counts_trace_lengths_and_notes_are_the_plain_evaluators() {
         let Ok(expected) = expected else { continue };
         compare_restless(model, &expected, &context);
         let verdicts = Vec::from_iter(expected.claims.iter().map(|claim| claim.verdict));
-        *seen.entry("local".into()).or_default() += compare_local(model, &verdicts, &context);
+        let known = Known::new(model, &verdicts, &context);
+        *seen.entry("local".into()).or_default() += known.compare_local();
+        *seen.entry("sat".into()).or_default() += known.compare_sat();
+        known.compare_portfolio(&pools);
         for claim in &expected.claims {
             let kind = claim.name.trim_end_matches(|c: char| c.is_ascii_digit());
             *seen.entry(format!("{kind} {}", claim.verdict)).or_default() += 1;
         }
         *seen.entry("lost moves".into()).or_default() += expected.lost_moves;
     }
-    assert!(seen["lost moves"] >= 25 && seen["local"] >= 500, "{seen:#?}");
+    assert!(seen["lost moves"] >= 25 && seen["local"] >= 500 && seen["sat"] >= 2500, "{seen:#?}");
     // The comparison is worth something only while the generator reaches both verdicts of every kind of claim.
     for kind in ["in_range", "assumptions_possible", "no_deadlock"].into_iter().chain(generate::CLAIM_KINDS) {
         for verdict in ["holds", "fails"] {

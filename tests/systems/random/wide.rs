@@ -2,7 +2,7 @@
 //! too large for the interpreter, so the symbolic engine is held against the explicit one.
 
 use downbeat::budget::Budget;
-use downbeat::engine::{explicit, symbolic};
+use downbeat::engine::{explicit, sat, symbolic};
 use fastrand::Rng;
 
 use crate::spec;
@@ -76,6 +76,12 @@ fn both_engines_agree_on_wide_ranges_and_long_arrays() {
             (found.states, verdicts)
         });
         assert_eq!(by_states, by_diagrams, "seed {seed}\n{text}");
+        // The circuit's arithmetic is the same, but its variables are binary numbers whose top values are left out.
+        let by_sat = sat::decide(model, &claims, &budget, sat::Tuning::default()).answers;
+        for (answer, &holds) in by_sat.iter().zip(&by_states.1) {
+            assert!(answer.as_ref().ok().is_none_or(|answer| answer.holds == holds), "seed {seed}\n{text}");
+        }
+        assert!(by_sat[0].is_ok(), "seed {seed}\n{text}");
         large += usize::from(by_states.0 > Some(200u32.into()));
     }
     assert!(large >= 10);

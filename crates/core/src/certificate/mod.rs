@@ -35,6 +35,8 @@ pub enum Argument {
     Trace(Trace),
     /// Inductive invariants and ranking functions, one entry for each part of the claim. Only LTL can have two parts.
     Sets(Vec<Sets>),
+    /// The same, with a part for each conjunct of an LTL formula. A tableau is exponential in its formula.
+    Conjuncts(Vec<Sets>),
     /// A simulation relation that contains the pair of initial states, which proves a match.
     Relation(Vec<Pair>),
     /// Pairs of states that are in no simulation, each because of those before it, which refutes a match.

@@ -180,7 +180,7 @@ impl Goal {
     }
 
     /// Returns the expressions that the goal refers to.
-    pub(super) fn conditions(&self) -> Vec<ExprId> {
+    pub fn conditions(&self) -> Vec<ExprId> {
         match self {
             Goal::NoFault | Goal::FairPathsExist | Goal::Unsupported(_) => Vec::new(),
             Goal::NoDeadlock { resting: condition }
@@ -233,7 +233,7 @@ pub enum Constraint {
 
 impl Constraint {
     /// Returns the expressions that the constraint refers to.
-    pub(super) fn conditions(&self) -> &[ExprId] {
+    pub fn conditions(&self) -> &[ExprId] {
         match self {
             Constraint::Often(condition) | Constraint::TakenOr(_, condition) | Constraint::TakenIf(_, condition) => {
                 std::slice::from_ref(condition)

@@ -118,6 +118,31 @@ impl Formula {
         false
     }
 
+    /// Returns whether one of the formula's CTL operators speaks of a path that stays in a set forever. If none does,
+    /// and a fair path starts in every state, then fairness makes no difference to it.
+    pub fn has_infinite_path(&self) -> bool {
+        let mut seen = hashbrown::HashSet::new();
+        let mut pending = vec![self];
+        while let Some(formula) = pending.pop() {
+            match formula.shape {
+                _ if !seen.insert(std::ptr::from_ref(formula)) => {}
+                Shape::Ctl(Ctl::EG | Ctl::AF | Ctl::AU, _) => return true,
+                _ => pending.extend(formula.parts().into_iter().map(|part| &**part)),
+            }
+        }
+        false
+    }
+
+    /// Returns formulas whose conjunction is this one, by splitting its outermost conjunctions of temporal formulas.
+    pub fn conjuncts(&self) -> Vec<&Formula> {
+        match &self.shape {
+            Shape::And(parts) if self.state.is_none() => {
+                parts.iter().flat_map(|part| crate::stack::grow(|| part.conjuncts())).collect()
+            }
+            _ => vec![self],
+        }
+    }
+
     /// Returns the immediate subformulas.
     pub fn parts(&self) -> Vec<&Arc<Formula>> {
         match &self.shape {

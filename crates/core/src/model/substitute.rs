@@ -25,6 +25,11 @@ impl<'a> Substitution<'a> {
         self.known.insert(leaf, value);
     }
 
+    /// Returns how many expressions have been looked at, as a measure of the work so far.
+    pub fn visited(&self) -> usize {
+        self.known.len()
+    }
+
     /// Returns the expression with the substitution applied.
     pub fn apply(&mut self, exprs: &mut Exprs, id: ExprId) -> ExprId {
         if self.inputs.is_empty() && self.known.is_empty() {

@@ -8,6 +8,8 @@ mod search;
 mod terms;
 mod witness;
 
+use indexmap::IndexMap;
+
 use self::fragment::Fragment;
 use self::search::{Facts, Searcher, Sighting, Strategy};
 use self::terms::{Literal, Term, Terms};
@@ -15,10 +17,11 @@ use self::witness::Witness;
 use super::expand::{Compiled, Pool};
 use super::search::Search;
 use crate::budget::{Budget, Stop};
-use crate::engine::board::Board;
+use crate::engine::board::{Board, Constancy};
 use crate::engine::ctl::explanation::refutation;
-use crate::engine::{AFTER_FAULT, Effort, Findings, Method};
-use crate::model::{Answer, Claim, Ctl, DeadEnds, Formula, Goal, Model, Role, Shape, Trace};
+use crate::engine::portfolio::{Engine, Status};
+use crate::engine::{AFTER_FAULT, BadStart, Findings, Method};
+use crate::model::{Answer, Claim, DeadEnds, ExprId, Goal, Model, Role, Trace};
 
 /// The strategies that the attempts at a claim take in turn.
 const STRATEGIES: [Strategy; 4] = [
@@ -43,23 +46,24 @@ const UNDECIDED: Stop = Stop::Beyond("no local search decided it");
 pub fn decide(model: &Model, claims: &[&Claim], budget: &Budget, first_states: u64, work: u64) -> Findings {
     let compiled = Compiled::new(model, budget);
     let pool = Pool::new(&compiled);
-    let board = Board::new(claims.len());
-    let mut run = LocalRun { allowance: first_states * state_work(model), ..LocalRun::new(&pool, claims, &board) };
-    run.advance_by(work);
-    run.findings()
+    let mut run = LocalRun { allowance: first_states * state_work(model), ..LocalRun::new(&pool, claims) };
+    let mut findings = Findings::waiting(Method::Explicit, claims.len());
+    run.advance_by(work, &Board::new(claims.len()), &mut findings);
+    findings.give_up(&UNDECIDED);
+    findings
 }
 
 /// Local searches for all the claims in rounds, which can be paused and resumed.
-pub(in crate::engine) struct LocalRun<'a, 'b> {
+pub(in crate::engine) struct LocalRun<'a> {
     pool: &'a Pool<'a>,
     claims: &'a [&'a Claim],
-    board: &'b Board,
     terms: Terms,
     /// Each claim that can be searched, with the term that is true in an initial state where its trace starts.
     targets: Vec<(usize, Literal)>,
     /// The states that have been searched, and what is known of them. Both are dropped when they take too much room.
     searched: Option<(Fragment<'a>, Facts)>,
-    answers: Vec<Result<Answer, Stop>>,
+    /// For each term that is a condition, whether it has been seen false, and whether true.
+    sighted: Vec<[bool; 2]>,
     random: fastrand::Rng,
     /// The number of attempts so far, counting those that were skipped because their claim was decided.
     attempts: usize,
@@ -69,8 +73,8 @@ pub(in crate::engine) struct LocalRun<'a, 'b> {
     granted: u64,
 }
 
-impl<'a, 'b> LocalRun<'a, 'b> {
-    pub(super) fn new(pool: &'a Pool<'a>, claims: &'a [&'a Claim], board: &'b Board) -> Self {
+impl<'a> LocalRun<'a> {
+    pub(super) fn new(pool: &'a Pool<'a>, claims: &'a [&'a Claim]) -> Self {
         let model = pool.compiled.model;
         let mut terms = Terms::new(model.dead_ends == DeadEnds::Ignored);
         let target = |(position, claim): (usize, &&Claim)| Some((position, target(model, claim, &mut terms)?));
@@ -78,11 +82,10 @@ impl<'a, 'b> LocalRun<'a, 'b> {
         LocalRun {
             pool,
             claims,
-            board,
+            sighted: vec![[false; 2]; terms.len()],
             terms,
             targets,
             searched: None,
-            answers: vec![Err(UNDECIDED); claims.len()],
             random: fastrand::Rng::with_seed(0),
             attempts: 0,
             allowance: FIRST_STATES * state_work(model),
@@ -91,32 +94,27 @@ impl<'a, 'b> LocalRun<'a, 'b> {
         }
     }
 
-    /// Returns the number of open claims that a local search might decide.
-    pub fn open_claims(&self) -> usize {
-        self.targets.iter().filter(|&&(claim, _)| self.board.is_open(claim)).count()
-    }
-
-    /// Returns the work so far.
-    pub fn work(&self) -> u64 {
-        self.work
-    }
-
     /// Makes attempts until no claim is open, or `work` is spent. What the last attempt overdraws counts against the
     /// next call.
-    pub fn advance_by(&mut self, work: u64) {
+    fn advance_by(&mut self, work: u64, board: &Board, findings: &mut Findings) -> Status {
         self.granted = self.granted.saturating_add(work);
-        while self.work < self.granted && self.open_claims() > 0 {
-            let (round, turn) = (self.attempts / self.targets.len(), self.attempts % self.targets.len());
+        let is_open = |claim: usize, findings: &Findings| board.is_open(claim) && findings.answers[claim].is_err();
+        let mut open = self.targets.iter().filter(|&&(claim, _)| is_open(claim, findings)).count();
+        while self.work < self.granted && open > 0 {
+            let round = self.attempts / self.targets.len();
+            let turn = self.attempts % self.targets.len();
             let (claim, target) = self.targets[turn];
-            if self.board.is_open(claim) {
-                match self.attempt(self.claims[claim], target, STRATEGIES[round % STRATEGIES.len()]) {
+            if is_open(claim, findings) {
+                let attempt = self.attempt(self.claims[claim], target, STRATEGIES[round % STRATEGIES.len()]);
+                findings.effort.work = self.work;
+                match attempt {
                     Ok(None) | Err(Stop::Paused) => {}
                     Ok(Some(answer)) => {
-                        self.board.record(claim, &answer);
-                        self.answers[claim] = Ok(answer);
+                        findings.answers[claim] = Ok(answer);
+                        open -= 1;
                     }
                     // The other engines report limits and faults.
-                    Err(_) => return (self.targets, self.searched) = (Vec::new(), None),
+                    Err(_) => return Status::Ended,
                 }
             }
             self.attempts += 1;
@@ -124,6 +122,25 @@ impl<'a, 'b> LocalRun<'a, 'b> {
                 self.allowance = self.allowance.saturating_add(self.allowance / GROWTH_SHARE);
             }
         }
+        if open == 0 { Status::Ended } else { Status::Paused }
+    }
+
+    /// Returns the conditions of the open CTL claims that have been seen with only one truth value.
+    fn conjectures(&self, board: &Board) -> Vec<(Constancy, usize)> {
+        let mut conjectures = IndexMap::<Constancy, usize>::new();
+        let is_open = |claim: usize| board.is_open(claim) && matches!(self.claims[claim].goal, Goal::Ctl(_));
+        for &(_, target) in self.targets.iter().filter(|&&(claim, _)| is_open(claim)) {
+            let conjecture = |(term, condition): (u32, ExprId)| {
+                let [was_false, was_true] = self.sighted[term as usize];
+                (was_false != was_true).then_some(Constancy { condition, truth: was_true })
+            };
+            let own = Vec::from_iter(self.terms.open_conditions(target).into_iter().filter_map(conjecture));
+            for &constancy in &own {
+                let least = conjectures.entry(constancy).or_insert(usize::MAX);
+                *least = own.len().min(*least);
+            }
+        }
+        conjectures.into_iter().collect()
     }
 
     /// Makes one attempt at a claim, and charges its work.
@@ -145,6 +162,7 @@ impl<'a, 'b> LocalRun<'a, 'b> {
             fragment,
             facts,
             terms: &self.terms,
+            sighted: &mut self.sighted,
             exprs: &model.exprs,
             strategy,
             random: &mut self.random,
@@ -154,11 +172,22 @@ impl<'a, 'b> LocalRun<'a, 'b> {
         self.work += std::mem::take(&mut fragment.work);
         if fragment.has_fault { Err(AFTER_FAULT) } else { answer }
     }
+}
 
-    /// Ends the run, and returns what it has found.
-    pub fn findings(self) -> Findings {
-        let effort = Effort { work: self.work, depth: None };
-        Findings { effort, method: Method::Explicit, states: None, answers: self.answers }
+impl Engine for LocalRun<'_> {
+    fn method(&self) -> Method {
+        Method::Explicit
+    }
+
+    fn open_claims(&self, board: &Board) -> usize {
+        self.targets.iter().filter(|&&(claim, _)| board.is_open(claim)).count()
+    }
+
+    fn advance(&mut self, work: u64, board: &Board, findings: &mut Findings) -> Result<Status, BadStart> {
+        self.terms.simplify(&board.lemmas.proved);
+        let status = self.advance_by(work, board, findings);
+        findings.lemmas.conjectured = if status == Status::Paused { self.conjectures(board) } else { Vec::new() };
+        Ok(status)
     }
 }
 
@@ -177,27 +206,13 @@ fn target(model: &Model, claim: &Claim, terms: &mut Terms) -> Option<Literal> {
             Some(terms.add(Term::Until { through: Literal::TRUE, goal }))
         }
         Goal::Ctl(formula)
-            if claim.fairness.is_empty() || model.is_always_fair(&claim.fairness) && !has_infinite_path(formula) =>
+            if claim.fairness.is_empty() || model.is_always_fair(&claim.fairness) && !formula.has_infinite_path() =>
         {
             let is_false = !terms.translate(formula);
             (terms.unfolded_size(is_false) <= MAX_UNFOLDED_SIZE).then(|| terms.all([is_false, terms.visible]))
         }
         _ => None,
     }
-}
-
-/// Returns whether one of the formula's operators speaks of a path that stays in a set forever.
-fn has_infinite_path(formula: &Formula) -> bool {
-    let mut seen = hashbrown::HashSet::new();
-    let mut pending = vec![formula];
-    while let Some(formula) = pending.pop() {
-        match formula.shape {
-            _ if !seen.insert(std::ptr::from_ref(formula)) => {}
-            Shape::Ctl(Ctl::EG | Ctl::AF | Ctl::AU, _) => return true,
-            _ => pending.extend(formula.parts().into_iter().map(|part| &**part)),
-        }
-    }
-    false
 }
 
 /// Looks for an initial state in which `target` is true, and answers the claim if there is one or surely none.

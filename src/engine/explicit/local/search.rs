@@ -41,6 +41,8 @@ pub struct Searcher<'s, 'a> {
     pub fragment: &'s mut Fragment<'a>,
     pub facts: &'s mut Facts,
     pub terms: &'s Terms,
+    /// For each term that is a condition, whether it has been seen false, and whether true.
+    pub sighted: &'s mut [[bool; 2]],
     pub exprs: &'s Exprs,
     pub strategy: Strategy,
     pub random: &'s mut fastrand::Rng,
@@ -77,7 +79,12 @@ impl Searcher<'_, '_> {
         self.fragment.work += 1;
         let truth = match self.terms.term(term) {
             _ if term == Literal::TRUE => Some(true),
-            Term::Condition(condition) => Some(self.fragment.holds(*condition, state)),
+            _ if self.terms.constant(term).is_some() => self.terms.constant(term),
+            Term::Condition(condition) => {
+                let truth = self.fragment.holds(*condition, state);
+                self.sighted[term.term as usize][usize::from(truth)] = true;
+                Some(truth)
+            }
             _ if self.facts.contains_key(&key) => Some(self.facts[&key]),
             Term::All(parts) => crate::stack::grow(|| self.all(parts, state, allowance))?,
             _ if allowance == 0 => None,

@@ -2,6 +2,8 @@
 
 use hashbrown::HashMap;
 
+use crate::engine::Address;
+use crate::engine::board::Constancy;
 use crate::model::{Ctl, ExprId, Formula, Shape};
 
 /// A term or its negation.
@@ -33,7 +35,7 @@ impl std::ops::Not for Literal {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Term {
     Condition(ExprId),
-    All(std::rc::Rc<[Literal]>),
+    All(std::sync::Arc<[Literal]>),
     /// `EX`.
     Next(Literal),
     /// `E[through U goal]`.
@@ -43,6 +45,18 @@ pub enum Term {
     },
     /// `EG`.
     Forever(Literal),
+}
+
+impl Term {
+    fn operands(&self) -> impl Iterator<Item = Literal> {
+        let (listed, fixed) = match *self {
+            Term::Condition(_) => (&[][..], [None; 2]),
+            Term::All(ref parts) => (&parts[..], [None; 2]),
+            Term::Next(goal) | Term::Forever(goal) => (&[][..], [Some(goal), None]),
+            Term::Until { through, goal } => (&[][..], [Some(through), Some(goal)]),
+        };
+        listed.iter().copied().chain(fixed.into_iter().flatten())
+    }
 }
 
 /// What a subformula was translated to.
@@ -58,16 +72,24 @@ pub struct Terms {
     terms: indexmap::IndexSet<Term>,
     /// The number of operators of each term, with those that it shares counted once for each use.
     unfolded_sizes: Vec<u64>,
+    /// The value of each term that is known to have only one in all reachable states.
+    constants: Vec<Option<bool>>,
     /// The states that path quantifiers range over.
     pub visible: Literal,
-    translations: HashMap<*const Formula, Translation>,
+    translations: HashMap<Address, Translation>,
 }
 
 impl Terms {
     /// Creates an empty set of terms. With `needs_infinite_path`, a state counts only if such a path starts in it.
     pub fn new(needs_infinite_path: bool) -> Self {
         let terms = [Term::Condition(ExprId::TRUE)].into();
-        let mut terms = Terms { terms, unfolded_sizes: vec![1], visible: Literal::TRUE, translations: HashMap::new() };
+        let mut terms = Terms {
+            terms,
+            unfolded_sizes: vec![1],
+            constants: Vec::new(),
+            visible: Literal::TRUE,
+            translations: HashMap::new(),
+        };
         if needs_infinite_path {
             terms.visible = terms.add(Term::Forever(Literal::TRUE));
         }
@@ -88,16 +110,55 @@ impl Terms {
         if is_false {
             return !Literal::TRUE;
         }
-        let operands = match &term {
-            Term::Condition(_) => &[][..],
-            Term::All(parts) => parts,
-            Term::Next(goal) | Term::Forever(goal) => &[*goal],
-            Term::Until { through, goal } => &[*through, *goal],
-        };
-        let size = operands.iter().map(|&operand| self.unfolded_size(operand)).fold(1, u64::saturating_add);
+        let size = term.operands().map(|operand| self.unfolded_size(operand)).fold(1, u64::saturating_add);
         let (position, is_new) = self.terms.insert_full(term);
         self.unfolded_sizes.extend(is_new.then_some(size));
         Literal { term: position as u32, is_positive: true }
+    }
+
+    /// Returns the value that a literal has in every reachable state, if it is known to have only one.
+    pub fn constant(&self, literal: Literal) -> Option<bool> {
+        self.constants.get(literal.term as usize).copied().flatten().map(|truth| truth == literal.is_positive)
+    }
+
+    /// Simplifies the terms by conditions that are proved constant. A temporal term can only become false, since one
+    /// that is true needs its path.
+    pub fn simplify(&mut self, proved: &[Constancy]) {
+        let proved = HashMap::<ExprId, bool>::from_iter(proved.iter().map(|it| (it.condition, it.truth)));
+        self.constants.clear();
+        for term in &self.terms {
+            let is = |literal: Literal, truth: bool| self.constant(literal) == Some(truth);
+            let constant = match *term {
+                Term::Condition(ExprId::TRUE) => Some(true),
+                Term::Condition(condition) => proved.get(&condition).copied(),
+                Term::All(ref parts) if parts.iter().all(|&part| is(part, true)) => Some(true),
+                Term::All(ref parts) => parts.iter().any(|&part| is(part, false)).then_some(false),
+                Term::Next(goal) | Term::Until { goal, .. } | Term::Forever(goal) => is(goal, false).then_some(false),
+            };
+            self.constants.push(constant);
+        }
+    }
+
+    /// Returns the conditions below a temporal operator on which a literal's value may still depend, each with its term.
+    pub fn open_conditions(&self, literal: Literal) -> Vec<(u32, ExprId)> {
+        let mut pending = vec![(literal, false)];
+        let mut seen = hashbrown::HashSet::new();
+        let mut conditions = Vec::new();
+        while let Some((literal, is_below)) = pending.pop() {
+            match self.term(literal) {
+                _ if literal.term == 0
+                    || self.constant(literal).is_some()
+                    || !seen.insert((literal.term, is_below)) => {}
+                Term::Condition(condition) => conditions.extend(is_below.then_some((literal.term, *condition))),
+                term => pending.extend(term.operands().map(|part| (part, is_below || !matches!(term, Term::All(_))))),
+            }
+        }
+        conditions
+    }
+
+    /// Returns the number of terms.
+    pub fn len(&self) -> usize {
+        self.terms.len()
     }
 
     /// Returns how many operators the evaluation of a literal in one state may visit.
@@ -118,12 +179,12 @@ impl Terms {
 
     /// Returns the translation of a formula that has been translated.
     pub fn translation(&self, formula: &Formula) -> Translation {
-        self.translations[&std::ptr::from_ref(formula)]
+        self.translations[&Address::of(formula)]
     }
 
     /// Translates a CTL formula.
     pub fn translate(&mut self, formula: &Formula) -> Literal {
-        if let Some(known) = self.translations.get(&std::ptr::from_ref(formula)) {
+        if let Some(known) = self.translations.get(&Address::of(formula)) {
             return known.literal;
         }
         let parts = if formula.state.is_some() { Vec::new() } else { formula.parts() };
@@ -148,7 +209,7 @@ impl Terms {
                 unreachable!("an atom has a state condition, and logics do not mix")
             }
         };
-        self.translations.insert(formula, Translation { literal, paths });
+        self.translations.insert(Address::of(formula), Translation { literal, paths });
         literal
     }
 

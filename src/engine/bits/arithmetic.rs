@@ -1,65 +1,46 @@
-//! Bit-vector arithmetic on integers that depend on the state, with a diagram for each bit. The cost of a wide range
-//! then grows with its bits, and not with its values.
+//! Bit-vector arithmetic on integers that depend on the state, with a Boolean function for each bit. The cost of a wide
+//! range then grows with its bits, and not with its values.
 
-use std::rc::Rc;
-
-use super::diagram::{Digit, Forest, Set};
+use super::{Bits, Logic, Word, join_in_pairs, width_for};
 use crate::budget::Stop;
 
-/// A bit vector, least significant bit first. Arithmetic wraps round, so callers choose a width in which the result
-/// fits.
-pub type Bits = Vec<Set>;
-
-/// An integer whose value is `low` plus the unsigned number in `bits`.
-#[derive(Clone)]
-pub struct Word {
-    pub low: i128,
-    pub bits: Rc<[Set]>,
-}
-
-/// Returns the number of bits that it takes to count from 0 to `most`.
-pub fn width_for(most: i128) -> usize {
-    (i128::BITS - most.leading_zeros()) as usize
-}
-
-impl Word {
-    pub fn new(low: i128, bits: Bits) -> Self {
-        Word { low, bits: bits.into() }
-    }
-
-    /// Returns the greatest value that the bits can represent.
-    pub fn high(&self) -> i128 {
-        self.low + (1 << self.bits.len()) - 1
-    }
-}
-
 /// Arithmetic circuits on bit vectors. Operands have the same width, unless a method says otherwise.
-pub struct Arithmetic<'f, 'a>(pub &'f mut Forest<'a>);
+pub struct Arithmetic<'l, L>(pub &'l mut L);
 
-impl Arithmetic<'_, '_> {
+impl<L: Logic> Arithmetic<'_, L> {
     /// Returns the lowest `width` bits of `value`, in two's complement.
-    pub fn constant(&self, value: i128, width: usize) -> Bits {
+    pub fn constant(&self, value: i128, width: usize) -> Bits<L> {
         (0..width).map(|bit| self.0.constant(value >> bit & 1 == 1)).collect()
     }
 
     /// Truncates the bits, or extends them with zeros.
-    pub fn resized(&self, bits: &[Set], width: usize) -> Bits {
+    pub fn resized(&self, bits: &[L::Bit], width: usize) -> Bits<L> {
         (0..width).map(|bit| bits.get(bit).cloned().unwrap_or(self.0.constant(false))).collect()
     }
 
     /// Returns the word's value minus `low`, in `width` bits.
-    pub fn above(&mut self, word: &Word, low: i128, width: usize) -> Result<Bits, Stop> {
+    pub fn above(&mut self, word: &Word<L::Bit>, low: i128, width: usize) -> Result<Bits<L>, Stop> {
         let bits = self.resized(&word.bits, width);
         if word.low == low { Ok(bits) } else { self.add(&bits, &self.constant(word.low - low, width)) }
     }
 
-    /// Returns the topmost digit that any of the bits tests.
-    pub fn top(forest: &Forest, bits: &Bits) -> Digit {
-        bits.iter().map(|bit| forest.top(bit)).min().unwrap_or(Digit::TOP)
+    /// Reduces the operands with `join`, neighbours first. The result has no bits if there are no operands.
+    pub fn join(
+        &mut self,
+        mut operands: Vec<Bits<L>>,
+        join: impl Fn(&mut Self, &[L::Bit], &[L::Bit]) -> Result<Bits<L>, Stop>,
+    ) -> Result<Bits<L>, Stop> {
+        operands.sort_by_key(|bits| self.0.place(bits));
+        Ok(join_in_pairs(operands, |a, b| join(self, a, b))?.unwrap_or_default())
+    }
+
+    /// Returns where the bits, as an offset, are within a domain of `size` values.
+    pub fn is_within(&mut self, bits: &[L::Bit], size: u64) -> Result<L::Bit, Stop> {
+        self.at_most(bits, &self.constant((size - 1).into(), bits.len()))
     }
 
     /// Adds with a ripple carry.
-    pub fn add(&mut self, a: &[Set], b: &[Set]) -> Result<Bits, Stop> {
+    pub fn add(&mut self, a: &[L::Bit], b: &[L::Bit]) -> Result<Bits<L>, Stop> {
         let mut carry = self.0.constant(false);
         let mut sum = Vec::new();
         for (bit, (x, y)) in a.iter().zip(b).enumerate() {
@@ -73,19 +54,19 @@ impl Arithmetic<'_, '_> {
     }
 
     /// Complements every bit.
-    pub fn inverted(&mut self, bits: &[Set]) -> Result<Bits, Stop> {
+    pub fn inverted(&mut self, bits: &[L::Bit]) -> Result<Bits<L>, Stop> {
         bits.iter().map(|bit| self.0.not(bit)).collect()
     }
 
     /// Computes `a - b` as `!(!a + b)`.
-    fn subtract(&mut self, a: &[Set], b: &[Set]) -> Result<Bits, Stop> {
+    fn subtract(&mut self, a: &[L::Bit], b: &[L::Bit]) -> Result<Bits<L>, Stop> {
         let inverted = self.inverted(a)?;
         let sum = self.add(&inverted, b)?;
         self.inverted(&sum)
     }
 
-    fn negated_if(&mut self, condition: &Set, bits: &[Set]) -> Result<Bits, Stop> {
-        if condition.is_empty() {
+    fn negated_if(&mut self, condition: &L::Bit, bits: &[L::Bit]) -> Result<Bits<L>, Stop> {
+        if self.0.is_false(condition) {
             return Ok(bits.to_vec());
         }
         let negated = self.subtract(&self.constant(0, bits.len()), bits)?;
@@ -93,20 +74,20 @@ impl Arithmetic<'_, '_> {
     }
 
     /// Returns `then` where `condition` is true, and `otherwise` elsewhere.
-    pub fn choose(&mut self, condition: &Set, then: &[Set], otherwise: &[Set]) -> Result<Bits, Stop> {
+    pub fn choose(&mut self, condition: &L::Bit, then: &[L::Bit], otherwise: &[L::Bit]) -> Result<Bits<L>, Stop> {
         then.iter().zip(otherwise).map(|(then, otherwise)| self.0.ite(condition, then, otherwise)).collect()
     }
 
-    /// Returns the points at which `a == b`.
-    pub fn equal(&mut self, a: &[Set], b: &[Set]) -> Result<Set, Stop> {
+    /// Returns where `a == b`.
+    pub fn equal(&mut self, a: &[L::Bit], b: &[L::Bit]) -> Result<L::Bit, Stop> {
         a.iter().zip(b).try_fold(self.0.constant(true), |equal, (x, y)| {
             let differ = self.0.xor(x, y)?;
             self.0.minus(&equal, &differ)
         })
     }
 
-    /// Returns the points at which `a <= b`, as unsigned numbers. The highest bit that differs decides.
-    pub fn at_most(&mut self, a: &[Set], b: &[Set]) -> Result<Set, Stop> {
+    /// Returns where `a <= b`, as unsigned numbers. The highest bit that differs decides.
+    pub fn at_most(&mut self, a: &[L::Bit], b: &[L::Bit]) -> Result<L::Bit, Stop> {
         a.iter().zip(b).try_fold(self.0.constant(true), |below, (x, y)| {
             let differ = self.0.xor(x, y)?;
             self.0.ite(&differ, y, &below)
@@ -114,7 +95,7 @@ impl Arithmetic<'_, '_> {
     }
 
     /// Returns the lesser of `cap` and a number of any width, in the width of `cap`.
-    pub fn capped(&mut self, bits: &[Set], cap: i128) -> Result<Bits, Stop> {
+    pub fn capped(&mut self, bits: &[L::Bit], cap: i128) -> Result<Bits<L>, Stop> {
         let width = width_for(cap);
         let both = width_for(cap).max(bits.len());
         let fits = self.at_most(&self.resized(bits, both), &self.constant(cap, both))?;
@@ -122,10 +103,14 @@ impl Arithmetic<'_, '_> {
     }
 
     /// Multiplies by shifting and adding.
-    pub fn multiply(&mut self, a: &[Set], b: &[Set]) -> Result<Bits, Stop> {
+    pub fn multiply(&mut self, a: &[L::Bit], b: &[L::Bit]) -> Result<Bits<L>, Stop> {
         let mut product = self.constant(0, a.len());
-        for (shift, factor) in b.iter().enumerate().filter(|(_, factor)| !factor.is_empty()) {
-            let row: Bits = a[..a.len() - shift].iter().map(|bit| self.0.and(bit, factor)).collect::<Result<_, _>>()?;
+        for (shift, factor) in b.iter().enumerate() {
+            if self.0.is_false(factor) {
+                continue;
+            }
+            let row: Bits<L> =
+                a[..a.len() - shift].iter().map(|bit| self.0.and(bit, factor)).collect::<Result<_, _>>()?;
             let sum = self.add(&product.split_off(shift), &row)?;
             product.extend(sum);
         }
@@ -134,7 +119,7 @@ impl Arithmetic<'_, '_> {
 
     /// Returns the quotient, rounded down, and the remainder. Both are 0 where `b` is. Operands are in two's
     /// complement, with a bit to spare.
-    pub fn divide(&mut self, a: &[Set], b: &[Set]) -> Result<[Bits; 2], Stop> {
+    pub fn divide(&mut self, a: &[L::Bit], b: &[L::Bit]) -> Result<[Bits<L>; 2], Stop> {
         let width = a.len();
         let zero = self.constant(0, a.len());
         let a_sign = &a[width - 1];
@@ -150,7 +135,7 @@ impl Arithmetic<'_, '_> {
             remainder[0] = dividend[bit].clone();
             let fits = self.at_most(&divisor, &remainder)?;
             quotient[bit] = self.0.minus(&fits, &by_zero)?;
-            if !quotient[bit].is_empty() {
+            if !self.0.is_false(&quotient[bit]) {
                 let reduced = self.subtract(&remainder, &divisor)?;
                 remainder = self.choose(&quotient[bit], &reduced, &remainder)?;
             }
@@ -160,7 +145,7 @@ impl Arithmetic<'_, '_> {
         let is_negative = self.0.xor(a_sign, b_sign)?;
         let is_exact = self.equal(&remainder, &zero)?;
         let rounds_away = self.0.minus(&is_negative, &is_exact)?;
-        if !rounds_away.is_empty() {
+        if !self.0.is_false(&rounds_away) {
             quotient = self.add(&quotient, &self.resized(std::slice::from_ref(&rounds_away), width))?;
             let complement = self.subtract(&divisor, &remainder)?;
             remainder = self.choose(&rounds_away, &complement, &remainder)?;

@@ -1,0 +1,116 @@
+//! Symmetry reduction: the breadth-first search on one representative of each orbit of states.
+//!
+//! It counts no states. It gives a failure only where a finite path shows one, since a cycle of representatives need
+//! not be a fair cycle of the model.
+
+use std::sync::OnceLock;
+
+use super::expand::{Compiled, Pool};
+use super::run::Run;
+use crate::budget::{Budget, Stop};
+use crate::engine::board::Board;
+use crate::engine::portfolio::{Engine, Status};
+use crate::engine::symmetry::{Representatives, Symmetries};
+use crate::engine::{BadStart, Findings, Method};
+use crate::model::{Answer, Claim, Goal, Model};
+
+/// The reason that a claim has no answer from this search.
+const NOT_SYMMETRIC: Stop = Stop::Beyond("symmetry does not decide it");
+
+/// What a [`Quotient`] sets up once it has found a symmetry, and then borrows.
+#[derive(Default)]
+pub struct Storage<'a> {
+    compiled: OnceLock<Compiled<'a>>,
+    pool: OnceLock<Pool<'a>>,
+    claims: OnceLock<Vec<Claim>>,
+    references: OnceLock<Vec<&'a Claim>>,
+}
+
+/// A search that has started.
+struct Reduced<'a> {
+    run: Run<'a>,
+    symmetry: &'a Representatives,
+    /// The position of each of the run's claims among all the claims.
+    positions: Vec<usize>,
+    findings: Findings,
+}
+
+/// The search of the quotient. It looks for symmetries when it first gets work.
+pub struct Quotient<'a> {
+    model: &'a Model,
+    claims: &'a [&'a Claim],
+    budget: &'a Budget,
+    storage: &'a Storage<'a>,
+    reduced: Option<Reduced<'a>>,
+}
+
+impl<'a> Quotient<'a> {
+    pub fn new(model: &'a Model, claims: &'a [&'a Claim], budget: &'a Budget, storage: &'a Storage<'a>) -> Self {
+        Quotient { model, claims, budget, storage, reduced: None }
+    }
+
+    /// Sets up the search, unless no symmetry serves an open claim.
+    fn reduce(&self, board: &Board) -> Option<Reduced<'a>> {
+        let storage = self.storage;
+        let symmetries = Symmetries::find(self.model, self.budget)?;
+        let (scalarsets, reduced) = symmetries.for_claims(self.claims, |claim| board.is_open(claim)).ok()?;
+        let (positions, claims): (Vec<usize>, Vec<Claim>) =
+            reduced.into_iter().map(|it| (it.position, it.claim)).unzip();
+        let mut compiled = Compiled::new(self.model, self.budget);
+        compiled.symmetry = (!claims.is_empty()).then(|| Representatives::new(scalarsets, self.model.variables.len()));
+        let compiled = storage.compiled.get_or_init(|| compiled);
+        let claims = storage.claims.get_or_init(|| claims);
+        let claims = storage.references.get_or_init(|| claims.iter().collect());
+        Some(Reduced {
+            symmetry: compiled.symmetry.as_ref()?,
+            run: Run::new(storage.pool.get_or_init(|| Pool::new(compiled)), claims),
+            positions,
+            findings: Findings::waiting(Method::Explicit, claims.len()),
+        })
+    }
+}
+
+impl Reduced<'_> {
+    /// Turns an answer about the quotient into one about the model.
+    fn unreduced(&self, answer: &Answer, claim: &Claim, model: &Model, budget: &Budget) -> Result<Answer, Stop> {
+        let is_shown_by_a_path = !claim.goal.is_about_paths() || matches!(claim.goal, Goal::Recoverable { .. });
+        match &answer.trace {
+            _ if !answer.holds && !is_shown_by_a_path => Err(NOT_SYMMETRIC),
+            Some(trace) => Ok(Answer::shown(answer.holds, self.symmetry.unfold(model, &claim.goal, trace, budget)?)),
+            None => Ok(answer.clone()),
+        }
+    }
+}
+
+impl Engine for Quotient<'_> {
+    fn method(&self) -> Method {
+        Method::Explicit
+    }
+
+    fn open_claims(&self, board: &Board) -> usize {
+        match &self.reduced {
+            Some(reduced) => reduced.positions.iter().filter(|&&claim| board.is_open(claim)).count(),
+            None => board.open_claims(),
+        }
+    }
+
+    fn advance(&mut self, work: u64, board: &Board, findings: &mut Findings) -> Result<Status, BadStart> {
+        let Some(mut reduced) = self.reduced.take().or_else(|| self.reduce(board)) else {
+            findings.give_up(&NOT_SYMMETRIC);
+            return Ok(Status::Ended);
+        };
+        let status = reduced.run.advance(work, &board.only(&reduced.positions), &mut reduced.findings)?;
+        for (&position, answer) in reduced.positions.iter().zip(&reduced.findings.answers) {
+            if matches!(findings.answers[position], Err(Stop::Paused)) {
+                let unreduced = |answer| reduced.unreduced(answer, self.claims[position], self.model, self.budget);
+                findings.answers[position] = answer.as_ref().map_err(Stop::clone).and_then(unreduced);
+            }
+        }
+        findings.effort = reduced.findings.effort;
+        if status == Status::Ended {
+            findings.give_up(&NOT_SYMMETRIC);
+        }
+        self.reduced = Some(reduced);
+        Ok(status)
+    }
+}

@@ -1,0 +1,133 @@
+//! The breadth-first search as an [`Engine`]: it answers safety claims as its monitors fire, and the rest once it has
+//! all the states.
+
+use fixedbitset::FixedBitSet;
+
+use super::TOO_MANY_STATES;
+use super::expand::Pool;
+use super::monitors::Monitors;
+use super::search::Search;
+use super::space::StateSpace;
+use crate::budget::Stop;
+use crate::engine::board::Board;
+use crate::engine::portfolio::{Engine, Status};
+use crate::engine::temporal::Temporal;
+use crate::engine::{AFTER_FAULT, BadStart, DECIDED_ELSEWHERE, Findings, Method};
+use crate::model::{Answer, Claim, Goal, Role};
+
+/// The work that is charged for one move of a product with an automaton, which is stored and searched for cycles.
+const PRODUCT_MOVE_COST: u64 = 4;
+
+/// A run of the engine that can be paused and resumed. Its work is counted in units of about one move.
+pub struct Run<'a> {
+    pool: &'a Pool<'a>,
+    claims: &'a [&'a Claim],
+    monitors: Monitors,
+    /// This is `None` until the initial states have been enumerated.
+    search: Option<Search<'a>>,
+    /// `Ok` once the search has ended, and otherwise the reason that it has not.
+    searched: Result<(), Stop>,
+    temporal: Temporal<'a, FixedBitSet>,
+    /// The total work that has been granted.
+    allowance: u64,
+    /// The least allowance that is worth another attempt. Doubling it bounds the work that is repeated.
+    next_try: u64,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(pool: &'a Pool<'a>, claims: &'a [&'a Claim]) -> Self {
+        let model = pool.compiled.model;
+        Run {
+            pool,
+            claims,
+            monitors: Monitors::new(model, claims),
+            search: None,
+            searched: Err(Stop::Paused),
+            temporal: Temporal::new(model),
+            allowance: 0,
+            next_try: 0,
+        }
+    }
+
+    /// Starts or resumes the breadth-first search.
+    fn resume_search(&mut self) -> Result<(), BadStart> {
+        let done = self.search.as_ref().map(|search| search.work);
+        if self.search.is_none() {
+            match Search::start(self.pool, self.allowance) {
+                Ok(started) => self.search = Some(started?),
+                Err(stop) => self.searched = Err(stop),
+            }
+        }
+        if let Some(search) = &mut self.search {
+            self.searched = search.run(&mut self.monitors, self.allowance);
+        }
+        if self.search.as_ref().map(|search| search.work) == done {
+            self.next_try = self.allowance.saturating_mul(2);
+        }
+        Ok(())
+    }
+
+    /// Answers the claims that it can by now. Among rivals, products with automata are held to the allowance; nothing
+    /// else needs a limit, since nothing else is much larger than the search.
+    fn answer(&mut self, board: &Board, findings: &mut Findings) {
+        let Some(search) = &self.search else { return };
+        let monitors = &self.monitors;
+        let mut space =
+            StateSpace::new(search, if board.has_rivals { self.allowance / PRODUCT_MOVE_COST } else { u64::MAX });
+        for (position, (claim, answer)) in self.claims.iter().zip(&mut findings.answers).enumerate() {
+            let seeks_witness = matches!(claim.goal, Goal::Reachable(_));
+            *answer = match (monitors.detection(position), &self.searched) {
+                _ if !matches!(answer, Err(Stop::Paused)) => continue,
+                (Some(_), _) if matches!(claim.role, Role::VacuityCheck { .. }) => Ok(Answer::bare(seeks_witness)),
+                (Some(detection), _) => search.trace_of(detection).map(|trace| Answer::shown(seeks_witness, trace)),
+                (None, _) if monitors.has_fault() => Err(AFTER_FAULT),
+                (None, Err(_)) => continue,
+                (None, Ok(())) if monitors.covers(position) => Ok(Answer::bare(!seeks_witness)),
+                (None, Ok(())) if board.is_done(position) => Err(DECIDED_ELSEWHERE),
+                (None, Ok(())) => self.temporal.decide(&mut space, claim),
+            };
+            if claim.role == Role::Premise && answer.as_ref().is_ok_and(|answer| !answer.holds) {
+                findings.answers.truncate(position + 1);
+                findings.give_up(&AFTER_FAULT);
+                break;
+            }
+        }
+        findings.effort = search.effort();
+        if self.searched.is_ok() && !monitors.has_fault() && findings.states.is_none() {
+            findings.states = Some(search.count().into());
+        }
+    }
+}
+
+impl Engine for Run<'_> {
+    fn method(&self) -> Method {
+        Method::Explicit
+    }
+
+    fn open_claims(&self, board: &Board) -> usize {
+        board.open_claims()
+    }
+
+    fn advance(&mut self, work: u64, board: &Board, findings: &mut Findings) -> Result<Status, BadStart> {
+        self.allowance = self.allowance.saturating_add(work);
+        // Once the states are counted, a search that cannot end within its allowance is not worth a turn.
+        let work_per_state = self.search.as_ref().map_or(1, Search::work_per_state);
+        let is_out_of_reach =
+            board.states.as_ref().is_some_and(|states| states * work_per_state > self.allowance.into());
+        if board.states.as_ref().is_some_and(|states| *states > u32::MAX.into()) {
+            self.searched = Err(TOO_MANY_STATES);
+        } else if board.has_rivals && (self.allowance < self.next_try || is_out_of_reach && self.searched.is_err()) {
+            return Ok(Status::Paused);
+        } else if self.searched.is_err() {
+            self.resume_search()?;
+        }
+        self.answer(board, findings);
+        match &self.searched {
+            Err(Stop::Paused) => return Ok(Status::Paused),
+            Err(stop) => findings.give_up(stop),
+            Ok(()) => self.next_try = self.allowance.saturating_mul(2),
+        }
+        let is_waiting = findings.answers.iter().any(|answer| matches!(answer, Err(Stop::Paused)));
+        Ok(if is_waiting { Status::Paused } else { Status::Ended })
+    }
+}

@@ -1,0 +1,91 @@
+//! Holds the engines that decide only some claims, and the portfolio of all, against known verdicts.
+
+use downbeat::budget::{Budget, Stop};
+use downbeat::check::Verdict;
+use downbeat::engine::auto::{self, Schedule};
+use downbeat::engine::explicit::local;
+use downbeat::engine::{Findings, sat};
+use downbeat::model::{Claim, Goal, Model, Role, replay};
+
+/// The claims of a model that are reported, with their right verdicts.
+pub struct Known<'a> {
+    pub model: &'a Model,
+    pub claims: Vec<&'a Claim>,
+    verdicts: &'a [Verdict],
+    context: &'a str,
+}
+
+impl<'a> Known<'a> {
+    pub fn new(model: &'a Model, verdicts: &'a [Verdict], context: &'a str) -> Self {
+        let claims =
+            Vec::from_iter(model.claims.iter().filter(|claim| !matches!(claim.role, Role::VacuityCheck { .. })));
+        assert_eq!(claims.len(), verdicts.len(), "{context}");
+        Known { model, claims, verdicts, context }
+    }
+
+    /// Returns the number of claims up to the first premise that fails. The rest have no verdict.
+    fn meaningful(&self) -> usize {
+        let fails = |(claim, verdict): (&&Claim, &Verdict)| claim.role == Role::Premise && *verdict == Verdict::Fails;
+        self.claims.iter().zip(self.verdicts).position(fails).map_or(self.claims.len(), |premise| premise + 1)
+    }
+
+    /// Checks each answer and replays its trace. Returns the positions of the claims that have an answer.
+    pub fn compare(&self, found: &Findings) -> Vec<usize> {
+        let answers = found.answers.iter().take(self.meaningful()).enumerate();
+        let decided = answers.filter_map(|(position, answer)| Some((position, answer.as_ref().ok()?)));
+        let checked = decided.map(|(position, answer)| {
+            let claim = self.claims[position];
+            let context = format!("{:?} on {}: {}", found.method, claim.name, self.context);
+            assert_eq!(Verdict::from(answer.holds), self.verdicts[position], "{context}");
+            assert_eq!(replay(self.model, claim, answer, &Budget::default()), Ok(()), "{context}");
+            position
+        });
+        checked.collect()
+    }
+
+    /// Returns how many claims local searches decide.
+    pub fn compare_local(&self) -> usize {
+        // A start of a few states' work leaves most searches undecided, which is where a third truth value can go wrong.
+        let decided = [1, 3, 64].map(|first_states| {
+            self.compare(&local::decide(self.model, &self.claims, &Budget::default(), first_states, 2_000_000)).len()
+        });
+        decided[0]
+    }
+
+    /// Returns how many claims IC3 decides. With its usual thresholds the SAT engine has to decide every safety claim,
+    /// unless it cannot tell where a step is disabled.
+    pub fn compare_sat(&self) -> usize {
+        let decided = [sat::Tuning::RESTLESS, sat::Tuning::default()].map(|tuning| {
+            let found = sat::decide(self.model, &self.claims, &Budget::default(), tuning);
+            for (claim, answer) in self.claims.iter().zip(&found.answers).take(self.meaningful()) {
+                let is_excused = |why: &Stop| {
+                    let why = why.to_string();
+                    why.contains("does not have") || matches!(claim.goal, Goal::NoFault) && why.contains("cannot start")
+                };
+                let is_decided = claim.goal.is_about_paths() || answer.as_ref().err().is_none_or(is_excused);
+                assert!(is_decided, "{}: {answer:?}\n{}", claim.name, self.context);
+            }
+            self.compare(&found).len()
+        });
+        decided[0]
+    }
+
+    /// Has all the engines work at once. Between them they decide everything, and alike on any number of threads.
+    pub fn compare_portfolio(&self, pools: &[rayon::ThreadPool; 2]) {
+        let [alone, together] = pools.each_ref().map(|pool| {
+            let decide =
+                || auto::decide(self.model, &self.claims, &Budget::default(), Schedule::RESTLESS, &mut |_| Ok(()));
+            pool.install(decide).unwrap()
+        });
+        assert_eq!(format!("{alone:?}"), format!("{together:?}"), "{}", self.context);
+        let decided = Vec::from_iter(alone.iter().flat_map(|found| self.compare(found)));
+        for claim in (0..self.meaningful()).filter(|&claim| self.verdicts[claim] != Verdict::Unknown) {
+            assert!(decided.contains(&claim), "{}: {}", self.claims[claim].name, self.context);
+        }
+    }
+}
+
+/// Returns a pool of one thread, and a pool of several.
+pub fn pools() -> [rayon::ThreadPool; 2] {
+    [1, 3].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap())
+}
