@@ -307,6 +307,7 @@ impl Draft {
             exprs,
             variables,
             views,
+            suggested_order: Vec::new(),
             charts: Vec::new(),
             initial,
             steps,

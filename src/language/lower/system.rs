@@ -49,6 +49,7 @@ impl<'a> Lowerer<'a> {
             exprs: self.exprs,
             variables: self.store.variables,
             views,
+            suggested_order: Vec::new(),
             charts: topology.iter().map(|topology| topology.chart()).chain(charts).map(Arc::new).collect(),
             initial: steps.initial,
             steps: steps.all,

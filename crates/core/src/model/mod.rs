@@ -59,6 +59,8 @@ pub struct Model {
     pub variables: Vec<Variable>,
     /// The named parts of a state that traces show.
     pub views: Vec<View>,
+    /// Some variables, in the order that the model's author suggests for decision diagrams. No verdict depends on it.
+    pub suggested_order: Vec<VarId>,
     /// The state machines and topologies that can be drawn for this model.
     pub charts: Vec<std::sync::Arc<Chart>>,
     /// The command whose branches are the initial states. It reads no variable, and updates them all.

@@ -46,6 +46,7 @@ fn empty_model(topology: &Arc<Topology>, start: &[usize], flags: usize) -> (Mode
         exprs,
         variables,
         views,
+        suggested_order: Vec::new(),
         charts: vec![Arc::new(topology.chart())],
         initial,
         steps: Vec::new(),
