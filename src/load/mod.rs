@@ -181,7 +181,7 @@ fn read_language(
 ) -> (Unit, Vec<Diagnostic>, Vec<Symbol>) {
     let deferred = match language {
         Language::Spec => return specs::read(files, settings, file),
-        Language::Smv => smv::defer(file, files.sources, settings),
+        Language::Smv => smv::defer(file, files, settings),
         Language::Ispl => ispl::defer(file, files.sources, settings),
     };
     (deferred.into(), Vec::new(), Vec::new())

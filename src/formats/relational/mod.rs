@@ -19,11 +19,13 @@ use crate::budget::Budget;
 use crate::model::{ClaimHeading, Model, Outline, SubjectKind};
 use crate::source::{Diagnostic, FileId, Span};
 
-/// A function that parses a file's text and lowers it to a model.
-type Reader = fn(FileId, &str, &Budget) -> Result<Model, Vec<Diagnostic>>;
-
-/// Describes the file's one system, `main`, and puts off calling `read` until its model is asked for.
-pub fn defer(file: FileId, claims: Option<Vec<ClaimHeading>>, read: Reader) -> Deferred {
+/// Describes the file's one system, `main`, and puts off calling `read` until its model is asked for. That
+/// function parses the file's text and lowers it.
+pub fn defer(
+    file: FileId,
+    claims: Option<Vec<ClaimHeading>>,
+    read: impl Fn(FileId, &str, &Budget) -> Result<Model, Vec<Diagnostic>> + Send + Sync + 'static,
+) -> Deferred {
     let outline = Outline { name: "main".into(), kind: SubjectKind::System, span: Span::start_of(file), claims };
     Deferred::new(outline, move |sources, settings| {
         Ok(Spec { models: vec![read(file, sources.text(file), &settings.budget)?], ..Spec::default() })

@@ -7,6 +7,7 @@ mod cells;
 mod choices;
 mod expr;
 mod instances;
+mod order_file;
 mod syntax;
 mod terms;
 pub mod write;
@@ -29,11 +30,11 @@ use super::relational::formulas::{self, Atoms, Logic};
 use super::relational::tokens::{Kind, Token};
 use super::relational::tree::Tree;
 use super::relational::values::{Constant, Type};
-use super::{Deferred, Settings};
+use super::{Deferred, Files, Settings};
 use crate::budget::Budget;
 use crate::model::example::example;
 use crate::model::{Claim, ClaimHeading, DeadEnds, ExprId, Goal, Model, Node, Role, Substitution, VarId};
-use crate::source::{Code, Diagnostic, FileId, Sources, Span};
+use crate::source::{Code, Diagnostic, FileId, Span};
 
 const MAX_VALUES_SHOWN: usize = 6;
 
@@ -91,9 +92,13 @@ struct Assignment {
 }
 
 /// Puts off reading the file, which is one system, until its model is asked for.
-pub fn defer(file: FileId, sources: &Sources, settings: &Settings) -> Deferred {
-    let claims = settings.wants_claim_names.then(|| claim_headings(file, sources.text(file))).flatten();
-    super::relational::defer(file, claims, read)
+pub fn defer(file: FileId, files: &mut Files, settings: &Settings) -> Deferred {
+    let claims = settings.wants_claim_names.then(|| claim_headings(file, files.sources.text(file))).flatten();
+    let order = order_file::beside(file, files).unwrap_or_default();
+    super::relational::defer(file, claims, move |file, text, budget| {
+        let model = read(file, text, budget)?;
+        Ok(Model { suggested_order: order_file::variables(&order, &model.views), ..model })
+    })
 }
 
 /// Lists the file's formulas without lowering them. Returns `None` for a file with errors, which are reported when it

@@ -74,11 +74,15 @@ pub fn candidates(model: &Model, rules: &Rules, budget: &Budget) -> Result<Vec<O
     if let Some(line) = by_index(model, rules).filter(|line| !lines.contains(line)) {
         lines.shift_insert(lines.len().min(1), line);
     }
-    lines.insert(all.collect());
+    lines.insert(all.clone().collect());
     let groups = wide_groups(&interactions.among(Ties::All, |_| true), &bits);
     let queues = model.queues();
-    let orders: IndexSet<Order> =
+    let mut orders: IndexSet<Order> =
         lines.into_iter().map(|line| finished(line, &queues, &interactions, &groups)).collect();
+    if !model.suggested_order.is_empty() {
+        let line = IndexSet::<VarId>::from_iter(model.suggested_order.iter().copied().chain(all));
+        orders.shift_insert(0, grouped(line.into_iter().collect(), &groups));
+    }
     Ok(orders.into_iter().collect())
 }
 
