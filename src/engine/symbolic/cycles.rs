@@ -5,6 +5,7 @@
 //! remove whole SCCs at a time and keep the sets regular. Trimming the states that have no predecessor or successor
 //! removes one layer at a time, and layers make large diagrams, so it is held back until the rest makes slow progress.
 
+use super::Tuning;
 use super::diagram::{Digit, Relation};
 use super::fairness::FairnessObligation;
 use super::product::{Direction, Moves, Product, ProductState, Region, is_empty};
@@ -17,6 +18,11 @@ const WHOLE_SEARCHS_SHARE: u64 = 3;
 /// Probes start ever further from the initial states, and after this many begin there again.
 const PROBES_PER_SWEEP: u32 = 8;
 
+/// A hull is simplified again once it has changed, and has taken this many times the work of the last time.
+const SIMPLIFYING_SHARE: u64 = 16;
+/// Closures get at least this many times the work of the last analysis, before the next.
+const ANALYSING_SHARE: u64 = 6;
+
 /// A fair core in the making. Each part of the work leaves it valid, so that the work can be paused.
 struct Hull {
     core: Region,
@@ -26,11 +32,38 @@ struct Hull {
     /// The parts of this round that are done, and the core as the round's forward pass left it.
     done: usize,
     after_forward: Region,
+    /// The work that the rounds have spent on trimming.
+    trimming_work: u64,
+    /// The obligations that every cycle was found to meet, once they have been sought.
+    implied: Option<Vec<FairnessObligation>>,
+    /// The set that the hull started as. It is more regular than a trimmed one.
+    start: Region,
+    /// The work of all closures so far, and the amount at which the cases of frozen digits are examined next.
+    closures_work: u64,
+    next_examination: u64,
+    trial: Trimming,
+}
+
+/// A copy of the core that is only trimmed, with the work that slow closures leave over. Where saturation does not help,
+/// all its layers together can cost less than the closures of one round.
+struct Trimming {
+    core: Region,
+    /// The work that it may still do, and that the last layer took.
+    credit: u64,
+    layers_work: u64,
 }
 
 impl Hull {
     fn new(core: Region, relations: Vec<Relation>) -> Self {
-        Hull { after_forward: core.clone(), core, relations, layers: 1, done: 0 }
+        let trial = Trimming { core: core.clone(), credit: 0, layers_work: 0 };
+        let after_forward = core.clone();
+        Hull { start: core.clone(), core, relations, layers: 1, done: 0, after_forward, trimming_work: 0, implied: None, closures_work: 0, next_examination: 0, trial }
+    }
+
+    /// Returns whether the fixpoint has been slow enough for another look at the structure of the moves.
+    fn wants_analysis(&self, tuning: &Tuning) -> bool {
+        self.closures_work > self.next_examination.max(tuning.plain_closures)
+            || self.implied.is_none() && self.trimming_work > tuning.plain_trimming
     }
 }
 
@@ -112,25 +145,39 @@ impl Product<'_, '_> {
 
     /// Goes on with the rounds of the fixpoint. Each narrows the core by every obligation, first forwards and then
     /// backwards, and then trims it.
-    fn shrink(&mut self, hull: &mut Hull, obligations: &[FairnessObligation]) -> Result<(), Stop> {
+    fn shrink(&mut self, hull: &mut Hull, all_obligations: &[FairnessObligation]) -> Result<(), Stop> {
+        let meter = self.system.meter();
         loop {
-            let allowed = self.forest().prune(&mut hull.relations, &hull.core)?;
-            // A move that is on no cycle meets no obligation. Otherwise each such move in a row would cost a round.
-            let obligations = self.pruned(obligations, &allowed)?;
+            if hull.wants_analysis(&meter.tuning) {
+                self.analyse(hull)?;
+            }
+            let started = meter.work();
+            let mut obligations = self.simplify(hull, all_obligations)?;
+            obligations.splice(0..0, hull.implied.iter().flatten().cloned());
             let moves = Moves::new(self.forest(), &hull.relations)?;
-            let passes = [Direction::Forward, Direction::Backward]
-                .map(|direction| obligations.iter().map(move |it| (direction, it)));
-            for (direction, obligation) in passes.into_iter().flatten().skip(hull.done) {
-                if is_empty(&hull.core) {
-                    return Ok(());
-                }
-                hull.core = self.narrow(direction, &hull.core, moves, obligation)?;
+            let simplified = hull.core.clone();
+            let next_simplification = meter.work() + SIMPLIFYING_SHARE * (meter.work() - started);
+            let is_stale = |hull: &Hull| hull.core != simplified && meter.work() > next_simplification || hull.wants_analysis(&meter.tuning);
+            while hull.done < 2 * obligations.len() && !is_empty(&hull.core) && !is_stale(hull) {
+                let direction = if hull.done < obligations.len() { Direction::Forward } else { Direction::Backward };
+                let started = meter.work();
+                hull.core = self.narrow(direction, &hull.core, moves, &obligations[hull.done % obligations.len()])?;
                 hull.done += 1;
                 if hull.done == obligations.len() {
                     hull.after_forward = hull.core.clone();
                 }
+                hull.closures_work += meter.work() - started;
+                self.try_trimming(hull, moves, meter.work() - started)?;
             }
+            if is_empty(&hull.core) {
+                return Ok(());
+            }
+            if hull.done < 2 * obligations.len() {
+                continue;
+            }
+            let started = meter.work();
             hull.core = self.trim(hull.core.clone(), moves, hull.layers)?;
+            hull.trimming_work += meter.work() - started;
             // It is a fair core once the backward pass and the trimming change nothing.
             if hull.core == hull.after_forward || is_empty(&hull.core) {
                 return Ok(());
@@ -138,6 +185,89 @@ impl Product<'_, '_> {
             hull.after_forward = hull.core.clone();
             hull.layers = hull.layers.saturating_mul(2);
             hull.done = 0;
+        }
+    }
+
+    /// Adds the obligations that every cycle meets, the first time, and removes the cases of frozen digits that have no
+    /// cycle.
+    fn analyse(&mut self, hull: &mut Hull) -> Result<(), Stop> {
+        let meter = self.system.meter();
+        let started = meter.work();
+        let is_for_trimming = hull.trimming_work > meter.tuning.plain_trimming;
+        if hull.implied.is_none() {
+            let implied = self.implied_obligations(&hull.relations, &hull.core)?;
+            if !implied.is_empty() {
+                if is_for_trimming {
+                    hull.core = hull.start.clone();
+                    hull.layers = 1;
+                }
+                hull.done = 0;
+            }
+            hull.implied = Some(implied);
+        } else {
+            hull.core = self.without_settling_cases(&hull.core, &hull.relations)?;
+        }
+        let pause = (ANALYSING_SHARE * (meter.work() - started)).max(hull.closures_work / 2);
+        hull.next_examination = hull.closures_work + pause;
+        Ok(())
+    }
+
+    /// Trims the hull's trial copy with what a closure took beyond the work of a few layers. The copy becomes the core
+    /// once nothing more can be trimmed.
+    fn try_trimming(&mut self, hull: &mut Hull, moves: Moves, closures_work: u64) -> Result<(), Stop> {
+        let meter = self.system.meter();
+        let trial = &mut hull.trial;
+        let layers_work = trial.layers_work.max(meter.tuning.first_closure);
+        trial.credit += closures_work.saturating_sub(layers_work.saturating_mul(meter.tuning.layers_per_closure));
+        if trial.credit > trial.layers_work {
+            trial.core = self.and(&trial.core, &hull.core)?;
+        }
+        while trial.credit > trial.layers_work {
+            let started = meter.work();
+            let trimmed = self.trim(trial.core.clone(), moves, 1)?;
+            trial.layers_work = meter.work() - started;
+            trial.credit = trial.credit.saturating_sub(trial.layers_work);
+            if trimmed == trial.core {
+                hull.core = trimmed;
+                trial.credit = 0;
+            } else {
+                trial.core = trimmed;
+            }
+        }
+        Ok(())
+    }
+
+    /// Does what needs no fixpoint: drops the moves that pruning rules out, and the states that trigger an obligation
+    /// which nothing is left to meet. Returns the obligations without those moves.
+    fn simplify(
+        &mut self,
+        hull: &mut Hull,
+        obligations: &[FairnessObligation],
+    ) -> Result<Vec<FairnessObligation>, Stop> {
+        loop {
+            let allowed = self.forest().prune(&mut hull.relations, &hull.core)?;
+            // A move that is on no cycle meets no obligation. Otherwise each such move in a row would cost a round.
+            let pruned = self.pruned(obligations, &allowed)?;
+            let before = hull.core.clone();
+            if hull.relations.is_empty() {
+                hull.core = self.constant(false);
+            }
+            for obligation in pruned.iter().filter(|obligation| obligation.has_no_move()) {
+                if is_empty(&self.and(&hull.core, &obligation.met_in)?) {
+                    hull.core = self.exempt(&hull.core, obligation)?;
+                }
+            }
+            if hull.core == before || is_empty(&hull.core) {
+                return Ok(pruned);
+            }
+        }
+    }
+
+    /// Returns the states of `core` that do not trigger the obligation.
+    fn exempt(&mut self, core: &Region, obligation: &FairnessObligation) -> Result<Region, Stop> {
+        match &obligation.triggered_in {
+            Some(trigger) => self.minus(core, &self.spread(trigger)),
+            None => Ok(self.constant(false)),
         }
     }
 
@@ -169,10 +299,7 @@ impl Product<'_, '_> {
         moves: Moves,
         obligation: &FairnessObligation,
     ) -> Result<Region, Stop> {
-        let exempt = match &obligation.triggered_in {
-            Some(trigger) => self.minus(core, &self.spread(trigger))?,
-            None => self.constant(false),
-        };
+        let exempt = self.exempt(core, obligation)?;
         let met = if exempt == *core { core.clone() } else { self.where_met(direction, core, obligation)? };
         if met == *core {
             return Ok(met);
@@ -182,7 +309,7 @@ impl Product<'_, '_> {
     }
 
     /// Removes the states that have no predecessor or no successor in `core`, for up to `layers` rounds.
-    fn trim(&mut self, mut core: Region, moves: Moves, layers: usize) -> Result<Region, Stop> {
+    pub fn trim(&mut self, mut core: Region, moves: Moves, layers: usize) -> Result<Region, Stop> {
         for _ in 0..layers {
             let entered = self.image(Direction::Forward, &core, moves, &core)?;
             let left = self.image(Direction::Backward, &entered, moves, &entered)?;

@@ -1,6 +1,6 @@
 //! Translates fairness constraints and acceptance conditions to one symbolic form, the fairness obligation.
 
-use super::diagram::{Relation, Set, ValueGraphs};
+use super::diagram::{Events, Relation, Set, ValueGraphs};
 use super::product::{Direction, Moves, Product, Region};
 use crate::budget::Stop;
 use crate::model::{Constraint, StepId, StepSet};
@@ -15,6 +15,13 @@ pub struct FairnessObligation {
     pub met_in: Region,
     /// Any of these moves meets it too.
     pub met_by: Vec<MoveSet>,
+}
+
+impl FairnessObligation {
+    /// Returns whether only a visit can meet the obligation.
+    pub fn has_no_move(&self) -> bool {
+        self.met_by.iter().all(|move_set| move_set.moves.all(Direction::Forward) == Events::NONE)
+    }
 }
 
 /// The moves of some steps that lead from a state of `from` to a state of `to`.

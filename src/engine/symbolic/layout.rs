@@ -5,6 +5,7 @@ use super::order::Order;
 use crate::model::{Domain, State, VarId};
 
 /// Maps variables to digits. A variable's value is the lowest of its domain, plus each of its digits shifted left.
+#[derive(Clone)]
 pub struct Layout {
     /// The number of values of each digit.
     pub arities: Vec<u8>,
@@ -31,6 +32,21 @@ impl Layout {
             }
         }
         layout
+    }
+
+    /// Returns the layout that has these digits from the top down. Those of each variable have to keep their order.
+    pub fn permuted(&self, order: &[Digit]) -> Self {
+        let mut moved = order.to_vec();
+        order.iter().enumerate().for_each(|(position, digit)| moved[digit.index()] = Digit::new(position));
+        let of_variable = |digits: &Vec<(Digit, u32)>| {
+            Vec::from_iter(digits.iter().map(|&(digit, shift)| (moved[digit.index()], shift)))
+        };
+        Layout {
+            arities: order.iter().map(|&digit| self.arities[digit]).collect(),
+            owners: order.iter().map(|&digit| self.owner(digit)).collect(),
+            digits: self.digits.iter().map(of_variable).collect(),
+            domains: self.domains.clone(),
+        }
     }
 
     /// Returns the variable that a digit belongs to.

@@ -5,7 +5,9 @@
 mod cycles;
 mod diagram;
 mod encoder;
+mod enabling;
 mod fairness;
+mod frozen;
 mod lasso;
 mod layout;
 mod meter;
@@ -13,9 +15,11 @@ mod order;
 mod paths;
 mod product;
 mod race;
+mod reordering;
 mod rules;
 mod safety;
 mod space;
+mod splitting;
 mod system;
 mod tuning;
 mod turns;
@@ -86,7 +90,7 @@ fn with_system<T>(
     meter: &Meter,
     work: impl FnOnce(&mut System) -> Result<T, Stop>,
 ) -> Result<Result<T, BadStart>, Stop> {
-    let rules = Rules::new(model, meter.budget)?;
+    let rules = Rules::new(model, Some(&meter.tuning), meter.budget)?;
     let digits: usize = rules.domains.iter().map(|domain| domain.digits().len()).sum();
     crate::stack::reserve(digits * diagram::STACK_PER_DIGIT, || match race::explore(model, &rules, meter)? {
         Ok(mut system) => work(&mut system).map(Ok),

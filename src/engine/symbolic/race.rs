@@ -7,6 +7,7 @@
 
 use super::meter::Meter;
 use super::order;
+use super::reordering::{self, Reordering};
 use super::rules::Rules;
 use super::system::System;
 use crate::budget::Stop;
@@ -21,9 +22,36 @@ const LEADERS_SHARE: u64 = 4;
 const CHALLENGERS_SHARE: u64 = 12;
 /// The challenger leads if it needs at most this many percent of the favourite's nodes.
 const LEADING_PERCENT: usize = 70;
+/// The order that is being sifted leads once that has shrunk its diagrams by this factor.
+const LEADING_GAIN: f64 = 3.0;
+/// After the race, sifting gets one part in this many of the work that the race took.
+const LAST_SIFTINGS_SHARE: u64 = 4;
+
+/// Returns the system with its reachable states. If claims about paths are to come, which take many more fixpoints, it
+/// tries for a better order than the winner's.
+pub fn explore<'a>(
+    model: &'a Model,
+    rules: &'a Rules,
+    meter: &'a Meter<'a>,
+) -> Result<Result<System<'a>, BadStart>, Stop> {
+    let started = meter.work();
+    let explored = race(model, rules, meter)?;
+    let work = meter.work() - started;
+    let allowance = (work / LAST_SIFTINGS_SHARE).max(meter.tuning.first_sifting);
+    if let Ok(winner) = &explored
+        && work >= allowance
+        && winner.max_product.is_none()
+        && model.claims.iter().any(|claim| claim.goal.is_about_paths())
+        && let Some(mut improved) = reordering::improved(winner, allowance)?
+        && meter.within(work, || improved.explore())?.is_some()
+    {
+        return Ok(Ok(improved));
+    }
+    Ok(explored)
+}
 
 /// Returns the system in the order that finishes first.
-pub fn explore<'a>(
+fn race<'a>(
     model: &'a Model,
     rules: &'a Rules,
     meter: &'a Meter<'a>,
@@ -33,6 +61,7 @@ pub fn explore<'a>(
     let mut runners = vec![System::new(model, rules, &orders[0], meter)];
     let mut allowance = meter.tuning.first_trial;
     let mut challengers_share = CHALLENGERS_SHARE;
+    let mut sifted = None;
     loop {
         let challenger_leads = match &mut runners[..] {
             [favourite, challenger] => is_smaller(challenger, favourite, allowance / CHALLENGERS_SHARE)?,
@@ -43,6 +72,21 @@ pub fn explore<'a>(
             if let Some(explored) = meter.within(allowance / share, || runners[runner].explore())? {
                 return Ok(explored.map(|()| runners.swap_remove(runner)));
             }
+        }
+        let is_stuck = runners[0].is_conjoining() && !runners.iter().any(System::is_encoded);
+        if sifted.is_none() && (is_stuck || runners[0].is_encoded()) {
+            sifted = Some(Reordering::like(&runners[0])?);
+        }
+        if let Some(mut runner) = sifted.take() {
+            let share = if is_stuck { allowance } else { allowance / CHALLENGERS_SHARE };
+            let mut explored = runner.explore(share)?;
+            if explored.is_none() && runner.gain >= LEADING_GAIN {
+                explored = runner.explore(allowance.saturating_mul(LEADERS_SHARE))?;
+            }
+            if let Some(explored) = explored {
+                return Ok(explored.map(|()| runner.system));
+            }
+            sifted = Some(runner);
         }
         for (rank, order) in (1..).zip(&orders[1..]) {
             let mut rival = System::new(model, rules, order, meter);

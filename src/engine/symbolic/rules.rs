@@ -6,6 +6,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use super::{Tuning, splitting};
 use crate::budget::{Budget, Stop};
 use crate::model::{Choice, Clause, Command, Domain, ExprId, Exprs, Model, Node, StepId, Substitution, VarId};
 
@@ -15,6 +16,8 @@ const MAX_RULES: u64 = 1024;
 const MAX_TERMS: u64 = 1 << 22;
 /// The most rules that splitting may add to a model.
 const MAX_RULES_IN_ALL: u64 = 1 << 17;
+/// The number of cases by which it is judged whether splitting a command pays.
+const SAMPLED_CASES: usize = 8;
 
 /// A clause of a rule.
 #[derive(Clone, Copy)]
@@ -50,6 +53,15 @@ impl Rule {
         self.updates.is_empty() && self.locals.is_empty() && self.conditions.iter().all(is_guard)
     }
 
+    /// Adds an update, unless it leaves the variable as it is.
+    pub fn assign(&mut self, exprs: &mut Exprs, var: VarId, domain: Domain, value: ExprId) {
+        if value != exprs.var(var, domain) {
+            let next = exprs.next(var, domain);
+            self.updates.push((var, value));
+            self.effects.push(exprs.eq(next, value));
+        }
+    }
+
     /// Returns the rule's conditions and effects, which are all the expressions that it evaluates.
     pub fn reads(&self) -> impl Iterator<Item = ExprId> {
         let conditions = self.conditions.iter().map(|&(Condition::Require(id) | Condition::Forbid(id))| id);
@@ -69,17 +81,31 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// Splits each of the model's steps into rules. The initial command stays one rule.
-    pub fn new(model: &Model, budget: &Budget) -> Result<Self, Stop> {
+    /// Splits each of the model's steps into rules. The initial command stays one rule. With a tuning, rules are also
+    /// reshaped to suit diagrams, and may then differ between steps that are alike.
+    pub fn new(model: &Model, tuning: Option<&Tuning>, budget: &Budget) -> Result<Self, Stop> {
         let domains = model.variables.iter().map(|variable| variable.domain).collect();
         let mut rules = Rules { exprs: model.exprs.clone(), domains, initial: Rule::default(), steps: Vec::new() };
         rules.initial = rules.rule(&model.initial, &HashMap::new());
         let share = MAX_RULES.min(MAX_RULES_IN_ALL / model.steps.len().max(1) as u64);
         for (step, command) in model.steps.iter().map(|step| &step.command).enumerate() {
-            for fixed in rules.cases(command, share) {
+            let mut cases = rules.cases(command, share);
+            if tuning.is_some_and(|tuning| cases.len() > tuning.few_cases) && !rules.are_more_local(command, &cases) {
+                cases = vec![HashMap::new()];
+            }
+            let parts_of_each = share / cases.len().max(1) as u64;
+            for fixed in cases {
                 budget.poll()?;
-                let rule = rules.rule(command, &fixed);
-                rules.steps.push((step, rule));
+                let mut rule = rules.rule(command, &fixed);
+                let parts = match tuning.filter(|tuning| rule.updates.len() > tuning.few_updates) {
+                    Some(_) if rule.is_relation => {
+                        rules.refer_to_next_values(&mut rule);
+                        vec![rule]
+                    }
+                    Some(tuning) => splitting::by_state(&mut rules.exprs, &rules.domains, rule, tuning, parts_of_each),
+                    None => vec![rule],
+                };
+                rules.steps.extend(parts.into_iter().map(|part| (step, part)));
             }
         }
         Ok(rules)
@@ -111,6 +137,46 @@ impl Rules {
             }
         }
         cases
+    }
+
+    /// Returns whether some of the cases, picked at random, touch clearly fewer variables than the whole command does.
+    /// If they do not, each would repeat the work of the others.
+    fn are_more_local(&mut self, command: &Command, cases: &[HashMap<usize, i64>]) -> bool {
+        let variables = self.domains.len();
+        let mut extent = |fixed: &HashMap<usize, i64>| {
+            let rule = self.rule(command, fixed);
+            self.domains.truncate(variables);
+            let touched = splitting::variables_in(&self.exprs, rule.reads());
+            (rule.updates.len(), touched.into_iter().filter(|&var| var < variables).count())
+        };
+        let (all_written, all_touched) = extent(&HashMap::new());
+        let mut random = fastrand::Rng::with_seed(0);
+        let samples = (0..SAMPLED_CASES).map(|_| extent(&cases[random.usize(..cases.len())]));
+        let (written, touched) = samples.fold((0, 0), |sums, sample| (sums.0 + sample.0, sums.1 + sample.1));
+        2 * written <= SAMPLED_CASES * all_written || 4 * touched <= 3 * SAMPLED_CASES * all_touched
+    }
+
+    /// Where one variable's new value is part of another expression, puts that variable's next value in its place. Each
+    /// conjunct of a synchronous relation then reads only what its own assignment names.
+    fn refer_to_next_values(&mut self, rule: &mut Rule) {
+        if rule.conditions.iter().any(|condition| matches!(condition, Condition::Forbid(_))) {
+            return;
+        }
+        let mut substitution = Substitution::new(&[]);
+        let mut updates = Vec::from_iter(rule.updates.iter().zip(&mut rule.effects));
+        // Operands have lower ids, so no value is defined by one that it is itself part of.
+        updates.sort_by_key(|&(&(_, value), _)| value);
+        for (&(var, value), effect) in updates {
+            let next = self.exprs.next(var, self.domains[var]);
+            let shortened = substitution.apply(&mut self.exprs, value);
+            *effect = self.exprs.eq(next, shortened);
+            if self.exprs.depth(value) > 1 && self.exprs.bounds(value) == self.domains[var] {
+                substitution.bind(value, next);
+            }
+        }
+        for Condition::Require(condition) | Condition::Forbid(condition) in &mut rule.conditions {
+            *condition = substitution.apply(&mut self.exprs, *condition);
+        }
     }
 
     /// Measures the size of a command's expressions.
@@ -147,8 +213,9 @@ impl Rules {
             });
         }
         let exprs = &mut self.exprs;
-        let mut substitution = Substitution::new(&rule.inputs);
-        let mut inputs = rule.inputs.iter();
+        let inputs = rule.inputs.clone();
+        let mut substitution = Substitution::new(&inputs);
+        let mut inputs = inputs.iter();
         for clause in &command.clauses {
             rule.conditions.push(match clause {
                 Clause::Require(condition) => Condition::Require(substitution.apply(exprs, *condition)),
@@ -163,12 +230,7 @@ impl Rules {
         }
         for &(var, value) in &command.updates {
             let value = substitution.apply(exprs, value);
-            let domain = self.domains[var];
-            if value != exprs.var(var, domain) {
-                let next = exprs.next(var, domain);
-                rule.updates.push((var, value));
-                rule.effects.push(exprs.eq(next, value));
-            }
+            rule.assign(exprs, var, self.domains[var], value);
         }
         rule
     }

@@ -174,6 +174,7 @@ impl Space for System<'_> {
     fn accepted_path(&mut self, acceptor: &Acceptor<Set>, fairness: &[Constraint]) -> Result<Option<Trace>, Stop> {
         let steps = self.model.all_steps();
         let initial = self.initial();
+        let reachable = self.everything();
         let none = self.forest().constant(false);
         let relations = self.relations(&steps);
         let moves = self.moves_of(&steps)?;
@@ -184,7 +185,14 @@ impl Space for System<'_> {
         // Find the reachable part of the product, and then its fair core under the acceptance conditions and the
         // fairness constraints together.
         let starts = product.and(&in_locations(&acceptor.initial, &initial), &acceptor.labels)?;
-        let reached = product.closure(Direction::Forward, &starts, moves, &acceptor.labels)?;
+        let mut seed = starts.clone();
+        for location in acceptor.initial.ones() {
+            // A location that can wait through anything from the start is reached with every reachable state.
+            if acceptor.successors[location].contains(&location) && acceptor.labels[location] == reachable {
+                seed[location] = reachable.clone();
+            }
+        }
+        let reached = product.closure(Direction::Forward, &seed, moves, &acceptor.labels)?;
         let mut obligations: Vec<_> =
             acceptor.recurring.iter().map(|(locations, set)| product.visit(in_locations(locations, set))).collect();
         obligations.extend(product.obligations(fairness, &steps)?);

@@ -1,10 +1,12 @@
 //! A model as a symbolic transition system: its partitioned transition relation and its reachable states, in one
 //! variable order.
 
+use std::collections::BTreeMap;
+
 use hashbrown::HashMap;
 use num_bigint::BigUint;
 
-use super::diagram::{Digit, Events, Forest, Moment, Point, Relation, Set};
+use super::diagram::{Digit, Events, Forest, Moment, Point, Relation, Search, Set, Sifter};
 use super::encoder::Encoder;
 use super::layout::Layout;
 use super::meter::Meter;
@@ -33,6 +35,14 @@ pub struct System<'a> {
     encoded: usize,
     /// The rules that change nothing and are too intricate to encode before the reachable states are known.
     put_off: Vec<&'a (StepId, Rule)>,
+    /// The search for the reachable states, from when it starts until they are known.
+    search: Option<Search>,
+    /// The conjuncts of the rules whose diagrams are large or unfinished, keyed by the rule's position. The initial rule
+    /// has none. A finished rule has a single conjunct.
+    conjunctions: BTreeMap<Option<usize>, Vec<Set>>,
+    /// If this is set, conjuncts are joined one at a time, and the work pauses for sifting once their product has more
+    /// nodes than this.
+    pub max_product: Option<usize>,
 }
 
 /// A rule's constraints as diagrams, before its inputs are quantified away.
@@ -46,7 +56,11 @@ struct Encoded {
 impl<'a> System<'a> {
     /// Lays out the variables in `order`. Nothing is encoded until [`Self::explore`] is called.
     pub fn new(model: &'a Model, rules: &'a Rules, order: &Order, meter: &'a Meter<'a>) -> Self {
-        let encoder = Encoder::new(&rules.exprs, Layout::new(&rules.domains, order), meter);
+        System::with_layout(model, rules, Layout::new(&rules.domains, order), meter)
+    }
+
+    fn with_layout(model: &'a Model, rules: &'a Rules, layout: Layout, meter: &'a Meter<'a>) -> Self {
+        let encoder = Encoder::new(&rules.exprs, layout, meter);
         let none = encoder.forest.constant(false);
         let moves = Vec::new();
         let faults = Vec::new();
@@ -63,7 +77,44 @@ impl<'a> System<'a> {
             shortest_trace,
             encoded: 0,
             put_off: Vec::new(),
+            search: None,
+            conjunctions: BTreeMap::new(),
+            max_product: None,
         }
+    }
+
+    /// Returns the diagrams that the work so far has led to: the states that were found, and the large rules.
+    pub fn progress(&self) -> Vec<Set> {
+        let searched = self.search.iter().flat_map(|search| [&search.reached, &search.frontier]);
+        [&self.reachable].into_iter().chain(searched).chain(self.conjunctions.values().flatten()).cloned().collect()
+    }
+
+    /// Returns the system in the order of a sifter that was given [`Self::progress`], with that progress.
+    pub fn reordered(&self, sifter: &Sifter) -> Result<Self, Stop> {
+        let layout = self.encoder.layout.permuted(sifter.order());
+        let mut system = System::with_layout(self.model, self.rules, layout, self.meter());
+        let mut sets = sifter.load_into(system.forest())?.into_iter();
+        let mut next = || sets.next().expect("the sifter has every set of the progress");
+        system.reachable = next();
+        system.search = self.search.as_ref().map(|_| {
+            let mut search = system.encoder.forest.search_from(&next());
+            search.frontier = next();
+            search
+        });
+        for (&position, conjuncts) in &self.conjunctions {
+            system.conjunctions.insert(position, conjuncts.iter().map(|_| next()).collect());
+        }
+        Ok(system)
+    }
+
+    /// Returns whether the work was paused while it joined the conjuncts of a rule.
+    pub fn is_conjoining(&self) -> bool {
+        self.conjunctions.values().any(|conjuncts| conjuncts.len() > 1)
+    }
+
+    /// Returns whether every rule has been encoded or put off.
+    pub fn is_encoded(&self) -> bool {
+        self.encoded == self.rules.steps.len()
     }
 
     pub fn forest(&mut self) -> &mut Forest<'a> {
@@ -82,7 +133,11 @@ impl<'a> System<'a> {
             Err(bad) => return Ok(Err(bad)),
         };
         let forest = &mut self.encoder.forest;
-        self.reachable = forest.closure(&self.initial, events, &forest.constant(true))?;
+        if self.reachable.is_empty() {
+            let search = self.search.get_or_insert_with(|| forest.search_from(&self.initial));
+            self.reachable = forest.resume(search, &self.initial, events, &forest.constant(true))?;
+            self.search = None;
+        }
         while let Some(&&(step, ref rule)) = self.put_off.last() {
             let guards = rule.reads().map(|guard| self.reachable_where(guard)).collect::<Result<_, _>>()?;
             let enabled = self.forest().all(guards)?;
@@ -109,9 +164,10 @@ impl<'a> System<'a> {
             model.steps.iter().any(|step| step.kind == StepKind::Idle && !step.command.updates.is_empty());
         let meter = self.meter();
         while let Some(entry @ (step, rule)) = self.rules.steps.get(self.encoded) {
-            let allowance =
-                if rule.is_only_a_guard() && !idling_changes { meter.tuning.plain_condition } else { u64::MAX };
-            if meter.within(allowance, || self.add(*step, rule))?.is_none() {
+            if !rule.is_only_a_guard() || idling_changes {
+                self.add(*step, rule)?;
+            } else if meter.within(meter.tuning.plain_condition, || self.add(*step, rule))?.is_none() {
+                self.conjunctions.remove(&Some(self.encoded));
                 self.put_off.push(entry);
             }
             self.encoded += 1;
@@ -131,7 +187,7 @@ impl<'a> System<'a> {
     /// Computes the initial states, as the image of a single point under the initial command.
     fn start(&mut self) -> Result<Result<(), BadStart>, Stop> {
         let rule = &self.rules.initial;
-        let Encoded { allowed, faults } = self.encode(rule)?;
+        let Encoded { allowed, faults } = self.encode(rule, None)?;
         if let Some((position, fault)) = faults.first() {
             let layout = &self.encoder.layout;
             let points = self.encoder.forest.least(fault);
@@ -146,7 +202,7 @@ impl<'a> System<'a> {
                 condition,
             }));
         }
-        let relation = self.relation(rule, &allowed)?;
+        let relation = self.relation(rule, None, &allowed)?;
         let forest = &mut self.encoder.forest;
         let layout = &self.encoder.layout;
         let model_digits = layout.digits_where(|var| var < self.model.variables.len());
@@ -158,7 +214,7 @@ impl<'a> System<'a> {
 
     /// Encodes a rule's conditions and effects. A forbidden condition is a fault only where the earlier conditions are
     /// met.
-    fn encode(&mut self, rule: &Rule) -> Result<Encoded, Stop> {
+    fn encode(&mut self, rule: &Rule, key: Option<usize>) -> Result<Encoded, Stop> {
         let encoder = &mut self.encoder;
         let mut faults = Vec::new();
         let next = rule.updates.iter().map(|&(var, _)| (var, Moment::Next));
@@ -176,10 +232,31 @@ impl<'a> System<'a> {
             }
         }
         faults.retain(|(_, fault)| !fault.is_empty());
-        for &effect in &rule.effects {
-            conjuncts.push(encoder.truth(effect)?);
+        if !self.conjunctions.contains_key(&key) {
+            for &effect in &rule.effects {
+                conjuncts.push(encoder.truth(effect)?);
+            }
+            conjuncts.sort_by_key(|conjunct| encoder.forest.top(conjunct));
+            self.conjunctions.insert(key, conjuncts);
         }
-        Ok(Encoded { allowed: encoder.forest.all(conjuncts)?, faults })
+        Ok(Encoded { allowed: self.conjoin(key)?, faults })
+    }
+
+    /// Joins what is left of a rule's conjuncts.
+    fn conjoin(&mut self, key: Option<usize>) -> Result<Set, Stop> {
+        let forest = &mut self.encoder.forest;
+        let conjuncts = self.conjunctions.entry(key).or_default();
+        while let (Some(max_product), [.., conjunct, product]) = (self.max_product, &mut conjuncts[..]) {
+            *conjunct = forest.and(conjunct, product)?;
+            let is_too_large = forest.has_more_nodes(conjunct, max_product);
+            conjuncts.pop();
+            if is_too_large {
+                return Err(Stop::Paused);
+            }
+        }
+        let product = forest.all(conjuncts.clone())?;
+        *conjuncts = vec![product.clone()];
+        Ok(product)
     }
 
     /// Quantifies the inputs existentially, and the next values too if `also_next` is set.
@@ -191,9 +268,14 @@ impl<'a> System<'a> {
     }
 
     /// Builds a rule's relation: the variables that it writes take any values that `allowed` permits, and the others
-    /// keep theirs.
-    fn relation(&mut self, rule: &Rule, allowed: &Set) -> Result<Relation, Stop> {
+    /// keep theirs. A large one is kept for sifting.
+    fn relation(&mut self, rule: &Rule, key: Option<usize>, allowed: &Set) -> Result<Relation, Stop> {
         let allowed = if rule.locals.is_empty() { allowed.clone() } else { self.without_inputs(allowed, false)? };
+        if self.encoder.forest.has_more_nodes(&allowed, self.meter().tuning.small_rule) {
+            self.conjunctions.insert(key, vec![allowed.clone()]);
+        } else {
+            self.conjunctions.remove(&key);
+        }
         let written = rule.updates.iter().flat_map(|&(var, _)| &self.encoder.layout.digits[var]);
         let havoc = self.encoder.forest.havoc(written.map(|&(digit, _)| digit).collect());
         self.forest().restrict(havoc, &allowed)
@@ -201,11 +283,11 @@ impl<'a> System<'a> {
 
     /// Encodes one rule, and records its moves and its faults.
     fn add(&mut self, step: StepId, rule: &Rule) -> Result<(), Stop> {
-        let Encoded { allowed, faults } = self.encode(rule)?;
+        let Encoded { allowed, faults } = self.encode(rule, Some(self.encoded))?;
         let faulty = self.forest().any(faults.into_iter().map(|(_, fault)| fault).collect())?;
         let faulty = self.without_inputs(&faulty, true)?;
         let fault = self.forest().restrict(Relation::IDENTITY, &faulty)?;
-        let relation = self.relation(rule, &allowed)?;
+        let relation = self.relation(rule, Some(self.encoded), &allowed)?;
         self.faults.extend((fault != Relation::EMPTY).then_some((step, fault)));
         self.moves.extend((relation != Relation::EMPTY).then_some((step, relation)));
         Ok(())

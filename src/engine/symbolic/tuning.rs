@@ -3,12 +3,34 @@
 /// The symbolic engine's thresholds. Work is counted in diagram operations that miss the cache.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
+    /// A command's choices are split into up to this many rules without asking whether that makes them more local.
+    pub few_cases: usize,
+    /// A rule with at most this many updates is encoded as it is.
+    pub few_updates: usize,
+    /// A rule is split on a state variable if no part keeps more than this many percent of its updates.
+    pub split_percent: usize,
     /// The work that the most promising variable order gets before the others are tried.
     pub first_trial: u64,
+    /// The work between the first two attempts at a better order by sifting.
+    pub first_sifting: u64,
+    /// The number of nodes at which diagrams are first sifted.
+    pub first_sifted_size: usize,
+    /// A sifted order is taken if the diagrams keep at most this many percent of their nodes.
+    pub sifted_percent: usize,
+    /// Once the reachable states are known, it is taken if they keep at most this many percent.
+    pub improved_percent: usize,
+    /// A rule with at most this many nodes has no say in sifting.
+    pub small_rule: usize,
     /// The work that one fixpoint method gets before the other is tried.
     pub first_closure: u64,
     /// The work that the search for all fair cycles gets before single ones are sought.
     pub first_hull: u64,
+    /// The work that trimming takes before the moves that every cycle needs are sought.
+    pub plain_trimming: u64,
+    /// The work that the closures of one search for fair cycles take before the moves are analysed.
+    pub plain_closures: u64,
+    /// A closure that takes more work than trimming this many layers gives the excess to trimming.
+    pub layers_per_closure: u64,
     /// The work that a condition gets over all states, before it is encoded within the reachable ones.
     pub plain_condition: u64,
     /// The work that each CTL claim gets before the next has a turn.
@@ -27,9 +49,20 @@ pub struct Tuning {
 impl Default for Tuning {
     fn default() -> Self {
         Tuning {
+            few_cases: 64,
+            few_updates: 16,
+            split_percent: 55,
             first_trial: 400_000,
+            first_sifting: 60_000,
+            first_sifted_size: 2_000,
+            sifted_percent: 85,
+            improved_percent: 50,
+            small_rule: 100,
             first_closure: 30_000,
             first_hull: 1_500_000,
+            plain_trimming: 50_000,
+            plain_closures: 1_000_000,
+            layers_per_closure: 8,
             plain_condition: 30_000,
             first_turn: 200_000,
             shortest_trace: 6_000_000,
@@ -43,9 +76,20 @@ impl Default for Tuning {
 impl Tuning {
     /// Tiny thresholds for tests, which send a small model down the code paths that otherwise only a large one takes.
     pub const RESTLESS: Tuning = Tuning {
+        few_cases: 2,
+        few_updates: 1,
+        split_percent: 100,
         first_trial: 8,
+        first_sifting: 4,
+        first_sifted_size: 0,
+        sifted_percent: 100,
+        improved_percent: 100,
+        small_rule: 2,
         first_closure: 4,
         first_hull: 16,
+        plain_trimming: 0,
+        plain_closures: 0,
+        layers_per_closure: 0,
         plain_condition: 2,
         first_turn: 4,
         shortest_trace: 0,

@@ -18,14 +18,17 @@ mod queries;
 mod relations;
 mod saturation;
 mod sets;
+mod sifting;
 #[cfg(test)]
 mod tests;
 
+pub use closure::Search;
 pub(crate) use digit::Digit;
 pub use events::Events;
 pub use forest::{Forest, Set};
 pub use pruning::ValueGraphs;
 pub use relations::Relation;
+pub use sifting::Sifter;
 
 /// A value for each digit.
 pub type Point = Vec<u8>;

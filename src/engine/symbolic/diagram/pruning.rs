@@ -5,7 +5,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::forest::{Forest, Halt, NO_DIGIT, Set};
+use super::forest::{FALSE, Forest, Halt, NO_DIGIT, NodeId, Set};
 use super::relations::Edge;
 use super::{Digit, Relation};
 use crate::budget::Stop;
@@ -38,18 +38,70 @@ impl Forest<'_> {
         self.run(|forest| forest.all_kept(relations, allowed))
     }
 
+    /// Returns the relations without the edges that no move from a state of the `within` sets takes.
+    pub fn used_parts(&mut self, relations: &[Relation], within: &[Set]) -> Result<Vec<Relation>, Stop> {
+        self.run(|forest| {
+            let mut parts = Vec::new();
+            for &relation in relations {
+                let mut used = HashSet::new();
+                let mut known = HashMap::new();
+                for set in within {
+                    forest.mark_used(set.id(), relation, &mut used, &mut known)?;
+                }
+                let is_used = |node: Relation, _, edge: Edge| used.contains(&(node, edge));
+                parts.push(forest.keep_edges(relation, &is_used, &mut HashMap::new())?);
+            }
+            Ok(parts)
+        })
+    }
+
+    /// Records the edges that moves from `set` take, each with its node, and returns whether there is such a move.
+    fn mark_used(
+        &mut self,
+        set: NodeId,
+        relation: Relation,
+        used: &mut HashSet<(Relation, Edge)>,
+        known: &mut HashMap<(NodeId, Relation), bool>,
+    ) -> Result<bool, Halt> {
+        let digit = self.relations.digit(relation);
+        if set == FALSE || digit == NO_DIGIT {
+            return Ok(set != FALSE && relation != Relation::EMPTY);
+        }
+        if let Some(&has_move) = known.get(&(set, relation)) {
+            return Ok(has_move);
+        }
+        self.tick()?;
+        let mut has_move = false;
+        if self.digit(set) < digit {
+            for value in 0..self.children(set).len() {
+                has_move |= self.mark_used(self.children(set)[value], relation, used, known)?;
+            }
+        } else {
+            for position in self.relations.positions(relation) {
+                let edge = self.relations.edges[position];
+                if self.mark_used(self.branch(set, digit, edge.from.into()), edge.rest, used, known)? {
+                    used.insert((relation, edge));
+                    has_move = true;
+                }
+            }
+        }
+        known.insert((set, relation), has_move);
+        Ok(has_move)
+    }
+
     /// Restricts the relations to the edges that `allowed` has, and drops those that are left empty.
     fn all_kept(&mut self, relations: &[Relation], allowed: &ValueGraphs) -> Result<Vec<Relation>, Halt> {
         let mut known = HashMap::new();
-        let kept = relations.iter().map(|&relation| self.keep_allowed(relation, allowed, &mut known));
+        let is_allowed = |_, digit: Digit, edge: Edge| allowed[digit.index()][usize::from(edge.from)] >> edge.to & 1 == 1;
+        let kept = relations.iter().map(|&relation| self.keep_edges(relation, &is_allowed, &mut known));
         kept.filter(|kept| !matches!(kept, Ok(Relation::EMPTY))).collect()
     }
 
-    /// Restricts a relation to the edges that `allowed` has.
-    fn keep_allowed(
+    /// Restricts a relation to the edges that `is_kept` accepts, given their node and its digit.
+    fn keep_edges(
         &mut self,
         relation: Relation,
-        allowed: &ValueGraphs,
+        is_kept: &impl Fn(Relation, Digit, Edge) -> bool,
         known: &mut HashMap<Relation, Relation>,
     ) -> Result<Relation, Halt> {
         let digit = self.relations.digit(relation);
@@ -57,8 +109,7 @@ impl Forest<'_> {
             return Ok(found);
         }
         let found = self.map_edges(relation, digit, |forest, edge| {
-            let is_allowed = allowed[digit.index()][usize::from(edge.from)] >> edge.to & 1 == 1;
-            let rest = if is_allowed { forest.keep_allowed(edge.rest, allowed, known)? } else { Relation::EMPTY };
+            let rest = if is_kept(relation, digit, edge) { forest.keep_edges(edge.rest, is_kept, known)? } else { Relation::EMPTY };
             Ok(Edge { rest, ..edge })
         })?;
         known.insert(relation, found);

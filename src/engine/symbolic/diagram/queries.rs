@@ -67,9 +67,18 @@ impl Forest<'_> {
 
     /// Counts the nodes of a set's diagram.
     pub fn size(&self, set: &Set) -> usize {
+        self.size_up_to(set, usize::MAX)
+    }
+
+    /// Returns whether a set's diagram has more than this many nodes.
+    pub fn has_more_nodes(&self, set: &Set, nodes: usize) -> bool {
+        self.size_up_to(set, nodes + 1) > nodes
+    }
+
+    fn size_up_to(&self, set: &Set, most: usize) -> usize {
         let mut open = vec![set.id()];
         let mut seen = HashSet::new();
-        while let Some(node) = open.pop() {
+        while let Some(node) = open.pop().filter(|_| seen.len() < most) {
             if node > TRUE && seen.insert(node) {
                 open.extend(self.children(node));
             }

@@ -1,10 +1,11 @@
 //! Transition relations as identity-reduced diagrams, in which a skipped digit keeps its value. Their nodes are never
 //! garbage-collected.
 
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
-use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
 
 use super::forest::{FALSE, Forest, Halt, NO_DIGIT, NodeId, Set, TRUE};
 use super::{Digit, Moment};
@@ -19,6 +20,15 @@ impl Relation {
     pub const EMPTY: Relation = Relation(0);
     /// The relation that takes each state to itself.
     pub const IDENTITY: Relation = Relation(1);
+}
+
+/// The digits that bear on a relation.
+#[derive(Default)]
+pub struct Footprint {
+    /// The digits that it reads or writes.
+    pub touched: BTreeSet<Digit>,
+    /// Those to which some move gives another value.
+    pub changed: BTreeSet<Digit>,
 }
 
 /// A change of one digit from one value to another, which may be the same.
@@ -195,6 +205,22 @@ impl Forest<'_> {
         })?;
         self.relations.changing.insert(relation, found);
         Ok(found)
+    }
+
+    /// Returns the digits that the relation depends on, and those that it changes.
+    pub fn footprint(&self, relation: Relation) -> Footprint {
+        let mut footprint = Footprint::default();
+        let mut open = vec![relation];
+        let mut seen = HashSet::new();
+        while let Some(relation) = open.pop() {
+            let digit = self.relations.digit(relation);
+            for edge in &self.relations.edges[self.relations.positions(relation)] {
+                footprint.touched.insert(digit);
+                footprint.changed.extend((edge.from != edge.to).then_some(digit));
+                open.extend(seen.insert(edge.rest).then_some(edge.rest));
+            }
+        }
+        footprint
     }
 
     /// Returns the edge of the relation's top node that a pair of points takes, if there is one.
