@@ -26,6 +26,7 @@ mod scale;
 #[path = "../support/seeds.rs"]
 mod seeds;
 mod severity;
+mod shapes;
 mod showing;
 mod spelling;
 mod standard_modules;

@@ -20,6 +20,7 @@ mod rules;
 mod safety;
 mod space;
 mod splitting;
+mod synchronous;
 mod system;
 mod tuning;
 mod turns;

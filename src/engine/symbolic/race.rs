@@ -115,12 +115,12 @@ fn is_smaller<'a>(challenger: &mut System<'a>, favourite: &mut System<'a>, allow
         let mut own = challenger.initial.clone();
         let mut other = favourite.initial.clone();
         loop {
-            let grown = challenger.forest().with_image(&own, own_events)?;
+            let grown = challenger.encoder.forest.with_image(&own, own_events, &challenger.invariant)?;
             if grown == own {
                 return Ok(());
             }
             own = grown;
-            other = favourite.forest().with_image(&other, other_events)?;
+            other = favourite.encoder.forest.with_image(&other, other_events, &favourite.invariant)?;
             found = Some((own.clone(), other.clone()));
         }
     })?;

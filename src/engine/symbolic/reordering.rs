@@ -47,7 +47,9 @@ impl<'a> Reordering<'a> {
         self.granted = self.granted.saturating_add(allowance);
         while self.used < self.granted {
             let started = meter.work();
-            self.sift_if_due()?;
+            if !self.sift_if_due()? {
+                break;
+            }
             self.system.max_product = Some(self.threshold);
             let resumed = meter.work();
             if let Some(explored) = meter.within(self.turn, || self.system.explore())? {
@@ -59,20 +61,25 @@ impl<'a> Reordering<'a> {
         Ok(None)
     }
 
-    fn sift_if_due(&mut self) -> Result<(), Stop> {
+    /// Sifts the diagrams if they have outgrown the threshold. Returns false if that has to wait for more allowance.
+    fn sift_if_due(&mut self) -> Result<bool, Stop> {
         let mut sifter = Sifter::new(&self.system.encoder.forest, &self.system.progress());
         let before = sifter.size();
         if before <= self.threshold {
-            return Ok(());
+            return Ok(true);
         }
-        sift(&mut sifter, &self.system, self.turn.saturating_mul(SIFTINGS_FACTOR))?;
+        let allowance = self.turn.saturating_mul(SIFTINGS_FACTOR);
+        if self.granted - self.used < allowance.min(sifter.work_per_pass()) {
+            return Ok(false);
+        }
+        sift(&mut sifter, &self.system, allowance)?;
         self.threshold = 2 * before;
         if has_shrunk(before, &sifter, self.system.meter().tuning.sifted_percent) {
             self.system = self.system.reordered(&sifter)?;
             self.gain *= before as f64 / sifter.size() as f64;
             self.threshold = self.system.meter().tuning.first_sifted_size.max(2 * sifter.size());
         }
-        Ok(())
+        Ok(true)
     }
 }
 

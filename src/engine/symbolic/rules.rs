@@ -6,7 +6,7 @@
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{Tuning, splitting};
+use super::{Tuning, splitting, synchronous};
 use crate::budget::{Budget, Stop};
 use crate::model::{Choice, Clause, Command, Domain, ExprId, Exprs, Model, Node, StepId, Substitution, VarId};
 
@@ -49,8 +49,12 @@ pub struct Rule {
 impl Rule {
     /// Returns whether the rule neither chooses nor changes anything, and cannot be a fault.
     pub fn is_only_a_guard(&self) -> bool {
-        let is_guard = |condition: &Condition| matches!(condition, Condition::Require(_));
-        self.updates.is_empty() && self.locals.is_empty() && self.conditions.iter().all(is_guard)
+        self.updates.is_empty() && self.locals.is_empty() && !self.can_be_fault()
+    }
+
+    /// Returns whether the rule has an assertion.
+    pub fn can_be_fault(&self) -> bool {
+        self.conditions.iter().any(|condition| matches!(condition, Condition::Forbid(_)))
     }
 
     /// Adds an update, unless it leaves the variable as it is.
@@ -78,6 +82,8 @@ pub struct Rules {
     pub initial: Rule,
     /// Each rule with its step, sorted by step.
     pub steps: Vec<(StepId, Rule)>,
+    /// Where there is one rule, its conjuncts that read only next values, each with the same condition on a state.
+    pub on_targets: Vec<(ExprId, ExprId)>,
 }
 
 impl Rules {
@@ -85,7 +91,7 @@ impl Rules {
     /// reshaped to suit diagrams, and may then differ between steps that are alike.
     pub fn new(model: &Model, tuning: Option<&Tuning>, budget: &Budget) -> Result<Self, Stop> {
         let domains = model.variables.iter().map(|variable| variable.domain).collect();
-        let mut rules = Rules { exprs: model.exprs.clone(), domains, initial: Rule::default(), steps: Vec::new() };
+        let mut rules = Rules { exprs: model.exprs.clone(), domains, initial: Rule::default(), steps: Vec::new(), on_targets: Vec::new() };
         rules.initial = rules.rule(&model.initial, &HashMap::new());
         let share = MAX_RULES.min(MAX_RULES_IN_ALL / model.steps.len().max(1) as u64);
         for (step, command) in model.steps.iter().map(|step| &step.command).enumerate() {
@@ -97,16 +103,20 @@ impl Rules {
             for fixed in cases {
                 budget.poll()?;
                 let mut rule = rules.rule(command, &fixed);
-                let parts = match tuning.filter(|tuning| rule.updates.len() > tuning.few_updates) {
-                    Some(_) if rule.is_relation => {
-                        rules.refer_to_next_values(&mut rule);
+                let Rules { exprs, domains, .. } = &mut rules;
+                let parts = match tuning {
+                    Some(tuning) if !rule.is_relation => splitting::by_state(exprs, domains, rule, tuning, parts_of_each),
+                    Some(tuning) if model.steps.len() == 1 || rule.updates.len() > tuning.few_updates => {
+                        synchronous::refer_to_next_values(exprs, domains, &mut rule);
                         vec![rule]
                     }
-                    Some(tuning) => splitting::by_state(&mut rules.exprs, &rules.domains, rule, tuning, parts_of_each),
-                    None => vec![rule],
+                    _ => vec![rule],
                 };
                 rules.steps.extend(parts.into_iter().map(|part| (step, part)));
             }
+        }
+        if let (Some(_), [(_, rule)]) = (tuning, &rules.steps[..]) {
+            rules.on_targets = synchronous::conjuncts_on_targets(&mut rules.exprs, &rules.domains, rule);
         }
         Ok(rules)
     }
@@ -154,29 +164,6 @@ impl Rules {
         let samples = (0..SAMPLED_CASES).map(|_| extent(&cases[random.usize(..cases.len())]));
         let (written, touched) = samples.fold((0, 0), |sums, sample| (sums.0 + sample.0, sums.1 + sample.1));
         2 * written <= SAMPLED_CASES * all_written || 4 * touched <= 3 * SAMPLED_CASES * all_touched
-    }
-
-    /// Where one variable's new value is part of another expression, puts that variable's next value in its place. Each
-    /// conjunct of a synchronous relation then reads only what its own assignment names.
-    fn refer_to_next_values(&mut self, rule: &mut Rule) {
-        if rule.conditions.iter().any(|condition| matches!(condition, Condition::Forbid(_))) {
-            return;
-        }
-        let mut substitution = Substitution::new(&[]);
-        let mut updates = Vec::from_iter(rule.updates.iter().zip(&mut rule.effects));
-        // Operands have lower ids, so no value is defined by one that it is itself part of.
-        updates.sort_by_key(|&(&(_, value), _)| value);
-        for (&(var, value), effect) in updates {
-            let next = self.exprs.next(var, self.domains[var]);
-            let shortened = substitution.apply(&mut self.exprs, value);
-            *effect = self.exprs.eq(next, shortened);
-            if self.exprs.depth(value) > 1 && self.exprs.bounds(value) == self.domains[var] {
-                substitution.bind(value, next);
-            }
-        }
-        for Condition::Require(condition) | Condition::Forbid(condition) in &mut rule.conditions {
-            *condition = substitution.apply(&mut self.exprs, *condition);
-        }
     }
 
     /// Measures the size of a command's expressions.

@@ -34,12 +34,13 @@ impl System<'_> {
         let from = vec![self.initial.clone()];
         let steps = self.model.all_steps();
         let reachable = vec![self.reachable.clone()];
+        // With no other constraint, the backward search sees only the variables that matter to `to`.
+        let anywhere = vec![self.invariant.clone()];
+        let to = self.encoder.forest.and(to, &self.invariant)?;
         let mut product = Product::without_automaton(self);
-        // With no constraint, the backward search sees only the variables that matter to `to`.
-        let anywhere = product.constant(true);
         let free = product.scope(&steps, &anywhere, product.system.shortest_trace)?;
         let confined = product.scope(&steps, &reachable, 0)?;
-        let path = product.path_by_either(&from, (&vec![to.clone()], free), (&vec![found.clone()], confined))?;
+        let path = product.path_by_either(&from, (&vec![to], free), (&vec![found.clone()], confined))?;
         product.trace(&path.expect("the sets promise a path"))
     }
 

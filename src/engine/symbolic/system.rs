@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use num_bigint::BigUint;
 
 use super::diagram::{Digit, Events, Forest, Moment, Point, Relation, Search, Set, Sifter};
@@ -23,6 +23,11 @@ pub struct System<'a> {
     pub encoder: Encoder<'a>,
     pub initial: Set,
     pub reachable: Set,
+    /// A condition that the initial states and the target of every move meet. The relations leave it out, so they are
+    /// accurate only for targets within it. It is empty until it has been encoded.
+    pub invariant: Set,
+    /// The conjuncts that the invariant stands for.
+    in_invariant: HashSet<ExprId>,
     /// The relation of each rule that can move, with its step, sorted by step.
     pub moves: Vec<(StepId, Relation)>,
     /// The states in which each rule is a fault, as a subset of the identity relation.
@@ -37,12 +42,20 @@ pub struct System<'a> {
     put_off: Vec<&'a (StepId, Rule)>,
     /// The search for the reachable states, from when it starts until they are known.
     search: Option<Search>,
-    /// The conjuncts of the rules whose diagrams are large or unfinished, keyed by the rule's position. The initial rule
-    /// has none. A finished rule has a single conjunct.
-    conjunctions: BTreeMap<Option<usize>, Vec<Set>>,
+    /// The conjuncts of each part whose diagram is large or unfinished. A finished one has a single conjunct.
+    conjunctions: BTreeMap<Part, Vec<Set>>,
     /// If this is set, conjuncts are joined one at a time, and the work pauses for sifting once their product has more
     /// nodes than this.
     pub max_product: Option<usize>,
+}
+
+/// A part of the system that is encoded as a conjunction.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Part {
+    Initial,
+    Invariant,
+    /// The rule at this position.
+    Rule(usize),
 }
 
 /// A rule's constraints as diagrams, before its inputs are quantified away.
@@ -70,7 +83,9 @@ impl<'a> System<'a> {
             rules,
             encoder,
             initial: none.clone(),
-            reachable: none,
+            reachable: none.clone(),
+            invariant: none,
+            in_invariant: HashSet::new(),
             moves,
             faults,
             intricate: HashMap::new(),
@@ -101,13 +116,13 @@ impl<'a> System<'a> {
             search.frontier = next();
             search
         });
-        for (&position, conjuncts) in &self.conjunctions {
-            system.conjunctions.insert(position, conjuncts.iter().map(|_| next()).collect());
+        for (&part, conjuncts) in &self.conjunctions {
+            system.conjunctions.insert(part, conjuncts.iter().map(|_| next()).collect());
         }
         Ok(system)
     }
 
-    /// Returns whether the work was paused while it joined the conjuncts of a rule.
+    /// Returns whether the work was paused while it joined the conjuncts of a part.
     pub fn is_conjoining(&self) -> bool {
         self.conjunctions.values().any(|conjuncts| conjuncts.len() > 1)
     }
@@ -135,7 +150,7 @@ impl<'a> System<'a> {
         let forest = &mut self.encoder.forest;
         if self.reachable.is_empty() {
             let search = self.search.get_or_insert_with(|| forest.search_from(&self.initial));
-            self.reachable = forest.resume(search, &self.initial, events, &forest.constant(true))?;
+            self.reachable = forest.resume(search, &self.initial, events, &self.invariant)?;
             self.search = None;
         }
         while let Some(&&(step, ref rule)) = self.put_off.last() {
@@ -157,6 +172,9 @@ impl<'a> System<'a> {
         {
             return Ok(Err(bad));
         }
+        if self.invariant.is_empty() {
+            self.invariant = self.encode_invariant()?;
+        }
         // Restricting idle steps over all states is costly, and affects reachability only if they change something.
         // Otherwise it is done at the end, over the reachable states.
         let model = self.model;
@@ -167,7 +185,7 @@ impl<'a> System<'a> {
             if !rule.is_only_a_guard() || idling_changes {
                 self.add(*step, rule)?;
             } else if meter.within(meter.tuning.plain_condition, || self.add(*step, rule))?.is_none() {
-                self.conjunctions.remove(&Some(self.encoded));
+                self.conjunctions.remove(&Part::Rule(self.encoded));
                 self.put_off.push(entry);
             }
             self.encoded += 1;
@@ -187,7 +205,7 @@ impl<'a> System<'a> {
     /// Computes the initial states, as the image of a single point under the initial command.
     fn start(&mut self) -> Result<Result<(), BadStart>, Stop> {
         let rule = &self.rules.initial;
-        let Encoded { allowed, faults } = self.encode(rule, None)?;
+        let Encoded { allowed, faults } = self.encode(rule, Part::Initial)?;
         if let Some((position, fault)) = faults.first() {
             let layout = &self.encoder.layout;
             let points = self.encoder.forest.least(fault);
@@ -202,7 +220,7 @@ impl<'a> System<'a> {
                 condition,
             }));
         }
-        let relation = self.relation(rule, None, &allowed)?;
+        let relation = self.relation(rule, Part::Initial, &allowed)?;
         let forest = &mut self.encoder.forest;
         let layout = &self.encoder.layout;
         let model_digits = layout.digits_where(|var| var < self.model.variables.len());
@@ -212,16 +230,34 @@ impl<'a> System<'a> {
         Ok(if self.initial.is_empty() { Err(BadStart::NoState) } else { Ok(()) })
     }
 
+    /// Joins the conditions on the targets of moves that the initial states meet too. A relation with them in it would
+    /// have to track each from the current state on, and be about as large as the product of both diagrams.
+    fn encode_invariant(&mut self) -> Result<Set, Stop> {
+        let mut conjuncts = Vec::new();
+        for &(on_target, on_state) in &self.rules.on_targets {
+            let states = self.encoder.truth(on_state)?;
+            if self.encoder.forest.minus(&self.initial, &states)?.is_empty() {
+                self.in_invariant.insert(on_target);
+                conjuncts.push(states);
+            }
+        }
+        conjuncts.sort_by_key(|conjunct| self.encoder.forest.top(conjunct));
+        self.conjunctions.entry(Part::Invariant).or_insert(conjuncts);
+        self.conjoin(Part::Invariant)
+    }
+
     /// Encodes a rule's conditions and effects. A forbidden condition is a fault only where the earlier conditions are
     /// met.
-    fn encode(&mut self, rule: &Rule, key: Option<usize>) -> Result<Encoded, Stop> {
+    fn encode(&mut self, rule: &Rule, part: Part) -> Result<Encoded, Stop> {
         let encoder = &mut self.encoder;
+        let is_left_out = |conjunct: ExprId| part != Part::Initial && self.in_invariant.contains(&conjunct);
         let mut faults = Vec::new();
         let next = rule.updates.iter().map(|&(var, _)| (var, Moment::Next));
         let chosen = rule.locals.iter().map(|&var| (var, Moment::Now)).chain(next);
         let mut conjuncts = chosen.map(|(var, moment)| encoder.is_valid(var, moment)).collect::<Result<Vec<_>, _>>()?;
         for (position, condition) in rule.conditions.iter().enumerate() {
             match *condition {
+                Condition::Require(condition) if is_left_out(condition) => {}
                 Condition::Require(condition) => conjuncts.push(encoder.truth(condition)?),
                 Condition::Forbid(condition) => {
                     let so_far = encoder.forest.all(conjuncts)?;
@@ -232,20 +268,20 @@ impl<'a> System<'a> {
             }
         }
         faults.retain(|(_, fault)| !fault.is_empty());
-        if !self.conjunctions.contains_key(&key) {
-            for &effect in &rule.effects {
+        if !self.conjunctions.contains_key(&part) {
+            for &effect in rule.effects.iter().filter(|&&effect| !is_left_out(effect)) {
                 conjuncts.push(encoder.truth(effect)?);
             }
             conjuncts.sort_by_key(|conjunct| encoder.forest.top(conjunct));
-            self.conjunctions.insert(key, conjuncts);
+            self.conjunctions.insert(part, conjuncts);
         }
-        Ok(Encoded { allowed: self.conjoin(key)?, faults })
+        Ok(Encoded { allowed: self.conjoin(part)?, faults })
     }
 
-    /// Joins what is left of a rule's conjuncts.
-    fn conjoin(&mut self, key: Option<usize>) -> Result<Set, Stop> {
+    /// Joins what is left of a part's conjuncts.
+    fn conjoin(&mut self, part: Part) -> Result<Set, Stop> {
         let forest = &mut self.encoder.forest;
-        let conjuncts = self.conjunctions.entry(key).or_default();
+        let conjuncts = self.conjunctions.entry(part).or_default();
         while let (Some(max_product), [.., conjunct, product]) = (self.max_product, &mut conjuncts[..]) {
             *conjunct = forest.and(conjunct, product)?;
             let is_too_large = forest.has_more_nodes(conjunct, max_product);
@@ -269,12 +305,12 @@ impl<'a> System<'a> {
 
     /// Builds a rule's relation: the variables that it writes take any values that `allowed` permits, and the others
     /// keep theirs. A large one is kept for sifting.
-    fn relation(&mut self, rule: &Rule, key: Option<usize>, allowed: &Set) -> Result<Relation, Stop> {
+    fn relation(&mut self, rule: &Rule, part: Part, allowed: &Set) -> Result<Relation, Stop> {
         let allowed = if rule.locals.is_empty() { allowed.clone() } else { self.without_inputs(allowed, false)? };
         if self.encoder.forest.has_more_nodes(&allowed, self.meter().tuning.small_rule) {
-            self.conjunctions.insert(key, vec![allowed.clone()]);
+            self.conjunctions.insert(part, vec![allowed.clone()]);
         } else {
-            self.conjunctions.remove(&key);
+            self.conjunctions.remove(&part);
         }
         let written = rule.updates.iter().flat_map(|&(var, _)| &self.encoder.layout.digits[var]);
         let havoc = self.encoder.forest.havoc(written.map(|&(digit, _)| digit).collect());
@@ -283,11 +319,11 @@ impl<'a> System<'a> {
 
     /// Encodes one rule, and records its moves and its faults.
     fn add(&mut self, step: StepId, rule: &Rule) -> Result<(), Stop> {
-        let Encoded { allowed, faults } = self.encode(rule, Some(self.encoded))?;
+        let Encoded { allowed, faults } = self.encode(rule, Part::Rule(self.encoded))?;
         let faulty = self.forest().any(faults.into_iter().map(|(_, fault)| fault).collect())?;
         let faulty = self.without_inputs(&faulty, true)?;
         let fault = self.forest().restrict(Relation::IDENTITY, &faulty)?;
-        let relation = self.relation(rule, Some(self.encoded), &allowed)?;
+        let relation = self.relation(rule, Part::Rule(self.encoded), &allowed)?;
         self.faults.extend((fault != Relation::EMPTY).then_some((step, fault)));
         self.moves.extend((relation != Relation::EMPTY).then_some((step, relation)));
         Ok(())
@@ -335,11 +371,11 @@ impl<'a> System<'a> {
 
     /// Returns the states of `among` in which one of the relations is enabled.
     pub fn sources(&mut self, relations: Vec<Relation>, among: &Set) -> Result<Set, Stop> {
-        let forest = self.forest();
+        let forest = &mut self.encoder.forest;
         let reversed =
             relations.into_iter().map(|relation| forest.reversed(relation)).collect::<Result<Vec<_>, _>>()?;
         let events = forest.events(reversed)?;
-        forest.image(&forest.constant(true), events, among)
+        forest.image(&self.invariant, events, among)
     }
 
     /// Returns the states of `among` in which the condition has this truth value.

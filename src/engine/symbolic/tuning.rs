@@ -49,7 +49,7 @@ pub struct Tuning {
 impl Default for Tuning {
     fn default() -> Self {
         Tuning {
-            few_cases: 64,
+            few_cases: 256,
             few_updates: 16,
             split_percent: 55,
             first_trial: 400_000,

@@ -39,7 +39,8 @@ fn compare(name: &str, generate: fn(u64) -> String, peer: fn(&str) -> Option<(Tr
         seen[3] += usize::from(ours.is_err());
         assert!(results.iter().all(|result| result.outcome() != Outcome::Bug), "{results:?}\n{context}");
         let verdicts: Vec<Verdict> = results.iter().map(|result| result.verdict).collect();
-        if let Ok((model, _)) = &ours {
+        if let Ok((model, checked)) = &ours {
+            assert_eq!(crate::shapes::compare_restless(model, &verdicts, &context), checked.states, "{context}");
             let known = Known::new(model, &verdicts, &context);
             decided_locally += known.compare_local();
             known.compare_sat();

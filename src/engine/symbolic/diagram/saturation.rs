@@ -19,9 +19,9 @@ impl Forest<'_> {
         self.build(|forest| forest.image_below(set.id(), events, within.id()))
     }
 
-    /// Returns `set` together with its image.
-    pub fn with_image(&mut self, set: &Set, events: Events) -> Result<Set, Stop> {
-        let image = self.image(set, events, &self.constant(true))?;
+    /// Returns `set` together with its image inside `within`.
+    pub fn with_image(&mut self, set: &Set, events: Events, within: &Set) -> Result<Set, Stop> {
+        let image = self.image(set, events, within)?;
         self.or(set, &image)
     }
 

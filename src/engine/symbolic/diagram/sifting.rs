@@ -95,6 +95,11 @@ impl<'a> Sifter<'a> {
         self.size
     }
 
+    /// Estimates the work of [`Self::sift`], in which each digit passes about half of the nodes.
+    pub fn work_per_pass(&self) -> u64 {
+        (self.size * self.order.len() / 2) as u64
+    }
+
     /// Returns the forest's digits in their present order, from the top down.
     pub fn order(&self) -> &[Digit] {
         &self.order

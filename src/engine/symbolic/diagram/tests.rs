@@ -7,7 +7,7 @@ use oxidd::bdd::BDDFunction;
 use oxidd::{BooleanFunction, Function, Manager, ManagerRef};
 
 use super::forest::TRUE;
-use super::{Digit, Forest, Moment, Point, Relation, Set};
+use super::{Digit, Forest, Moment, Point, Relation, Set, Sifter};
 use crate::budget::Budget;
 use crate::engine::symbolic::Tuning;
 use crate::engine::symbolic::meter::Meter;
@@ -250,4 +250,27 @@ fn random_circuits_give_the_diagrams_of_oxidd() {
             assert!(twins.len() > 500 && twins.len() == seen.len() + 2);
         });
     }
+}
+
+#[test]
+fn sifting_keeps_the_sets_and_the_order_of_tied_digits() {
+    for_seeds(400, |forest, rng, all| {
+        let tables = [random_table(rng, all), random_table(rng, all)];
+        let sets = tables.each_ref().map(|table| set_of(forest, table));
+        let mut sifter = Sifter::new(forest, &sets);
+        let before = sifter.size();
+        let is_tied = |digit: Digit| digit.index().is_multiple_of(3);
+        sifter.sift(|a, b| is_tied(a) && is_tied(b)).unwrap();
+        assert!(sifter.size() <= before);
+        let order = sifter.order();
+        assert!(order.iter().filter(|&&digit| is_tied(digit)).is_sorted());
+
+        let mut sifted = Forest::new(order.iter().map(|&digit| forest.arity(digit) as u8).collect(), forest.meter);
+        let loaded = sifter.load_into(&mut sifted).unwrap();
+        assert_eq!(Sifter::new(&sifted, &loaded).size(), sifter.size());
+        for (table, set) in tables.iter().zip(loaded) {
+            let permuted = table.iter().map(|point| order.iter().map(|&digit| point[digit]).collect()).collect();
+            assert_eq!(set, set_of(&mut sifted, &permuted));
+        }
+    });
 }
