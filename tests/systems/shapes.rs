@@ -126,7 +126,8 @@ fn an_order_file_beside_an_smv_model_is_read_as_advice() {
     let model = || load::load(&path, &Settings::default(), &mut Sources::default()).unwrap().models.remove(0);
     assert!(model().suggested_order.is_empty());
 
-    std::fs::write(path.with_extension("ord"), "-- a comment\nc[1]\n\n  p.n.2\nnothing\na -- last\np.n.0\nc[1]").unwrap();
+    std::fs::write(path.with_extension("ord"), "-- a comment\nc[1]\n\n  p.n.2\nnothing\na -- last\np.n.0\nc[1]")
+        .unwrap();
     let ordered = model();
     let name = |&var: &usize| &ordered.views.iter().find(|view| view.first_variable() == var).unwrap().name[..];
     assert_eq!(Vec::from_iter(ordered.suggested_order.iter().map(name)), ["c[1]", "p.n", "a"]);

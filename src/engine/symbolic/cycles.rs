@@ -57,7 +57,19 @@ impl Hull {
     fn new(core: Region, relations: Vec<Relation>) -> Self {
         let trial = Trimming { core: core.clone(), credit: 0, layers_work: 0 };
         let after_forward = core.clone();
-        Hull { start: core.clone(), core, relations, layers: 1, done: 0, after_forward, trimming_work: 0, implied: None, closures_work: 0, next_examination: 0, trial }
+        Hull {
+            start: core.clone(),
+            core,
+            relations,
+            layers: 1,
+            done: 0,
+            after_forward,
+            trimming_work: 0,
+            implied: None,
+            closures_work: 0,
+            next_examination: 0,
+            trial,
+        }
     }
 
     /// Returns whether the fixpoint has been slow enough for another look at the structure of the moves.
@@ -157,7 +169,9 @@ impl Product<'_, '_> {
             let moves = Moves::new(self.forest(), &hull.relations)?;
             let simplified = hull.core.clone();
             let next_simplification = meter.work() + SIMPLIFYING_SHARE * (meter.work() - started);
-            let is_stale = |hull: &Hull| hull.core != simplified && meter.work() > next_simplification || hull.wants_analysis(&meter.tuning);
+            let is_stale = |hull: &Hull| {
+                hull.core != simplified && meter.work() > next_simplification || hull.wants_analysis(&meter.tuning)
+            };
             while hull.done < 2 * obligations.len() && !is_empty(&hull.core) && !is_stale(hull) {
                 let direction = if hull.done < obligations.len() { Direction::Forward } else { Direction::Backward };
                 let started = meter.work();

@@ -18,7 +18,11 @@ const MAX_RELATIONS: usize = 256;
 
 impl Product<'_, '_> {
     /// Returns obligations that every cycle of the relations inside `core` meets, each by a move of a part of them.
-    pub fn implied_obligations(&mut self, relations: &[Relation], core: &Region) -> Result<Vec<FairnessObligation>, Stop> {
+    pub fn implied_obligations(
+        &mut self,
+        relations: &[Relation],
+        core: &Region,
+    ) -> Result<Vec<FairnessObligation>, Stop> {
         if relations.len() > MAX_RELATIONS {
             return Ok(Vec::new());
         }
@@ -87,7 +91,8 @@ fn survivors(enablers: &[Option<Vec<usize>>], excluded: &[usize]) -> Vec<usize> 
     while !dying.is_empty() {
         dying.iter().for_each(|&index| is_alive[index] = false);
         let is_starved = |others: &Vec<usize>| others.iter().all(|&other| !is_alive[other]);
-        dying = (0..enablers.len()).filter(|&it| is_alive[it] && enablers[it].as_ref().is_some_and(is_starved)).collect();
+        dying =
+            (0..enablers.len()).filter(|&it| is_alive[it] && enablers[it].as_ref().is_some_and(is_starved)).collect();
     }
     (0..enablers.len()).filter(|&index| is_alive[index]).collect()
 }

@@ -21,7 +21,8 @@ impl Product<'_, '_> {
         for digit in self.frozen_digits(relations) {
             let forest = self.forest();
             if cases.len() + forest.arity(digit) <= MAX_CASES {
-                cases.extend((0..forest.arity(digit)).map(|value| forest.literal(digit, Moment::Now, |it| it == value)));
+                cases
+                    .extend((0..forest.arity(digit)).map(|value| forest.literal(digit, Moment::Now, |it| it == value)));
             }
         }
         for case in cases {

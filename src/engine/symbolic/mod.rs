@@ -4,8 +4,8 @@
 
 mod cycles;
 mod diagram;
-mod encoder;
 mod enabling;
+mod encoder;
 mod fairness;
 mod frozen;
 mod lasso;
@@ -27,6 +27,7 @@ mod turns;
 
 pub(super) use self::meter::Meter;
 pub(super) use self::rules::{Condition, Rule, Rules};
+pub(super) use self::splitting::variables_in;
 use self::system::System;
 pub use self::tuning::Tuning;
 use super::board::{Board, BoardCopy};

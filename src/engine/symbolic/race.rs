@@ -51,11 +51,7 @@ pub fn explore<'a>(
 }
 
 /// Returns the system in the order that finishes first.
-fn race<'a>(
-    model: &'a Model,
-    rules: &'a Rules,
-    meter: &'a Meter<'a>,
-) -> Result<Result<System<'a>, BadStart>, Stop> {
+fn race<'a>(model: &'a Model, rules: &'a Rules, meter: &'a Meter<'a>) -> Result<Result<System<'a>, BadStart>, Stop> {
     meter.now_doing(format!("{}: finding the reachable states", model.name));
     let mut orders = order::candidates(model, rules, meter.budget)?;
     let mut runners = vec![System::new(model, rules, &orders[0], meter)];

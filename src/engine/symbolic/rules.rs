@@ -91,7 +91,13 @@ impl Rules {
     /// reshaped to suit diagrams, and may then differ between steps that are alike.
     pub fn new(model: &Model, tuning: Option<&Tuning>, budget: &Budget) -> Result<Self, Stop> {
         let domains = model.variables.iter().map(|variable| variable.domain).collect();
-        let mut rules = Rules { exprs: model.exprs.clone(), domains, initial: Rule::default(), steps: Vec::new(), on_targets: Vec::new() };
+        let mut rules = Rules {
+            exprs: model.exprs.clone(),
+            domains,
+            initial: Rule::default(),
+            steps: Vec::new(),
+            on_targets: Vec::new(),
+        };
         rules.initial = rules.rule(&model.initial, &HashMap::new());
         let share = MAX_RULES.min(MAX_RULES_IN_ALL / model.steps.len().max(1) as u64);
         for (step, command) in model.steps.iter().map(|step| &step.command).enumerate() {
@@ -105,7 +111,9 @@ impl Rules {
                 let mut rule = rules.rule(command, &fixed);
                 let Rules { exprs, domains, .. } = &mut rules;
                 let parts = match tuning {
-                    Some(tuning) if !rule.is_relation => splitting::by_state(exprs, domains, rule, tuning, parts_of_each),
+                    Some(tuning) if !rule.is_relation => {
+                        splitting::by_state(exprs, domains, rule, tuning, parts_of_each)
+                    }
                     Some(tuning) if model.steps.len() == 1 || rule.updates.len() > tuning.few_updates => {
                         synchronous::refer_to_next_values(exprs, domains, &mut rule);
                         vec![rule]

@@ -9,8 +9,8 @@ use petgraph::unionfind::UnionFind;
 use super::Allowance;
 use super::scalarset::{Array, Scalarset};
 use crate::budget::Stop;
-use crate::engine::symbolic::Rules;
-use crate::model::{Domain, Model, Node, Sort, VarId, ViewKind};
+use crate::engine::symbolic::{Rules, variables_in};
+use crate::model::{Domain, Model, Sort, VarId, ViewKind};
 
 /// A set of elements is not tried if it has more ways of being used than this, since each subset is a guess.
 const MAX_USES: usize = 8;
@@ -131,7 +131,8 @@ impl<'a> Families<'a> {
         for (number, (step, rule)) in rules.steps.iter().enumerate() {
             let written = Vec::from_iter(rule.updates.iter().map(|&(var, _)| var));
             let mut indices = IndexMap::<Dimension, (bool, Option<usize>)>::new();
-            let read = variables_in(rules, rule.reads(), allowance)?;
+            let read = variables_in(&rules.exprs, rule.reads());
+            allowance.spend(1 + 2 * read.len())?;
             for (var, is_written) in written.iter().map(|var| (var, true)).chain(read.iter().map(|var| (var, false))) {
                 let Some(&(family, positions)) = places.get(var) else { continue };
                 for (dimension, &index) in positions.iter().enumerate() {
@@ -207,23 +208,4 @@ impl Family<'_> {
         };
         (0..).zip(labels).all(is_spelt).then_some(first)
     }
-}
-
-/// Returns the variables whose current values these expressions read.
-fn variables_in(
-    rules: &Rules,
-    roots: impl Iterator<Item = crate::model::ExprId>,
-    allowance: &Allowance,
-) -> Result<Vec<VarId>, Stop> {
-    let mut pending = Vec::from_iter(roots);
-    let mut seen = HashSet::new();
-    let mut variables = Vec::new();
-    while let Some(id) = pending.pop() {
-        match rules.exprs.node(id) {
-            _ if !seen.insert(id) => {}
-            Node::Var(var, _) => variables.push(*var),
-            node => pending.extend(node.operands()),
-        }
-    }
-    allowance.spend(seen.len() / 4).map(|()| variables)
 }

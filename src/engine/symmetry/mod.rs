@@ -57,7 +57,7 @@ impl<'a> Symmetries<'a> {
     /// `None` if there are none. They need not keep the initial states.
     pub fn find(model: &'a Model, budget: &'a Budget) -> Option<Self> {
         let families = Families::of(model);
-        let rules = families.has_arrays().then(|| Rules::new(model, budget).ok())??;
+        let rules = families.has_arrays().then(|| Rules::new(model, None, budget).ok())??;
         let allowance = Allowance { budget, spent: Cell::new(0) };
         let candidates = families.candidates(model, &rules, &allowance).ok()?;
         let mut symmetries = Symmetries { model, verifier: Verifier::new(model, rules), found: Vec::new(), allowance };

@@ -11,7 +11,7 @@ use downbeat::model::{Role, replay};
 use fastrand::Rng;
 
 use super::read;
-use crate::random::{Known, seeds_or};
+use crate::random::{Known, pools, seeds_or};
 
 const PLACES: usize = 4;
 const MOST_TOKENS: i8 = 2;
@@ -98,6 +98,7 @@ fn formula(net: &Net, depth: u32, rng: &mut Rng) -> (String, Vec<bool>) {
 #[test]
 fn nested_formulas_get_the_verdicts_of_a_full_labelling() {
     let (mut asked, mut decided_locally) = (0, 0);
+    let pools = pools();
     for seed in seeds_or(0..600) {
         let mut rng = Rng::with_seed(seed);
         let Some(net) = net(&mut rng) else { continue };
@@ -117,7 +118,9 @@ fn nested_formulas_get_the_verdicts_of_a_full_labelling() {
             assert_eq!(replay(&model, claim, &answer, &budget), Ok(()), "{} {context}", claim.name);
         }
         asked += expected.len();
-        decided_locally += Known::new(&model, &expected, &context).compare_local();
+        let known = Known::new(&model, &expected, &context);
+        decided_locally += known.compare_local();
+        known.compare_portfolio(&pools);
     }
     assert!(asked > 1000 && decided_locally * 10 > asked * 9, "{decided_locally} of {asked}");
 }
@@ -134,6 +137,21 @@ fn a_few_paths_decide_claims_on_a_model_that_no_engine_can_finish() {
     let verdicts = Vec::from_iter(checked.results.iter().map(|result| result.verdict));
     assert_eq!(verdicts, [Verdict::Fails, Verdict::Holds, Verdict::Holds, Verdict::Fails]);
     assert_eq!(checked.states, None);
+}
+
+#[test]
+fn a_condition_that_is_proved_constant_simplifies_a_formula() {
+    // No search gets through the numbers, but only one of `p` and `q` is ever true.
+    let model = model(
+        "MODULE main IVAR t: 0..2; VAR a: 0..99999999; b: 0..99999999; p: boolean; q: boolean;
+        ASSIGN init(a) := 2; init(b) := 3; init(p) := TRUE; init(q) := FALSE;
+        next(a) := t = 0 ? (a * b + 7) mod 100000000 : a;
+        next(b) := t = 1 ? (a * b + 1) mod 100000000 : b;
+        next(p) := t = 2 ? q : p; next(q) := t = 2 ? p : q;
+        CTLSPEC AG (a > 5 -> AX AG (p | q)) CTLSPEC EX EF (EG a > 0 & EX (p & q))",
+    );
+    let checked = check::system(&model, &Options::default()).unwrap();
+    assert_eq!(Vec::from_iter(checked.results.iter().map(|result| result.verdict)), [Verdict::Holds, Verdict::Fails]);
 }
 
 fn model(text: &str) -> downbeat::model::Model {

@@ -12,9 +12,6 @@ use super::Moment;
 pub(crate) struct Digit(usize);
 
 impl Digit {
-    /// The digit that is above all others.
-    pub const TOP: Digit = Digit(0);
-
     /// Returns the digit that has `index` digits above it.
     #[inline(always)]
     pub const fn new(index: usize) -> Self {

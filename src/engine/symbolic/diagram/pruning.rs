@@ -92,7 +92,8 @@ impl Forest<'_> {
     /// Restricts the relations to the edges that `allowed` has, and drops those that are left empty.
     fn all_kept(&mut self, relations: &[Relation], allowed: &ValueGraphs) -> Result<Vec<Relation>, Halt> {
         let mut known = HashMap::new();
-        let is_allowed = |_, digit: Digit, edge: Edge| allowed[digit.index()][usize::from(edge.from)] >> edge.to & 1 == 1;
+        let is_allowed =
+            |_, digit: Digit, edge: Edge| allowed[digit.index()][usize::from(edge.from)] >> edge.to & 1 == 1;
         let kept = relations.iter().map(|&relation| self.keep_edges(relation, &is_allowed, &mut known));
         kept.filter(|kept| !matches!(kept, Ok(Relation::EMPTY))).collect()
     }
@@ -109,7 +110,11 @@ impl Forest<'_> {
             return Ok(found);
         }
         let found = self.map_edges(relation, digit, |forest, edge| {
-            let rest = if is_kept(relation, digit, edge) { forest.keep_edges(edge.rest, is_kept, known)? } else { Relation::EMPTY };
+            let rest = if is_kept(relation, digit, edge) {
+                forest.keep_edges(edge.rest, is_kept, known)?
+            } else {
+                Relation::EMPTY
+            };
             Ok(Edge { rest, ..edge })
         })?;
         known.insert(relation, found);
