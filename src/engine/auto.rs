@@ -12,9 +12,8 @@ use super::{BadStart, DECIDED_ELSEWHERE, Findings, Method, explicit, sat, symbol
 use crate::budget::{Budget, Stop};
 use crate::model::{Claim, Model};
 
-/// These many units take about as long as one operation on diagrams, and as one unit of the SAT engine.
+/// One operation on diagrams takes as long as this many moves of the explicit search.
 const SYMBOLIC_RATE: f64 = 16.0;
-const SAT_RATE: f64 = 0.625;
 /// A round is one part in this many of all the rounds before it, up to a length at which verdicts still show promptly.
 const ROUND_SHARE: u64 = 4;
 const LONGEST_ROUND: u64 = 16_000_000;
@@ -22,7 +21,7 @@ const LONGEST_ROUND: u64 = 16_000_000;
 const WHOLE_SHARE: u64 = 16;
 /// Claims about paths make the explicit engine this many times slower than its search alone.
 const PATH_COST: u64 = 2;
-/// The other engines take their time from the explicit one, down to one part in this many of its own.
+/// Once local searches have joined, the other engines take their time from the explicit one, down to one part in this many of its own.
 const LEAST_EXPLICIT_SHARE: u64 = 4;
 /// Local searches get a share of one for each open claim, up to this many.
 const MAX_LOCAL_SHARE: u64 = 12;
@@ -133,7 +132,7 @@ fn coroutines<'scope>(
     let symbolic = Coroutine::new(scope, Method::Symbolic, all, SYMBOLIC_RATE, |board, on_progress| {
         symbolic::decide_open(model, claims, board, &symbolic::Meter::new(budget, Default::default(), on_progress))
     });
-    let sat = Coroutine::new(scope, Method::Sat, safety, SAT_RATE, |board, on_progress| {
+    let sat = Coroutine::new(scope, Method::Sat, safety, sat::EXCHANGE_RATE, |board, on_progress| {
         Ok(sat::decide_open(model, claims, board, &sat::Meter::new(budget, Default::default(), on_progress)))
     });
     [Box::new(symbolic), Box::new(sat)]
@@ -208,7 +207,10 @@ fn shares(portfolio: &Portfolio, spent: u64, schedule: Schedule) -> [u64; ENGINE
         shares[SAT] = shares[SAT].max(CONJECTURES_SHARE);
     }
     let path_cost = if portfolio.claims.iter().any(|claim| claim.goal.is_about_paths()) { PATH_COST } else { 1 };
-    let left = WHOLE_SHARE.saturating_sub(path_cost * shares.iter().sum::<u64>());
+    // A search that is closing in on its last state is not made to wait for those that only might finish.
+    let is_spared = spent < schedule.local_start || portfolio.is_closing_in(EXPLICIT);
+    let taken = if is_spared { shares[LOCAL] } else { shares.iter().sum() };
+    let left = WHOLE_SHARE.saturating_sub(path_cost * taken);
     shares[EXPLICIT] = left.max(WHOLE_SHARE / LEAST_EXPLICIT_SHARE) / path_cost;
     shares[SYMBOLIC] = WHOLE_SHARE;
     shares

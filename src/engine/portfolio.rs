@@ -17,6 +17,11 @@ pub trait Engine: Send {
     /// Returns how many of the open claims the engine might still decide.
     fn open_claims(&self, board: &Board) -> usize;
 
+    /// Returns whether there are signs that the engine will be through soon.
+    fn is_closing_in(&self) -> bool {
+        false
+    }
+
     /// Does about this much more work, in units of one move of the explicit search, and brings `findings` up to date. A
     /// claim that it is not through with has [`Stop::Paused`] there.
     fn advance(&mut self, work: u64, board: &Board, findings: &mut Findings) -> Result<Status, BadStart>;
@@ -62,6 +67,11 @@ impl<'a> Portfolio<'a> {
     /// Returns how many of the open claims the engine at this position might still decide.
     pub fn open_claims(&self, engine: usize) -> usize {
         self.engines[engine].as_ref().map_or(0, |engine| engine.open_claims(&self.board))
+    }
+
+    /// Returns whether there are signs that the engine at this position will be through soon.
+    pub fn is_closing_in(&self, engine: usize) -> bool {
+        self.engines[engine].as_ref().is_some_and(|engine| engine.is_closing_in())
     }
 
     /// Ends the engine at this position.

@@ -3,6 +3,7 @@
 //! It counts no states. It gives a failure only where a finite path shows one, since a cycle of representatives need
 //! not be a fair cycle of the model.
 
+use std::cell::Cell;
 use std::sync::OnceLock;
 
 use super::expand::{Compiled, Pool};
@@ -42,18 +43,32 @@ pub struct Quotient<'a> {
     budget: &'a Budget,
     storage: &'a Storage<'a>,
     reduced: Option<Reduced<'a>>,
+    /// The work that has been granted since the last attempt at finding symmetries, and what that attempt had.
+    saved_up: u64,
+    last_allowance: u64,
 }
 
 impl<'a> Quotient<'a> {
     pub fn new(model: &'a Model, claims: &'a [&'a Claim], budget: &'a Budget, storage: &'a Storage<'a>) -> Self {
-        Quotient { model, claims, budget, storage, reduced: None }
+        Quotient { model, claims, budget, storage, reduced: None, saved_up: 0, last_allowance: 0 }
     }
 
-    /// Sets up the search, unless no symmetry serves an open claim.
-    fn reduce(&self, board: &Board) -> Option<Reduced<'a>> {
+    /// Sets up the search, unless no symmetry serves an open claim. Finding that out cannot be resumed, so it starts
+    /// again whenever twice as much work has been saved up, and until then gives [`Stop::Paused`].
+    fn reduce(&mut self, work: u64, board: &Board) -> Result<Reduced<'a>, Stop> {
+        self.saved_up = self.saved_up.saturating_add(work);
+        if self.saved_up / 2 < self.last_allowance {
+            return Err(Stop::Paused);
+        }
+        self.last_allowance = std::mem::take(&mut self.saved_up);
+        let left = Cell::new(self.last_allowance);
+        let charge = |work: u64| {
+            left.set(left.get().checked_sub(work).ok_or(Stop::Paused)?);
+            self.budget.poll()
+        };
         let storage = self.storage;
-        let symmetries = Symmetries::find(self.model, self.budget)?;
-        let (scalarsets, reduced) = symmetries.for_claims(self.claims, |claim| board.is_open(claim)).ok()?;
+        let symmetries = Symmetries::find(self.model, self.budget, &charge)?.ok_or(NOT_SYMMETRIC)?;
+        let (scalarsets, reduced) = symmetries.for_claims(self.claims, |claim| board.is_open(claim))?;
         let (positions, claims): (Vec<usize>, Vec<Claim>) =
             reduced.into_iter().map(|it| (it.position, it.claim)).unzip();
         let mut compiled = Compiled::new(self.model, self.budget);
@@ -61,8 +76,8 @@ impl<'a> Quotient<'a> {
         let compiled = storage.compiled.get_or_init(|| compiled);
         let claims = storage.claims.get_or_init(|| claims);
         let claims = storage.references.get_or_init(|| claims.iter().collect());
-        Some(Reduced {
-            symmetry: compiled.symmetry.as_ref()?,
+        Ok(Reduced {
+            symmetry: compiled.symmetry.as_ref().ok_or(NOT_SYMMETRIC)?,
             run: Run::new(storage.pool.get_or_init(|| Pool::new(compiled)), claims),
             positions,
             findings: Findings::waiting(Method::Explicit, claims.len()),
@@ -95,9 +110,13 @@ impl Engine for Quotient<'_> {
     }
 
     fn advance(&mut self, work: u64, board: &Board, findings: &mut Findings) -> Result<Status, BadStart> {
-        let Some(mut reduced) = self.reduced.take().or_else(|| self.reduce(board)) else {
-            findings.give_up(&NOT_SYMMETRIC);
-            return Ok(Status::Ended);
+        let mut reduced = match self.reduced.take().map_or_else(|| self.reduce(work, board), Ok) {
+            Ok(reduced) => reduced,
+            Err(Stop::Paused) => return Ok(Status::Paused),
+            Err(stop) => {
+                findings.give_up(&stop);
+                return Ok(Status::Ended);
+            }
         };
         let status = reduced.run.advance(work, &board.only(&reduced.positions), &mut reduced.findings)?;
         for (&position, answer) in reduced.positions.iter().zip(&reduced.findings.answers) {

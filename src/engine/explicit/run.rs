@@ -108,6 +108,10 @@ impl Engine for Run<'_> {
         board.open_claims()
     }
 
+    fn is_closing_in(&self) -> bool {
+        self.search.as_ref().is_some_and(Search::is_closing_in)
+    }
+
     fn advance(&mut self, work: u64, board: &Board, findings: &mut Findings) -> Result<Status, BadStart> {
         self.allowance = self.allowance.saturating_add(work);
         // Once the states are counted, a search that cannot end within its allowance is not worth a turn.

@@ -26,6 +26,9 @@ const BLOCKS_PER_THREAD: usize = 4;
 /// Successors are looked up in the table once this many words of them are waiting.
 const LOOKUP_WORDS: usize = 1024;
 
+/// A search is closing in once it has expanded this many states for each one that waits.
+const CLOSING_IN_SHARE: usize = 3;
+
 /// The work of trying one value of a choice. The unit is one move of a state that takes one word.
 const BRANCH_WORK: u64 = 4;
 /// The work of storing one word of a new state.
@@ -153,6 +156,12 @@ impl<'a> Search<'a> {
         self.work / self.level.start.max(1) as u64 + 1
     }
 
+    /// Returns whether the states that wait to be expanded are few beside those that have been. While the levels grow
+    /// fast, they are most.
+    pub fn is_closing_in(&self) -> bool {
+        (self.table.len() - self.level.start) * CLOSING_IN_SHARE <= self.level.start
+    }
+
     fn moves_per_state(&self, expanded: usize) -> usize {
         self.moves / expanded.max(1) + 1
     }
@@ -189,7 +198,10 @@ impl<'a> Search<'a> {
         let compiled = self.pool.compiled;
         let branches = allowance.saturating_sub(self.work) / BRANCH_WORK;
         while !self.level.is_empty() {
-            let mut left = self.level.clone();
+            // States that the allowance will not cover would be expanded for nothing.
+            let affordable = allowance.checked_sub(self.work).ok_or(Stop::Paused)? / self.work_per_state();
+            let affordable = (affordable.min(self.level.len() as u64) as usize + 1).next_multiple_of(LANES);
+            let mut left = self.level.start..self.level.end.min(self.level.start + affordable);
             let size = self.block_size(self.level.start);
             let results = self.round(&mut left, size, |expander, block| {
                 Ok(expander.allowing(branches, |expander| self.expand_block(expander, block, monitors)))

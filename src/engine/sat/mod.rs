@@ -23,7 +23,7 @@ mod unrolling;
 use self::frames::Orbit;
 use self::system::{Run, System};
 use super::board::{Board, BoardCopy};
-use super::symmetry::Symmetries;
+use super::symmetry::{Scalarset, Symmetries};
 use super::{DECIDED_ELSEWHERE, Findings, Method};
 use crate::budget::{Budget, Stop};
 use crate::model::{Claim, Goal, Model, VarId};
@@ -31,6 +31,8 @@ use crate::model::{Claim, Goal, Model, VarId};
 /// The engine's meter, whose unit of work is about one visit to a watched clause.
 pub(super) type Meter<'a> = super::meter::Meter<'a, Tuning>;
 
+/// One unit takes as long as this many moves of the explicit search.
+pub(super) const EXCHANGE_RATE: f64 = 0.625;
 /// The reason that a claim about paths gets no answer.
 const NOT_SAFETY: Stop = Stop::Beyond("the SAT engine decides only claims about states and steps");
 
@@ -97,16 +99,24 @@ pub fn decide(model: &Model, claims: &[&Claim], budget: &Budget, tuning: Tuning)
 pub(super) fn decide_open(model: &Model, claims: &[&Claim], board: &BoardCopy, meter: &Meter) -> Findings {
     let waiting = |claim: &&Claim| Err(if claim.goal.is_about_paths() { NOT_SAFETY } else { Stop::Paused });
     let mut answers = Vec::from_iter(claims.iter().map(waiting));
-    let mut scalarsets = Symmetries::find(model, meter.budget).map(Symmetries::keeping_start).unwrap_or_default();
-    let is_small = |&var: &VarId| model.variables[var].domain.size() <= signals::MAX_HOLDER_VALUES;
-    scalarsets.retain(|scalarset| scalarset.holders.iter().all(is_small));
     // Local searches may conjecture that a condition of a formula is constant, and the circuit cannot grow later.
     let formulas = claims.iter().filter(|claim| matches!(claim.goal, Goal::Ctl(_)) && board.conjectures().is_some());
     let conditions = Vec::from_iter(formulas.flat_map(|claim| claim.goal.conditions()));
-    let ended = System::new(model, claims, &conditions, &scalarsets, meter)
+    let ended = scalarsets(model, meter)
+        .and_then(|scalarsets| System::new(model, claims, &conditions, &scalarsets, meter))
         .and_then(|system| turns::take(&system, claims, board, meter, &mut answers));
     let mut findings = Findings::new(Method::Sat, None, answers);
     findings.effort.work = meter.work();
     findings.give_up(&ended.err().unwrap_or(DECIDED_ELSEWHERE));
     findings
+}
+
+/// Returns the symmetries that IC3 can use.
+fn scalarsets(model: &Model, meter: &Meter) -> Result<Vec<Scalarset>, Stop> {
+    let charge = |moves: u64| meter.charge((moves as f64 / EXCHANGE_RATE) as u64);
+    let mut scalarsets =
+        Symmetries::find(model, meter.budget, &charge)?.map_or(Ok(Vec::new()), Symmetries::keeping_start)?;
+    let is_small = |&var: &VarId| model.variables[var].domain.size() <= signals::MAX_HOLDER_VALUES;
+    scalarsets.retain(|scalarset| scalarset.holders.iter().all(is_small));
+    Ok(scalarsets)
 }

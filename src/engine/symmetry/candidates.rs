@@ -74,11 +74,6 @@ impl<'a> Families<'a> {
         Families(families.into_values().collect())
     }
 
-    /// Returns whether some variable has an index.
-    pub fn has_arrays(&self) -> bool {
-        self.0.iter().any(|family| !family.labels.is_empty())
-    }
-
     fn dimensions(&self) -> impl Iterator<Item = Dimension> {
         (0..self.0.len()).flat_map(|family| (0..self.0[family].labels.len()).map(move |dimension| (family, dimension)))
     }

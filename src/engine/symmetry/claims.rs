@@ -6,9 +6,9 @@
 
 use std::sync::Arc;
 
-use super::Symmetries;
 use super::scalarset::Scalarset;
 use super::verifier::Part;
+use super::{Symmetries, if_affordable};
 use crate::budget::Stop;
 use crate::model::{Claim, Constraint, Goal, Role};
 
@@ -44,10 +44,8 @@ impl Symmetries<'_> {
             has_all_faults || !is_about_faults(claims[position]) && claims.iter().any(|claim| is_about_faults(claim))
         };
         for position in open.into_iter().filter(may_be_asked) {
-            match self.reduced(claims[position]) {
-                Ok(claim) => reduced.extend(claim.map(|claim| ReducedClaim { position, claim })),
-                Err(_) => break,
-            }
+            let Some(claim) = if_affordable(self.reduced(claims[position]))? else { break };
+            reduced.extend(claim.map(|claim| ReducedClaim { position, claim }));
         }
         Ok((self.found.into_iter().map(|(scalarset, _)| scalarset).collect(), reduced))
     }

@@ -24,24 +24,37 @@ use crate::model::Model;
 
 /// The most work that goes into finding symmetries, and again into using them for some claims. The unit is one operand
 /// of an expression, and this many take about half a second.
-const MAX_WORK: usize = 4_000_000;
-const WORK_PER_POLL: usize = 1 << 14;
+const MAX_WORK: usize = 3_000_000;
+const WORK_PER_POLL: usize = 1 << 12;
+/// One unit takes as long as this many moves of the explicit search.
+const EXCHANGE_RATE: u64 = 8;
 const TOO_MUCH_WORK: Stop = Stop::Beyond("the model is too large to find its symmetries");
 
-/// The work that is left, and the limits.
+/// A callback that is told of work, in moves of the explicit search, and can stop it.
+pub type Charge<'a> = &'a dyn Fn(u64) -> Result<(), Stop>;
+
+/// The work so far, and who pays for it.
 struct Allowance<'a> {
-    budget: &'a Budget,
+    charge: Charge<'a>,
     spent: Cell<usize>,
 }
 
 impl Allowance<'_> {
     fn spend(&self, work: usize) -> Result<(), Stop> {
         let before = self.spent.replace(self.spent.get() + work);
-        if before / WORK_PER_POLL != self.spent.get() / WORK_PER_POLL {
-            self.budget.poll()?;
+        if self.spent.get() > MAX_WORK {
+            return Err(TOO_MUCH_WORK);
         }
-        if self.spent.get() > MAX_WORK { Err(TOO_MUCH_WORK) } else { Ok(()) }
+        match self.spent.get() / WORK_PER_POLL - before / WORK_PER_POLL {
+            0 => Ok(()),
+            polls => (self.charge)((polls * WORK_PER_POLL) as u64 * EXCHANGE_RATE),
+        }
     }
+}
+
+/// Returns the result of some work, or `None` if it was too much.
+fn if_affordable<T>(result: Result<T, Stop>) -> Result<Option<T>, Stop> {
+    if matches!(result, Err(TOO_MUCH_WORK)) { Ok(None) } else { result.map(Some) }
 }
 
 /// The scalarsets of a model, each of which permutes other indices and values than the rest.
@@ -55,16 +68,21 @@ pub struct Symmetries<'a> {
 impl<'a> Symmetries<'a> {
     /// Returns the symmetries of the model's moves that can be found within a fixed amount of work, or
     /// `None` if there are none. They need not keep the initial states.
-    pub fn find(model: &'a Model, budget: &'a Budget) -> Option<Self> {
+    pub fn find(model: &'a Model, budget: &Budget, charge: Charge<'a>) -> Result<Option<Self>, Stop> {
+        let allowance = Allowance { charge, spent: Cell::new(0) };
+        let has_arrays = model.views.iter().any(|view| view.name.contains('['));
+        // The rules cannot be built in parts, so they are paid for in advance.
+        if !has_arrays || if_affordable(allowance.spend(2 * model.exprs.ids().len()))?.is_none() {
+            return Ok(None);
+        }
         let families = Families::of(model);
-        let rules = families.has_arrays().then(|| Rules::new(model, None, budget).ok())??;
-        let allowance = Allowance { budget, spent: Cell::new(0) };
-        let candidates = families.candidates(model, &rules, &allowance).ok()?;
+        let rules = Rules::new(model, None, budget)?;
+        let Some(candidates) = if_affordable(families.candidates(model, &rules, &allowance))? else { return Ok(None) };
         let mut symmetries = Symmetries { model, verifier: Verifier::new(model, rules), found: Vec::new(), allowance };
-        // What was found before a limit is reached is still good.
-        _ = candidates.into_iter().try_for_each(|candidate| symmetries.try_uses(&families, candidate));
+        // What was found before the work ran out is still good.
+        if_affordable(candidates.into_iter().try_for_each(|candidate| symmetries.try_uses(&families, candidate)))?;
         symmetries.allowance.spent.set(0);
-        (!symmetries.found.is_empty()).then_some(symmetries)
+        Ok((!symmetries.found.is_empty()).then_some(symmetries))
     }
 
     /// Tries the subsets of a candidate's uses, the smallest first, since two scalarsets with the same indices give more
@@ -113,10 +131,10 @@ impl<'a> Symmetries<'a> {
     }
 
     /// Returns the scalarsets whose permutations also keep the initial states.
-    pub fn keeping_start(mut self) -> Vec<Scalarset> {
-        let mut scalarsets = self.keeping(&[Part::Start]).unwrap_or_default();
+    pub fn keeping_start(mut self) -> Result<Vec<Scalarset>, Stop> {
+        let mut scalarsets = if_affordable(self.keeping(&[Part::Start]))?.unwrap_or_default();
         scalarsets.retain(|scalarset| !scalarset.classes.is_empty());
-        scalarsets
+        Ok(scalarsets)
     }
 }
 

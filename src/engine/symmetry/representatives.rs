@@ -32,6 +32,7 @@ struct Pass {
 pub struct Representatives {
     pub scalarsets: Vec<Scalarset>,
     passes: Vec<Pass>,
+    variables: usize,
 }
 
 /// Working memory, which is reused from state to state.
@@ -77,12 +78,14 @@ impl Representatives {
             passes.push(Pass { has_relations: cells.iter().any(|cell| elements_in(cell) > 1), cells, classes });
         }
         passes.reverse();
-        Representatives { scalarsets, passes }
+        Representatives { scalarsets, passes, variables }
     }
 
     /// Returns about how many moves of the explicit search take as long as finding one representative.
     pub fn cost(&self) -> u64 {
-        self.passes.iter().map(|pass| pass.cells.len() as u64 * (1 + u64::from(pass.has_relations))).sum::<u64>() / 2
+        self.variables as u64 / 2
+            + self.passes.iter().map(|pass| pass.cells.len() as u64 * (1 + u64::from(pass.has_relations))).sum::<u64>()
+                / 2
     }
 
     /// Replaces a state by its representative.

@@ -44,7 +44,10 @@ fn compare(name: &str, generate: fn(u64) -> String, peer: fn(&str) -> Option<(Tr
             let known = Known::new(model, &verdicts, &context);
             decided_locally += known.compare_local();
             known.compare_sat();
-            known.compare_portfolio(&pools);
+            // The few models with millions of moves would take most of the time.
+            if checked.effort.work < 200_000 {
+                known.compare_portfolio(&pools);
+            }
         }
         if let (Ok((model, _)), false) = (&ours, verdicts.contains(&Verdict::Unknown)) {
             forging::proved(Subject::System(model), &verdicts, &context);

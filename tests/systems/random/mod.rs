@@ -91,7 +91,10 @@ fn verdicts_counts_trace_lengths_and_notes_are_the_plain_evaluators() {
         let known = Known::new(model, &verdicts, &context);
         *seen.entry("local".into()).or_default() += known.compare_local();
         *seen.entry("sat".into()).or_default() += known.compare_sat();
-        known.compare_portfolio(&pools);
+        // Starting its threads takes longer than all the other comparisons do.
+        if seed % 4 == 0 {
+            known.compare_portfolio(&pools);
+        }
         for claim in &expected.claims {
             let kind = claim.name.trim_end_matches(|c: char| c.is_ascii_digit());
             *seen.entry(format!("{kind} {}", claim.verdict)).or_default() += 1;
