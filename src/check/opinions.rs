@@ -148,12 +148,16 @@ impl<'f> Opinions<'f> {
                 if answer.holds { [best, other] } else { [other, best] }.map(|found| found.method.name());
             format!("it holds by `{holds}`, and fails by `{fails}`")
         });
+        // The SAT engine and the explicit one may rest on the same symmetries, so they do not confirm each other.
+        let is_by = |method: Method| decided.clone().any(|(found, _)| found.method == method);
+        let is_confirmed = match best.method {
+            Method::Graph => is_by(Method::Explicit) || is_by(Method::Symbolic),
+            _ => is_by(Method::Symbolic) && (is_by(Method::Explicit) || is_by(Method::Sat) || is_by(Method::Random)),
+        };
         Opinion {
             method: best.method,
             answer: best.answers.get(claim),
-            is_confirmed: decided
-                .clone()
-                .any(|(other, _)| other.method != best.method && other.method != Method::Graph),
+            is_confirmed,
             dispute: differing.or(self.dispute.clone()),
         }
     }
@@ -180,6 +184,8 @@ mod tests {
             compared(7),
             [(Method::Explicit, true, false), (Method::Explicit, true, true), (Method::Symbolic, false, false)]
         );
+        let by_symmetry = [Method::Explicit, Method::Sat].map(|method| found(method, 7, [Some(true); 3]));
+        assert!(!Opinions::new(&by_symmetry, None).on(0).is_confirmed);
         assert!(compared(8).iter().all(|&(.., is_disputed)| is_disputed));
     }
 }

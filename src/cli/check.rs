@@ -48,7 +48,7 @@ pub struct Arguments {
     /// Also fail on warnings and on notes, which are vacuity warnings
     #[arg(long)]
     strict: bool,
-    /// Stop at the first claim that does not come out as expected
+    /// Stop at the first claim that does not come out as expected, unless it is a warning
     #[arg(long)]
     fail_fast: bool,
     #[command(flatten)]

@@ -212,7 +212,7 @@ impl<'d, 'a> Driver<'d, 'a> {
                 Finished::Checked(checked) => {
                     let rendered = renderer.render(&checked, options.budget.take_peak_memory(), sources);
                     take_off_pending().add(&checked, rendered).map_err(Halt::Output)?;
-                    if options.fail_fast && checked.outcome(renderer.strict) == Outcome::Unexpected {
+                    if options.fail_fast && checked.outcome(false) == Outcome::Unexpected {
                         return Err(Halt::FailedFast);
                     }
                 }

@@ -8,9 +8,9 @@ use std::thread::{self, Scope};
 use super::board::Board;
 use super::coroutine::Coroutine;
 use super::portfolio::{Engine, Observer, Portfolio};
-use super::{BadStart, DECIDED_ELSEWHERE, Findings, Method, explicit, sat, symbolic};
+use super::{BadStart, DECIDED_ELSEWHERE, Findings, Method, bounded, explicit, sat, symbolic};
 use crate::budget::{Budget, Stop};
-use crate::model::{Claim, Model};
+use crate::model::{Claim, Model, Role};
 
 /// One operation on diagrams takes as long as this many moves of the explicit search.
 const SYMBOLIC_RATE: f64 = 16.0;
@@ -25,7 +25,8 @@ const PATH_COST: u64 = 2;
 const LEAST_EXPLICIT_SHARE: u64 = 4;
 /// Local searches get a share of one for each open claim, up to this many.
 const MAX_LOCAL_SHARE: u64 = 12;
-/// The shares of the SAT engine and of the search of the quotient, if they can work on all the open claims.
+/// The shares of the SAT engine and of the search of the quotient, if they can work on all the open claims. A search
+/// whose levels still grow fast gets half.
 const SAT_SHARE: u64 = 12;
 const QUOTIENT_SHARE: u64 = 8;
 /// The SAT engine's least share while local searches have conjectures, and the states are not counted.
@@ -70,15 +71,18 @@ pub fn decide(
     schedule: Schedule,
     observer: Observer,
 ) -> Result<Vec<Findings>, BadStart> {
+    let mut is_stopped = false;
+    let observer: Observer = &mut |findings| observer(findings).inspect_err(|_| is_stopped = true);
     let mut found =
         with_portfolio(model, claims, budget, |portfolio| share_out(portfolio, budget, schedule, observer))?;
-    // The symbolic engine may have lacked only the memory that the others held, so it gets another run by itself.
-    let lacks_room = |findings: &Findings| findings.answers.iter().any(|answer| matches!(answer, Err(Stop::Memory)));
-    if found.iter().any(|findings| findings.method == Method::Symbolic && lacks_room(findings))
-        && found.iter().any(|findings| findings.method != Method::Symbolic && lacks_room(findings))
-        && !Board::of(claims, &found).is_decided()
-    {
-        found.push(symbolic::decide(model, claims, budget)?);
+    // An engine may have lacked only the memory that the others held, so it gets another run by itself.
+    let lacks_room = |findings: &&Findings| findings.answers.iter().any(|answer| matches!(answer, Err(Stop::Memory)));
+    let starved = Vec::from_iter(found.iter().filter(lacks_room).map(|findings| findings.method));
+    if !is_stopped && !starved.is_empty() && !Board::of(claims, &found).is_decided() {
+        found.push(bounded::sat_on_open(&Board::of(claims, &found), model, claims, budget));
+        if starved.contains(&Method::Symbolic) && starved.len() > 1 && !Board::of(claims, &found).is_decided() {
+            found.push(symbolic::decide(model, claims, budget)?);
+        }
     }
     Ok(found)
 }
@@ -198,9 +202,14 @@ fn shares(portfolio: &Portfolio, spent: u64, schedule: Schedule) -> [u64; ENGINE
         shares[LOCAL] = MAX_LOCAL_SHARE.min(portfolio.open_claims(LOCAL) as u64);
     }
     if spent >= schedule.reductions_start {
-        let open = portfolio.board.open_claims().max(1) as u64;
-        for (engine, share) in [(SAT, SAT_SHARE), (QUOTIENT, QUOTIENT_SHARE)] {
-            shares[engine] = (share * portfolio.open_claims(engine) as u64).div_ceil(open);
+        // Vacuity checks are many and mostly easy, so they count only once nothing else is left.
+        let reported =
+            portfolio.board.without(|claim| matches!(portfolio.claims[claim].role, Role::VacuityCheck { .. }));
+        let board = if reported.is_decided() { &portfolio.board } else { &reported };
+        let quotient_share = if portfolio.is_closing_in(QUOTIENT) { QUOTIENT_SHARE } else { QUOTIENT_SHARE / 2 };
+        for (engine, share) in [(SAT, SAT_SHARE), (QUOTIENT, quotient_share)] {
+            shares[engine] =
+                (share * portfolio.open_on(engine, board) as u64).div_ceil(board.open_claims().max(1) as u64);
         }
     }
     if !portfolio.board.lemmas.conjectured.is_empty() && portfolio.board.states.is_none() {

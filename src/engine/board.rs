@@ -103,6 +103,12 @@ impl Board {
         self.standings[claim] == Standing::Done
     }
 
+    /// Returns the standings with these claims taken as done.
+    pub fn without(&self, is_left_out: impl Fn(usize) -> bool) -> Self {
+        let standing = |(claim, &standing)| if is_left_out(claim) { Standing::Done } else { standing };
+        Board { standings: self.standings.iter().enumerate().map(standing).collect(), ..Board::new(0) }
+    }
+
     /// Returns whether each claim has come as far as on the other board.
     pub fn stands_as(&self, other: &Board) -> bool {
         self.standings == other.standings

@@ -1,9 +1,9 @@
-//! Runs of one engine with a limit on its work: a glance at a model, and second opinions.
+//! Runs of one engine with a limit on its work: a glance at a model, a last try, and second opinions.
 
 use super::auto::Schedule;
-use super::board::Board;
+use super::board::{Board, BoardCopy};
 use super::symbolic::{self, Progress, Tuning};
-use super::{BadStart, DECIDED_ELSEWHERE, Findings, Method, explicit};
+use super::{BadStart, DECIDED_ELSEWHERE, Findings, Method, explicit, sat};
 use crate::budget::{Budget, Stop};
 use crate::model::{Claim, Model};
 
@@ -13,6 +13,9 @@ const SECOND_OPINION_WORK: u64 = 300_000_000;
 const SECOND_OPINION_STATES: u32 = 20_000_000;
 /// The symbolic work that [`glance`] allows.
 const GLANCE_WORK: u64 = 1_500_000;
+/// The work that [`sat_on_open`] allows.
+const LAST_SAT_WORK: u64 = 500_000_000;
+const SPENT: Stop = Stop::Beyond("its allowance of work was spent");
 
 /// Makes a quick attempt at the claims, and returns what either engine finds within about half a second.
 pub fn glance(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findings, BadStart> {
@@ -26,9 +29,19 @@ pub fn glance(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findi
 
 /// Runs the symbolic engine for at most `work` operations.
 fn symbolic_within(work: u64, model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findings, BadStart> {
-    let spent = Stop::Beyond("its allowance of work was spent");
-    let on_progress = |progress: Progress| if progress.work > work { Err(spent.clone()) } else { Ok(()) };
+    let on_progress = |progress: Progress| if progress.work > work { Err(SPENT) } else { Ok(()) };
     symbolic::decide_with(model, claims, budget, Tuning::default(), &on_progress)
+}
+
+/// Runs the SAT engine on the claims that are open, for some seconds' work.
+pub(super) fn sat_on_open(board: &Board, model: &Model, claims: &[&Claim], budget: &Budget) -> Findings {
+    let on_progress = |progress: Progress| if progress.work > LAST_SAT_WORK { Err(SPENT) } else { Ok(()) };
+    sat::decide_open(
+        model,
+        claims,
+        &BoardCopy::new(board.clone()),
+        &sat::Meter::new(budget, Default::default(), &on_progress),
+    )
 }
 
 /// Cross-checks the findings in `first` with another engine, as far as that is affordable. If its engine left claims to

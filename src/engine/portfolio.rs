@@ -66,7 +66,12 @@ impl<'a> Portfolio<'a> {
 
     /// Returns how many of the open claims the engine at this position might still decide.
     pub fn open_claims(&self, engine: usize) -> usize {
-        self.engines[engine].as_ref().map_or(0, |engine| engine.open_claims(&self.board))
+        self.open_on(engine, &self.board)
+    }
+
+    /// Does the same as [`Self::open_claims`] for another board.
+    pub fn open_on(&self, engine: usize, board: &Board) -> usize {
+        self.engines[engine].as_ref().map_or(0, |engine| engine.open_claims(board))
     }
 
     /// Returns whether there are signs that the engine at this position will be through soon.

@@ -109,6 +109,13 @@ fn an_unknown_says_how_far_the_search_got_and_what_to_try() {
 }
 
 #[test]
+fn what_needs_little_memory_is_decided_although_a_search_runs_out() {
+    let spec = STIRRED.replace("x[0] < 1000", "x[0] < 1000 or x[0] > 999");
+    let ran = run_among(&[("s.orch", spec.as_bytes())], "check s.orch --memory-limit 60 --format json");
+    assert_eq!(ran.verdicts(), ["in_range holds", "no_deadlock holds", "back unknown", "small holds"]);
+}
+
+#[test]
 fn the_first_failure_can_end_the_run() {
     let files: &[(&str, &[u8])] =
         &[("a.orch", LIGHT.as_bytes()), ("b.orch", STIRRED.as_bytes()), ("c.orch", LIGHT.as_bytes())];

@@ -71,6 +71,17 @@ fn an_element_that_a_claim_names_stays_in_place() {
 }
 
 #[test]
+fn a_claim_that_names_every_element_leaves_the_others_their_symmetry() {
+    let claims = "var lamp[0..1]: bool = false
+        event flip(l: 0..1) { lamp[l] := not lamp[l] }
+        settles still: unchanged(given)
+        recoverable done: all(j in Job: given[j] != 0)";
+    let model = &spec(&pool(12, 3, claims)).models[0];
+    let found = explicit::decide_by_symmetry(model, &Vec::from_iter(&model.claims), &Budget::default()).unwrap();
+    assert!(found.answers[3].as_ref().is_ok_and(|answer| answer.holds) && found.effort.stored < 2000);
+}
+
+#[test]
 fn a_cycle_of_representatives_is_no_counterexample() {
     // Without fairness to each, one job could spin while the other waits. With it, both get done.
     let text = "system S {

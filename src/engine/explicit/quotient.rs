@@ -109,6 +109,10 @@ impl Engine for Quotient<'_> {
         }
     }
 
+    fn is_closing_in(&self) -> bool {
+        self.reduced.as_ref().is_none_or(|reduced| reduced.run.is_closing_in())
+    }
+
     fn advance(&mut self, work: u64, board: &Board, findings: &mut Findings) -> Result<Status, BadStart> {
         let mut reduced = match self.reduced.take().map_or_else(|| self.reduce(work, board), Ok) {
             Ok(reduced) => reduced,

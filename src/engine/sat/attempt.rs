@@ -79,7 +79,8 @@ impl<'a> Attempt<'a> {
     }
 
     /// Checks with a fresh solver that the states outside the cubes are an inductive invariant that misses the target.
-    /// It assumes the `known` one. What is shown of the first cube of an orbit is true of its images.
+    /// It assumes the `known` one, and tests only the first cube of an orbit. That shows it of the states whose
+    /// images are all outside the cubes, which is enough since the moves and the start are symmetric.
     fn is_proved_by(&self, orbits: &[Orbit], known: &[Orbit], start: &mut Start, meter: &Meter) -> Result<bool, Stop> {
         let system = self.system;
         let mut queries = system.solver();

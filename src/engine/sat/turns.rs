@@ -9,14 +9,18 @@ use super::start::Start;
 use super::system::{System, Target};
 use super::{Meter, Outcome};
 use crate::budget::Stop;
-use crate::engine::DECIDED_ELSEWHERE;
 use crate::engine::board::{BoardCopy, Constancy};
+use crate::engine::{AFTER_FAULT, DECIDED_ELSEWHERE};
 use crate::model::{Answer, Claim, Goal, Role, Trace, replay};
 
 /// The targets keep their solvers from turn to turn while those have no more variables than this in all.
 const MAX_KEPT_VARIABLES: usize = 8 << 20;
 /// A conjecture's first turn is this many times the first turn of a claim, since it gets no other for a while.
 const FIRST_CONJECTURE_TURN: u64 = 4;
+
+/// The reason for a claim whose only counterexample rests on taking a step as disabled where it is not.
+const TOO_MANY_CHOICES: Stop =
+    Stop::Beyond("a step has too many choices for the SAT engine to tell where it is enabled");
 
 /// What the attempts at all the targets share.
 struct Turns<'a> {
@@ -123,7 +127,7 @@ impl Turns<'_> {
         if (is_vacuity_check || !self.system.is_exact || self.system.may_fault())
             && replay(self.system.model, claim, &answer, self.meter.budget).is_err()
         {
-            return Err(Stop::Beyond("the SAT engine found only a path that the model does not have"));
+            return Err(if self.system.is_exact { AFTER_FAULT } else { TOO_MANY_CHOICES });
         }
         Ok(if is_vacuity_check { Answer::bare(seeks_witness) } else { answer })
     }

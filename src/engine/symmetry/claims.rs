@@ -29,13 +29,7 @@ impl Symmetries<'_> {
     ) -> Result<(Vec<Scalarset>, Vec<ReducedClaim>), Stop> {
         let open = Vec::from_iter((0..claims.len()).filter(|&claim| is_open(claim)));
         let stated = open.iter().map(|&claim| claims[claim]).filter(|claim| claim.role == Role::Stated);
-        let asked = Vec::from_iter(stated.filter_map(|claim| parts_of(&claim.goal)).flatten());
-        // A claim that names one pod leaves the others alike. If the claims leave nothing alike, some are left out.
-        let refined = self.keeping(&asked)?;
-        if refined.iter().any(|scalarset| !scalarset.classes.is_empty()) {
-            self.found.iter_mut().zip(refined).for_each(|((scalarset, _), refined)| *scalarset = refined);
-            self.found.retain(|(scalarset, _)| !scalarset.classes.is_empty());
-        }
+        self.narrow_to(&Vec::from_iter(stated.filter_map(|claim| parts_of(&claim.goal))))?;
         let mut reduced = Vec::new();
         // If the quotient could miss a fault, then some claim has to rule faults out.
         let has_all_faults = self.all_keep(&self.verifier.all_faults.clone())?;
@@ -48,6 +42,27 @@ impl Symmetries<'_> {
             reduced.extend(claim.map(|claim| ReducedClaim { position, claim }));
         }
         Ok((self.found.into_iter().map(|(scalarset, _)| scalarset).collect(), reduced))
+    }
+
+    /// Splits the classes to suit the claims that have these parts. A claim that names one pod leaves the others alike.
+    /// One that would leave far fewer permutations is left out, unless all would.
+    fn narrow_to(&mut self, claims: &[Vec<Part>]) -> Result<(), Stop> {
+        let whole = strength(self.found.iter().map(|(scalarset, _)| scalarset));
+        for least in [whole.div_ceil(2), 1] {
+            let mut is_any_served = false;
+            for parts in claims {
+                let Some(refined) = if_affordable(self.keeping(parts))? else { return Ok(()) };
+                if strength(refined.iter()) >= least {
+                    self.found.iter_mut().zip(refined).for_each(|((scalarset, _), refined)| *scalarset = refined);
+                    self.found.retain(|(scalarset, _)| !scalarset.classes.is_empty());
+                    is_any_served = true;
+                }
+            }
+            if is_any_served {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Returns whether every permutation keeps each of the parts.
@@ -88,6 +103,11 @@ impl Symmetries<'_> {
         let is_sound = may_drop_fairness || kept.len() == claim.fairness.len();
         Ok(is_sound.then(|| Claim { fairness: Arc::new(kept), ..claim.clone() }))
     }
+}
+
+/// Measures a group by the number of swaps that it takes to generate it.
+fn strength<'s>(scalarsets: impl Iterator<Item = &'s Scalarset>) -> usize {
+    scalarsets.flat_map(|scalarset| &scalarset.classes).map(|class| class.len() - 1).sum()
 }
 
 /// Returns what a symmetry has to keep for the goal to mean the same in the quotient, or `None` if nothing is enough.

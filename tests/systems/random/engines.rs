@@ -60,7 +60,8 @@ impl<'a> Known<'a> {
             for (claim, answer) in self.claims.iter().zip(&found.answers).take(self.meaningful()) {
                 let is_excused = |why: &Stop| {
                     let why = why.to_string();
-                    why.contains("does not have") || matches!(claim.goal, Goal::NoFault) && why.contains("cannot start")
+                    why.contains("too many choices")
+                        || matches!(claim.goal, Goal::NoFault) && why.contains("cannot start")
                 };
                 let is_decided = claim.goal.is_about_paths() || answer.as_ref().err().is_none_or(is_excused);
                 assert!(is_decided, "{}: {answer:?}\n{}", claim.name, self.context);
