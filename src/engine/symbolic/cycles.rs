@@ -17,7 +17,6 @@ const TURN_GROWTH: u64 = 2;
 const WHOLE_SEARCHS_SHARE: u64 = 3;
 /// Probes start ever further from the initial states, and after this many begin there again.
 const PROBES_PER_SWEEP: u32 = 8;
-
 /// A hull is simplified again once it has changed, and has taken this many times the work of the last time.
 const SIMPLIFYING_SHARE: u64 = 16;
 /// Closures get at least this many times the work of the last analysis, before the next.
@@ -38,24 +37,14 @@ struct Hull {
     implied: Option<Vec<FairnessObligation>>,
     /// The set that the hull started as. It is more regular than a trimmed one.
     start: Region,
-    /// The work of all closures so far, and the amount at which the cases of frozen digits are examined next.
+    /// The work that the rounds have spent on closures.
     closures_work: u64,
-    next_examination: u64,
-    trial: Trimming,
-}
-
-/// A copy of the core that is only trimmed, with the work that slow closures leave over. Where saturation does not help,
-/// all its layers together can cost less than the closures of one round.
-struct Trimming {
-    core: Region,
-    /// The work that it may still do, and that the last layer took.
-    credit: u64,
-    layers_work: u64,
+    /// The work on closures above which the moves are analysed next.
+    next_analysis: u64,
 }
 
 impl Hull {
     fn new(core: Region, relations: Vec<Relation>) -> Self {
-        let trial = Trimming { core: core.clone(), credit: 0, layers_work: 0 };
         let after_forward = core.clone();
         Hull {
             start: core.clone(),
@@ -67,14 +56,13 @@ impl Hull {
             trimming_work: 0,
             implied: None,
             closures_work: 0,
-            next_examination: 0,
-            trial,
+            next_analysis: 0,
         }
     }
 
     /// Returns whether the fixpoint has been slow enough for another look at the structure of the moves.
     fn wants_analysis(&self, tuning: &Tuning) -> bool {
-        self.closures_work > self.next_examination.max(tuning.plain_closures)
+        self.closures_work > self.next_analysis.max(tuning.plain_closures)
             || self.implied.is_none() && self.trimming_work > tuning.plain_trimming
     }
 }
@@ -156,7 +144,7 @@ impl Product<'_, '_> {
     }
 
     /// Goes on with the rounds of the fixpoint. Each narrows the core by every obligation, first forwards and then
-    /// backwards, and then trims it.
+    /// backwards, and then trims it. A slow round is interrupted to simplify the hull, or to analyse its moves.
     fn shrink(&mut self, hull: &mut Hull, all_obligations: &[FairnessObligation]) -> Result<(), Stop> {
         let meter = self.system.meter();
         loop {
@@ -181,7 +169,6 @@ impl Product<'_, '_> {
                     hull.after_forward = hull.core.clone();
                 }
                 hull.closures_work += meter.work() - started;
-                self.try_trimming(hull, moves, meter.work() - started)?;
             }
             if is_empty(&hull.core) {
                 return Ok(());
@@ -202,16 +189,15 @@ impl Product<'_, '_> {
         }
     }
 
-    /// Adds the obligations that every cycle meets, the first time, and removes the cases of frozen digits that have no
-    /// cycle.
+    /// Adds the obligations that every cycle meets, the first time. Later on, it removes the cases of frozen digits
+    /// that have no cycle.
     fn analyse(&mut self, hull: &mut Hull) -> Result<(), Stop> {
         let meter = self.system.meter();
         let started = meter.work();
-        let is_for_trimming = hull.trimming_work > meter.tuning.plain_trimming;
         if hull.implied.is_none() {
             let implied = self.implied_obligations(&hull.relations, &hull.core)?;
             if !implied.is_empty() {
-                if is_for_trimming {
+                if hull.trimming_work > meter.tuning.plain_trimming {
                     hull.core = hull.start.clone();
                     hull.layers = 1;
                 }
@@ -222,32 +208,7 @@ impl Product<'_, '_> {
             hull.core = self.without_settling_cases(&hull.core, &hull.relations)?;
         }
         let pause = (ANALYSING_SHARE * (meter.work() - started)).max(hull.closures_work / 2);
-        hull.next_examination = hull.closures_work + pause;
-        Ok(())
-    }
-
-    /// Trims the hull's trial copy with what a closure took beyond the work of a few layers. The copy becomes the core
-    /// once nothing more can be trimmed.
-    fn try_trimming(&mut self, hull: &mut Hull, moves: Moves, closures_work: u64) -> Result<(), Stop> {
-        let meter = self.system.meter();
-        let trial = &mut hull.trial;
-        let layers_work = trial.layers_work.max(meter.tuning.first_closure);
-        trial.credit += closures_work.saturating_sub(layers_work.saturating_mul(meter.tuning.layers_per_closure));
-        if trial.credit > trial.layers_work {
-            trial.core = self.and(&trial.core, &hull.core)?;
-        }
-        while trial.credit > trial.layers_work {
-            let started = meter.work();
-            let trimmed = self.trim(trial.core.clone(), moves, 1)?;
-            trial.layers_work = meter.work() - started;
-            trial.credit = trial.credit.saturating_sub(trial.layers_work);
-            if trimmed == trial.core {
-                hull.core = trimmed;
-                trial.credit = 0;
-            } else {
-                trial.core = trimmed;
-            }
-        }
+        hull.next_analysis = hull.closures_work + pause;
         Ok(())
     }
 

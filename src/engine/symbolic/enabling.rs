@@ -1,8 +1,9 @@
 //! Finds moves that every cycle has to include, from which relations can enable which.
 //!
-//! A relation that cannot be taken twice in a row is on a cycle only together with another that changes a digit which it
-//! touches. In a ring whose parts each wait for a neighbour, every part therefore has to move. Such an obligation lets
-//! closures do what trimming would do a layer at a time.
+//! A relation that cannot be taken twice in a row is on a cycle only together with another that changes a digit which
+//! it touches. In a ring whose parts each wait for a neighbour, every part therefore has to move. Such an obligation
+//! lets closures do what trimming would do a layer at a time. Likewise, some writer of a digit is needed if pruning
+//! leaves no other cycle.
 
 use std::collections::BTreeSet;
 

@@ -3,7 +3,7 @@
 //! No heuristic orders every model well, and a poor order costs orders of magnitude. So the most promising order keeps
 //! its progress from round to round, the others start afresh with a fraction of its work, and the first to finish is
 //! kept. From the second round on, a challenger keeps its progress too, and takes the lead while its diagrams are
-//! clearly smaller.
+//! clearly smaller. A copy of the favourite is sifted as it goes, and gets most of the work once that has paid well.
 
 use super::meter::Meter;
 use super::order;
@@ -22,10 +22,6 @@ const LEADERS_SHARE: u64 = 4;
 const CHALLENGERS_SHARE: u64 = 12;
 /// The challenger leads if it needs at most this many percent of the favourite's nodes.
 const LEADING_PERCENT: usize = 70;
-/// The order that is being sifted leads once that has shrunk its diagrams by this factor.
-const LEADING_GAIN: f64 = 3.0;
-/// After the race, sifting gets one part in this many of the work that the race took.
-const LAST_SIFTINGS_SHARE: u64 = 4;
 
 /// Returns the system with its reachable states. If claims about paths are to come, which take many more fixpoints, it
 /// tries for a better order than the winner's.
@@ -37,17 +33,16 @@ pub fn explore<'a>(
     let started = meter.work();
     let explored = race(model, rules, meter)?;
     let work = meter.work() - started;
-    let allowance = (work / LAST_SIFTINGS_SHARE).max(meter.tuning.first_sifting);
-    if let Ok(winner) = &explored
-        && work >= allowance
-        && winner.max_product.is_none()
-        && model.claims.iter().any(|claim| claim.goal.is_about_paths())
-        && let Some(mut improved) = reordering::improved(winner, allowance)?
-        && meter.within(work, || improved.explore())?.is_some()
-    {
-        return Ok(Ok(improved));
+    let has_path_claims = model.claims.iter().any(|claim| claim.goal.is_about_paths());
+    match explored {
+        Ok(winner) if has_path_claims && winner.max_product.is_none() => match reordering::improved(&winner, work) {
+            Ok(Some(improved)) => Ok(Ok(improved)),
+            // The winner may still have room for its claims.
+            Ok(None) | Err(Stop::Memory) => Ok(Ok(winner)),
+            Err(stop) => Err(stop),
+        },
+        explored => Ok(explored),
     }
-    Ok(explored)
 }
 
 /// Returns the system in the order that finishes first.
@@ -69,6 +64,7 @@ fn race<'a>(model: &'a Model, rules: &'a Rules, meter: &'a Meter<'a>) -> Result<
                 return Ok(explored.map(|()| runners.swap_remove(runner)));
             }
         }
+        // Where no static order can even encode the relation, sifting is the best hope.
         let is_stuck = runners[0].is_conjoining() && !runners.iter().any(System::is_encoded);
         if sifted.is_none() && (is_stuck || runners[0].is_encoded()) {
             sifted = Some(Reordering::like(&runners[0])?);
@@ -76,7 +72,7 @@ fn race<'a>(model: &'a Model, rules: &'a Rules, meter: &'a Meter<'a>) -> Result<
         if let Some(mut runner) = sifted.take() {
             let share = if is_stuck { allowance } else { allowance / CHALLENGERS_SHARE };
             let mut explored = runner.explore(share)?;
-            if explored.is_none() && runner.gain >= LEADING_GAIN {
+            if explored.is_none() && runner.gain >= meter.tuning.leading_gain {
                 explored = runner.explore(allowance.saturating_mul(LEADERS_SHARE))?;
             }
             if let Some(explored) = explored {

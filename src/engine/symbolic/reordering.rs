@@ -9,6 +9,8 @@ use crate::engine::BadStart;
 const TURN_GROWTH_SHARE: u64 = 3;
 /// Sifting gets at most this many times the work of a turn at exploring.
 const SIFTINGS_FACTOR: u64 = 12;
+/// Once a system is explored, sifting gets one part in this many of the work which that took.
+const LAST_SIFTINGS_SHARE: u64 = 4;
 /// Sifting makes another pass if the last one left at most this many percent of the nodes.
 const ANOTHER_PASS_PERCENT: usize = 60;
 
@@ -21,8 +23,9 @@ pub struct Reordering<'a> {
     turn: u64,
     /// The number of nodes above which the diagrams are sifted next.
     threshold: usize,
-    /// The work at which the turns that were granted so far end, counting only this system's.
+    /// The sum of the allowances so far.
     granted: u64,
+    /// The work of the turns so far.
     used: u64,
 }
 
@@ -83,17 +86,23 @@ impl<'a> Reordering<'a> {
     }
 }
 
-/// Returns an explored system in a better order, if sifting within the allowance finds one that is worth encoding the
-/// rules again.
-pub fn improved<'a>(system: &System<'a>, allowance: u64) -> Result<Option<System<'a>>, Stop> {
-    let tuning = system.meter().tuning;
-    if !system.encoder.forest.has_more_nodes(&system.reachable, tuning.first_sifted_size) {
+/// Returns an explored system in a better order, if sifting finds one that is worth encoding the rules again. The
+/// effort is in proportion to `work`, which is what exploring the system took.
+pub fn improved<'a>(system: &System<'a>, work: u64) -> Result<Option<System<'a>>, Stop> {
+    let meter = system.meter();
+    let tuning = meter.tuning;
+    if work < tuning.first_sifting || !system.encoder.forest.has_more_nodes(&system.reachable, tuning.first_sifted_size)
+    {
         return Ok(None);
     }
     let mut sifter = Sifter::new(&system.encoder.forest, &system.progress());
     let before = sifter.size();
-    sift(&mut sifter, system, allowance)?;
-    has_shrunk(before, &sifter, tuning.improved_percent).then(|| system.reordered(&sifter)).transpose()
+    sift(&mut sifter, system, tuning.first_sifting.max(work / LAST_SIFTINGS_SHARE))?;
+    if !has_shrunk(before, &sifter, tuning.improved_percent) {
+        return Ok(None);
+    }
+    let mut improved = system.reordered(&sifter)?;
+    Ok(meter.within(work, || improved.explore())?.map(|_| improved))
 }
 
 /// Sifts for as long as passes pay, and the allowance lasts.

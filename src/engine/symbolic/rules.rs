@@ -2,7 +2,8 @@
 //!
 //! A choice among few values is split into a rule for each, which keeps the rules local where the command picks an
 //! array's element. An input that is assigned unchanged to a variable is replaced by that variable's next value. Any
-//! other input becomes an extra variable, which is later quantified away.
+//! other input becomes an extra variable, which is later quantified away. For diagrams, [`splitting`] and
+//! [`synchronous`] then reshape the rules.
 
 use hashbrown::{HashMap, HashSet};
 

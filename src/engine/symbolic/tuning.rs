@@ -5,13 +5,13 @@
 pub struct Tuning {
     /// A command's choices are split into up to this many rules without asking whether that makes them more local.
     pub few_cases: usize,
-    /// A rule with at most this many updates is encoded as it is.
+    /// A rule with at most this many updates is not reshaped, unless it is the only one.
     pub few_updates: usize,
     /// A rule is split on a state variable if no part keeps more than this many percent of its updates.
     pub split_percent: usize,
     /// The work that the most promising variable order gets before the others are tried.
     pub first_trial: u64,
-    /// The work between the first two attempts at a better order by sifting.
+    /// The work of the first turn of the order that is being sifted, and the least that sifting gets after the race.
     pub first_sifting: u64,
     /// The number of nodes at which diagrams are first sifted.
     pub first_sifted_size: usize,
@@ -19,6 +19,8 @@ pub struct Tuning {
     pub sifted_percent: usize,
     /// Once the reachable states are known, it is taken if they keep at most this many percent.
     pub improved_percent: usize,
+    /// The order that is being sifted leads the race once that has shrunk its diagrams by this factor.
+    pub leading_gain: f64,
     /// A rule with at most this many nodes has no say in sifting.
     pub small_rule: usize,
     /// The work that one fixpoint method gets before the other is tried.
@@ -29,8 +31,6 @@ pub struct Tuning {
     pub plain_trimming: u64,
     /// The work that the closures of one search for fair cycles take before the moves are analysed.
     pub plain_closures: u64,
-    /// A closure that takes more work than trimming this many layers gives the excess to trimming.
-    pub layers_per_closure: u64,
     /// The work that a condition gets over all states, before it is encoded within the reachable ones.
     pub plain_condition: u64,
     /// The work that each CTL claim gets before the next has a turn.
@@ -57,12 +57,12 @@ impl Default for Tuning {
             first_sifted_size: 2_000,
             sifted_percent: 85,
             improved_percent: 50,
+            leading_gain: 3.0,
             small_rule: 100,
             first_closure: 30_000,
             first_hull: 1_500_000,
             plain_trimming: 50_000,
             plain_closures: 1_000_000,
-            layers_per_closure: 8,
             plain_condition: 30_000,
             first_turn: 200_000,
             shortest_trace: 6_000_000,
@@ -84,12 +84,12 @@ impl Tuning {
         first_sifted_size: 0,
         sifted_percent: 100,
         improved_percent: 100,
+        leading_gain: 1.0,
         small_rule: 2,
         first_closure: 4,
         first_hull: 16,
         plain_trimming: 0,
         plain_closures: 0,
-        layers_per_closure: 0,
         plain_condition: 2,
         first_turn: 4,
         shortest_trace: 0,
