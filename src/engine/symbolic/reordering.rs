@@ -9,8 +9,8 @@ use crate::engine::BadStart;
 const TURN_GROWTH_SHARE: u64 = 3;
 /// Sifting gets at most this many times the work of a turn at exploring.
 const SIFTINGS_FACTOR: u64 = 12;
-/// Once a system is explored, sifting gets one part in this many of the work which that took.
-const LAST_SIFTINGS_SHARE: u64 = 4;
+/// Once a system is explored, sifting first gets one part in this many of the work which that took.
+const LAST_SIFTINGS_SHARE: u64 = 8;
 /// Sifting makes another pass if the last one left at most this many percent of the nodes.
 const ANOTHER_PASS_PERCENT: usize = 60;
 
@@ -97,7 +97,12 @@ pub fn improved<'a>(system: &System<'a>, work: u64) -> Result<Option<System<'a>>
     }
     let mut sifter = Sifter::new(&system.encoder.forest, &system.progress());
     let before = sifter.size();
-    sift(&mut sifter, system, tuning.first_sifting.max(work / LAST_SIFTINGS_SHARE))?;
+    let allowance = tuning.first_sifting.max(work / LAST_SIFTINGS_SHARE);
+    sift(&mut sifter, system, allowance)?;
+    // Most orders cannot be improved much, and the widest digits show that early.
+    if has_shrunk(before, &sifter, tuning.sifted_percent) && !has_shrunk(before, &sifter, tuning.improved_percent) {
+        sift(&mut sifter, system, 2 * allowance)?;
+    }
     if !has_shrunk(before, &sifter, tuning.improved_percent) {
         return Ok(None);
     }
