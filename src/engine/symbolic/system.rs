@@ -1,7 +1,7 @@
 //! A model as a symbolic transition system: its partitioned transition relation and its reachable states, in one
 //! variable order.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use hashbrown::{HashMap, HashSet};
 use num_bigint::BigUint;
@@ -268,12 +268,12 @@ impl<'a> System<'a> {
             }
         }
         faults.retain(|(_, fault)| !fault.is_empty());
-        if !self.conjunctions.contains_key(&part) {
+        if let Entry::Vacant(entry) = self.conjunctions.entry(part) {
             for &effect in rule.effects.iter().filter(|&&effect| !is_left_out(effect)) {
                 conjuncts.push(encoder.truth(effect)?);
             }
             conjuncts.sort_by_key(|conjunct| encoder.forest.top(conjunct));
-            self.conjunctions.insert(part, conjuncts);
+            entry.insert(conjuncts);
         }
         Ok(Encoded { allowed: self.conjoin(part)?, faults })
     }
