@@ -11,6 +11,8 @@ use crate::budget::Stop;
 
 /// Takes the place of the relation in the cache key of an image, which is one move by any of the events.
 const ANY_EVENT: u32 = u32::MAX;
+/// Firing this many edges counts as one operation even if the cache has all their results.
+const EDGES_PER_TICK: usize = 64;
 
 impl Forest<'_> {
     /// Returns the states of `within` that one move by any of the events leads to from `set`. With reversed events this
@@ -142,10 +144,12 @@ impl Forest<'_> {
         let digit = first.digit;
         let relations = first.relations.clone();
         let below = first.below;
+        let edges: usize = relations.iter().map(|&relation| self.relations.positions(relation).len()).sum();
         // This has a bit for each child that grew. Only the edges out of those are fired again.
         let mut changed = u32::MAX;
         while changed != 0 {
             let due = std::mem::take(&mut changed);
+            (0..edges / EDGES_PER_TICK).try_for_each(|_| self.tick())?;
             for &relation in relations.iter() {
                 for position in self.relations.positions(relation) {
                     let edge = self.relations.edges[position];

@@ -5,6 +5,7 @@ use hashbrown::HashMap;
 use super::forest::{Built, FALSE, Forest, NodeId, Set, TRUE};
 use super::{Digit, Moment};
 use crate::budget::Stop;
+use crate::engine::bits::join_in_pairs;
 
 /// The code of an operator, for [`Forest::apply`] and in cache keys.
 pub(super) const AND: u32 = 0;
@@ -90,28 +91,22 @@ impl Forest<'_> {
 
     /// Returns the intersection of the sets.
     pub fn all(&mut self, sets: Vec<Set>) -> Result<Set, Stop> {
-        Ok(self.join(sets, Self::top, |forest, a, b| forest.and(a, b))?.unwrap_or(self.constant(true)))
+        Ok(self.join(sets, Self::and)?.unwrap_or(self.constant(true)))
     }
 
     /// Returns the union of the sets.
     pub fn any(&mut self, sets: Vec<Set>) -> Result<Set, Stop> {
-        Ok(self.join(sets, Self::top, |forest, a, b| forest.or(a, b))?.unwrap_or(self.constant(false)))
+        Ok(self.join(sets, Self::or)?.unwrap_or(self.constant(false)))
     }
 
-    /// Reduces the items with `join`, or returns `None` if there are none. It pairs neighbours in the variable order,
-    /// round by round, so that most operands stay small.
-    pub fn join<T: Clone>(
+    /// Reduces the sets with `join`, neighbours in the variable order first. Returns `None` if there are none.
+    fn join(
         &mut self,
-        mut items: Vec<T>,
-        top: impl Fn(&Self, &T) -> Digit,
-        mut join: impl FnMut(&mut Self, &T, &T) -> Result<T, Stop>,
-    ) -> Result<Option<T>, Stop> {
-        items.sort_by_key(|item| top(self, item));
-        while items.len() > 1 {
-            let pair = |pair: &[T]| if let [a, b] = pair { join(self, a, b) } else { Ok(pair[0].clone()) };
-            items = items.chunks(2).map(pair).collect::<Result<_, _>>()?;
-        }
-        Ok(items.pop())
+        mut sets: Vec<Set>,
+        join: fn(&mut Self, &Set, &Set) -> Result<Set, Stop>,
+    ) -> Result<Option<Set>, Stop> {
+        sets.sort_by_key(|set| self.top(set));
+        join_in_pairs(sets, |a, b| join(self, a, b))
     }
 
     /// Returns the points at which the digit has a value that `accepts` is true of.
