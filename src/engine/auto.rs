@@ -23,6 +23,8 @@ const WHOLE_SHARE: u64 = 16;
 const PATH_COST: u64 = 2;
 /// Once local searches have joined, the other engines take their time from the explicit one, down to one part in this many of its own.
 const LEAST_EXPLICIT_SHARE: u64 = 4;
+/// Up to this much work, a search for safety claims alone gets twice its share while it is closing in.
+const SPRINT_END: u64 = 50_000_000;
 /// Local searches get a share of one for each open claim, up to this many.
 const MAX_LOCAL_SHARE: u64 = 12;
 /// The shares of the SAT engine and of the search of the quotient, if they can work on all the open claims. A search
@@ -221,6 +223,9 @@ fn shares(portfolio: &Portfolio, spent: u64, schedule: Schedule) -> [u64; ENGINE
     let taken = if is_spared { shares[LOCAL] } else { shares.iter().sum() };
     let left = WHOLE_SHARE.saturating_sub(path_cost * taken);
     shares[EXPLICIT] = left.max(WHOLE_SHARE / LEAST_EXPLICIT_SHARE) / path_cost;
+    if portfolio.is_closing_in(EXPLICIT) && path_cost == 1 && spent < SPRINT_END {
+        shares[EXPLICIT] *= 2;
+    }
     shares[SYMBOLIC] = WHOLE_SHARE;
     shares
 }

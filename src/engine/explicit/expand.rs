@@ -10,6 +10,8 @@ use crate::model::{Clause, Command, ExprId, Model, StepId, StepKind};
 
 /// The number of branches that are tried between two polls of the budget.
 const BRANCHES_PER_POLL: u64 = 4096;
+/// Writing this many computed values to successors is one unit of work.
+const UPDATES_PER_UNIT: usize = 8;
 
 /// A command's updates, with the constant ones folded into masks.
 struct Effect {
@@ -224,6 +226,7 @@ impl<'a> Expander<'a> {
         for &(word, keep, set) in &effect.words {
             self.next.iter_mut().skip(word).step_by(width).for_each(|next| *next = *next & keep | set);
         }
+        self.lanes.work += (effect.computed.len() * live.count_ones() as usize / UPDATES_PER_UNIT) as u64;
         for &(field, value) in &effect.computed {
             let values = self.lanes.values(value);
             let words = self.next.iter_mut().skip(field.word).step_by(width);

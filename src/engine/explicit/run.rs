@@ -67,6 +67,19 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
+    /// Returns whether the states are counted, and are too many to decide any open claim within the allowance.
+    fn is_out_of_reach(&self, board: &Board) -> bool {
+        let Some(states) = &board.states else { return false };
+        let products =
+            |claim: &Claim| if let Goal::Ltl(formula) = &claim.goal { formula.conjuncts().len() as u64 } else { 0 };
+        let open = (0..self.claims.len()).filter(|&claim| board.is_open(claim));
+        let products = open.map(|claim| products(self.claims[claim])).min().unwrap_or(0);
+        let (work, moves) =
+            self.search.as_ref().map_or((1, 1), |search| (search.work_per_state(), search.mean_moves()));
+        let searching = if self.searched.is_ok() { 0 } else { work };
+        states * searching.max(products * moves * PRODUCT_MOVE_COST) > self.allowance.into()
+    }
+
     /// Answers the claims that it can by now. Among rivals, products with automata are held to the allowance; nothing
     /// else needs a limit, since nothing else is much larger than the search.
     fn answer(&mut self, board: &Board, findings: &mut Findings) {
@@ -114,13 +127,9 @@ impl Engine for Run<'_> {
 
     fn advance(&mut self, work: u64, board: &Board, findings: &mut Findings) -> Result<Status, BadStart> {
         self.allowance = self.allowance.saturating_add(work);
-        // Once the states are counted, a search that cannot end within its allowance is not worth a turn.
-        let work_per_state = self.search.as_ref().map_or(1, Search::work_per_state);
-        let is_out_of_reach =
-            board.states.as_ref().is_some_and(|states| states * work_per_state > self.allowance.into());
         if board.states.as_ref().is_some_and(|states| *states > u32::MAX.into()) {
             self.searched = Err(TOO_MANY_STATES);
-        } else if board.has_rivals && (self.allowance < self.next_try || is_out_of_reach && self.searched.is_err()) {
+        } else if board.has_rivals && (self.allowance < self.next_try || self.is_out_of_reach(board)) {
             return Ok(Status::Paused);
         } else if self.searched.is_err() {
             self.resume_search()?;

@@ -162,6 +162,11 @@ impl<'a> Search<'a> {
         (self.table.len() - self.level.start) * CLOSING_IN_SHARE <= self.level.start
     }
 
+    /// Returns the mean number of moves out of an expanded state, rounded up.
+    pub fn mean_moves(&self) -> u64 {
+        self.moves_per_state(self.level.start) as u64
+    }
+
     fn moves_per_state(&self, expanded: usize) -> usize {
         self.moves / expanded.max(1) + 1
     }
