@@ -123,7 +123,8 @@ impl<'f> Opinions<'f> {
         self.findings.iter().find_map(|findings| findings.states.clone()).filter(|_| self.dispute.is_none())
     }
 
-    /// Does the same as [`Self::on`]. The engines know one kind of fault, and answer the first claim that asks about it.
+    /// Does the same as [`Self::on`]. The engines know one kind of fault, and answer the first claim that asks about
+    /// it.
     pub fn on_claim(&self, claims: &[&Claim], position: usize) -> Opinion<'_> {
         let is_about_faults = |claim: &&Claim| matches!(claim.goal, Goal::NoFault);
         let first = is_about_faults(&claims[position]).then(|| claims.iter().position(is_about_faults));

@@ -21,7 +21,8 @@ const LONGEST_ROUND: u64 = 16_000_000;
 const WHOLE_SHARE: u64 = 16;
 /// Claims about paths make the explicit engine this many times slower than its search alone.
 const PATH_COST: u64 = 2;
-/// Once local searches have joined, the other engines take their time from the explicit one, down to one part in this many of its own.
+/// Once local searches have joined, the other engines take their time from the explicit one, down to one part in this
+/// many of its own.
 const LEAST_EXPLICIT_SHARE: u64 = 4;
 /// Up to this much work, a search for safety claims alone gets twice its share while it is closing in.
 const SPRINT_END: u64 = 50_000_000;

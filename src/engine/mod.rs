@@ -116,9 +116,9 @@ pub enum BadStart {
 /// What an engine's search cost, and how far it got. Both are the same on every run, unless a limit cuts in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Effort {
-    /// The work that the engine counted: about one unit for each move in the explicit search, and for each operation on a
-    /// diagram's node in the symbolic one. The SAT engine counts visits to clauses. Random runs and arguments from a graph
-    /// count none.
+    /// The work that the engine counted: about one unit for each move in the explicit search, and for each operation on
+    /// a diagram's node in the symbolic one. The SAT engine counts visits to clauses. Random runs and arguments from a
+    /// graph count none.
     pub work: u64,
     /// How many states a breadth-first search stored.
     pub stored: usize,

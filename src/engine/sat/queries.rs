@@ -1,5 +1,5 @@
-//! Asks a SAT solver about a circuit. A gate gets its clauses (Tseitin's encoding) when a question first reaches it, and
-//! the scope of a question is its cone of influence.
+//! Asks a SAT solver about a circuit. A gate gets its clauses (Tseitin's encoding) when a question first reaches it,
+//! and the scope of a question is its cone of influence.
 
 use fixedbitset::FixedBitSet;
 

@@ -85,8 +85,8 @@ impl<'a> Symmetries<'a> {
         Ok((!symmetries.found.is_empty()).then_some(symmetries))
     }
 
-    /// Tries the subsets of a candidate's uses, the smallest first, since two scalarsets with the same indices give more
-    /// apart than together.
+    /// Tries the subsets of a candidate's uses, the smallest first, since two scalarsets with the same indices give
+    /// more apart than together.
     fn try_uses(&mut self, families: &Families, Candidate { size, uses }: Candidate) -> Result<(), Stop> {
         let mut subsets = Vec::from_iter(1..1u32 << uses.len());
         subsets.sort_by_key(|subset| subset.count_ones());

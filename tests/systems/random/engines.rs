@@ -45,7 +45,8 @@ impl<'a> Known<'a> {
 
     /// Returns how many claims local searches decide.
     pub fn compare_local(&self) -> usize {
-        // A start of a few states' work leaves most searches undecided, which is where a third truth value can go wrong.
+        // A start of a few states' work leaves most searches undecided, which is where a third truth value can go
+        // wrong.
         let decided = [1, 3, 64].map(|first_states| {
             self.compare(&local::decide(self.model, &self.claims, &Budget::default(), first_states, 2_000_000)).len()
         });

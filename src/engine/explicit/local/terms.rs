@@ -139,7 +139,8 @@ impl Terms {
         }
     }
 
-    /// Returns the conditions below a temporal operator on which a literal's value may still depend, each with its term.
+    /// Returns the conditions below a temporal operator on which a literal's value may still depend, each with its
+    /// term.
     pub fn open_conditions(&self, literal: Literal) -> Vec<(u32, ExprId)> {
         let mut pending = vec![(literal, false)];
         let mut seen = hashbrown::HashSet::new();
