@@ -123,6 +123,10 @@ async def test_saving_gives_verdicts_and_typing_takes_them_away(client, tmp_path
     assert [other.message for other in others] == ["in_range holds", "no_deadlock holds"]
     assert (failure.severity, failure.range.end) == (types.DiagnosticSeverity.Error, file.after("wenige"))
     assert failure.message.startswith("wenige fails") and "Koch.kocht" in failure.message
-    endless = "system S { var n: 0..4000000000 = 0  action a when n < 4000000000 { n := (3 * n + 1) % 3999999979 } }"
+    endless = """system S {
+      var n: 0..4000000000 = 0
+      action a when n < 4000000000 { n := (3 * n + 1) % 3999999979 }
+      recoverable back: n == 0
+    }"""
     assert await file.type(endless) == []
     assert any("the time limit was reached" in found.message for found in await file.save())
