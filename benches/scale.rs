@@ -17,8 +17,7 @@ const GROWTH: [(&str, &str, &[u32]); 6] = [
 ];
 
 /// Around the sizes at which the better engine changes.
-const CHOICE: [&str; 9] = [
-    "",
+const CHOICE: [&str; 8] = [
     "services.orch --set N=6",
     "services.orch --set N=9",
     "fleet.orch --set N=8",
