@@ -81,8 +81,12 @@ pub fn decide(
     // An engine may have lacked only the memory that the others held, so it gets another run by itself.
     let lacks_room = |findings: &&Findings| findings.answers.iter().any(|answer| matches!(answer, Err(Stop::Memory)));
     let starved = Vec::from_iter(found.iter().filter(lacks_room).map(|findings| findings.method));
-    if !is_stopped && !starved.is_empty() && !Board::of(claims, &found).is_decided() {
-        found.push(bounded::sat_on_open(&Board::of(claims, &found), model, claims, budget));
+    if is_stopped || starved.is_empty() {
+        return Ok(found);
+    }
+    let board = Board::of(claims, &found);
+    if !board.is_decided() {
+        found.push(bounded::sat_on_open(&board, model, claims, budget));
         if starved.contains(&Method::Symbolic) && starved.len() > 1 && !Board::of(claims, &found).is_decided() {
             found.push(symbolic::decide(model, claims, budget)?);
         }

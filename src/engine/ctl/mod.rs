@@ -280,7 +280,7 @@ impl<S: Space> Labelling for Checker<'_, S> {
 
     fn follow(&mut self, formula: &Formula, operator: Ctl, operands: &[Arc<Formula>]) -> Result<Trace, Stop> {
         let PathSearch { through, mut goal, forever } = self.search(operator, operands)?;
-        if let (Some(end), true) = (&goal, forever) {
+        if forever && let Some(end) = &goal {
             let finite = self.space.backward_reach(&through, end, &self.steps)?;
             goal = if self.narrow_to(&finite)? { goal } else { None };
         }

@@ -209,8 +209,8 @@ impl<'a> Lanes<'a> {
     fn var_compared(&mut self, var: VarId, value: i64) -> [Mask; 2] {
         let field = self.packing.fields[var];
         if self.len == 1 {
-            let own = field.decode(self.states[field.word]);
-            return [own <= value, own >= value].map(Mask::from);
+            let current = field.decode(self.states[field.word]);
+            return [current <= value, current >= value].map(Mask::from);
         }
         // Going up from the lowest bit, the last one that differs decides.
         let pattern = field.encode(value);

@@ -45,7 +45,7 @@ struct Lemma {
 
 impl Lemma {
     fn excludes(&self, cube: &Filtered) -> bool {
-        self.cubes.iter().any(|own| own.subsumes(cube))
+        self.cubes.iter().any(|excluded| excluded.subsumes(cube))
     }
 }
 

@@ -51,8 +51,8 @@ pub fn take(
     let mut open =
         Vec::from_iter(system.targets.iter().enumerate().filter_map(|(claim, target)| Some((claim, (*target)?))));
     let mut settled = HashSet::new();
-    // The work that each conjecture has had. The one that has had least, for what it is worth, is next.
-    let mut spent_on = HashMap::<Constancy, u64>::new();
+    // The length of each conjecture's next turn. The shortest, for what its proof is worth, goes first.
+    let mut next_turns = HashMap::<Constancy, u64>::new();
     let mut allowance = meter.tuning.first_turn;
     loop {
         for &(claim, target) in open.iter().filter(|(claim, _)| board.is_open(*claim)) {
@@ -67,17 +67,21 @@ pub fn take(
         let until = meter.work().saturating_add(allowance);
         while meter.work() < until {
             let Some(conjectures) = board.conjectures().filter(|_| !system.conditions.is_empty()) else { break };
-            let turn_of =
-                |constancy| spent_on.get(&constancy).map_or(FIRST_CONJECTURE_TURN * meter.tuning.first_turn, |&it| it);
+            let turn_of = |constancy| {
+                next_turns.get(&constancy).map_or(FIRST_CONJECTURE_TURN * meter.tuning.first_turn, |&it| it)
+            };
             let unsettled = conjectures.into_iter().filter(|(constancy, _)| !settled.contains(constancy));
             let Some((constancy, _)) = unsettled.min_by_key(|&(it, others)| turn_of(it).saturating_mul(others as u64))
             else {
+                if !open.is_empty() {
+                    break;
+                }
                 // There is nothing to do, so the share is spent on nothing.
-                meter.charge(if open.is_empty() { meter.tuning.first_turn } else { break })?;
+                meter.charge(meter.tuning.first_turn)?;
                 continue;
             };
             let turn = turn_of(constancy);
-            spent_on.insert(constancy, turn.saturating_mul(2));
+            next_turns.insert(constancy, turn.saturating_mul(2));
             let outcome =
                 turns.advance(system.conditions[&constancy.condition].being(!constancy.truth), turn, false)?;
             board.proved.borrow_mut().extend(matches!(outcome, Some(Outcome::Excluded(_))).then_some(constancy));

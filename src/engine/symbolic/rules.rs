@@ -124,7 +124,9 @@ impl Rules {
                 rules.steps.extend(parts.into_iter().map(|part| (step, part)));
             }
         }
-        if let (Some(_), [(_, rule)]) = (tuning, &rules.steps[..]) {
+        if tuning.is_some()
+            && let [(_, rule)] = &rules.steps[..]
+        {
             rules.on_targets = synchronous::conjuncts_on_targets(&mut rules.exprs, &rules.domains, rule);
         }
         Ok(rules)

@@ -128,8 +128,8 @@ impl Representatives {
                 None => mix(cell.kind, value as u64),
             };
             hash = cell.indices.iter().fold(hash, |hash, &index| mix(hash, colours[index]));
-            let own = held.filter(|&(set, _)| set == number).map(|(_, element)| element);
-            for element in cell.indices.iter().copied().chain(own) {
+            let held_element = held.filter(|&(set, _)| set == number).map(|(_, element)| element);
+            for element in cell.indices.iter().copied().chain(held_element) {
                 hash = mix(hash, 0);
                 refined[element] = refined[element].wrapping_add(hash);
             }

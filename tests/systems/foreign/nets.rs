@@ -65,7 +65,8 @@ fn net(rng: &mut Rng) -> Option<Net> {
 fn formula(net: &Net, depth: u32, rng: &mut Rng) -> (String, Vec<bool>) {
     let each = |truth: &dyn Fn(usize) -> bool| Vec::from_iter((0..net.markings.len()).map(truth));
     if depth == 0 || rng.u8(..8) == 0 {
-        let (place, bound) = (rng.usize(..PLACES), rng.i8(0..=MOST_TOKENS));
+        let place = rng.usize(..PLACES);
+        let bound = rng.i8(0..=MOST_TOKENS);
         return match rng.bool() {
             true => (format!("p{place} <= {bound}"), each(&|it| net.markings[it][place] <= bound)),
             false => (format!("p{place} > {bound}"), each(&|it| net.markings[it][place] > bound)),
@@ -97,7 +98,8 @@ fn formula(net: &Net, depth: u32, rng: &mut Rng) -> (String, Vec<bool>) {
 
 #[test]
 fn nested_formulas_get_the_verdicts_of_a_full_labelling() {
-    let (mut asked, mut decided_locally) = (0, 0);
+    let mut asked = 0;
+    let mut decided_locally = 0;
     let pools = pools();
     for seed in seeds_or(0..600) {
         let mut rng = Rng::with_seed(seed);

@@ -134,10 +134,10 @@ impl<'a> LocalRun<'a> {
                 let [was_false, was_true] = self.sighted[term as usize];
                 (was_false != was_true).then_some(Constancy { condition, truth: was_true })
             };
-            let own = Vec::from_iter(self.terms.open_conditions(target).into_iter().filter_map(conjecture));
-            for &constancy in &own {
+            let of_claim = Vec::from_iter(self.terms.open_conditions(target).into_iter().filter_map(conjecture));
+            for &constancy in &of_claim {
                 let least = conjectures.entry(constancy).or_insert(usize::MAX);
-                *least = own.len().min(*least);
+                *least = of_claim.len().min(*least);
             }
         }
         conjectures.into_iter().collect()
