@@ -73,6 +73,8 @@ pub fn prove(subject: Subject, options: &Options, store: &mut dyn CertificateSto
     let started = Instant::now();
     let mut checked = super::subject(subject, options)?;
     let mut prover = Prover::new(&options.budget);
+    let stored = checked.effort.stored;
+    prover.listed = checked.states.as_ref().is_some_and(|states| *states <= stored.into()).then_some(stored);
     // The order is reversed so that, of two questions with one name, the first is kept.
     let questions: HashMap<&str, Question> =
         subject.questions().into_iter().rev().map(|question| (question.name(), question)).collect();

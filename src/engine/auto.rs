@@ -5,15 +5,13 @@
 
 use std::thread::{self, Scope};
 
-use super::board::Board;
+use super::board::{Board, BoardCopy};
 use super::coroutine::Coroutine;
 use super::portfolio::{Engine, Observer, Portfolio};
-use super::{BadStart, DECIDED_ELSEWHERE, Findings, Method, bounded, explicit, sat, symbolic};
+use super::{BadStart, DECIDED_ELSEWHERE, Findings, Method, bounded, cone, explicit, sat, symbolic};
 use crate::budget::{Budget, Stop};
 use crate::model::{Claim, Model, Role};
 
-/// One operation on diagrams takes as long as this many moves of the explicit search.
-const SYMBOLIC_RATE: f64 = 16.0;
 /// A round is one part in this many of all the rounds before it, up to a length at which verdicts still show promptly.
 const ROUND_SHARE: u64 = 4;
 const LONGEST_ROUND: u64 = 16_000_000;
@@ -24,14 +22,21 @@ const PATH_COST: u64 = 2;
 /// Once local searches have joined, the other engines take their time from the explicit one, down to one part in this
 /// many of its own.
 const LEAST_EXPLICIT_SHARE: u64 = 4;
-/// Up to this much work, a search for safety claims alone gets twice its share while it is closing in.
-const SPRINT_END: u64 = 50_000_000;
+/// A breadth-first search that is closing in gets this many times its share, for a while. With claims about paths its
+/// share is smaller, and the symbolic engine has more to do once it has the states.
+const SPRINT_FACTOR: u64 = 2;
+const SPRINT_FACTOR_WITH_PATHS: u64 = 3;
 /// Local searches get a share of one for each open claim, up to this many.
 const MAX_LOCAL_SHARE: u64 = 12;
 /// The shares of the SAT engine and of the search of the quotient, if they can work on all the open claims. A search
 /// whose levels still grow fast gets half.
 const SAT_SHARE: u64 = 12;
 const QUOTIENT_SHARE: u64 = 8;
+/// The share of the cones, which take nothing where no claim has a small one.
+const CONE_SHARE: u64 = 16;
+/// The backward search tends to finish at once or never, so its share falls when local searches join.
+const FIRST_BACKWARD_SHARE: u64 = 48;
+const BACKWARD_SHARE: u64 = 8;
 /// The SAT engine's least share while local searches have conjectures, and the states are not counted.
 const CONJECTURES_SHARE: u64 = 6;
 
@@ -42,19 +47,30 @@ pub struct Schedule {
     /// The work that the explicit engine does before any other starts, which is also the shortest round. By default it
     /// takes a few milliseconds, which is enough for small models.
     pub head_start: u64,
-    /// The SAT engine and the search of the quotient join after this much work, since most models need neither.
+    /// The backward search joins after this much work.
+    pub backward_start: u64,
+    /// The SAT engine, the cones and the search of the quotient join later, since most models need none of them.
     pub reductions_start: u64,
     /// Local searches join later still, since their traces are long.
     pub local_start: u64,
+    /// Up to this much work, a breadth-first search that is closing in is favoured.
+    pub sprint_end: u64,
     /// Once every claim is decided, the engines go on up to this much work to count the states and to shorten traces.
     pub counting: u64,
 }
 
 impl Schedule {
-    pub const DEFAULT: Schedule =
-        Schedule { head_start: 100_000, reductions_start: 2_000_000, local_start: 8_000_000, counting: 40_000_000 };
+    pub const DEFAULT: Schedule = Schedule {
+        head_start: 100_000,
+        backward_start: 500_000,
+        reductions_start: 2_000_000,
+        local_start: 8_000_000,
+        sprint_end: 50_000_000,
+        counting: 40_000_000,
+    };
     /// A schedule for tests, under which every engine works on even a small model.
-    pub const RESTLESS: Schedule = Schedule { head_start: 16, reductions_start: 0, local_start: 0, counting: 0 };
+    pub const RESTLESS: Schedule =
+        Schedule { head_start: 16, backward_start: 0, reductions_start: 0, local_start: 0, sprint_end: 0, counting: 0 };
 }
 
 /// The positions of the engines in the portfolio.
@@ -63,7 +79,9 @@ const EXPLICIT: usize = 1;
 const LOCAL: usize = 2;
 const SAT: usize = 3;
 const QUOTIENT: usize = 4;
-const ENGINES: usize = 5;
+const BACKWARD: usize = 5;
+const CONE: usize = 6;
+const ENGINES: usize = 7;
 
 /// Decides the claims with all the engines, and returns the findings of each. The first are those of the explicit
 /// engine if it did all the work or outlasted the symbolic one, and otherwise those of the symbolic one.
@@ -125,28 +143,41 @@ pub fn decide_alone(
 fn with_portfolio<T>(model: &Model, claims: &[&Claim], budget: &Budget, work: impl FnOnce(Portfolio) -> T) -> T {
     explicit::with_engines(model, claims, budget, |explicit::Engines { breadth_first, local, quotient }| {
         thread::scope(|scope| {
-            let [symbolic, sat] = coroutines(scope, model, claims, budget);
-            work(Portfolio::new(claims, vec![symbolic, breadth_first, local, sat, quotient]))
+            let [symbolic, sat, backward, cone] = coroutines(scope, model, claims, budget);
+            work(Portfolio::new(claims, vec![symbolic, breadth_first, local, sat, quotient, backward, cone]))
         })
     })
 }
 
-/// Returns the symbolic engine and the SAT engine.
+/// Returns the symbolic engine, the SAT engine, the backward search and the search of cones.
 fn coroutines<'scope>(
     scope: &'scope Scope<'scope, '_>,
     model: &'scope Model,
     claims: &'scope [&Claim],
     budget: &'scope Budget,
-) -> [Box<dyn Engine + 'scope>; 2] {
+) -> [Box<dyn Engine + 'scope>; 4] {
     let all = Vec::from_iter(0..claims.len());
     let safety = all.iter().copied().filter(|&claim| !claims[claim].goal.is_about_paths()).collect();
-    let symbolic = Coroutine::new(scope, Method::Symbolic, all, SYMBOLIC_RATE, |board, on_progress| {
+    let sliceable = all.iter().copied().filter(|&claim| cone::accepts(claims[claim])).collect();
+    let symbolic = Coroutine::new(scope, Method::Symbolic, all, symbolic::EXCHANGE_RATE, |board, on_progress| {
         symbolic::decide_open(model, claims, board, &symbolic::Meter::new(budget, Default::default(), on_progress))
     });
     let sat = Coroutine::new(scope, Method::Sat, safety, sat::EXCHANGE_RATE, |board, on_progress| {
         Ok(sat::decide_open(model, claims, board, &sat::Meter::new(budget, Default::default(), on_progress)))
     });
-    [Box::new(symbolic), Box::new(sat)]
+    let on_diagrams = |accepted, decide: fn(&Model, &[&Claim], &BoardCopy, &symbolic::Meter) -> Findings| {
+        Box::new(Coroutine::new(
+            scope,
+            Method::Symbolic,
+            accepted,
+            symbolic::EXCHANGE_RATE,
+            move |board, on_progress| {
+                Ok(decide(model, claims, board, &symbolic::Meter::new(budget, Default::default(), on_progress)))
+            },
+        ))
+    };
+    let backward = on_diagrams(symbolic::backward::accepted(model, claims), symbolic::backward::decide_open);
+    [Box::new(symbolic), Box::new(sat), backward, on_diagrams(sliceable, cone::decide_open)]
 }
 
 /// Runs rounds until nothing more is worth finding out.
@@ -170,7 +201,7 @@ fn share_out(
         // Searches that may never end do not outlast the symbolic engine.
         if !portfolio.is_running(SYMBOLIC) {
             portfolio.board.has_rivals = false;
-            [LOCAL, SAT].into_iter().for_each(|engine| portfolio.retire(engine));
+            [LOCAL, SAT, BACKWARD, CONE].into_iter().for_each(|engine| portfolio.retire(engine));
         }
         let length = (spent / ROUND_SHARE).clamp(schedule.head_start, LONGEST_ROUND);
         work = shares(&portfolio, spent, schedule).map(|share| length * share / WHOLE_SHARE);
@@ -204,20 +235,26 @@ fn is_worth_going_on(portfolio: &Portfolio, may_count: bool) -> bool {
 
 /// Returns each engine's share of the next round.
 fn shares(portfolio: &Portfolio, spent: u64, schedule: Schedule) -> [u64; ENGINES] {
+    // Vacuity checks are many and mostly easy, so they count only once nothing else is left.
+    let reported = portfolio.board.without(|claim| matches!(portfolio.claims[claim].role, Role::VacuityCheck { .. }));
+    let board = if reported.is_decided() { &portfolio.board } else { &reported };
+    let by_open_claims = |engine: usize, share: u64| {
+        (share * portfolio.open_on(engine, board) as u64).div_ceil(board.open_claims().max(1) as u64)
+    };
+    let is_sprinting = portfolio.is_closing_in(EXPLICIT) && spent < schedule.sprint_end;
     let mut shares = [0; ENGINES];
     if spent >= schedule.local_start {
         shares[LOCAL] = MAX_LOCAL_SHARE.min(portfolio.open_claims(LOCAL) as u64);
     }
     if spent >= schedule.reductions_start {
-        // Vacuity checks are many and mostly easy, so they count only once nothing else is left.
-        let reported =
-            portfolio.board.without(|claim| matches!(portfolio.claims[claim].role, Role::VacuityCheck { .. }));
-        let board = if reported.is_decided() { &portfolio.board } else { &reported };
+        shares[SAT] = by_open_claims(SAT, SAT_SHARE);
         let quotient_share = if portfolio.is_closing_in(QUOTIENT) { QUOTIENT_SHARE } else { QUOTIENT_SHARE / 2 };
-        for (engine, share) in [(SAT, SAT_SHARE), (QUOTIENT, quotient_share)] {
-            shares[engine] =
-                (share * portfolio.open_on(engine, board) as u64).div_ceil(board.open_claims().max(1) as u64);
-        }
+        shares[QUOTIENT] = by_open_claims(QUOTIENT, quotient_share);
+        shares[CONE] = if is_sprinting { 0 } else { by_open_claims(CONE, CONE_SHARE) };
+    }
+    if spent >= schedule.backward_start && !is_sprinting {
+        let share = if spent < schedule.local_start { FIRST_BACKWARD_SHARE } else { BACKWARD_SHARE };
+        shares[BACKWARD] = by_open_claims(BACKWARD, share);
     }
     if !portfolio.board.lemmas.conjectured.is_empty() && portfolio.board.states.is_none() {
         shares[SAT] = shares[SAT].max(CONJECTURES_SHARE);
@@ -228,8 +265,8 @@ fn shares(portfolio: &Portfolio, spent: u64, schedule: Schedule) -> [u64; ENGINE
     let taken = if is_spared { shares[LOCAL] } else { shares.iter().sum() };
     let left = WHOLE_SHARE.saturating_sub(path_cost * taken);
     shares[EXPLICIT] = left.max(WHOLE_SHARE / LEAST_EXPLICIT_SHARE) / path_cost;
-    if portfolio.is_closing_in(EXPLICIT) && path_cost == 1 && spent < SPRINT_END {
-        shares[EXPLICIT] *= 2;
+    if is_sprinting {
+        shares[EXPLICIT] *= if path_cost == 1 { SPRINT_FACTOR } else { SPRINT_FACTOR_WITH_PATHS };
     }
     shares[SYMBOLIC] = WHOLE_SHARE;
     shares

@@ -20,7 +20,8 @@ pub enum Standing {
 }
 
 impl Standing {
-    fn of(answer: &Result<Answer, Stop>) -> Self {
+    /// Returns how far an answer takes its claim.
+    pub fn of(answer: &Result<Answer, Stop>) -> Self {
         match answer {
             Ok(Answer { trace: Some(trace), .. }) if trace.may_be_long => Standing::LongTrace,
             Ok(_) | Err(Stop::Undecidable(_)) => Standing::Done,
@@ -150,6 +151,11 @@ impl BoardCopy {
     /// Returns whether the claim at this position has no verdict.
     pub fn is_open(&self, claim: usize) -> bool {
         self.standing(claim) == Standing::Open
+    }
+
+    /// Returns the board of the claims at these positions, without the number of states.
+    pub fn only(&self, claims: &[usize]) -> Board {
+        self.board.borrow().only(claims)
     }
 
     /// Returns the conjectures, or `None` if this engine works alone and there will never be any.

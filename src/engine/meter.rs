@@ -69,6 +69,15 @@ impl<'a, Tuning> Meter<'a, Tuning> {
         if self.work() > self.allowed.get() { Err(Stop::Paused) } else { Ok(()) }
     }
 
+    /// Returns a callback for another meter, which charges that one's work here. `rate` converts its units to ours.
+    pub fn relay(&self, rate: f64) -> impl Fn(Progress) -> Result<(), Stop> {
+        let charged = Cell::new(0);
+        move |progress| {
+            let total = (progress.work as f64 * rate) as u64;
+            self.charge(total - charged.replace(total))
+        }
+    }
+
     /// Runs `method` with an allowance of work, and returns `None` if it needs more. Calls can be nested: if an outer
     /// allowance runs out, the pause is passed up.
     pub fn within<T>(&self, allowance: u64, method: impl FnOnce() -> Result<T, Stop>) -> Result<Option<T>, Stop> {

@@ -7,14 +7,18 @@ pub mod auto;
 mod bits;
 mod board;
 pub mod bounded;
+pub mod cone;
 mod coroutine;
 mod ctl;
+mod definitions;
 pub mod explicit;
+mod leaves;
 mod ltl;
 mod meter;
 mod pages;
 mod portfolio;
 pub mod random;
+pub mod reachable;
 pub mod sat;
 mod space;
 pub mod symbolic;
@@ -29,6 +33,9 @@ use crate::model::{Answer, ExprId, Formula};
 
 /// The reason that a claim is left undecided when the model can reach a fault.
 const AFTER_FAULT: Stop = Stop::Beyond("the search ended at a fault");
+
+/// The reason to leave a model alone whose initial command is at fault. The explicit and the symbolic engine say how.
+const CANNOT_START: Stop = Stop::Beyond("the system cannot start");
 
 /// The reason that an engine has no answer for a claim that another one decided first.
 const DECIDED_ELSEWHERE: Stop = Stop::Beyond("another engine decided it");
@@ -94,9 +101,14 @@ impl Findings {
 
     /// Gives each claim that the engine was not through with the reason why it never will be.
     fn give_up(&mut self, reason: &Stop) {
-        let waiting = self.answers.iter_mut().filter(|answer| matches!(answer, Err(Stop::Paused)));
-        waiting.for_each(|answer| *answer = Err(reason.clone()));
+        give_up(&mut self.answers, reason);
     }
+}
+
+/// Replaces each [`Stop::Paused`] among some answers by the reason why there never will be one.
+fn give_up(answers: &mut [Result<Answer, Stop>], reason: &Stop) {
+    let waiting = answers.iter_mut().filter(|answer| matches!(answer, Err(Stop::Paused)));
+    waiting.for_each(|answer| *answer = Err(reason.clone()));
 }
 
 /// An error in a model's initial command, which leaves nothing to check.

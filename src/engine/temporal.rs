@@ -3,7 +3,7 @@
 use super::space::Space;
 use super::{ctl, ltl};
 use crate::budget::Stop;
-use crate::model::{Answer, Claim, Constraint, DeadEnds, Goal, Model};
+use crate::model::{Answer, Claim, Constraint, DeadEnds, Formula, Goal, Model, Trace};
 
 /// Returns the states in which a fair path starts, which is `EG true` under fairness.
 pub fn fair_states<S: Space>(space: &mut S, model: &Model, fairness: &[Constraint]) -> Result<S::Set, Stop> {
@@ -44,6 +44,21 @@ impl<'a, Set: Clone> Temporal<'a, Set> {
             Some((known, fair)) if std::ptr::eq(*known, fairness) => Ok(fair.clone()),
             _ => Ok(self.fair.insert((fairness, fair_states(space, self.model, fairness)?)).1.clone()),
         }
+    }
+
+    /// Looks for a fair lasso that refutes the claim, in a space that may be only a part of the model's.
+    pub fn refute(&mut self, part: &mut impl Space<Set = Set>, claim: &'a Claim) -> Result<Option<Trace>, Stop> {
+        let answer = match &claim.goal {
+            Goal::Settles { .. } => self.decide(part, claim)?,
+            Goal::Ltl(formula) => self.decide_ltl(part, claim, formula)?,
+            _ => return Ok(None),
+        };
+        Ok(answer.trace)
+    }
+
+    fn decide_ltl(&mut self, space: &mut impl Space, claim: &Claim, formula: &Formula) -> Result<Answer, Stop> {
+        let automata = self.automata.entry(std::ptr::from_ref(claim).addr()).or_default();
+        ltl::decide(space, &claim.fairness, formula, automata)
     }
 
     /// Decides a claim about paths. Safety claims are not accepted, since each engine decides those itself.
@@ -98,8 +113,7 @@ impl<'a, Set: Clone> Temporal<'a, Set> {
             Goal::Ltl(formula) => {
                 let fair = self.fair(space, &claim.fairness)?;
                 require_fair_start(space, &fair)?;
-                let automata = self.automata.entry(std::ptr::from_ref(claim).addr()).or_default();
-                ltl::decide(space, &claim.fairness, formula, automata)
+                self.decide_ltl(space, claim, formula)
             }
             Goal::Unsupported(why) => Err(Stop::Undecidable(why)),
             _ => unreachable!("each engine decides safety claims by itself"),

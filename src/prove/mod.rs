@@ -2,16 +2,22 @@
 //!
 //! Nothing here is trusted: the proof checker accepts each certificate before it is returned.
 
-mod closure;
+mod closures;
+mod distances;
 mod graphs;
 mod matches;
 mod peeling;
 mod sets;
+#[cfg(test)]
+mod tests;
+
+use rayon::prelude::*;
 
 use crate::budget::{Budget, Stop};
 use crate::certificate::{self, Argument, Certificate, Move, Sets, step_names, variable_names};
-use crate::engine::symbolic;
+use crate::engine::{reachable, symbolic};
 use crate::model::{Claim, Goal, Model, Trace, VarId};
+use crate::verify::space::Space;
 use crate::verify::{self, Question, Rejection, goals};
 
 /// A model's reachable states, and for each digit of their encoding the variable that it belongs to.
@@ -20,13 +26,24 @@ type ReachableStates = (Sets, Vec<VarId>);
 /// Generates certificates. It caches the reachable states of the latest model, which all of its claims share.
 pub struct Prover<'a> {
     budget: &'a Budget,
-    cached: Option<(&'a Model, ReachableStates)>,
+    /// The number of states of the model that is stated, if an explicit search has stored them all.
+    pub listed: Option<usize>,
+    cached: Option<Explored<'a>>,
+}
+
+/// A model with its reachable states.
+struct Explored<'a> {
+    model: &'a Model,
+    states: ReachableStates,
+    /// The space of its safety claims, in which the states are shown to be inductive only once. Other claims leave too
+    /// many nodes behind to share one.
+    safety_space: Option<Space<'a>>,
 }
 
 impl<'a> Prover<'a> {
     /// Creates a prover whose searches all draw on `budget`.
     pub fn new(budget: &'a Budget) -> Self {
-        Prover { budget, cached: None }
+        Prover { budget, listed: None, cached: None }
     }
 
     /// Builds and checks a certificate for the verdict `holds`. `trace` is the counterexample or witness that came with
@@ -79,31 +96,57 @@ impl<'a> Prover<'a> {
         holds: bool,
         trace: Option<&Trace>,
     ) -> Result<Argument, Rejection> {
-        let mut proofs = Vec::new();
+        let budget = self.budget;
         let by_conjunct = holds && matches!(&claim.goal, Goal::Ltl(formula) if formula.conjuncts().len() > 1);
-        for part in goals::parts(model, claim, holds, by_conjunct) {
-            let (universe, owners) = &match (question, &self.cached) {
-                (_, Some((known, states))) if std::ptr::eq(*known, &*part.model) => states.clone(),
-                (Question::Stated(stated, _), _) if std::ptr::eq(stated, &*part.model) => {
-                    self.cached.insert((stated, reachable_states(stated, self.budget)?)).1.clone()
-                }
-                _ => reachable_states(&part.model, self.budget)?,
+        let parts = goals::parts(model, claim, holds, by_conjunct);
+        let mut explored = match question {
+            Question::Stated(stated, _) if parts.iter().any(|part| std::ptr::eq(stated, &*part.model)) => {
+                Some(self.explored(stated)?)
+            }
+            _ => None,
+        };
+        if let (Some(Explored { model, states: (universe, _), safety_space }), [part]) = (&mut explored, &parts[..])
+            && !claim.goal.is_about_paths()
+        {
+            let space = match safety_space {
+                Some(space) => space,
+                None => safety_space.insert(Space::new(model, universe, budget)?),
             };
-            // Most failures can be proved within the counterexample's states, which gives a far smaller proof.
-            let within_trace =
-                trace.map(|trace| sets::prove(&part, &sets::only(model, universe, owners, &trace.states), self.budget));
-            proofs.push(match within_trace {
-                None | Some(Err(Rejection::Unmet { .. })) => sets::prove(&part, universe, self.budget)?,
-                Some(settled) => settled?,
-            });
+            return Ok(Argument::Sets(vec![sets::prove(part, space, &universe.digits)?]));
         }
+        let known = explored.map(|explored| (explored.model, &explored.states));
+        let prove_part = |part: &goals::Part| {
+            let (universe, owners) = match known {
+                Some((known, states)) if std::ptr::eq(known, &*part.model) => states,
+                _ => &reachable_states(&part.model, None, budget)?,
+            };
+            let within =
+                |states: &Sets| sets::prove(part, &mut Space::new(&part.model, states, budget)?, &states.digits);
+            // Most failures can be proved within the counterexample's states, which gives a far smaller proof.
+            match trace.map(|trace| within(&sets::only(model, universe, owners, &trace.states))) {
+                None | Some(Err(Rejection::Unmet { .. })) => within(universe),
+                Some(settled) => settled,
+            }
+        };
+        // The first part's error is taken, and not the one that came soonest.
+        let proofs = parts.par_iter().with_max_len(1).map(prove_part).collect::<Vec<_>>();
+        let proofs = proofs.into_iter().collect::<Result<_, _>>()?;
         Ok(if by_conjunct { Argument::Conjuncts(proofs) } else { Argument::Sets(proofs) })
+    }
+
+    /// Returns the model with its reachable states, from the cache if it is the same as last time.
+    fn explored(&mut self, model: &'a Model) -> Result<&mut Explored<'a>, Stop> {
+        let explored = match self.cached.take().filter(|known| std::ptr::eq(known.model, model)) {
+            Some(known) => known,
+            None => Explored { model, states: reachable_states(model, self.listed, self.budget)?, safety_space: None },
+        };
+        Ok(self.cached.insert(explored))
     }
 }
 
-/// Computes the model's reachable states with the symbolic engine.
-fn reachable_states(model: &Model, budget: &Budget) -> Result<ReachableStates, Stop> {
-    let symbolic::Reachable { owners, states, nodes } = symbolic::reachable(model, budget)?;
+/// Computes the model's reachable states, in a certificate's form.
+fn reachable_states(model: &Model, listed: Option<usize>, budget: &Budget) -> Result<ReachableStates, Stop> {
+    let symbolic::Reachable { owners, states, nodes } = reachable::states(model, listed, budget)?;
     let names = variable_names(model);
     let digits = owners.iter().map(|&var| names[var].clone()).collect();
     Ok((Sets { digits, states, witnesses: Vec::new(), nodes }, owners))

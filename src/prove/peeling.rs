@@ -5,7 +5,7 @@
 use hashbrown::HashSet;
 use petgraph::graph::DiGraph;
 
-use super::closure::{Closure, Direction};
+use super::closures::{Closures, Direction};
 use crate::budget::Stop;
 use crate::certificate::Witness;
 use crate::model::Constraint;
@@ -25,7 +25,12 @@ impl Peeling {
     ///
     /// Constraint 0 is to move at all. It removes only one layer of states a stage, so it is rationed in favour of the
     /// others: it starts with one layer a round, and that doubles.
-    pub fn of(space: &mut Space, graph: Graph, constraints: &[Constraint]) -> Result<Self, Stop> {
+    pub fn of(
+        space: &mut Space,
+        closures: &mut Closures,
+        graph: Graph,
+        constraints: &[Constraint],
+    ) -> Result<Self, Stop> {
         let mut peeling = Peeling { graph, stages: Vec::new() };
         let mut layers = 1usize;
         while peeling.graph.states != NONE {
@@ -33,16 +38,16 @@ impl Peeling {
             while peeling.order_values(space)? {}
             // Steps that have to be taken again and again rule out the most, so their constraints go first.
             for index in (1..constraints.len()).filter(|&index| matches!(constraints[index], Constraint::Taken(_))) {
-                peeling.cut(space, constraints, index, Direction::Forward)?;
-                peeling.cut(space, constraints, index, Direction::Backward)?;
+                peeling.cut(space, closures, constraints, index, Direction::Forward)?;
+                peeling.cut(space, closures, constraints, index, Direction::Backward)?;
             }
             for direction in [Direction::Forward, Direction::Backward] {
                 (1..constraints.len())
-                    .try_for_each(|index| peeling.cut(space, constraints, index, direction).map(drop))?;
+                    .try_for_each(|index| peeling.cut(space, closures, constraints, index, direction).map(drop))?;
             }
             for _ in 0..layers {
-                if !(peeling.cut(space, constraints, 0, Direction::Forward)?
-                    | peeling.cut(space, constraints, 0, Direction::Backward)?)
+                if !(peeling.cut(space, closures, constraints, 0, Direction::Forward)?
+                    | peeling.cut(space, closures, constraints, 0, Direction::Backward)?)
                 {
                     break;
                 }
@@ -56,7 +61,13 @@ impl Peeling {
     }
 
     /// Returns the states in which a move that meets the constraint ends or, in the backward direction, starts.
-    fn where_met(&self, space: &mut Space, constraint: &Constraint, direction: Direction) -> Built {
+    fn where_met(
+        &self,
+        space: &mut Space,
+        closures: &mut Closures,
+        constraint: &Constraint,
+        direction: Direction,
+    ) -> Built {
         let Graph { states, rules } = &self.graph;
         let by_move = rules.iter().filter(|(step, _)| match constraint {
             Constraint::Weak(fair_step) | Constraint::Strong(fair_step) => step == fair_step,
@@ -66,7 +77,7 @@ impl Peeling {
         if direction == Direction::Backward || matches!(constraint, Constraint::Changes(_)) {
             return space.where_met(constraint, rules, *states);
         }
-        let ends = Closure::new(space, by_move, direction, 0).image(space, *states, *states)?;
+        let ends = closures.image(space, by_move, *states)?;
         space.where_met(constraint, &[], *states).and_then(|by_visit| space.min(by_visit, ends))
     }
 
@@ -75,14 +86,15 @@ impl Peeling {
     fn cut(
         &mut self,
         space: &mut Space,
+        closures: &mut Closures,
         constraints: &[Constraint],
         index: usize,
         direction: Direction,
     ) -> Result<bool, Stop> {
         let states = self.graph.states;
-        let mut kept = self.where_met(space, &constraints[index], direction)?;
-        if index > 0 && kept != states {
-            kept = Closure::new(space, &self.graph.rules, direction, 0).of(space, kept, states)?;
+        let mut kept = self.where_met(space, closures, &constraints[index], direction)?;
+        if index > 0 {
+            kept = closures.closure(space, &self.graph.rules, direction, kept, states)?;
         }
         let dropped = space.without(states, kept).and_then(|rest| space.where_applies(&constraints[index], rest))?;
         self.graph.states = space.without(states, dropped)?;

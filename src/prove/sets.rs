@@ -6,9 +6,10 @@ use std::collections::VecDeque;
 
 use hashbrown::HashMap;
 
-use super::closure::{Closure, Direction};
+use super::closures::{Closures, Direction, with_closures};
+use super::distances::Distances;
 use super::peeling::Peeling;
-use crate::budget::{Budget, Stop};
+use crate::budget::Stop;
 use crate::certificate::{Edge, Node, Sets, Witness};
 use crate::model::{Model, State, VarId};
 use crate::verify::Rejection;
@@ -17,21 +18,22 @@ use crate::verify::goals::{self, Part};
 use crate::verify::lemmas::{Lemmas, Source, WitnessRequest};
 use crate::verify::space::{Graph, Rule, Space};
 
-/// Proves one part of a claim. `universe` has the encoding and the states that the proof is about, and no witness yet.
-pub fn prove(part: &Part, universe: &Sets, budget: &Budget) -> Result<Sets, Rejection> {
-    let space = &mut Space::new(&part.model, universe, budget)?;
+/// Proves one part of a claim, in a space whose digits have these names.
+pub fn prove(part: &Part, space: &mut Space, digits: &[String]) -> Result<Sets, Rejection> {
     let mut witnesses = Vec::new();
     let mut stages = VecDeque::new();
-    let source: Source = &mut |space, need| {
-        witnesses.push(search(space, need, &mut stages)?);
-        Ok(witnesses[witnesses.len() - 1].clone())
-    };
-    goals::require(Lemmas { space, source }, &part.claim, part.holds)?;
+    with_closures(&space.arities.clone(), &space.budget.clone(), |closures| {
+        let source: Source = &mut |space, need| {
+            witnesses.push(search(space, closures, need, &mut stages)?);
+            Ok(witnesses[witnesses.len() - 1].clone())
+        };
+        goals::require(Lemmas { space, source }, &part.claim, part.holds)
+    })?;
     let mut table = NodeTable { space, nodes: Vec::new(), numbers: [(ALL.node, 0)].into_iter().collect() };
     let states = table.edge(table.space.states)?;
     let witnesses =
         witnesses.iter().map(|witness| witness.map(|&function| table.edge(function))).collect::<Result<_, _>>()?;
-    Ok(Sets { digits: universe.digits.clone(), states, witnesses, nodes: table.nodes })
+    Ok(Sets { digits: digits.to_vec(), states, witnesses, nodes: table.nodes })
 }
 
 const HAS_FAIR_CYCLE: Stop = Stop::Beyond("the search for a proof found a fair cycle");
@@ -40,26 +42,28 @@ const HAS_FAIR_CYCLE: Stop = Stop::Beyond("the search for a proof found a fair c
 /// to ask for.
 fn search(
     space: &mut Space,
+    closures: &mut Closures,
     request: WitnessRequest,
     stages: &mut VecDeque<Witness<Function>>,
 ) -> Result<Witness<Function>, Stop> {
     Ok(match request {
         WitnessRequest::Progress { rules, through, goal } => {
-            Witness::Rank(backward_reach(space, rules, through, goal, 1)?)
+            let within = space.min(through, goal)?;
+            Witness::Rank(Distances::new(space, rules).to(space, goal, within)?)
         }
         WitnessRequest::InductiveInvariant { rules, stop, safe } => {
-            Witness::Set(inductive_invariant(space, rules, stop, safe)?)
+            Witness::Set(inductive_invariant(space, closures, rules, stop, safe)?)
         }
         WitnessRequest::FairRecurrentSet { graph, constraints } => {
-            Witness::Set(Peeling::of(space, graph.clone(), constraints)?.graph.states)
+            Witness::Set(Peeling::of(space, closures, graph.clone(), constraints)?.graph.states)
         }
         WitnessRequest::FairTermination { stop, constraints } => {
             let rules = space.rules.clone();
             let open = space.complement(stop)?;
-            let peeling = Peeling::of(space, Graph { states: open, rules: rules.clone() }, constraints)?;
+            let peeling = Peeling::of(space, closures, Graph { states: open, rules: rules.clone() }, constraints)?;
             let set = space
                 .complement(peeling.graph.states)
-                .and_then(|safe| inductive_invariant(space, &rules, stop, safe))?;
+                .and_then(|safe| inductive_invariant(space, closures, &rules, stop, safe))?;
             // The checker will ask for the stages of this very graph next, so keep them.
             if set == space.states {
                 *stages = peeling.stages.into();
@@ -68,7 +72,7 @@ fn search(
         }
         WitnessRequest::Stage { graph, constraints } => {
             if stages.is_empty() {
-                let peeling = Peeling::of(space, graph.clone(), constraints)?;
+                let peeling = Peeling::of(space, closures, graph.clone(), constraints)?;
                 *stages = if peeling.graph.states == NONE { peeling.stages.into() } else { VecDeque::new() };
             }
             stages.pop_front().ok_or(HAS_FAIR_CYCLE)?
@@ -76,21 +80,22 @@ fn search(
     })
 }
 
-/// Computes backward reachability from `goal` within `through`. A `cost` of 1 gives distances, and 0 gives a set.
-fn backward_reach(space: &mut Space, rules: &[Rule], through: Function, goal: Function, cost: i64) -> Built {
-    let within = space.min(through, goal)?;
-    Closure::new(space, rules, Direction::Backward, cost).of(space, goal, within)
-}
-
 /// Computes the greatest inductive invariant within `safe`: the states from which no path leaves `safe` or the proof's
 /// states before it comes to `stop`.
-fn inductive_invariant(space: &mut Space, rules: &[Rule], stop: Function, safe: Function) -> Built {
+fn inductive_invariant(
+    space: &mut Space,
+    closures: &mut Closures,
+    rules: &[Rule],
+    stop: Function,
+    safe: Function,
+) -> Built {
     let through = space.complement(stop)?;
     let states = space.states;
     let unsafe_states = space.complement(safe)?;
     let outside = space.without(ALL, states)?;
     let lost = space.pre_image(rules, through, outside, 0).and_then(|leaving| space.min(leaving, unsafe_states))?;
-    backward_reach(space, rules, through, lost, 0).and_then(|doomed| space.complement(doomed))
+    let within = space.min(through, lost)?;
+    closures.closure(space, rules, Direction::Backward, lost, within).and_then(|doomed| space.complement(doomed))
 }
 
 /// The certificate's table of diagram nodes. They are numbered depth first, so that equal functions are always written

@@ -7,11 +7,13 @@
 
 use std::hash::BuildHasher;
 
-use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
+use hashbrown::{HashMap, HashTable};
+use rustc_hash::FxBuildHasher;
 
 use downbeat_core::budget::{Budget, Stop};
 
-const MAX_CACHE_ENTRIES: usize = 7 << 19;
+const FIRST_CACHE_ENTRIES: usize = 1 << 10;
+const MAX_CACHE_ENTRIES: usize = 1 << 22;
 const WORK_PER_POLL: u64 = 4096;
 
 /// A handle to a diagram. Diagrams are canonical, so two handles are equal exactly if their functions are.
@@ -33,6 +35,7 @@ pub type Built = Result<Function, Stop>;
 
 impl Function {
     /// Adds a constant to the function, wherever it is defined.
+    #[inline]
     pub fn plus(self, amount: i64) -> Function {
         if self == NONE { NONE } else { Function { offset: self.offset + amount, ..self } }
     }
@@ -73,6 +76,8 @@ struct DiagramNode {
     spread: i64,
     /// Whether the node's function is defined everywhere.
     is_total: bool,
+    /// Whether the function is defined for more than one value of the level.
+    is_fork: bool,
 }
 
 /// The diagram manager, with the unique table and the operation cache. Nodes are never freed.
@@ -86,15 +91,21 @@ pub struct Diagrams {
     nodes: Vec<DiagramNode>,
     edges: Vec<Function>,
     unique: HashTable<u32>,
-    hasher: DefaultHashBuilder,
-    cache: HashMap<CacheKey, Function>,
+    /// The children of the nodes that are being built.
+    stack: Vec<Function>,
+    /// Each key has one place, and overwrites whatever was there.
+    cache: Vec<Option<(CacheKey, Function)>>,
+    /// The number of entries that were written since the cache last grew.
+    cache_writes: usize,
+    /// The results of whole pre-images, which the claims of one model often share.
+    pre_images: HashMap<(u32, [Function; 3], i64), Function>,
 }
 
 impl Diagrams {
     /// Creates a manager for digits with these numbers of values.
     pub fn new(arities: Vec<usize>, budget: Budget) -> Self {
         let nodes = [NONE, ALL]
-            .map(|end| DiagramNode { level: usize::MAX, edges: 0..0, spread: 0, is_total: end == ALL })
+            .map(|end| DiagramNode { level: usize::MAX, edges: 0..0, spread: 0, is_total: end == ALL, is_fork: false })
             .into();
         Diagrams {
             arities,
@@ -103,12 +114,15 @@ impl Diagrams {
             nodes,
             edges: Vec::new(),
             unique: HashTable::new(),
-            hasher: DefaultHashBuilder::default(),
-            cache: HashMap::new(),
+            stack: Vec::new(),
+            cache: vec![None; FIRST_CACHE_ENTRIES],
+            cache_writes: 0,
+            pre_images: HashMap::new(),
         }
     }
 
     /// Returns the level that the root node tests, or `usize::MAX` for a terminal.
+    #[inline]
     pub fn level(&self, f: Function) -> usize {
         self.nodes[f.node as usize].level
     }
@@ -119,6 +133,7 @@ impl Diagrams {
     }
 
     /// Returns the cofactor of `f` where `level` has this value. `f` must test nothing above that level.
+    #[inline]
     pub fn child(&self, f: Function, level: usize, value: usize) -> Function {
         let node = &self.nodes[f.node as usize];
         if node.level == level { self.edges[node.edges.start + value].plus(f.offset) } else { f }
@@ -130,10 +145,18 @@ impl Diagrams {
         if self.work.is_multiple_of(WORK_PER_POLL) {
             self.budget.poll()?;
         }
-        let mut children = Vec::with_capacity(self.arities[level / 2]);
-        for value in 0..self.arities[level / 2] {
-            children.push(child(self, value)?);
-        }
+        let base = self.stack.len();
+        let children =
+            (0..self.arities[level / 2]).try_for_each(|value| child(self, value).map(|it| self.stack.push(it)));
+        let built = children.and_then(|()| self.node_on_stack(level, base));
+        self.stack.truncate(base);
+        built
+    }
+
+    /// Returns the canonical node whose children are on the stack from `base` on.
+    fn node_on_stack(&mut self, level: usize, base: usize) -> Built {
+        let Diagrams { nodes, edges, unique, stack, .. } = self;
+        let children = &mut stack[base..];
         // A test whose outcomes are all the same is redundant.
         if children.iter().all(|&child| child == children[0]) {
             return Ok(children[0]);
@@ -141,33 +164,47 @@ impl Diagrams {
         // Normalise: the least weight moves up to the incoming edge, which makes the node canonical.
         let offset = children.iter().filter(|&&child| child != NONE).map(|child| child.offset).min().unwrap_or(0);
         children.iter_mut().for_each(|child| *child = child.plus(-offset));
-        let spread = children.iter().map(|&child| child.offset + self.spread(child)).max().unwrap_or(0);
         // Look the node up in the unique table, and add it if it is new.
-        let fresh = u32::try_from(self.nodes.len()).map_err(|_| Stop::Memory)?;
-        let Diagrams { nodes, edges, unique, hasher, .. } = self;
+        let fresh = u32::try_from(nodes.len()).map_err(|_| Stop::Memory)?;
         let key = (level, &children[..]);
         let content = |&node: &u32| (nodes[node as usize].level, &edges[nodes[node as usize].edges.clone()]);
-        let entry =
-            unique.entry(hasher.hash_one(key), |node| content(node) == key, |node| hasher.hash_one(content(node)));
-        let node = *entry.or_insert(fresh).get();
+        let hash = |key: (usize, &[Function])| FxBuildHasher.hash_one(key);
+        let node =
+            *unique.entry(hash(key), |node| content(node) == key, |node| hash(content(node))).or_insert(fresh).get();
         if node == fresh {
+            let spread =
+                children.iter().map(|child| child.offset + nodes[child.node as usize].spread).max().unwrap_or(0);
             let is_total = children.iter().all(|child| nodes[child.node as usize].is_total);
-            nodes.push(DiagramNode { level, edges: edges.len()..edges.len() + children.len(), spread, is_total });
-            edges.extend(children);
+            let is_fork = children.iter().filter(|&&child| child != NONE).count() > 1;
+            nodes.push(DiagramNode {
+                level,
+                edges: edges.len()..edges.len() + children.len(),
+                spread,
+                is_total,
+                is_fork,
+            });
+            edges.extend_from_slice(children);
         }
         Ok(Function { offset, node })
     }
 
-    /// Returns the cached result of an operation, or computes it. The cache is emptied when it is full.
+    /// Returns the cached result of an operation, or computes it. The cache doubles for as long as it keeps filling up.
     fn memoised(&mut self, key: CacheKey, compute: impl FnOnce(&mut Self) -> Built) -> Built {
-        if let Some(&known) = self.cache.get(&key) {
-            return Ok(known);
+        let place = |key: CacheKey, entries: usize| FxBuildHasher.hash_one(key) as usize & (entries - 1);
+        if let Some((known, result)) = self.cache[place(key, self.cache.len())]
+            && known == key
+        {
+            return Ok(result);
         }
         let result = downbeat_core::stack::grow(|| compute(self))?;
-        if self.cache.len() == MAX_CACHE_ENTRIES {
-            self.cache.clear();
+        self.cache_writes += 1;
+        if self.cache_writes > self.cache.len() / 2 && self.cache.len() < MAX_CACHE_ENTRIES {
+            // An entry's new place is its old one in either half, and its copy in the other half does no harm.
+            self.cache.extend_from_within(..);
+            self.cache_writes = 0;
         }
-        self.cache.insert(key, result);
+        let entry = place(key, self.cache.len());
+        self.cache[entry] = Some((key, result));
         Ok(result)
     }
 
@@ -289,7 +326,13 @@ impl Diagrams {
     /// For two sets and a slack of 0, that is the part of `from` in the pre-image of `to`. For one ranking function on
     /// both sides and a slack of -1, it is the points where some move lowers the rank.
     pub fn sources(&mut self, moves: &TransitionRelation, from: Function, to: Function, slack: i64) -> Built {
-        self.sources_by(moves, moves.relation, from, to, slack)
+        let key = (moves.number, [moves.relation, from, to], slack);
+        if let Some(&known) = self.pre_images.get(&key) {
+            return Ok(known);
+        }
+        let sources = self.sources_by(moves, moves.relation, from, to, slack)?;
+        self.pre_images.insert(key, sources);
+        Ok(sources)
     }
 
     /// Computes the relational product for [`Self::sources`], where `relation` is the cofactor of the moves so far.
@@ -315,19 +358,31 @@ impl Diagrams {
         let key = [relation.node, from.node, to.node, if writes_more { moves.number } else { u32::MAX }];
         let now = 2 * digit;
         let is_written = moves.written.binary_search(&digit).is_ok();
-        self.memoised(CacheKey::Sources(key, slack), |this| {
+        let compute = |this: &mut Self| {
             this.node(now, |this, value| {
                 let relation = this.child(relation, now, value);
                 let from = this.child(from.bare(), now, value);
+                if relation == NONE || from == NONE {
+                    return Ok(NONE);
+                }
                 // Quantify the next value existentially. A digit that is not written keeps its value.
                 let mut next_values = if is_written { 0..this.arities[digit] } else { value..value + 1 };
                 next_values.try_fold(NONE, |any, next| {
                     let relation = this.child(relation, now + 1, next);
+                    if relation == NONE {
+                        return Ok(any);
+                    }
                     let to = this.child(to.bare(), now, next);
                     let found = this.sources_by(moves, relation, from, to, slack)?;
                     this.min(any, found)
                 })
             })
-        })
+        };
+        // A step with only one way on costs less than a look in the cache, and irregular sets are mostly such steps.
+        if is_written || self.level(from) != now || self.nodes[from.node as usize].is_fork {
+            self.memoised(CacheKey::Sources(key, slack), compute)
+        } else {
+            downbeat_core::stack::grow(|| compute(self))
+        }
     }
 }

@@ -122,6 +122,29 @@ impl Graph {
         Ok(graph)
     }
 
+    /// Builds the graph of the first states, which have to be expanded. One more state, with no moves, stands for all
+    /// the others: it is on no lasso, and the moves to it still show which steps are enabled.
+    pub fn of_first(search: &Search, states: usize) -> Result<Self, Stop> {
+        let mut graph = Graph::growing();
+        let mut left = 0..states;
+        while !left.is_empty() {
+            let expand = |expander: &mut _, block| moves_of(search, expander, block);
+            for block in search.round(&mut left, search.block_size(search.expanded()), expand) {
+                let (degrees, moves) = block?;
+                let mut moves = moves.into_iter();
+                for degree in degrees {
+                    moves
+                        .by_ref()
+                        .take(degree)
+                        .for_each(|(step, to)| graph.push(step as StepId, to.min(states as StateId)));
+                    graph.end_state();
+                }
+            }
+        }
+        graph.end_state();
+        Ok(graph)
+    }
+
     /// Builds the transposed graph, which lists each state's predecessors, by a counting sort.
     pub fn reversed(&self, search: &Search) -> Result<Self, Stop> {
         let mut reversed = Graph::allocate(search)?;

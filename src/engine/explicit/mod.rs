@@ -21,13 +21,15 @@ mod traces;
 
 use self::expand::{Compiled, Pool};
 use self::local::LocalRun;
+use self::monitors::Monitors;
 use self::quotient::{Quotient, Storage};
 use self::run::Run;
+use self::search::Search;
 use super::board::Board;
 use super::portfolio::Engine;
 use super::{BadStart, Findings, Method};
 use crate::budget::{Budget, Stop};
-use crate::model::{Claim, Model};
+use crate::model::{Claim, Model, State};
 
 /// A state's number, which is its position in the breadth-first order.
 type StateId = u32;
@@ -55,6 +57,22 @@ pub fn decide_by_symmetry(model: &Model, claims: &[&Claim], budget: &Budget) -> 
     let board = Board::new(claims.len());
     with_engines(model, claims, budget, |mut engines| engines.quotient.advance(u64::MAX, &board, &mut findings))?;
     Ok(findings)
+}
+
+/// Stores all the reachable states, and hands `work` their number and a way to get each. A model that cannot start or
+/// that has a fault gives `None`.
+pub(super) fn with_states<T>(
+    model: &Model,
+    budget: &Budget,
+    work: impl FnOnce(usize, &(dyn Fn(usize) -> State + Sync)) -> T,
+) -> Result<Option<T>, Stop> {
+    let compiled = Compiled::new(model, budget);
+    let pool = Pool::new(&compiled);
+    let Ok(mut search) = Search::start(&pool, u64::MAX)? else { return Ok(None) };
+    let mut monitors = Monitors::new(model, &[]);
+    search.run(&mut monitors, u64::MAX)?;
+    let state = |number: usize| compiled.packing.unpack(search.table.state(number as StateId));
+    Ok((!monitors.has_fault()).then(|| work(search.table.len(), &state)))
 }
 
 /// The searches that store states one by one.

@@ -1,5 +1,5 @@
-//! The breadth-first search as an [`Engine`]: it answers safety claims as its monitors fire, and the rest once it has
-//! all the states.
+//! The breadth-first search as an [`Engine`]: it answers safety claims as its monitors fire, looks for lassos among the
+//! first states as it goes, and answers the rest once it has all the states.
 
 use fixedbitset::FixedBitSet;
 
@@ -9,14 +9,17 @@ use super::monitors::Monitors;
 use super::search::Search;
 use super::space::StateSpace;
 use crate::budget::Stop;
-use crate::engine::board::Board;
+use crate::engine::board::{Board, Standing};
 use crate::engine::portfolio::{Engine, Status};
 use crate::engine::temporal::Temporal;
 use crate::engine::{AFTER_FAULT, BadStart, DECIDED_ELSEWHERE, Findings, Method};
-use crate::model::{Answer, Claim, Goal, Role};
+use crate::model::{Answer, Claim, Goal, Role, Trace};
 
 /// The work that is charged for one move of a product with an automaton, which is stored and searched for cycles.
 const PRODUCT_MOVE_COST: u64 = 4;
+/// Lassos are sought among one in this many of the expanded states, or among [`LEAST_LASSO_STATES`] if that is more.
+const LASSO_SHARE: usize = 16;
+const LEAST_LASSO_STATES: usize = 256;
 
 /// A run of the engine that can be paused and resumed. Its work is counted in units of about one move.
 pub struct Run<'a> {
@@ -32,6 +35,8 @@ pub struct Run<'a> {
     allowance: u64,
     /// The least allowance that is worth another attempt. Doubling it bounds the work that is repeated.
     next_try: u64,
+    /// The number of states among which lassos have been sought.
+    lasso_states: usize,
 }
 
 impl<'a> Run<'a> {
@@ -46,6 +51,7 @@ impl<'a> Run<'a> {
             temporal: Temporal::new(model),
             allowance: 0,
             next_try: 0,
+            lasso_states: 0,
         }
     }
 
@@ -80,6 +86,30 @@ impl<'a> Run<'a> {
         states * searching.max(products * moves * PRODUCT_MOVE_COST) > self.allowance.into()
     }
 
+    /// Refutes LTL and `settles` claims on the fly, whenever the part of the states that is affordable has doubled.
+    fn seek_lassos(&mut self, board: &Board, findings: &mut Findings) {
+        let Some(search) = self.search.as_ref().filter(|_| !self.monitors.has_fault()) else { return };
+        let states = search.expanded().min(LEAST_LASSO_STATES.max(search.expanded() / LASSO_SHARE));
+        let is_sought = |&position: &usize| {
+            let Claim { role, goal, .. } = self.claims[position];
+            *role == Role::Stated
+                && matches!(goal, Goal::Ltl(_) | Goal::Settles { .. })
+                && board.is_open(position)
+                && findings.answers.get(position).is_some_and(Result::is_err)
+        };
+        let sought = Vec::from_iter((0..self.claims.len()).filter(is_sought));
+        if sought.is_empty() || states <= 2 * self.lasso_states || states == search.table.len() {
+            return;
+        }
+        self.lasso_states = states;
+        let mut part = StateSpace::of_first(search, states, self.allowance / PRODUCT_MOVE_COST);
+        for position in sought {
+            if let Ok(Some(trace)) = self.temporal.refute(&mut part, self.claims[position]) {
+                findings.answers[position] = Ok(Answer::shown(false, Trace { may_be_long: true, ..trace }));
+            }
+        }
+    }
+
     /// Answers the claims that it can by now. Among rivals, products with automata are held to the allowance; nothing
     /// else needs a limit, since nothing else is much larger than the search.
     fn answer(&mut self, board: &Board, findings: &mut Findings) {
@@ -90,6 +120,15 @@ impl<'a> Run<'a> {
         for (position, (claim, answer)) in self.claims.iter().zip(&mut findings.answers).enumerate() {
             let seeks_witness = matches!(claim.goal, Goal::Reachable(_));
             *answer = match (monitors.detection(position), &self.searched) {
+                // A lasso from the first states gives way to one from all of them.
+                (_, Ok(()))
+                    if Standing::of(answer) == Standing::LongTrace
+                        && !monitors.has_fault()
+                        && !board.is_done(position) =>
+                {
+                    let Ok(better) = self.temporal.decide(&mut space, claim) else { continue };
+                    Ok(better)
+                }
                 _ if !matches!(answer, Err(Stop::Paused)) => continue,
                 (Some(_), _) if matches!(claim.role, Role::VacuityCheck { .. }) => Ok(Answer::bare(seeks_witness)),
                 (Some(detection), _) => search.trace_of(detection).map(|trace| Answer::shown(seeks_witness, trace)),
@@ -136,7 +175,10 @@ impl Engine for Run<'_> {
         }
         self.answer(board, findings);
         match &self.searched {
-            Err(Stop::Paused) => return Ok(Status::Paused),
+            Err(Stop::Paused) => {
+                self.seek_lassos(board, findings);
+                return Ok(Status::Paused);
+            }
             Err(stop) => findings.give_up(stop),
             Ok(()) => self.next_try = self.allowance.saturating_mul(2),
         }

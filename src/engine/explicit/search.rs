@@ -151,6 +151,11 @@ impl<'a> Search<'a> {
         Effort { work: self.work, stored: self.table.len(), depth: Some(depth) }
     }
 
+    /// Returns the number of states whose successors are all stored. They come first in the table.
+    pub fn expanded(&self) -> usize {
+        self.level.start
+    }
+
     /// Returns the mean work for each expanded state, rounded up.
     pub fn work_per_state(&self) -> u64 {
         self.work / self.level.start.max(1) as u64 + 1

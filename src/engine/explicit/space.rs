@@ -18,9 +18,11 @@ use crate::model::{Constraint, ExprId, Model, State, StepSet, Trace};
 /// The number of states on which one thread evaluates a condition at a time.
 const BLOCK: usize = 256 * LANES;
 
-/// The state space of a finished search. Its forward and backward graphs are built when they are first needed.
+/// The state space of a finished search, or a part of one. Its forward and backward graphs are built when they are first needed.
 pub struct StateSpace<'s, 'a> {
     search: &'s Search<'a>,
+    /// The number of states, which are the search's first ones.
+    states: usize,
     model: &'a Model,
     budget: &'a Budget,
     forward: OnceCell<Result<Graph, Stop>>,
@@ -34,12 +36,20 @@ impl<'s, 'a> StateSpace<'s, 'a> {
         let compiled = search.pool.compiled;
         StateSpace {
             search,
+            states: search.table.len(),
             model: compiled.model,
             budget: compiled.budget,
             forward: OnceCell::new(),
             backward: OnceCell::new(),
             product_moves,
         }
+    }
+
+    /// Returns the space of the first states of a search that has expanded them, and stored more. Its fair lassos are
+    /// the model's, and it is good for nothing else.
+    pub fn of_first(search: &'s Search<'a>, states: usize, product_moves: u64) -> Self {
+        let forward = Graph::of_first(search, states).into();
+        StateSpace { states: states + 1, forward, ..StateSpace::new(search, product_moves) }
     }
 
     fn forward(&self) -> Result<&Graph, Stop> {
@@ -55,7 +65,7 @@ impl<'s, 'a> StateSpace<'s, 'a> {
     }
 
     fn set_of(&self, states: impl IntoIterator<Item = usize>) -> FixedBitSet {
-        let mut set = FixedBitSet::with_capacity(self.search.table.len());
+        let mut set = FixedBitSet::with_capacity(self.states);
         set.extend(states);
         set
     }
@@ -85,7 +95,7 @@ impl<'s, 'a> StateSpace<'s, 'a> {
         mut take: impl FnMut(T),
     ) -> Result<(), Stop> {
         let search = self.search;
-        let mut left = 0..self.search.table.len();
+        let mut left = 0..self.states;
         while !left.is_empty() {
             let blocks = search.round(&mut left, BLOCK, |expander, block| {
                 let batch = |batch| {
@@ -122,7 +132,7 @@ impl<'s, 'a> StateSpace<'s, 'a> {
                 classes.push(*known.entry_ref(row).or_insert(fresh));
             }
         })?;
-        classes.resize(self.search.table.len(), 0);
+        classes.resize(self.states, 0);
         Ok(classes)
     }
 
@@ -220,7 +230,7 @@ impl Space for StateSpace<'_, '_> {
     }
 
     fn initial(&self) -> FixedBitSet {
-        self.set_of(0..self.search.initial)
+        self.set_of(0..self.search.initial.min(self.states))
     }
 
     fn satisfying(&mut self, condition: ExprId, among: &FixedBitSet) -> Result<FixedBitSet, Stop> {

@@ -82,6 +82,30 @@ impl<'a> Encoding<'a> {
         self.inputs.entry((index, domain)).or_insert_with(|| free_bits(&mut self.circuit, domain)).clone()
     }
 
+    /// Quantifies inputs existentially by trying their values, and returns whether it tried them all. If not, the
+    /// result is true in fewer cases than it should be.
+    pub fn for_some_values(&mut self, inputs: &[(Vec<Lit>, Domain)], condition: Lit) -> Result<(Lit, bool), Stop> {
+        let choices = inputs.iter().fold(1u64, |product, (_, domain)| product.saturating_mul(domain.size()));
+        if choices == 1 {
+            return Ok((condition, true));
+        }
+        let mut cases = Vec::new();
+        for choice in 0..choices.min(self.meter.tuning.tried_choices) {
+            let mut rest = choice;
+            let mut copies = HashMap::new();
+            for (bits, domain) in inputs {
+                let offset = rest % domain.size();
+                rest /= domain.size();
+                copies
+                    .extend((0..).zip(bits).map(|(place, bit)| (bit.node(), Lit::constant(offset >> place & 1 == 1))));
+            }
+            cases.push(self.circuit.substitute(condition, &mut copies));
+            self.charge(copies.len())?;
+        }
+        let is_exact = cases.len() as u64 == choices;
+        Ok((self.circuit.any(cases), is_exact))
+    }
+
     /// Encodes a command. A forbidden condition is a fault only where the guards before it are passed.
     pub fn command(&mut self, command: &Command) -> Result<EncodedCommand, Stop> {
         let mut passed = Vec::new();

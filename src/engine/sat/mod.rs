@@ -1,15 +1,18 @@
 //! The SAT engine, which decides safety claims on the model's circuit and never holds its states.
 //!
-//! It tries induction, IC3 and bounded model checking on each claim, and looks only at the claim's cone of influence.
-//! It bases every choice on counted work, so its answers are deterministic.
+//! It tries the state equation, induction, IC3 and bounded model checking on each claim, and looks only at the claim's
+//! cone of influence. It bases every choice on counted work, so its answers are deterministic.
 
 mod attempt;
 mod circuit;
+mod conjectures;
 mod encoding;
 mod frames;
 mod ic3;
 mod lifting;
+pub mod linear;
 mod order;
+mod probe;
 mod queries;
 mod signals;
 mod solver;
@@ -21,6 +24,7 @@ mod turns;
 mod unrolling;
 
 use self::frames::Orbit;
+pub(super) use self::probe::{Effects, Probe};
 use self::system::{Run, System};
 use super::board::{Board, BoardCopy};
 use super::symmetry::{Scalarset, Symmetries};
@@ -51,6 +55,8 @@ pub struct Tuning {
     pub tried_choices: u64,
     /// The most images under the symmetries that a lemma is added with.
     pub largest_orbit: usize,
+    /// The work that the state equation gets for each question.
+    pub linear_question: u64,
     /// Whether IC3 works alone. Otherwise it sees few small models, since the other methods are done first.
     pub is_ic3_alone: bool,
 }
@@ -64,6 +70,7 @@ impl Default for Tuning {
             first_reduction: 4000,
             tried_choices: 256,
             largest_orbit: 5040,
+            linear_question: 4_000_000,
             is_ic3_alone: false,
         }
     }
@@ -78,6 +85,7 @@ impl Tuning {
         first_reduction: 1,
         tried_choices: 2,
         largest_orbit: 4,
+        linear_question: 0,
         is_ic3_alone: true,
     };
 }

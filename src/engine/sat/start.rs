@@ -5,9 +5,7 @@ use super::circuit::Lit;
 use super::queries::CircuitSolver;
 use super::system::System;
 use crate::budget::Stop;
-
-/// The reason that the SAT engine leaves a model alone. The other engines say what is wrong with it.
-const BAD_START: Stop = Stop::Beyond("the system cannot start");
+use crate::engine::CANNOT_START;
 
 /// A solver that is constrained to the initial states.
 pub struct Start<'a> {
@@ -23,12 +21,12 @@ impl<'a> Start<'a> {
         let circuit = &system.circuit;
         let mut queries = CircuitSolver::new(circuit);
         if queries.solve(circuit, &[system.starts_badly], None, meter)? {
-            return Err(BAD_START);
+            return Err(CANNOT_START);
         }
         queries.constrain(circuit, &[system.is_initial]);
         queries.pin(&system.signals.all);
         if !queries.solve(circuit, &[], None, meter)? {
-            return Err(BAD_START);
+            return Err(CANNOT_START);
         }
         // Each initial state that differs from the first rules out some of that one's literals.
         let mut fixed =

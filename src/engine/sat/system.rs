@@ -61,7 +61,6 @@ pub struct System<'a> {
 /// What the targets are built from.
 struct Builder<'a> {
     encoding: Encoding<'a>,
-    meter: &'a Meter<'a>,
     commands: Vec<EncodedCommand>,
     taken: Vec<Lit>,
     is_exact: bool,
@@ -79,7 +78,7 @@ impl<'a> System<'a> {
         let initial = encoding.command(&model.initial)?;
         encoding.renew_inputs();
         let commands = model.steps.iter().map(|step| encoding.command(&step.command)).collect::<Result<_, _>>()?;
-        let mut builder = Builder { encoding, meter, commands, taken: Vec::new(), is_exact: true };
+        let mut builder = Builder { encoding, commands, taken: Vec::new(), is_exact: true };
         let selected = builder.selectors(model)?;
         builder.connect(&selected)?;
         let is_unlike = differs(&mut builder.encoding, &initial);
@@ -224,29 +223,11 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// Quantifies a step's inputs existentially, by trying their values. Past a limit the rest are left out, and the
-    /// result is then true in fewer states than it should be.
+    /// Quantifies a step's inputs existentially, as far as that is affordable.
     fn for_some_choice(&mut self, step: usize, condition: Lit) -> Result<Lit, Stop> {
-        let inputs = &self.commands[step].inputs;
-        let choices = inputs.iter().fold(1u64, |product, (_, domain)| product.saturating_mul(domain.size()));
-        if choices == 1 {
-            return Ok(condition);
-        }
-        let mut cases = Vec::new();
-        for choice in 0..choices.min(self.meter.tuning.tried_choices) {
-            let mut rest = choice;
-            let mut copies = HashMap::new();
-            for (bits, domain) in inputs {
-                let offset = rest % domain.size();
-                rest /= domain.size();
-                copies
-                    .extend((0..).zip(bits).map(|(place, bit)| (bit.node(), Lit::constant(offset >> place & 1 == 1))));
-            }
-            cases.push(self.encoding.circuit.substitute(condition, &mut copies));
-            self.encoding.charge(copies.len())?;
-        }
-        self.is_exact &= cases.len() as u64 == choices;
-        Ok(self.encoding.circuit.any(cases))
+        let (somewhere, is_exact) = self.encoding.for_some_values(&self.commands[step].inputs, condition)?;
+        self.is_exact &= is_exact;
+        Ok(somewhere)
     }
 
     /// Returns where one of the steps is taken and the condition is true.

@@ -1,22 +1,22 @@
 //! Gives the safety claims, and the conjectures of local searches, turns that double.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 
 use super::attempt::Attempt;
 use super::circuit::Lit;
+use super::conjectures::{Agenda, Turn};
 use super::frames::Orbit;
+use super::linear::StateEquation;
 use super::start::Start;
 use super::system::{System, Target};
 use super::{Meter, Outcome};
 use crate::budget::Stop;
-use crate::engine::board::{BoardCopy, Constancy};
+use crate::engine::board::BoardCopy;
 use crate::engine::{AFTER_FAULT, DECIDED_ELSEWHERE};
 use crate::model::{Answer, Claim, Goal, Role, Trace, replay};
 
 /// The targets keep their solvers from turn to turn while those have no more variables than this in all.
 const MAX_KEPT_VARIABLES: usize = 8 << 20;
-/// A conjecture's first turn is this many times the first turn of a claim, since it gets no other for a while.
-const FIRST_CONJECTURE_TURN: u64 = 4;
 
 /// The reason for a claim whose only counterexample rests on taking a step as disabled where it is not.
 const TOO_MANY_CHOICES: Stop =
@@ -31,6 +31,9 @@ struct Turns<'a> {
     known: Vec<Orbit>,
     /// The attempts that are paused, by their targets.
     paused: HashMap<Lit, Attempt<'a>>,
+    /// It is set up when it is first asked.
+    equation: Option<StateEquation<'a>>,
+    agenda: Agenda,
 }
 
 /// Answers the safety claims that are open on the board. Among rivals, it then waits for conjectures until it is
@@ -46,56 +49,65 @@ pub fn take(
     if system.may_fault() && !claims.iter().any(|claim| matches!(claim.goal, Goal::NoFault)) {
         return Err(Stop::Beyond("no claim rules out the model's faults"));
     }
-    let mut turns =
-        Turns { system, start: Start::new(system, meter)?, meter, known: Vec::new(), paused: HashMap::new() };
+    let (known, paused, equation, agenda) = Default::default();
+    let mut turns = Turns { system, start: Start::new(system, meter)?, meter, known, paused, equation, agenda };
     let mut open =
         Vec::from_iter(system.targets.iter().enumerate().filter_map(|(claim, target)| Some((claim, (*target)?))));
-    let mut settled = HashSet::new();
-    // The length of each conjecture's next turn. The shortest, for what its proof is worth, goes first.
-    let mut next_turns = HashMap::<Constancy, u64>::new();
     let mut allowance = meter.tuning.first_turn;
-    loop {
+    for round in 0u64.. {
         for &(claim, target) in open.iter().filter(|(claim, _)| board.is_open(*claim)) {
+            // Most claims need no more than their first turn, and setting up the state equation takes a while.
+            let by_equation = if round == 1 { turns.equation()?.answer(claims[claim])? } else { None };
             meter.claim.set(Some(claim));
-            if let Some(outcome) = turns.advance(target.is_hit, allowance, !meter.tuning.is_ic3_alone)? {
-                answers[claim] = turns.answer(claims[claim], target, outcome);
-                board.record(claim, &answers[claim]);
+            let answer = match by_equation {
+                Some(answer) => Some(Ok(answer)),
+                None => (turns.advance(target.is_hit, allowance, !meter.tuning.is_ic3_alone)?)
+                    .map(|outcome| turns.answer(claims[claim], target, outcome)),
+            };
+            meter.claim.set(None);
+            if let Some(answer) = answer {
+                board.record(claim, &answer);
+                answers[claim] = answer;
             }
         }
-        meter.claim.set(None);
         open.retain(|&(claim, _)| board.is_open(claim) && matches!(answers[claim], Err(Stop::Paused)));
+        let has_conjectures = !system.conditions.is_empty() && board.conjectures().is_some();
         let until = meter.work().saturating_add(allowance);
-        while meter.work() < until {
-            let Some(conjectures) = board.conjectures().filter(|_| !system.conditions.is_empty()) else { break };
-            let turn_of = |constancy| {
-                next_turns.get(&constancy).map_or(FIRST_CONJECTURE_TURN * meter.tuning.first_turn, |&it| it)
-            };
-            let unsettled = conjectures.into_iter().filter(|(constancy, _)| !settled.contains(constancy));
-            let Some((constancy, _)) = unsettled.min_by_key(|&(it, others)| turn_of(it).saturating_mul(others as u64))
-            else {
-                if !open.is_empty() {
-                    break;
-                }
-                // There is nothing to do, so the share is spent on nothing.
-                meter.charge(meter.tuning.first_turn)?;
-                continue;
-            };
-            let turn = turn_of(constancy);
-            next_turns.insert(constancy, turn.saturating_mul(2));
-            let outcome =
-                turns.advance(system.conditions[&constancy.condition].being(!constancy.truth), turn, false)?;
-            board.proved.borrow_mut().extend(matches!(outcome, Some(Outcome::Excluded(_))).then_some(constancy));
-            settled.extend(outcome.map(|_| constancy));
-        }
-        if !open.is_empty() {
-            allowance = allowance.saturating_mul(2);
-        } else if system.conditions.is_empty() || board.conjectures().is_none() {
-            return Ok(());
+        while has_conjectures && meter.work() < until && turns.work_on_a_conjecture(board)? {}
+        match (open.is_empty(), has_conjectures) {
+            (false, _) => allowance = allowance.saturating_mul(2),
+            // More conjectures may come, so what is left of the share is spent on nothing.
+            (true, true) => meter.charge(until.saturating_sub(meter.work()))?,
+            (true, false) => break,
         }
     }
+    Ok(())
 }
 
-impl Turns<'_> {
+impl<'a> Turns<'a> {
+    fn equation(&mut self) -> Result<&StateEquation<'a>, Stop> {
+        let equation = self.equation.take().map_or_else(|| StateEquation::new(self.system.model, self.meter), Ok)?;
+        Ok(self.equation.insert(equation))
+    }
+
+    /// Gives one conjecture a turn, and puts it on the board if it is proved. Returns false if none is waiting.
+    fn work_on_a_conjecture(&mut self, board: &BoardCopy) -> Result<bool, Stop> {
+        let Some((constancy, turn)) = self.agenda.next(board.conjectures().unwrap_or_default()) else {
+            return Ok(false);
+        };
+        let is_true = match turn {
+            Turn::Linear => self.equation()?.excludes(&[(constancy.condition, !constancy.truth)])?.then_some(true),
+            Turn::Ic3(length) => {
+                let is_refuted = self.system.conditions[&constancy.condition].being(!constancy.truth);
+                let outcome = self.advance(is_refuted, length.saturating_mul(self.meter.tuning.first_turn), false)?;
+                outcome.map(|outcome| matches!(outcome, Outcome::Excluded(_)))
+            }
+        };
+        board.proved.borrow_mut().extend((is_true == Some(true)).then_some(constancy));
+        self.agenda.settled.extend(is_true.map(|_| constancy));
+        Ok(true)
+    }
+
     /// Gives a target one turn, and keeps any invariant for the others. IC3 works alone unless `may_unroll` is set.
     fn advance(&mut self, is_hit: Lit, allowance: u64, may_unroll: bool) -> Result<Option<Outcome>, Stop> {
         let mut attempt = self.paused.remove(&is_hit).unwrap_or_else(|| Attempt::new(self.system, is_hit));

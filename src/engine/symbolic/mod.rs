@@ -2,16 +2,19 @@
 //!
 //! It runs on one thread, and bases every choice on counted work, so its answers are deterministic.
 
+pub mod backward;
 mod cycles;
-mod diagram;
+pub(crate) mod diagram;
 mod enabling;
 mod encoder;
 mod fairness;
 mod frozen;
 mod lasso;
 mod layout;
+mod listing;
 mod meter;
 mod order;
+mod partition;
 mod paths;
 mod product;
 mod race;
@@ -25,9 +28,11 @@ mod system;
 mod tuning;
 mod turns;
 
-pub(super) use self::meter::Meter;
+use self::diagram::{Forest, Set};
+use self::layout::Layout;
+pub(super) use self::listing::of_listed;
+pub(crate) use self::meter::Meter;
 pub(super) use self::rules::{Condition, Rule, Rules};
-pub(super) use self::splitting::variables_in;
 use self::system::System;
 pub use self::tuning::Tuning;
 use super::board::{Board, BoardCopy};
@@ -36,6 +41,9 @@ use super::{BadStart, Findings, Method};
 use crate::budget::{Budget, Stop};
 use crate::certificate::{Edge, Node};
 use crate::model::{Claim, Model, VarId};
+
+/// One operation on diagrams takes as long as this many moves of the explicit search.
+pub(super) const EXCHANGE_RATE: f64 = 16.0;
 
 /// Decides the claims by symbolic model checking.
 pub fn decide(model: &Model, claims: &[&Claim], budget: &Budget) -> Result<Findings, BadStart> {
@@ -75,15 +83,22 @@ pub struct Reachable {
     pub nodes: Vec<Node>,
 }
 
-/// Computes the reachable states for a certificate, which uses them as an inductive invariant.
-pub fn reachable(model: &Model, budget: &Budget) -> Result<Reachable, Stop> {
-    let found = with_system(model, &Meter::new(budget, Tuning::default(), &|_| Ok(())), |system| {
-        let layout = &system.encoder.layout;
+impl Reachable {
+    /// Exports a set of states.
+    fn new(model: &Model, forest: &Forest, layout: &Layout, states: &Set) -> Self {
         let model_digits: Vec<_> = layout.digits_where(|var| var < model.variables.len()).collect();
-        let (states, nodes) = system.encoder.forest.table(&system.reachable, &model_digits);
-        Ok(Reachable { owners: model_digits.iter().map(|&digit| layout.owner(digit)).collect(), states, nodes })
-    });
-    found?.map_err(|_| Stop::Beyond("the system cannot start"))
+        let (states, nodes) = forest.table(states, &model_digits);
+        Reachable { owners: model_digits.iter().map(|&digit| layout.owner(digit)).collect(), states, nodes }
+    }
+}
+
+/// Computes the reachable states for a certificate, or returns `None` if that takes more than `work` operations.
+pub(super) fn reachable(model: &Model, budget: &Budget, work: u64) -> Result<Option<Reachable>, Stop> {
+    let meter = Meter::new(budget, Tuning::default(), &|_| Ok(()));
+    let export = |system: &mut System| {
+        Ok(Reachable::new(model, &system.encoder.forest, &system.encoder.layout, &system.reachable))
+    };
+    meter.within(work, || with_system(model, &meter, export)?.map_err(|_| super::CANNOT_START))
 }
 
 /// Computes the reachable states and runs `work` on the result, with enough stack for the diagrams' depth.

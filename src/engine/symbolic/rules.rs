@@ -9,6 +9,7 @@ use hashbrown::{HashMap, HashSet};
 
 use super::{Tuning, splitting, synchronous};
 use crate::budget::{Budget, Stop};
+use crate::engine::leaves::variables_in;
 use crate::model::{Choice, Clause, Command, Domain, ExprId, Exprs, Model, Node, StepId, Substitution, VarId};
 
 /// The most rules that one command is split into.
@@ -167,7 +168,7 @@ impl Rules {
         let mut extent = |fixed: &HashMap<usize, i64>| {
             let rule = self.rule(command, fixed);
             self.domains.truncate(variables);
-            let touched = splitting::variables_in(&self.exprs, rule.reads());
+            let touched = variables_in(&self.exprs, rule.reads());
             (rule.updates.len(), touched.into_iter().filter(|&var| var < variables).count())
         };
         let (all_written, all_touched) = extent(&HashMap::new());
@@ -179,10 +180,7 @@ impl Rules {
 
     /// Measures the size of a command's expressions.
     fn terms(&self, command: &Command) -> u64 {
-        let condition = |clause: &Clause| match clause {
-            Clause::Require(id) | Clause::Forbid(id) | Clause::Choose(Choice { active: id, .. }) => *id,
-        };
-        let mut open: Vec<ExprId> = command.clauses.iter().map(condition).collect();
+        let mut open: Vec<ExprId> = command.conditions().collect();
         open.extend(command.updates.iter().map(|&(_, value)| value));
         let mut seen = HashSet::new();
         let mut terms = 0;

@@ -4,12 +4,11 @@
 //! updates one. Such rules are far cheaper to encode, and local enough for saturation.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
-
-use hashbrown::HashSet;
+use std::collections::BTreeMap;
 
 use super::Tuning;
 use super::rules::{Condition, Rule};
+use crate::engine::leaves::variables_in;
 use crate::model::{Domain, ExprId, Exprs, Node, Substitution, VarId};
 
 /// The most variables that are tried as the selector of one rule.
@@ -88,19 +87,4 @@ fn cofactor(exprs: &mut Exprs, domains: &[Domain], rule: &Rule, var: VarId, valu
         case.assign(exprs, written, domains[written], new_value);
     }
     Some(case)
-}
-
-/// Returns the variables whose current or next values the expressions read.
-pub fn variables_in(exprs: &Exprs, roots: impl IntoIterator<Item = ExprId>) -> BTreeSet<VarId> {
-    let mut open = Vec::from_iter(roots);
-    let mut seen = HashSet::new();
-    let mut found = BTreeSet::new();
-    while let Some(id) = open.pop() {
-        match *exprs.node(id) {
-            Node::Var(var, _) | Node::Next(var, _) => found.extend([var]),
-            ref node if seen.insert(id) => open.extend(node.operands()),
-            _ => {}
-        }
-    }
-    found
 }

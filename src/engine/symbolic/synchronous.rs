@@ -3,10 +3,8 @@
 //! That form suits enumeration. But it copies each assignment into all that read its variable, and hides that an
 //! assignment such as SMV's `x := e` is a condition on a single state, which need not be part of the relation at all.
 
-use hashbrown::HashSet;
-
 use super::rules::{Condition, Rule};
-use super::splitting::variables_in;
+use crate::engine::leaves::{leaves, variables_in};
 use crate::model::{Domain, ExprId, Exprs, Node, Substitution};
 
 /// Where one variable's new value is part of another expression, puts that variable's next value in its place. Each
@@ -34,24 +32,12 @@ pub fn refer_to_next_values(exprs: &mut Exprs, domains: &[Domain], rule: &mut Ru
 
 /// Returns the rule's conjuncts that read only next values, each with the same condition on the current state.
 pub fn conjuncts_on_targets(exprs: &mut Exprs, domains: &[Domain], rule: &Rule) -> Vec<(ExprId, ExprId)> {
-    let conjuncts = Vec::from_iter(rule.reads().filter(|&id| !rule.can_be_fault() && !reads_current_state(exprs, id)));
+    // The extra variables for inputs count as part of the current state.
+    let is_on_target = |&id: &ExprId| !leaves(exprs, [id]).any(|leaf| matches!(leaf, Node::Var(..)));
+    let conjuncts = Vec::from_iter(rule.reads().filter(|_| !rule.can_be_fault()).filter(is_on_target));
     let mut substitution = Substitution::new(&[]);
     for var in variables_in(exprs, conjuncts.iter().copied()) {
         substitution.bind(exprs.next(var, domains[var]), exprs.var(var, domains[var]));
     }
     conjuncts.into_iter().map(|conjunct| (conjunct, substitution.apply(exprs, conjunct))).collect()
-}
-
-/// Returns whether an expression reads a current value. The extra variables for inputs count as such.
-fn reads_current_state(exprs: &Exprs, id: ExprId) -> bool {
-    let mut open = vec![id];
-    let mut seen = HashSet::new();
-    while let Some(id) = open.pop() {
-        match exprs.node(id) {
-            Node::Var(..) => return true,
-            node if seen.insert(id) => open.extend(node.operands()),
-            _ => {}
-        }
-    }
-    false
 }

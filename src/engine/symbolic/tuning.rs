@@ -23,6 +23,10 @@ pub struct Tuning {
     pub leading_gain: f64,
     /// A rule with at most this many nodes has no say in sifting.
     pub small_rule: usize,
+    /// The parts of a partitioned relation are joined while their product has at most this many nodes.
+    pub cluster_nodes: usize,
+    /// A cone of influence is searched by itself if it has under this many percent of the bits of any larger one.
+    pub cone_percent: f64,
     /// The work that one fixpoint method gets before the other is tried.
     pub first_closure: u64,
     /// The work that the search for all fair cycles gets before single ones are sought.
@@ -59,6 +63,8 @@ impl Default for Tuning {
             improved_percent: 50,
             leading_gain: 3.0,
             small_rule: 100,
+            cluster_nodes: 250,
+            cone_percent: 85.0,
             first_closure: 30_000,
             first_hull: 1_500_000,
             plain_trimming: 50_000,
@@ -86,6 +92,8 @@ impl Tuning {
         improved_percent: 100,
         leading_gain: 1.0,
         small_rule: 2,
+        cluster_nodes: 2,
+        cone_percent: 100.0,
         first_closure: 4,
         first_hull: 16,
         plain_trimming: 0,

@@ -6,7 +6,7 @@ use super::system::System;
 use crate::budget::Stop;
 use crate::engine::board::{BoardCopy, Standing};
 use crate::engine::temporal::Temporal;
-use crate::engine::{AFTER_FAULT, DECIDED_ELSEWHERE, Findings, Method};
+use crate::engine::{AFTER_FAULT, DECIDED_ELSEWHERE, Findings, Method, give_up};
 use crate::model::{Answer, Claim, Goal, Role};
 
 /// The factor by which a claim's allowance grows from one turn to the next.
@@ -49,8 +49,9 @@ pub fn answer<'a: 'c, 'c>(
     turns.decide_premises();
     turns.decide_the_rest();
     turns.shorten_traces();
-    turns.give_up_waiting(DECIDED_ELSEWHERE);
-    Ok(Findings::new(Method::Symbolic, meter.states.get().cloned(), turns.answers))
+    let mut findings = Findings::new(Method::Symbolic, meter.states.get().cloned(), turns.answers);
+    findings.give_up(&DECIDED_ELSEWHERE);
+    Ok(findings)
 }
 
 impl Turns<'_, '_, '_> {
@@ -60,7 +61,7 @@ impl Turns<'_, '_, '_> {
             self.take_turn(claim, u64::MAX, u64::MAX);
             if self.answers[claim].as_ref().is_ok_and(|answer| !answer.holds) {
                 self.answers.truncate(claim + 1);
-                self.give_up_waiting(AFTER_FAULT);
+                give_up(&mut self.answers, &AFTER_FAULT);
                 return;
             }
         }
@@ -95,12 +96,6 @@ impl Turns<'_, '_, '_> {
                 self.take_turn(claim, full.saturating_mul(SECOND_ATTEMPT_FACTOR), full);
             }
         }
-    }
-
-    /// Gives each claim that this engine has not finished with the reason why it never will.
-    fn give_up_waiting(&mut self, reason: Stop) {
-        let waiting = self.answers.iter_mut().filter(|answer| matches!(answer, Err(Stop::Paused)));
-        waiting.for_each(|answer| *answer = Err(reason.clone()));
     }
 
     /// Returns the claims that are open and have not met a limit: safety claims first, and CTL next.

@@ -9,7 +9,8 @@ use petgraph::unionfind::UnionFind;
 use super::Allowance;
 use super::scalarset::{Array, Scalarset};
 use crate::budget::Stop;
-use crate::engine::symbolic::{Rules, variables_in};
+use crate::engine::leaves::variables_in;
+use crate::engine::symbolic::Rules;
 use crate::model::{Domain, Model, Sort, VarId, ViewKind};
 
 /// A set of elements is not tried if it has more ways of being used than this, since each subset is a guess.

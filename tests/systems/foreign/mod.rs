@@ -29,7 +29,7 @@ pub fn read(name: &str, text: &str) -> Result<(Model, Checked), String> {
 /// Beside a real tool, whose word on formulas without a fair path is "true".
 fn compare(name: &str, generate: fn(u64) -> String, peer: fn(&str) -> Option<(Truths, String)>) {
     let (mut seen, mut differing) = ([0; 4], Vec::new());
-    let mut decided_locally = 0;
+    let [mut decided_locally, mut decided_backwards, mut decided_on_cones] = [0; 3];
     let pools = pools();
     for seed in crate::random::seeds_or(0..500) {
         let text = generate(seed);
@@ -43,7 +43,11 @@ fn compare(name: &str, generate: fn(u64) -> String, peer: fn(&str) -> Option<(Tr
             assert_eq!(crate::shapes::compare_restless(model, &verdicts, &context), checked.states, "{context}");
             let known = Known::new(model, &verdicts, &context);
             decided_locally += known.compare_local();
+            decided_backwards += known.compare_backward();
+            decided_on_cones += known.compare_cones();
             known.compare_sat();
+            known.compare_linear();
+            known.compare_on_the_fly();
             // The few models with millions of moves would take most of the time.
             if checked.effort.work < 200_000 {
                 known.compare_portfolio(&pools);
@@ -64,7 +68,8 @@ fn compare(name: &str, generate: fn(u64) -> String, peer: fn(&str) -> Option<(Tr
     }
     differing.sort_by_key(String::len);
     assert!(differing.is_empty(), "{} differ:\n{}", differing.len(), differing[..differing.len().min(4)].join("\n"));
-    assert!(decided_locally > 200, "{decided_locally}");
+    let decided = [decided_locally, decided_backwards, decided_on_cones];
+    assert!(decided_locally > 200 && decided_backwards > 10 && decided_on_cones > 200, "{decided:?}");
     assert!(seen[0].min(seen[1]) > 400 && seen[2] > 10 && seen[3] < seen[0] / 4, "{seen:?}");
 }
 

@@ -3,8 +3,9 @@
 use downbeat::budget::{Budget, Stop};
 use downbeat::check::Verdict;
 use downbeat::engine::auto::{self, Schedule};
-use downbeat::engine::explicit::local;
-use downbeat::engine::{Findings, sat};
+use downbeat::engine::explicit::{self, local};
+use downbeat::engine::symbolic::{Tuning, backward};
+use downbeat::engine::{Findings, cone, sat};
 use downbeat::model::{Claim, Goal, Model, Role, replay};
 
 /// The claims of a model that are reported, with their right verdicts.
@@ -70,6 +71,34 @@ impl<'a> Known<'a> {
             self.compare(&found).len()
         });
         decided[0]
+    }
+
+    /// Returns how many claims are decided on their cones of influence.
+    pub fn compare_cones(&self) -> usize {
+        self.compare(&cone::decide(self.model, &self.claims, &Budget::default(), Tuning::RESTLESS)).len()
+    }
+
+    /// Returns how many claims the backward search decides.
+    pub fn compare_backward(&self) -> usize {
+        let decided = [Tuning::RESTLESS, Tuning::default()]
+            .map(|tuning| self.compare(&backward::decide(self.model, &self.claims, &Budget::default(), tuning)));
+        assert_eq!(decided[0], decided[1], "{}", self.context);
+        decided[0].len()
+    }
+
+    /// Returns how many claims the state equation decides.
+    pub fn compare_linear(&self) -> usize {
+        self.compare(&sat::linear::decide(self.model, &self.claims, &Budget::default())).len()
+    }
+
+    /// Returns how many claims about paths are refuted by a search that has not got through the states.
+    pub fn compare_on_the_fly(&self) -> usize {
+        let refuted = [100, 400, 2000].map(|work| {
+            let found = explicit::decide_within(work, self.model, &self.claims, &Budget::default()).unwrap();
+            let is_early = |&claim: &usize| found.states.is_none() && self.claims[claim].goal.is_about_paths();
+            self.compare(&found).into_iter().filter(is_early).count()
+        });
+        refuted.into_iter().sum()
     }
 
     /// Has all the engines work at once. Between them they decide everything, and alike on any number of threads.

@@ -1,6 +1,7 @@
 //! Seeded random systems, printed as text and checked by the product, against an interpreter of their own tree and a
 //! plain fixpoint evaluator. The two sides share no code.
 
+mod counters;
 mod engines;
 mod export;
 mod formatting;
@@ -91,6 +92,9 @@ fn verdicts_counts_trace_lengths_and_notes_are_the_plain_evaluators() {
         let known = Known::new(model, &verdicts, &context);
         *seen.entry("local".into()).or_default() += known.compare_local();
         *seen.entry("sat".into()).or_default() += known.compare_sat();
+        *seen.entry("cone".into()).or_default() += known.compare_cones();
+        *seen.entry("linear".into()).or_default() += known.compare_linear();
+        *seen.entry("on the fly".into()).or_default() += known.compare_on_the_fly();
         // Starting its threads takes longer than all the other comparisons do.
         if seed % 4 == 0 {
             known.compare_portfolio(&pools);
@@ -102,6 +106,7 @@ fn verdicts_counts_trace_lengths_and_notes_are_the_plain_evaluators() {
         *seen.entry("lost moves".into()).or_default() += expected.lost_moves;
     }
     assert!(seen["lost moves"] >= 25 && seen["local"] >= 500 && seen["sat"] >= 2500, "{seen:#?}");
+    assert!(seen["cone"] >= 500 && seen["linear"] >= 100 && seen["on the fly"] >= 100, "{seen:#?}");
     // The comparison is worth something only while the generator reaches both verdicts of every kind of claim.
     for kind in ["in_range", "assumptions_possible", "no_deadlock"].into_iter().chain(generate::CLAIM_KINDS) {
         for verdict in ["holds", "fails"] {

@@ -161,6 +161,13 @@ pub struct Pick {
 }
 
 impl Command {
+    /// Returns the condition of each clause: a guard, a fault condition, or where a choice is active.
+    pub fn conditions(&self) -> impl Iterator<Item = ExprId> {
+        self.clauses
+            .iter()
+            .map(|(Clause::Require(id) | Clause::Forbid(id) | Clause::Choose(Choice { active: id, .. }))| *id)
+    }
+
     /// Returns the command's choices, in the order of their inputs.
     pub fn choices(&self) -> impl Iterator<Item = &Choice> + Clone {
         self.clauses.iter().filter_map(|clause| if let Clause::Choose(choice) = clause { Some(choice) } else { None })

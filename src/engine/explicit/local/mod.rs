@@ -5,6 +5,7 @@
 mod distance;
 mod fragment;
 mod search;
+mod stubborn;
 mod terms;
 mod witness;
 
@@ -12,6 +13,7 @@ use indexmap::IndexMap;
 
 use self::fragment::Fragment;
 use self::search::{Facts, Searcher, Sighting, Strategy};
+use self::stubborn::Interference;
 use self::terms::{Literal, Term, Terms};
 use self::witness::Witness;
 use super::expand::{Compiled, Pool};
@@ -25,10 +27,10 @@ use crate::model::{Answer, Claim, DeadEnds, ExprId, Goal, Model, Role, Trace};
 
 /// The strategies that the attempts at a claim take in turn.
 const STRATEGIES: [Strategy; 4] = [
-    Strategy { is_guided: true, nested_share: 8 },
-    Strategy { is_guided: false, nested_share: 1024 },
-    Strategy { is_guided: true, nested_share: 128 },
-    Strategy { is_guided: false, nested_share: 16 },
+    Strategy { is_guided: true, nested_share: 8, is_reduced: true },
+    Strategy { is_guided: false, nested_share: 1024, is_reduced: true },
+    Strategy { is_guided: true, nested_share: 128, is_reduced: false },
+    Strategy { is_guided: false, nested_share: 16, is_reduced: false },
 ];
 /// A first attempt may expand about this many states.
 const FIRST_STATES: u64 = 64;
@@ -64,6 +66,8 @@ pub(in crate::engine) struct LocalRun<'a> {
     searched: Option<(Fragment<'a>, Facts)>,
     /// For each term that is a condition, whether it has been seen false, and whether true.
     sighted: Vec<[bool; 2]>,
+    /// This is found when an attempt first needs it. Some models have none.
+    interference: Option<Option<Interference<'a>>>,
     random: fastrand::Rng,
     /// The number of attempts so far, counting those that were skipped because their claim was decided.
     attempts: usize,
@@ -86,6 +90,7 @@ impl<'a> LocalRun<'a> {
             terms,
             targets,
             searched: None,
+            interference: None,
             random: fastrand::Rng::with_seed(0),
             attempts: 0,
             allowance: FIRST_STATES * state_work(model),
@@ -156,6 +161,11 @@ impl<'a> LocalRun<'a> {
                 empty.insert((Fragment::new(self.pool.compiled, table), Facts::new()))
             }
         };
+        if strategy.is_reduced && self.interference.is_none() {
+            let mut interference = Interference::new(model, self.pool.compiled.budget)?;
+            self.work += interference.as_mut().map_or(0, |interference| std::mem::take(&mut interference.work));
+            self.interference = Some(interference);
+        }
         let mut searcher = Searcher {
             // The operators at the top of a formula have an allowance each, and a few of them have to get their turn.
             deadline: fragment.work.saturating_add(self.allowance.saturating_mul(4)),
@@ -163,7 +173,8 @@ impl<'a> LocalRun<'a> {
             facts,
             terms: &self.terms,
             sighted: &mut self.sighted,
-            exprs: &model.exprs,
+            model,
+            interference: self.interference.as_mut().and_then(Option::as_mut).filter(|_| strategy.is_reduced),
             strategy,
             random: &mut self.random,
             least_allowance: NESTED_STATES * state_work(model),

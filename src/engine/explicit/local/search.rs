@@ -7,15 +7,17 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
 use indexmap::IndexMap;
 
 use super::super::StateId;
 use super::distance::Distance;
 use super::fragment::Fragment;
+use super::stubborn::Interference;
 use super::terms::{Literal, Term, Terms};
 use crate::budget::Stop;
-use crate::model::Exprs;
+use crate::model::Model;
 
 /// Past this many facts, a search starts afresh.
 pub const MAX_FACTS: usize = 1 << 21;
@@ -34,6 +36,8 @@ pub struct Strategy {
     pub is_guided: bool,
     /// A search inside another gets one part in this many of the outer allowance.
     pub nested_share: u64,
+    /// Whether a search for a state follows only stubborn sets.
+    pub is_reduced: bool,
 }
 
 /// One attempt at evaluating terms.
@@ -43,7 +47,9 @@ pub struct Searcher<'s, 'a> {
     pub terms: &'s Terms,
     /// For each term that is a condition, whether it has been seen false, and whether true.
     pub sighted: &'s mut [[bool; 2]],
-    pub exprs: &'s Exprs,
+    pub model: &'s Model,
+    /// What partial-order reduction needs, if this attempt uses it.
+    pub interference: Option<&'s mut Interference<'a>>,
     pub strategy: Strategy,
     pub random: &'s mut fastrand::Rng,
     /// The allowance below which that of a nested search does not shrink, which is enough for a few states.
@@ -212,13 +218,16 @@ impl Searcher<'_, '_> {
                 }
                 continue;
             }
-            let Some(mut successors) = self.successors(state, end)? else { return Ok(None) };
+            let Some(all) = self.successors(state, end)? else { return Ok(None) };
+            let mut successors = self.stubborn_successors(through, goal, state).unwrap_or(all);
             self.random.shuffle(&mut successors);
             let first = found.len();
             successors
                 .retain(|&successor| !found.contains_key(&successor) && found.insert(successor, position).is_none());
             let distances = match self.strategy.is_guided {
-                true => self.fragment.measure(&successors, |lanes| Distance::of(goal, self.terms, self.exprs, lanes)),
+                true => {
+                    self.fragment.measure(&successors, |lanes| Distance::of(goal, self.terms, &self.model.exprs, lanes))
+                }
                 false => vec![0; successors.len()],
             };
             frontier.extend(distances.into_iter().map(Reverse).zip(first..));
@@ -227,6 +236,21 @@ impl Searcher<'_, '_> {
             self.facts.extend(found.into_keys().map(|state| ((term.term, state), false)));
         }
         Ok(is_exhaustive.then_some(false))
+    }
+
+    /// Returns enough successors of an expanded state to reach the goal if any do, where partial-order reduction
+    /// applies: the path may pass any state, and the goal is a condition that is false here.
+    fn stubborn_successors(&mut self, through: Literal, goal: Literal, state: StateId) -> Option<Vec<StateId>> {
+        let interference = self.interference.as_mut().filter(|_| through == Literal::TRUE)?;
+        let (condition, truth) = self.terms.condition_of(goal)?;
+        if self.fragment.holds(condition, state) == truth {
+            return None;
+        }
+        let mut enabled = FixedBitSet::with_capacity(self.model.steps.len());
+        enabled.extend(self.fragment.known_moves(state).map(|(step, _)| step));
+        let stubborn = interference.stubborn(&self.fragment.state(state), &enabled, condition, truth);
+        self.fragment.work += std::mem::take(&mut interference.work);
+        Some(self.fragment.known_moves(state).filter(|&(step, _)| stubborn[step]).map(|(_, to)| to).collect())
     }
 
     /// Searches depth first for a lasso inside `inside`. `term` is the whole operator.

@@ -157,6 +157,16 @@ impl Terms {
         conditions
     }
 
+    /// Returns the condition and the truth value that a literal asks for, if it asks for no more than that of a
+    /// visible state.
+    pub fn condition_of(&self, literal: Literal) -> Option<(ExprId, bool)> {
+        match self.term(literal) {
+            Term::Condition(condition) => Some((*condition, literal.is_positive)),
+            Term::All(parts) if literal.is_positive && parts[1..] == [self.visible] => self.condition_of(parts[0]),
+            _ => None,
+        }
+    }
+
     /// Returns the number of terms.
     pub fn len(&self) -> usize {
         self.terms.len()

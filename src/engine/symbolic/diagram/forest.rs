@@ -58,6 +58,8 @@ pub struct Forest<'a> {
     pub(super) move_results: Cache<5>,
     pub(super) relations: Relations,
     pub(super) lists: EventLists,
+    /// The number of quantifiers that have been made.
+    pub(super) quantifiers: u32,
     /// Whether saturation beat breadth-first search in the last closure.
     pub(super) saturation_won: bool,
     /// The number of operations until the limits are checked again.
@@ -80,6 +82,7 @@ impl<'a> Forest<'a> {
             move_results: Cache::default(),
             relations: Relations::default(),
             lists: EventLists::default(),
+            quantifiers: 0,
             saturation_won: true,
             until_poll: meter.tuning.poll,
             stop: Stop::Interrupted,

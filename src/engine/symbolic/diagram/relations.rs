@@ -2,11 +2,11 @@
 //! garbage-collected.
 
 use std::collections::BTreeSet;
-use std::hash::BuildHasher;
 use std::ops::Range;
 
-use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
+use hashbrown::{HashMap, HashSet, HashTable};
 
+use super::cache::hash;
 use super::forest::{FALSE, Forest, Halt, NO_DIGIT, NodeId, Set, TRUE};
 use super::{Digit, Moment};
 use crate::budget::Stop;
@@ -51,8 +51,8 @@ struct RelationNode {
 pub(super) struct Relations {
     nodes: Vec<RelationNode>,
     pub edges: Vec<Edge>,
-    unique: HashTable<Relation>,
-    hasher: DefaultHashBuilder,
+    /// Each relation with its hash, so that growing the table reads no node.
+    unique: HashTable<(u32, Relation)>,
     reversed: HashMap<Relation, Relation>,
     changing: HashMap<Relation, Relation>,
     /// The unions that have been tried, with `None` for one that was too large.
@@ -67,7 +67,6 @@ impl Default for Relations {
             nodes: [empty, identity].map(|_| RelationNode { digit: NO_DIGIT, edges: 0..0 }).into(),
             edges: Vec::new(),
             unique: HashTable::new(),
-            hasher: DefaultHashBuilder::default(),
             reversed: [(empty, empty), (identity, identity)].into_iter().collect(),
             changing: [(empty, empty), (identity, empty)].into_iter().collect(),
             unions: HashMap::new(),
@@ -108,16 +107,18 @@ impl Forest<'_> {
         if wanted.len() == self.arity(digit) && wanted.iter().all(|edge| edge.from == edge.to && edge.rest == rest) {
             return rest;
         }
-        let Relations { nodes, edges, unique, hasher, .. } = &mut self.relations;
-        let content = |relation: &Relation| {
-            let node = &nodes[relation.0 as usize];
-            (node.digit, &edges[node.edges.clone()])
+        let Relations { nodes, edges, unique, .. } = &mut self.relations;
+        let mix = |so_far: u32, edge: &Edge| {
+            (hash(&[so_far, u32::from(edge.from) << 8 | u32::from(edge.to), edge.rest.0]) >> 32) as u32
         };
-        let key = (digit, &wanted[..]);
+        let tag = wanted.iter().fold(digit.index() as u32, mix);
+        let is_wanted = |&(known_tag, known): &(u32, Relation)| {
+            let node = &nodes[known.0 as usize];
+            known_tag == tag && node.digit == digit && edges[node.edges.clone()] == wanted
+        };
         let fresh = Relation(nodes.len() as u32);
-        let entry =
-            unique.entry(hasher.hash_one(key), |known| content(known) == key, |known| hasher.hash_one(content(known)));
-        let relation = *entry.or_insert(fresh).get();
+        let entry = unique.entry(hash(&[tag]), is_wanted, |&(tag, _)| hash(&[tag]));
+        let (_, relation) = *entry.or_insert((tag, fresh)).get();
         if relation == fresh {
             nodes.push(RelationNode { digit, edges: edges.len()..edges.len() + wanted.len() });
             edges.extend(wanted);
@@ -133,8 +134,10 @@ impl Forest<'_> {
         mut replace: impl FnMut(&mut Self, Edge) -> Result<Edge, Halt>,
     ) -> Result<Relation, Halt> {
         self.tick()?;
-        let edges =
-            self.edges(relation, digit).into_iter().map(|edge| replace(self, edge)).collect::<Result<_, _>>()?;
+        let mut edges = self.edges(relation, digit);
+        for edge in &mut edges {
+            *edge = replace(self, *edge)?;
+        }
         Ok(self.relation(digit, edges))
     }
 

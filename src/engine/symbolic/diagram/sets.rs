@@ -12,6 +12,8 @@ pub(super) const AND: u32 = 0;
 pub(super) const OR: u32 = 1;
 const MINUS: u32 = 2;
 const XOR: u32 = 3;
+/// The codes from this one on stand for relational products.
+pub(super) const FIRST_PRODUCT: u32 = 4;
 
 impl Forest<'_> {
     /// Applies a binary operator. The terminal cases are handled here, inline.
@@ -115,6 +117,44 @@ impl Forest<'_> {
         self.stack.extend((0..self.arity(digit)).map(|value| NodeId::from(accepts(value))));
         let node = self.make(digit.level(moment), base);
         self.hold(node)
+    }
+
+    /// Returns the set that has these cofactors at a level. They may test only deeper levels.
+    pub fn node(&mut self, level: usize, children: &[Set]) -> Result<Set, Stop> {
+        self.build(|forest| {
+            let base = forest.stack.len();
+            forest.stack.extend(children.iter().map(Set::id));
+            Ok(forest.make(level as u32, base))
+        })
+    }
+
+    /// Returns the level that a set tests first and its cofactors there, or `None` for a constant.
+    pub fn cofactors(&mut self, set: &Set) -> Option<(usize, Vec<Set>)> {
+        let children = (set.id() > TRUE).then(|| self.children(set.id()).to_vec())?;
+        Some((self.level(set.id()) as usize, children.into_iter().map(|child| self.hold(child)).collect()))
+    }
+
+    /// Returns the set of these points, which have to be sorted.
+    pub fn of_points(&mut self, points: &[&[u8]]) -> Result<Set, Stop> {
+        self.build(|forest| if points.is_empty() { Ok(FALSE) } else { forest.points_below(points, 0) })
+    }
+
+    /// Builds the set of some points that agree on the digits above `first`.
+    fn points_below(&mut self, points: &[&[u8]], first: usize) -> Built {
+        if first == self.digits() {
+            return Ok(TRUE);
+        }
+        self.tick()?;
+        let digit = Digit::new(first);
+        let base = self.stack.len();
+        self.stack.resize(base + self.arity(digit), FALSE);
+        let mut rest = points;
+        while let Some(value) = rest.first().map(|point| point[digit]) {
+            let (alike, others) = rest.split_at(rest.partition_point(|point| point[digit] == value));
+            self.stack[base + usize::from(value)] = self.points_below(alike, first + 1)?;
+            rest = others;
+        }
+        Ok(self.make(digit.level(Moment::Now), base))
     }
 
     /// Returns the points that have these values at these digits, which are listed from the top down.

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use indexmap::IndexSet;
 
+use crate::engine::leaves::leaves;
 use crate::engine::symbolic::rules::Rules;
 use crate::model::{ExprId, Exprs, Node, VarId};
 
@@ -47,17 +48,12 @@ pub struct InteractionGraph {
 
 /// Returns the variables that an expression reads, starting with those whose next value it reads.
 fn support(exprs: &Exprs, id: ExprId) -> Vec<VarId> {
-    let mut open = vec![id];
-    let mut seen = hashbrown::HashSet::new();
-    let mut found = Vec::new();
-    while let Some(id) = open.pop() {
-        match *exprs.node(id) {
-            _ if !seen.insert(id) => {}
-            Node::Next(var, _) => found.push((false, var)),
-            Node::Var(var, _) => found.push((true, var)),
-            ref node => open.extend(node.operands()),
-        }
-    }
+    let read = |leaf: &Node| match *leaf {
+        Node::Next(var, _) => Some((false, var)),
+        Node::Var(var, _) => Some((true, var)),
+        _ => None,
+    };
+    let mut found = Vec::from_iter(leaves(exprs, [id]).filter_map(read));
     found.sort_unstable();
     found.into_iter().map(|(_, var)| var).collect::<IndexSet<_>>().into_iter().collect()
 }

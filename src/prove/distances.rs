@@ -1,5 +1,5 @@
-//! Symbolic reachability and distances on edge-valued decision diagrams, by saturation (Ciardo and Siminiceanu, 2002)
-//! or by breadth-first search.
+//! Computes ranking functions: each state's distance to a goal, by saturation on edge-valued diagrams (Ciardo and
+//! Siminiceanu, 2002) or by breadth-first search. The engine's diagrams have no weights, and so cannot do this.
 //!
 //! Either method can be far faster than the other, so they take turns with doubling budgets. Both give the same
 //! function.
@@ -17,55 +17,38 @@ const SATURATIONS_SHARE: u64 = 3;
 /// Stands in for an event, and means the identity relation.
 const STAY: usize = usize::MAX;
 
-/// Whether moves are followed to their images or to their pre-images.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Direction {
-    Forward,
-    Backward,
-}
-
-/// Computes images and reflexive-transitive closures under a partitioned transition relation.
-pub struct Closure {
+/// Computes distances under a partitioned transition relation.
+pub struct Distances {
     /// The parts of the relation, each with the topmost digit that it reads or writes, sorted from the top down.
     events: Vec<(usize, TransitionRelation)>,
-    direction: Direction,
-    /// What a move adds: 1 for distances, and 0 for sets.
-    cost: i64,
     /// The operation cache of `fire`. It outlasts a pause, so that saturation resumes where it was.
     cache: HashMap<([u32; 3], usize, usize), Function>,
     /// The count of work past which saturation pauses.
     work_limit: u64,
 }
 
-impl Closure {
-    /// Prepares to follow `rules` in one direction, at `cost` a move.
-    pub fn new<'r>(
-        diagrams: &Diagrams,
-        rules: impl IntoIterator<Item = &'r Rule>,
-        direction: Direction,
-        cost: i64,
-    ) -> Self {
+impl Distances {
+    /// Prepares to follow `rules` backwards.
+    pub fn new(diagrams: &Diagrams, rules: &[Rule]) -> Self {
         let top = |moves: &TransitionRelation| {
             (diagrams.level(moves.relation) / 2).min(moves.written.first().copied().unwrap_or(usize::MAX))
         };
-        let mut events: Vec<_> = rules.into_iter().map(|(_, moves)| (top(moves), moves.clone())).collect();
+        let changing = rules.iter().filter(|(_, moves)| !moves.written.is_empty() && moves.relation != NONE);
+        let mut events: Vec<_> = changing.map(|(_, moves)| (top(moves), moves.clone())).collect();
         events.sort_by_key(|&(top, _)| top);
-        Closure { events, direction, cost, cache: HashMap::new(), work_limit: u64::MAX }
+        Distances { events, cache: HashMap::new(), work_limit: u64::MAX }
     }
 
-    /// Returns the image of `set` under one move, or its pre-image if the direction is backward, restricted to
-    /// `within`.
-    pub fn image(&mut self, diagrams: &mut Diagrams, set: Function, within: Function) -> Built {
+    /// Returns the states of `within` that have a move into `set`.
+    fn pre_image(&mut self, diagrams: &mut Diagrams, set: Function, within: Function) -> Built {
         (0..self.events.len()).try_fold(NONE, |any, event| {
             let found = self.fire(diagrams, set, (event, self.events[event].1.relation), self.events.len(), within)?;
             diagrams.min(any, found)
         })
     }
 
-    /// Returns the least cost of reaching each state from `seed` by moves inside `within`, which has to contain `seed`.
-    pub fn of(&mut self, diagrams: &mut Diagrams, seed: Function, within: Function) -> Built {
-        self.events.retain(|(_, moves)| !moves.written.is_empty() && moves.relation != NONE);
-        self.cache.clear();
+    /// Returns the distance of each state to `seed` by moves inside `within`, which has to contain `seed`.
+    pub fn to(&mut self, diagrams: &mut Diagrams, seed: Function, within: Function) -> Built {
         let mut turn = FIRST_TURN;
         let mut layers = Layers { reached: seed, frontier: seed, distance: 0 };
         loop {
@@ -91,8 +74,8 @@ impl Closure {
 
     /// Adds one breadth-first layer, and returns false at the fixpoint.
     fn add_layer(&mut self, diagrams: &mut Diagrams, layers: &mut Layers, within: Function) -> Result<bool, Stop> {
-        let next = self.image(diagrams, layers.frontier, within)?;
-        (layers.frontier, layers.distance) = (diagrams.without(next, layers.reached)?, layers.distance + self.cost);
+        let next = self.pre_image(diagrams, layers.frontier, within)?;
+        (layers.frontier, layers.distance) = (diagrams.without(next, layers.reached)?, layers.distance + 1);
         layers.reached = diagrams.min(layers.reached, layers.frontier.plus(layers.distance))?;
         Ok(layers.frontier != NONE)
     }
@@ -141,7 +124,7 @@ impl Closure {
             let value = due.trailing_zeros() as usize;
             due &= due - 1;
             for event in first..below {
-                let source = children[value].plus(self.cost);
+                let source = children[value].plus(1);
                 let relation = self.events[event].1.relation;
                 due |= self.spread(diagrams, &mut children, (value, source), (event, relation), place)?;
             }
@@ -165,11 +148,16 @@ impl Closure {
         (event, relation): (usize, Function),
         Level { digit, below, within }: Level,
     ) -> Result<u64, Stop> {
-        let is_written = event != STAY && source != NONE && self.events[event].1.written.binary_search(&digit).is_ok();
+        if source == NONE {
+            return Ok(0);
+        }
+        let is_written = event != STAY && self.events[event].1.written.binary_search(&digit).is_ok();
         let mut changed = 0;
         for other in if is_written { 0..children.len() } else { value..value + 1 } {
-            let (now, next) = if self.direction == Direction::Forward { (value, other) } else { (other, value) };
-            let rest = diagrams.child(diagrams.child(relation, 2 * digit, now), 2 * digit + 1, next);
+            let rest = diagrams.child(diagrams.child(relation, 2 * digit, other), 2 * digit + 1, value);
+            if rest == NONE {
+                continue;
+            }
             let found = self.fire(diagrams, source, (event, rest), below, diagrams.child(within, 2 * digit, other))?;
             let better = diagrams.min(children[other], found)?;
             changed |= u64::from(better != std::mem::replace(&mut children[other], better)) << other;
@@ -197,45 +185,17 @@ struct Level {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::budget::Budget;
-
-    fn random_set(diagrams: &mut Diagrams, levels: &[usize], rng: &mut fastrand::Rng) -> Built {
-        match levels {
-            [] => Ok(if rng.u8(..3) == 0 { NONE } else { ALL }),
-            [level, rest @ ..] => diagrams
-                .node(*level, |diagrams, _| if rng.u8(..4) == 0 { Ok(NONE) } else { random_set(diagrams, rest, rng) }),
-        }
-    }
+    use crate::prove::tests::RandomGraph;
 
     #[test]
     fn saturation_gives_the_distances_of_a_breadth_first_search() -> Result<(), Stop> {
         let mut deepest = 0;
         for seed in 0..400 {
-            let rng = &mut fastrand::Rng::with_seed(seed);
-            let diagrams = &mut Diagrams::new(vec![3, 2, 4, 2, 3], Budget::default());
-            let mut rules = Vec::new();
-            for number in 0..5 {
-                let written: Vec<usize> = (0..5).filter(|_| rng.u8(..4) == 0).collect();
-                let levels: Vec<usize> = (0..10)
-                    .filter(|level| written.contains(&(level / 2)) || (level % 2 == 0 && rng.u8(..4) == 0))
-                    .collect();
-                rules.push((
-                    0,
-                    TransitionRelation {
-                        relation: random_set(diagrams, &levels, rng)?,
-                        written: written.into(),
-                        number,
-                    },
-                ));
-            }
-            let within = random_set(diagrams, &[2, 6], rng)?;
-            let start = random_set(diagrams, &[0, 2, 4, 6, 8], rng)?;
-            let start = diagrams.add(start, within)?;
-            let direction = [Direction::Forward, Direction::Backward][rng.usize(..2)];
-            let mut closure = Closure::new(diagrams, &rules, direction, rng.i64(0..2));
-            let saturated = closure.of(diagrams, start, within)?;
+            let RandomGraph { mut diagrams, rules, within, start } = RandomGraph::new(seed)?;
+            let mut distances = Distances::new(&diagrams, &rules);
+            let saturated = distances.to(&mut diagrams, start, within)?;
             let mut layers = Layers { reached: start, frontier: start, distance: 0 };
-            while closure.add_layer(diagrams, &mut layers, within)? {}
+            while distances.add_layer(&mut diagrams, &mut layers, within)? {}
             assert_eq!(saturated, layers.reached, "seed {seed}");
             deepest = deepest.max(diagrams.spread(saturated));
         }
