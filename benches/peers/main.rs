@@ -29,6 +29,9 @@ struct Peers {
     mcmas: Option<PathBuf>,
     #[arg(long, value_name = "FOLDER")]
     models: Option<PathBuf>,
+    /// Spare NuSMV its counterexamples on those models
+    #[arg(long, requires = "models")]
+    no_traces: bool,
     /// Cargo passes it.
     #[arg(long, hide = true)]
     bench: bool,
@@ -37,9 +40,9 @@ struct Peers {
 fn main() -> Result<()> {
     let (peers, folder) = (Peers::parse(), tempfile::tempdir()?);
     if let Some(models) = &peers.models {
-        return [(&peers.nusmv, "smv", &["-dcx"][..]), (&peers.mcmas, "ispl", &[])].into_iter().try_for_each(
-            |(peer, ending, options)| peer.iter().try_for_each(|peer| models::race(models, ending, peer, options)),
-        );
+        let always = if peers.no_traces { "-dcx" } else { "" };
+        peers.nusmv.iter().try_for_each(|peer| models::race(models, "smv", peer, always, models::NUSMV_OPTIONS))?;
+        return peers.mcmas.iter().try_for_each(|peer| models::race(models, "ispl", peer, "", &[""]));
     }
     let (tree, chain) = (|size| Services { size, fan_out: 2 }, |size| Services { size, fan_out: 1 });
     println!("| Model | Checker | Claims | Seconds | Peak MB | Times faster |\n|---|---|---|--:|--:|--:|");
