@@ -22,10 +22,8 @@ const PATH_COST: u64 = 2;
 /// Once local searches have joined, the other engines take their time from the explicit one, down to one part in this
 /// many of its own.
 const LEAST_EXPLICIT_SHARE: u64 = 4;
-/// A breadth-first search that is closing in gets this many times its share, for a while. With claims about paths its
-/// share is smaller, and the symbolic engine has more to do once it has the states.
-const SPRINT_FACTOR: u64 = 2;
-const SPRINT_FACTOR_WITH_PATHS: u64 = 3;
+/// A breadth-first search that is closing in gets this many times its share for a while, at the cost of SAT.
+const SPRINT_FACTOR: u64 = 3;
 /// Local searches get a share of one for each open claim, up to this many.
 const MAX_LOCAL_SHARE: u64 = 12;
 /// The shares of the SAT engine and of the search of the quotient, if they can work on all the open claims. A search
@@ -65,7 +63,7 @@ impl Schedule {
         backward_start: 500_000,
         reductions_start: 2_000_000,
         local_start: 8_000_000,
-        sprint_end: 50_000_000,
+        sprint_end: 40_000_000,
         counting: 40_000_000,
     };
     /// A schedule for tests, under which every engine works on even a small model.
@@ -266,7 +264,8 @@ fn shares(portfolio: &Portfolio, spent: u64, schedule: Schedule) -> [u64; ENGINE
     let left = WHOLE_SHARE.saturating_sub(path_cost * taken);
     shares[EXPLICIT] = left.max(WHOLE_SHARE / LEAST_EXPLICIT_SHARE) / path_cost;
     if is_sprinting {
-        shares[EXPLICIT] *= if path_cost == 1 { SPRINT_FACTOR } else { SPRINT_FACTOR_WITH_PATHS };
+        shares[EXPLICIT] *= SPRINT_FACTOR;
+        shares[SAT] = shares[SAT].div_ceil(SPRINT_FACTOR);
     }
     shares[SYMBOLIC] = WHOLE_SHARE;
     shares
