@@ -144,7 +144,7 @@ pub(super) fn notes(checked: &Checked, sources: &Sources) -> String {
         _ = writeln!(text, "        {}", trace::more(checked.notes.len() - shown));
     }
     if !checked.notes_complete && checked.results.iter().all(|result| result.verdict != Verdict::Unknown) {
-        _ = writeln!(text, "  {DIM}a limit cut the search for notes short{DIM:#}");
+        _ = writeln!(text, "  {DIM}the search for notes was cut short{DIM:#}");
     }
     text
 }
