@@ -1,7 +1,7 @@
 //! Times a folder of a peer's own models, in the peer and in downbeat.
 
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use anyhow::Result;
 use walkdir::WalkDir;
@@ -14,6 +14,8 @@ const LEAST_SECONDS: f64 = 0.1;
 const MAX_SECONDS: f64 = 60.0;
 /// The exit code of `timeout` for a run that it has ended.
 const TIMED_OUT: i32 = 124;
+/// The exit code of a peer for a file that it does not take.
+const REFUSED: i32 = 1;
 
 /// NuSMV's sets of options, of which the fastest counts: no forward search, cones of influence, and reordering.
 pub const NUSMV_OPTIONS: &[&str] = &["-df -coi", "-coi", "-df", "", "-df -coi -dynamic", "-df -dynamic", "-dynamic"];
@@ -24,7 +26,7 @@ pub fn check(model: &Path) -> Result<Measured> {
     measure::median(command.arg("check").arg(model).args(["--format", "json"]), &[0, 1, 3])
 }
 
-/// Prints a row for each model. The peer gets `always`, and the best of the sets of options for that model.
+/// Prints a row for each model that the peer takes. It gets `always`, and its best set of options for that model.
 pub fn race(folder: &Path, ending: &str, peer: &Path, always: &str, option_sets: &[&str]) -> Result<()> {
     println!("| Model | Best options | Peer, seconds | downbeat, seconds | Times faster |\n|---|---|--:|--:|--:|");
     let row = |name: &str, options: &str, [theirs, ours]: [f64; 2]| {
@@ -36,7 +38,7 @@ pub fn race(folder: &Path, ending: &str, peer: &Path, always: &str, option_sets:
         if model.extension().is_none_or(|own| own != ending) {
             continue;
         }
-        let (theirs, options) = fastest(peer, &model, always, option_sets)?;
+        let Some((theirs, options)) = fastest(peer, &model, always, option_sets)? else { continue };
         let times = [theirs, check(&model)?.seconds];
         if times.iter().any(|&seconds| seconds > LEAST_SECONDS) {
             row(&model.strip_prefix(folder)?.display().to_string(), &options, times);
@@ -48,7 +50,7 @@ pub fn race(folder: &Path, ending: &str, peer: &Path, always: &str, option_sets:
 }
 
 /// Returns the peer's least time on a model, and the options that gave it. A `.ord` file is tried as NuSMV's `-i`.
-fn fastest(peer: &Path, model: &Path, always: &str, option_sets: &[&str]) -> Result<(f64, String)> {
+fn fastest(peer: &Path, model: &Path, always: &str, option_sets: &[&str]) -> Result<Option<(f64, String)>> {
     let order = model.with_extension("ord");
     let mut best = (MAX_SECONDS, "none finishes".to_owned());
     for is_ordered in [true, false].into_iter().filter(|&is_ordered| !is_ordered || order.exists()) {
@@ -58,11 +60,15 @@ fn fastest(peer: &Path, model: &Path, always: &str, option_sets: &[&str]) -> Res
             if is_ordered {
                 command.arg("-i").arg(&order);
             }
-            let seconds = measure::once(command.arg(model), &[0, TIMED_OUT])?.seconds;
+            let Measured { seconds, code, .. } =
+                measure::once(command.arg(model).stderr(Stdio::null()), &[0, REFUSED, TIMED_OUT])?;
+            if code == Some(REFUSED) {
+                return Ok(None);
+            }
             if seconds < best.0 {
                 best = (seconds, format!("{options}{}", if is_ordered { " -i" } else { "" }).trim().to_owned());
             }
         }
     }
-    Ok(best)
+    Ok(Some(best))
 }

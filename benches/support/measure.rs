@@ -13,6 +13,8 @@ pub struct Measured {
     pub seconds: f64,
     pub peak_bytes: u64,
     pub output: String,
+    #[allow(dead_code, reason = "only the race with peers reads it")]
+    pub code: Option<i32>,
 }
 
 impl Measured {
@@ -28,8 +30,9 @@ pub fn once(command: &mut Command, codes: &[i32]) -> Result<Measured> {
     let mut output = String::new();
     child.stdout.take().context("no output")?.read_to_string(&mut output)?;
     let used = child.wait4()?;
-    ensure!(used.status.code().is_some_and(|code| codes.contains(&code)), "{command:?} ended with {}", used.status);
-    Ok(Measured { seconds: started.elapsed().as_secs_f64(), peak_bytes: used.rusage.maxrss, output })
+    let code = used.status.code();
+    ensure!(code.is_some_and(|code| codes.contains(&code)), "{command:?} ended with {}", used.status);
+    Ok(Measured { seconds: started.elapsed().as_secs_f64(), peak_bytes: used.rusage.maxrss, output, code })
 }
 
 /// The median run of `downbeat check`, in which every claim has to come out as expected. The output is JSON.
