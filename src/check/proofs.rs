@@ -1,5 +1,5 @@
 //! Certified verdicts. [`prove`] decides claims and stores a certificate for each, and [`verify()`] has the proof
-//! checker confirm stored certificates with no search.
+//! checker confirm stored certificates with no search of the states.
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -75,6 +75,7 @@ pub fn prove(subject: Subject, options: &Options, store: &mut dyn CertificateSto
     let mut prover = Prover::new(&options.budget);
     let stored = checked.effort.stored;
     prover.listed = checked.states.as_ref().is_some_and(|states| *states <= stored.into()).then_some(stored);
+    prover.is_uncounted = checked.states.is_none();
     // The order is reversed so that, of two questions with one name, the first is kept.
     let questions: HashMap<&str, Question> =
         subject.questions().into_iter().rev().map(|question| (question.name(), question)).collect();

@@ -64,7 +64,7 @@ enum Command {
     /// Decide every claim, and write a certificate for each verdict
     #[command(after_help = "Example:\n  downbeat prove specs --proofs proofs")]
     Prove(check::ProveArguments),
-    /// Confirm stored certificates against the specs as they are now, with no search
+    /// Confirm stored certificates against the specs as they are now, with no search of the states
     #[command(after_help = "Example:\n  downbeat verify specs --proofs proofs --format junit")]
     Verify(check::VerifyArguments),
     /// Find how one protocol can stand in for another, or why it cannot

@@ -14,6 +14,11 @@ pub fn states(model: &Model, listed: Option<usize>, budget: &Budget) -> Result<R
     symbolic::reachable(model, budget, work)?.map_or_else(|| by_listing(model, budget), Ok)
 }
 
+/// Returns the reachable states, or `None` if saturation takes longer than this many moves of the explicit search.
+pub fn within(model: &Model, moves: f64, budget: &Budget) -> Result<Option<Reachable>, Stop> {
+    symbolic::reachable(model, budget, (moves / symbolic::EXCHANGE_RATE) as u64)
+}
+
 /// Enumerates the reachable states, and builds their diagram.
 pub fn by_listing(model: &Model, budget: &Budget) -> Result<Reachable, Stop> {
     explicit::with_states(model, budget, |count, state| symbolic::of_listed(model, count, state, budget))?

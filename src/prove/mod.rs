@@ -15,10 +15,10 @@ use rayon::prelude::*;
 
 use crate::budget::{Budget, Stop};
 use crate::certificate::{self, Argument, Certificate, Move, Sets, step_names, variable_names};
-use crate::engine::{reachable, symbolic};
+use crate::engine::{reachable, sat, symbolic};
 use crate::model::{Claim, Goal, Model, Trace, VarId};
 use crate::verify::space::Space;
-use crate::verify::{self, Question, Rejection, goals};
+use crate::verify::{self, Question, Rejection, goals, induction};
 
 /// A model's reachable states, and for each digit of their encoding the variable that it belongs to.
 type ReachableStates = (Sets, Vec<VarId>);
@@ -28,6 +28,8 @@ pub struct Prover<'a> {
     budget: &'a Budget,
     /// The number of states of the model that is stated, if an explicit search has stored them all.
     pub listed: Option<usize>,
+    /// Whether no engine has counted the states of that model, so that their diagram may be out of reach.
+    pub is_uncounted: bool,
     cached: Option<Explored<'a>>,
 }
 
@@ -43,7 +45,7 @@ struct Explored<'a> {
 impl<'a> Prover<'a> {
     /// Creates a prover whose searches all draw on `budget`.
     pub fn new(budget: &'a Budget) -> Self {
-        Prover { budget, listed: None, cached: None }
+        Prover { budget, listed: None, is_uncounted: false, cached: None }
     }
 
     /// Builds and checks a certificate for the verdict `holds`. `trace` is the counterexample or witness that came with
@@ -64,6 +66,9 @@ impl<'a> Prover<'a> {
             Question::Plan(topology, plan) if holds => graphs::plan(topology, plan),
             Question::Plan(..) | Question::Stated(..) => None,
         };
+        if let Some(certificate) = self.by_induction(question, holds)? {
+            return Ok(certificate);
+        }
         let argument = match direct {
             Some(argument) => argument,
             None => {
@@ -85,6 +90,34 @@ impl<'a> Prover<'a> {
         };
         let certificate = Certificate { holds, argument, example: None };
         verify::verify(question, &certificate, self.budget).map(|_| certificate)
+    }
+
+    /// Seeks an inductive invariant for a safety verdict on states that were not counted. It takes turns with the
+    /// search for their diagram, and returns `None` if that is done first.
+    fn by_induction(&mut self, question: Question<'a>, holds: bool) -> Result<Option<Certificate>, Rejection> {
+        let (Question::Stated(model, _), Some(claim)) = (question, question.stated()) else { return Ok(None) };
+        let budget = self.budget;
+        for by_symmetry in [true, false] {
+            if !self.is_uncounted || self.cached.is_some() || !induction::can_show(model, claim, holds) {
+                break;
+            }
+            let mut go_on = |moves: f64| {
+                let states = reachable::within(model, moves, budget)?;
+                self.cached = states.map(|states| Explored { model, states: named(model, states), safety_space: None });
+                Ok(self.cached.is_none())
+            };
+            let invariant = match sat::invariant::find(model, claim, by_symmetry, budget, &mut go_on) {
+                Ok(Some(invariant)) => invariant,
+                Ok(None) | Err(Stop::Beyond(_)) => break,
+                Err(stop) => return Err(stop.into()),
+            };
+            let certificate = Certificate { holds, argument: Argument::Induction(invariant), example: None };
+            match verify::verify(question, &certificate, budget) {
+                Err(Rejection::Unmet { .. }) if by_symmetry => {}
+                checked => return checked.map(|_| Some(certificate)),
+            }
+        }
+        Ok(None)
     }
 
     /// Proves each part of the claim symbolically, with sets of states and ranking functions as witnesses.
@@ -146,10 +179,14 @@ impl<'a> Prover<'a> {
 
 /// Computes the model's reachable states, in a certificate's form.
 fn reachable_states(model: &Model, listed: Option<usize>, budget: &Budget) -> Result<ReachableStates, Stop> {
-    let symbolic::Reachable { owners, states, nodes } = reachable::states(model, listed, budget)?;
+    reachable::states(model, listed, budget).map(|states| named(model, states))
+}
+
+/// Converts the reachable states to a certificate's form, in which digits go by their variables' names.
+fn named(model: &Model, symbolic::Reachable { owners, states, nodes }: symbolic::Reachable) -> ReachableStates {
     let names = variable_names(model);
     let digits = owners.iter().map(|&var| names[var].clone()).collect();
-    Ok((Sets { digits, states, witnesses: Vec::new(), nodes }, owners))
+    (Sets { digits, states, witnesses: Vec::new(), nodes }, owners)
 }
 
 /// Converts a trace to a certificate's form, in which variables and steps go by name.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use downbeat::budget::Budget;
 use downbeat::certificate::{Argument, Certificate, Edge, Witness};
 use downbeat::check::proofs::{self, CertificateStore};
-use downbeat::check::{Options, Subject, Verdict};
+use downbeat::check::{Engine, Options, Subject, Verdict};
 use downbeat::source::Diagnostic;
 use downbeat::verify::{Obligation, Rejection, verify};
 use fastrand::Rng;
@@ -90,6 +90,10 @@ pub fn damaged(kept: &Kept, rng: &mut Rng) -> Kept {
 
 /// Claims the most that could be true.
 fn overreach(certificate: &mut Certificate, rng: &mut Rng) {
+    if let Argument::Induction(invariant) = &mut certificate.argument {
+        invariant.lemmas.retain(|_| rng.bool());
+        invariant.lemmas.iter_mut().for_each(|lemma| lemma.0.retain(|_| rng.u8(..4) > 0));
+    }
     let (Argument::Sets(all) | Argument::Conjuncts(all)) = &mut certificate.argument else { return };
     let everything = Edge::To { node: 0, weight: 0 };
     for sets in all {
@@ -146,8 +150,19 @@ fn disturb(json: &mut Json, words: &[Json], rng: &mut Rng) {
 /// The obligation that the claim's certificate, once edited, does not meet.
 #[track_caller]
 pub fn unmet(made_for: Subject, subject: Subject, claim: &str, edit: impl FnOnce(&mut Certificate)) -> Obligation {
+    unmet_with(Engine::Auto, made_for, subject, claim, edit)
+}
+
+#[track_caller]
+pub fn unmet_with(
+    engine: Engine,
+    made_for: Subject,
+    subject: Subject,
+    claim: &str,
+    edit: impl FnOnce(&mut Certificate),
+) -> Obligation {
     let mut kept = Kept::default();
-    proofs::prove(made_for, &Options::default(), &mut kept).unwrap();
+    proofs::prove(made_for, &Options { engine, ..Options::default() }, &mut kept).unwrap();
     let mut certificate = kept.read(claim).unwrap().unwrap();
     edit(&mut certificate);
     let question = subject.questions().into_iter().find(|question| question.name() == claim).unwrap();

@@ -1,7 +1,7 @@
 //! A test for each obligation that a system's certificate can fail.
 
-use downbeat::certificate::{Argument, Certificate, Edge, Sets, Witness};
-use downbeat::check::{Subject, Verdict};
+use downbeat::certificate::{Argument, Atom, Certificate, Edge, Invariant, Sets, Witness};
+use downbeat::check::{Engine, Subject, Verdict};
 use downbeat::verify::Obligation;
 
 use crate::{forging, spec};
@@ -224,4 +224,38 @@ fn a_choice_from_part_of_a_range_gives_no_other_value() {
     let text = "system S { var x: 0..7 = 1  event pick { choose v in 1..2  x := v }
       invariant low: x in {1, 2}  property both: AG ((EX x == 1) and (EX x == 2)) }";
     forging::proved(Subject::System(&spec(text).models[0]), &[Verdict::Holds; 4], "");
+}
+
+/// No diagram holds the numbers, and `exclusive` needs lemmas about who has the lock.
+const LOCK: &str = "type Worker = 1..4
+system Lock {
+  var noise[0..2]: 0..999999999 = 1
+  var holder: 0..4 = 0
+  var inside[Worker]: bool = false
+  event mix(i: 0..2) { noise[i] := (noise[i] * noise[(i + 1) % 3] + 7) % 1000000000 }
+  action enter(w: Worker) when holder == 0 { holder := w  inside[w] := true }
+  action leave(w: Worker) when inside[w] { holder := 0  inside[w] := false }
+  final when true
+  invariant exclusive: count(w in Worker: inside[w]) <= 1
+}";
+
+#[track_caller]
+fn lock_after(old: &str, new: &str, edit: impl FnOnce(&mut Invariant)) -> Obligation {
+    let (before, now) = (spec(LOCK), spec(&LOCK.replacen(old, new, 1)));
+    let subjects = [&before, &now].map(|spec| Subject::System(&spec.models[0]));
+    forging::unmet_with(Engine::Sat, subjects[0], subjects[1], "exclusive", |certificate| {
+        let Argument::Induction(invariant) = &mut certificate.argument else { panic!("{certificate:?}") };
+        edit(invariant);
+    })
+}
+
+#[test]
+fn states_that_cannot_be_counted_get_an_induction() {
+    assert_eq!(lock_after("", "", |invariant| invariant.lemmas.clear()), Obligation::Closed);
+    assert_eq!(lock_after("when holder == 0", "when holder != w", |_| ()), Obligation::Closed);
+    assert_eq!(lock_after("bool = false", "bool = any", |_| ()), Obligation::EveryStart);
+    assert_eq!(lock_after("final when", "initially holder == 1  final when", |_| ()), Obligation::Starts);
+    assert_eq!(lock_after("", "", |invariant| invariant.lemmas[0].0.push(0)), Obligation::Atoms);
+    assert_eq!(lock_after("", "", |invariant| invariant.atoms[0] = Atom::Bit("nobody".into(), 0)), Obligation::Names);
+    assert_eq!(lock_after("invariant exclusive:", "property exclusive: AF", |_| ()), Obligation::Kind);
 }

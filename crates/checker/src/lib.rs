@@ -1,5 +1,5 @@
 //! The proof checker, which makes downbeat a certifying model checker. It confirms a certificate against a claim as it
-//! is now, and searches for nothing.
+//! is now, and explores no states.
 //!
 //! It cannot use the engines or the matcher, since they depend on this crate. `docs/proofs.md` says what it trusts, and
 //! why its proof obligations suffice.
@@ -10,11 +10,13 @@ pub mod definitions;
 pub mod diagram;
 mod encoding;
 pub mod goals;
+pub mod induction;
 pub mod lemmas;
 mod matches;
 mod obligation;
 pub mod premises;
 mod question;
+pub mod solving;
 pub mod space;
 mod topologies;
 
@@ -32,7 +34,7 @@ use downbeat_core::model::{self, Answer, Change, Claim, Evaluator, Goal, Model, 
 pub fn verify(question: Question, certificate: &Certificate, budget: &Budget) -> Result<Option<Trace>, Rejection> {
     let Certificate { holds, argument, example } = certificate;
     // Matches and structural arguments about topologies are checked without a model.
-    if !matches!(argument, Argument::Trace(_) | Argument::Sets(_) | Argument::Conjuncts(_)) {
+    if !matches!(argument, Argument::Trace(_) | Argument::Sets(_) | Argument::Conjuncts(_) | Argument::Induction(_)) {
         return match question {
             Question::Match(claim) => matches::require(claim, *holds, argument, budget),
             _ => topologies::require(question, *holds, argument),
@@ -48,6 +50,9 @@ pub fn verify(question: Question, certificate: &Certificate, budget: &Budget) ->
             // The example is only an illustration, so one that does not replay is dropped and the proof stands.
             let trace = example.as_ref().and_then(|example| read_trace(&model, example, budget).ok());
             Ok(trace.filter(|trace| Evaluator::new(&model).follows(trace, budget).is_ok()))
+        }
+        Argument::Induction(invariant) => {
+            induction::require(&model, &model.claims[claim], *holds, invariant, budget).map(|()| None)
         }
         _ => Err(Obligation::Kind.fails("")),
     }

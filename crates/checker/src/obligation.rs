@@ -15,6 +15,8 @@ pub enum Obligation {
     Digits,
     /// The table of nodes is a well-formed, ordered decision diagram.
     Table,
+    /// Each literal of a lemma is one of the atoms.
+    Atoms,
     /// There are exactly as many witnesses as the claim takes, each of the right kind.
     Witnesses,
     /// The trace is a path of the model, and demonstrates the verdict.
@@ -76,6 +78,7 @@ impl Obligation {
             Obligation::Names => "all that it names has to be in the spec",
             Obligation::Digits => "it has to have each variable's digits",
             Obligation::Table => "each node has to have an edge for each value, to an earlier node of a lower digit",
+            Obligation::Atoms => "its lemmas have to be made of its atoms",
             Obligation::Witnesses => "it has to have the witnesses that the claim takes, and no more",
             Obligation::Replay => "its trace has to replay",
             Obligation::Starts => "the system has to start, and without a fault",

@@ -9,6 +9,7 @@ mod conjectures;
 mod encoding;
 mod frames;
 mod ic3;
+pub mod invariant;
 mod lifting;
 pub mod linear;
 mod order;

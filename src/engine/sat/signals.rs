@@ -11,12 +11,14 @@ use super::encoding::Encoding;
 use super::frames::Cube;
 use crate::budget::Stop;
 use crate::engine::symmetry::Scalarset;
+use crate::model::VarId;
 
 /// A scalarset is not used if one of its holders has more values than this.
 pub const MAX_HOLDER_VALUES: u64 = 64;
 
 /// A variable that holds an element.
 struct Holder {
+    var: VarId,
     bits: Vec<Lit>,
     /// Where it has each of its values.
     values: Vec<Lit>,
@@ -51,7 +53,7 @@ impl Signals {
             });
             encoding.charge(2 * values.len())?;
             steps.extend(values.iter().copied().zip(next_values));
-            holders.push(Holder { bits: std::mem::replace(&mut by_variable[var], values.clone()), values });
+            holders.push(Holder { var, bits: std::mem::replace(&mut by_variable[var], values.clone()), values });
         }
         let mut next = vec![None; encoding.circuit.len()];
         steps.into_iter().for_each(|(lit, after)| next[lit.node()] = Some(after.being(lit.is_positive())));
@@ -82,6 +84,11 @@ impl Signals {
     /// Returns where a literal of a bit or of a signal is true after the step.
     pub fn next(&self, lit: Lit) -> Lit {
         self.next[lit.node()].expect("a bit or a signal").being(lit.is_positive())
+    }
+
+    /// Returns each variable that holds an element, and where it has each of its values.
+    pub fn holders(&self) -> impl Iterator<Item = (VarId, &[Lit])> {
+        self.holders.iter().map(|holder| (holder.var, &holder.values[..]))
     }
 
     /// Turns a sorted cube of bits into a sorted cube of signals that has the same states.

@@ -35,7 +35,7 @@ pub struct System<'a> {
     pub model: &'a Model,
     pub circuit: Circuit,
     /// The bits of each variable. They are the nodes from 1 on.
-    variables: Vec<Vec<Lit>>,
+    pub variables: Vec<Vec<Lit>>,
     /// What lemmas speak of.
     pub signals: Signals,
     /// Clauses that keep each variable in its domain. They have only negative literals, so bits that a solver leaves

@@ -4,8 +4,11 @@
 use std::collections::BTreeMap;
 
 use downbeat::budget::Budget;
+use downbeat::certificate::{Argument, Certificate};
 use downbeat::check::{self, Engine, Options, Verdict};
-use downbeat::engine::explicit;
+use downbeat::engine::{explicit, sat};
+use downbeat::model::{Answer, Role};
+use downbeat::verify::{Question, induction, verify};
 use fastrand::Rng;
 
 use super::{Known, pools, seeds_or};
@@ -181,4 +184,29 @@ fn symmetry_changes_no_verdict() {
     for kind in both.chain(["settles holds", "ctl holds", "ltl holds", "halved"].map(String::from)) {
         assert!(seen.get(&kind).is_some_and(|&count| count >= 15), "{kind}: {seen:#?}");
     }
+}
+
+#[test]
+fn lemmas_with_their_images_pass_the_checker() {
+    let mut with_lemmas = 0;
+    for seed in seeds_or(0..150) {
+        let text = system(seed);
+        let (model, budget) = (&spec(&text).models[0], &Budget::default());
+        let claims = Vec::from_iter(&model.claims);
+        let answers = sat::decide(model, &claims, budget, sat::Tuning::default()).answers;
+        for (index, answer) in answers.iter().enumerate() {
+            let Ok(Answer { holds, .. }) = *answer else { continue };
+            if induction::can_show(model, claims[index], holds) {
+                let invariant = sat::invariant::find(model, claims[index], true, budget, &mut |_| Ok(true));
+                let invariant = invariant.unwrap().unwrap_or_else(|| panic!("seed {seed}\n{text}"));
+                with_lemmas += usize::from(!invariant.lemmas.is_empty());
+                let certificate = Certificate { holds, argument: Argument::Induction(invariant), example: None };
+                let checked = verify(Question::Stated(model, index), &certificate, budget);
+                assert_eq!(checked.err(), None, "{}: seed {seed}\n{text}", claims[index].name);
+            } else if claims[index].role == Role::Premise && !holds {
+                break;
+            }
+        }
+    }
+    assert!(with_lemmas >= 30, "{with_lemmas}");
 }

@@ -2,7 +2,10 @@
 //! too large for the interpreter, so the symbolic engine is held against the explicit one.
 
 use downbeat::budget::Budget;
+use downbeat::certificate::{Argument, Certificate, Invariant};
 use downbeat::engine::{explicit, sat, symbolic};
+use downbeat::model::{Goal, Role};
+use downbeat::verify::{Question, verify};
 use fastrand::Rng;
 
 use crate::spec;
@@ -85,4 +88,44 @@ fn both_engines_agree_on_wide_ranges_and_long_arrays() {
         large += usize::from(by_states.0 > Some(200u32.into()));
     }
     assert!(large >= 10);
+}
+
+#[test]
+fn the_checkers_gates_compute_what_the_evaluator_does() {
+    let mut accepted = [0; 2];
+    for seed in super::seeds_or(0..1500) {
+        let rng = &mut Rng::with_seed(seed);
+        let (low, row): (i64, Vec<i64>) = (rng.i64(-200..=20), (0..10).map(|_| rng.i64(-9..=50)).collect());
+        let (a, b, at, on) = (low + rng.i64(0..300), rng.i64(-1..=38), rng.i64(0..=9), rng.i64(0..1024));
+        let (value, claim) = (int(rng, 3), condition(rng, 2));
+        let system = |result: i64| {
+            format!(
+                "system Still {{
+                  const ROW[0..9] = {row:?}
+                  const BIT[0..9] = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512]
+                  var on[0..9]: bool = any
+                  var a: {low}..{low} + 299 = {a}
+                  var b: -1..38 = {b}
+                  var at: 0..9 = {at}
+                  initially all(i in 0..9: on[i] == ({on} / BIT[i] % 2 == 1))
+                  invariant condition: {claim}
+                  invariant value: {value} % 3 == {result}
+                }}"
+            )
+        };
+        for text in (0..3).map(system) {
+            let model = &spec(&text).models[0];
+            let found = explicit::decide(model, &Vec::from_iter(&model.claims), &Budget::default()).unwrap();
+            for (index, answer) in found.answers.iter().enumerate() {
+                if let (Goal::Invariant(_), Role::Stated) = (&model.claims[index].goal, &model.claims[index].role) {
+                    let bare =
+                        Certificate { holds: true, argument: Argument::Induction(Invariant::default()), example: None };
+                    let is_accepted = verify(Question::Stated(model, index), &bare, &Budget::default()).is_ok();
+                    assert_eq!(is_accepted, answer.as_ref().unwrap().holds, "{}\n{text}", model.claims[index].name);
+                    accepted[usize::from(is_accepted)] += 1;
+                }
+            }
+        }
+    }
+    assert!(accepted.iter().all(|&count| count > 1000), "{accepted:?}");
 }

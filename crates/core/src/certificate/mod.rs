@@ -3,19 +3,21 @@
 //! The checker believes nothing that a certificate says until it has confirmed it. Variables, states and steps are
 //! named as in the spec, so that a proof outlives changes of layout.
 
+mod clauses;
 mod diagram;
 mod names;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+pub use self::clauses::{Atom, Invariant, Lemma};
 pub use self::diagram::{Edge, Node};
 pub use self::names::{step_names, variable_names};
 
 /// The version of the file format, which is the only one that is read or written.
 const FORMAT: u64 = 1;
 
-/// A verdict on one claim, with the evidence that lets the checker confirm it without a search.
+/// A verdict on one claim, with the evidence that lets the checker confirm it without exploring states.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Certificate {
     /// The verdict: whether the claim holds.
@@ -37,6 +39,8 @@ pub enum Argument {
     Sets(Vec<Sets>),
     /// The same, with a part for each conjunct of an LTL formula. A tableau is exponential in its formula.
     Conjuncts(Vec<Sets>),
+    /// Clauses that are an inductive invariant together with a safety claim.
+    Induction(Invariant),
     /// A simulation relation that contains the pair of initial states, which proves a match.
     Relation(Vec<Pair>),
     /// Pairs of states that are in no simulation, each because of those before it, which refutes a match.
