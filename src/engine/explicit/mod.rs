@@ -87,9 +87,11 @@ pub(super) fn with_engines<T>(model: &Model, claims: &[&Claim], budget: &Budget,
     let compiled = Compiled::new(model, budget);
     let pool = Pool::new(&compiled);
     let storage = Storage::default();
-    work(Engines {
-        breadth_first: Box::new(Run::new(&pool, claims)),
-        local: Box::new(LocalRun::new(&pool, claims)),
-        quotient: Box::new(Quotient::new(model, claims, budget, &storage)),
+    std::thread::scope(|scope| {
+        work(Engines {
+            breadth_first: Box::new(Run::new(&pool, claims)),
+            local: Box::new(LocalRun::new(&pool, claims)),
+            quotient: Box::new(Quotient::new(scope, model, claims, budget, &storage)),
+        })
     })
 }

@@ -3,15 +3,18 @@
 //! It counts no states. It gives a failure only where a finite path shows one, since a cycle of representatives need
 //! not be a fair cycle of the model.
 
-use std::cell::Cell;
 use std::sync::OnceLock;
+use std::sync::mpsc::{Receiver, channel};
+use std::thread::Scope;
 
 use super::expand::{Compiled, Pool};
 use super::run::Run;
 use crate::budget::{Budget, Stop};
 use crate::engine::board::Board;
+use crate::engine::coroutine::Coroutine;
+use crate::engine::meter::Meter;
 use crate::engine::portfolio::{Engine, Status};
-use crate::engine::symmetry::{Representatives, Symmetries};
+use crate::engine::symmetry::{ReducedClaim, Representatives, Scalarset, Symmetries};
 use crate::engine::{BadStart, Findings, Method};
 use crate::model::{Answer, Claim, Goal, Model};
 
@@ -36,39 +39,53 @@ struct Reduced<'a> {
     findings: Findings,
 }
 
-/// The search of the quotient. It looks for symmetries when it first gets work.
-pub struct Quotient<'a> {
+/// Permutations, and the claims that they serve.
+type Reduction = (Vec<Scalarset>, Vec<ReducedClaim>);
+
+/// The search of the quotient. Its first work goes into looking for symmetries.
+pub struct Quotient<'a, 'scope, 'env> {
     model: &'a Model,
     claims: &'a [&'a Claim],
     budget: &'a Budget,
     storage: &'a Storage<'a>,
+    /// The search for symmetries, and where it leaves its result.
+    finder: Coroutine<'scope, 'env>,
+    found: Receiver<Result<Reduction, Stop>>,
     reduced: Option<Reduced<'a>>,
-    /// The work that has been granted since the last attempt at finding symmetries, and what that attempt had.
-    saved_up: u64,
-    last_allowance: u64,
 }
 
-impl<'a> Quotient<'a> {
-    pub fn new(model: &'a Model, claims: &'a [&'a Claim], budget: &'a Budget, storage: &'a Storage<'a>) -> Self {
-        Quotient { model, claims, budget, storage, reduced: None, saved_up: 0, last_allowance: 0 }
+impl<'a: 'scope, 'scope, 'env> Quotient<'a, 'scope, 'env> {
+    pub fn new(
+        scope: &'scope Scope<'scope, 'env>,
+        model: &'a Model,
+        claims: &'a [&'a Claim],
+        budget: &'a Budget,
+        storage: &'a Storage<'a>,
+    ) -> Self {
+        let (result, found) = channel();
+        let finder = Coroutine::new(scope, Method::Explicit, Vec::new(), 1.0, move |board, on_progress| {
+            let meter = Meter::new(budget, (), on_progress);
+            let charge = |work| meter.charge(work);
+            let reduction = Symmetries::find(model, budget, &charge).and_then(|symmetries| {
+                symmetries.ok_or(NOT_SYMMETRIC)?.for_claims(claims, |claim| board.is_open(claim))
+            });
+            // Nobody waits for it if the run has ended.
+            _ = result.send(reduction);
+            Ok(Findings::waiting(Method::Explicit, 0))
+        });
+        Quotient { model, claims, budget, storage, finder, found, reduced: None }
     }
+}
 
-    /// Sets up the search, unless no symmetry serves an open claim. Finding that out cannot be resumed, so it starts
-    /// again whenever twice as much work has been saved up, and until then gives [`Stop::Paused`].
+impl<'a> Quotient<'a, '_, '_> {
+    /// Sets up the search, unless no symmetry serves an open claim. Until that is known it gives [`Stop::Paused`].
     fn reduce(&mut self, work: u64, board: &Board) -> Result<Reduced<'a>, Stop> {
-        self.saved_up = self.saved_up.saturating_add(work);
-        if self.saved_up / 2 < self.last_allowance {
+        if let Ok(Status::Paused) = self.finder.advance(work, board, &mut Findings::waiting(Method::Explicit, 0)) {
             return Err(Stop::Paused);
         }
-        self.last_allowance = std::mem::take(&mut self.saved_up);
-        let left = Cell::new(self.last_allowance);
-        let charge = |work: u64| {
-            left.set(left.get().checked_sub(work).ok_or(Stop::Paused)?);
-            self.budget.poll()
-        };
+        // There is no result only if the system had no room for a thread.
+        let (scalarsets, reduced) = self.found.try_recv().unwrap_or(Err(Stop::Memory))?;
         let storage = self.storage;
-        let symmetries = Symmetries::find(self.model, self.budget, &charge)?.ok_or(NOT_SYMMETRIC)?;
-        let (scalarsets, reduced) = symmetries.for_claims(self.claims, |claim| board.is_open(claim))?;
         let (positions, claims): (Vec<usize>, Vec<Claim>) =
             reduced.into_iter().map(|it| (it.position, it.claim)).unzip();
         let mut compiled = Compiled::new(self.model, self.budget);
@@ -97,7 +114,7 @@ impl Reduced<'_> {
     }
 }
 
-impl Engine for Quotient<'_> {
+impl Engine for Quotient<'_, '_, '_> {
     fn method(&self) -> Method {
         Method::Explicit
     }

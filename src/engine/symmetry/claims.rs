@@ -41,20 +41,20 @@ impl Symmetries<'_> {
             let Some(claim) = if_affordable(self.reduced(claims[position]))? else { break };
             reduced.extend(claim.map(|claim| ReducedClaim { position, claim }));
         }
-        Ok((self.found.into_iter().map(|(scalarset, _)| scalarset).collect(), reduced))
+        Ok((self.found, reduced))
     }
 
     /// Splits the classes to suit the claims that have these parts. A claim that names one pod leaves the others alike.
     /// One that would leave far fewer permutations is left out, unless all would.
     fn narrow_to(&mut self, claims: &[Vec<Part>]) -> Result<(), Stop> {
-        let whole = strength(self.found.iter().map(|(scalarset, _)| scalarset));
+        let whole = strength(self.found.iter());
         for least in [whole.div_ceil(2), 1] {
             let mut is_any_served = false;
             for parts in claims {
                 let Some(refined) = if_affordable(self.keeping(parts))? else { return Ok(()) };
                 if strength(refined.iter()) >= least {
-                    self.found.iter_mut().zip(refined).for_each(|((scalarset, _), refined)| *scalarset = refined);
-                    self.found.retain(|(scalarset, _)| !scalarset.classes.is_empty());
+                    self.found = refined;
+                    self.found.retain(|scalarset| !scalarset.classes.is_empty());
                     is_any_served = true;
                 }
             }
@@ -67,9 +67,9 @@ impl Symmetries<'_> {
 
     /// Returns whether every permutation keeps each of the parts.
     fn all_keep(&mut self, parts: &[Part]) -> Result<bool, Stop> {
-        for (scalarset, forms) in &mut self.found {
+        for scalarset in &self.found {
             for generator in scalarset.generators() {
-                if !self.verifier.keeps(scalarset, forms, &generator, parts, &self.allowance)? {
+                if !self.verifier.keeps(scalarset, &generator, parts, &self.allowance)? {
                     return Ok(false);
                 }
             }

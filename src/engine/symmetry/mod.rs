@@ -14,7 +14,7 @@ mod verifier;
 use std::cell::Cell;
 
 use self::candidates::{Candidate, Families, Use};
-use self::normal::NormalForms;
+pub use self::claims::ReducedClaim;
 pub use self::representatives::{Representatives, Scratch};
 pub use self::scalarset::Scalarset;
 use self::verifier::{Part, Verifier};
@@ -61,7 +61,7 @@ fn if_affordable<T>(result: Result<T, Stop>) -> Result<Option<T>, Stop> {
 pub struct Symmetries<'a> {
     model: &'a Model,
     verifier: Verifier,
-    found: Vec<(Scalarset, NormalForms)>,
+    found: Vec<Scalarset>,
     allowance: Allowance<'a>,
 }
 
@@ -98,18 +98,17 @@ impl<'a> Symmetries<'a> {
             let lacks_indices = uses.len() > 1 && chosen.iter().all(|it| matches!(it, Use::Values(..)));
             let is_free = subset & taken == 0 && !lacks_indices;
             let Some(mut scalarset) = is_free.then(|| families.scalarset(size, &chosen)).flatten() else { continue };
-            let is_held = |var| self.found.iter().any(|(other, _)| other.holders.binary_search(var).is_ok());
+            let is_held = |var| self.found.iter().any(|other| other.holders.binary_search(var).is_ok());
             if scalarset.holders.iter().any(is_held) {
                 continue;
             }
-            let mut forms = NormalForms::new(scalarset.holders.clone());
             let mut keeps = |elements: &[usize]| {
-                self.verifier.keeps(&scalarset, &mut forms, &scalarset.rotation(elements), &moves, &self.allowance)
+                self.verifier.keeps(&scalarset, &scalarset.rotation(elements), &moves, &self.allowance)
             };
             // An element that is special, such as a leader, tends to be at one end.
             if keeps(&[size - 2, size - 1])? || size > 2 && keeps(&[0, 1])? {
                 scalarset.classes = split(&Vec::from_iter(0..size), &mut keeps)?;
-                self.found.push((scalarset, forms));
+                self.found.push(scalarset);
                 taken |= subset;
             }
         }
@@ -119,9 +118,9 @@ impl<'a> Symmetries<'a> {
     /// Returns the scalarsets with their classes split so that each permutation keeps these parts too.
     fn keeping(&mut self, parts: &[Part]) -> Result<Vec<Scalarset>, Stop> {
         let mut refined = Vec::new();
-        for (scalarset, forms) in &mut self.found {
+        for scalarset in &self.found {
             let mut keeps = |elements: &[usize]| {
-                self.verifier.keeps(scalarset, forms, &scalarset.rotation(elements), parts, &self.allowance)
+                self.verifier.keeps(scalarset, &scalarset.rotation(elements), parts, &self.allowance)
             };
             let classes = scalarset.classes.iter().map(|class| split(class, &mut keeps));
             let classes = classes.collect::<Result<Vec<_>, _>>()?.concat();
