@@ -16,6 +16,9 @@ use crate::source::Diagnostic;
 use crate::verify::premises::{Doubt, Premises};
 use crate::verify::{self, Question, Rejection, Subject};
 
+/// The part of a time limit that is kept for certificates, so that one undecided claim does not cost all the proofs.
+const TIME_FOR_PROOFS: f64 = 1.0 / 3.0;
+
 /// Where a claim's certificate is, and what became of it.
 #[derive(Clone, Debug)]
 pub struct Proof {
@@ -71,7 +74,8 @@ pub trait CertificateStore {
 /// Decides a subject's claims, and stores a certificate for each verdict. A verdict that gets none is taken back.
 pub fn prove(subject: Subject, options: &Options, store: &mut dyn CertificateStore) -> Result<Checked, Diagnostic> {
     let started = Instant::now();
-    let mut checked = super::subject(subject, options)?;
+    let deciding = Options { budget: options.budget.sparing(TIME_FOR_PROOFS), ..options.clone() };
+    let mut checked = super::subject(subject, &deciding)?;
     let mut prover = Prover::new(&options.budget);
     let stored = checked.effort.stored;
     prover.listed = checked.states.as_ref().is_some_and(|states| *states <= stored.into()).then_some(stored);
@@ -79,7 +83,16 @@ pub fn prove(subject: Subject, options: &Options, store: &mut dyn CertificateSto
     // The order is reversed so that, of two questions with one name, the first is kept.
     let questions: HashMap<&str, Question> =
         subject.questions().into_iter().rev().map(|question| (question.name(), question)).collect();
-    for result in checked.results.iter_mut().filter(|result| result.verdict != Verdict::Unknown) {
+    let needs_paths = |result: &ClaimResult| {
+        let goal = questions[result.claim.as_str()].stated().map(|claim| &claim.goal);
+        goal.is_some_and(|goal| {
+            goal.is_about_paths() && !verify::is_shown_by_trace(goal, result.verdict == Verdict::Holds)
+        })
+    };
+    let mut decided = Vec::from_iter(checked.results.iter_mut().filter(|result| result.verdict != Verdict::Unknown));
+    // The proofs that may be out of reach come last, so that they cannot take the time of the others.
+    decided.sort_by_key(|result| (needs_paths(result), result.trace.is_none()));
+    for result in decided {
         let question = questions[result.claim.as_str()];
         options.budget.announce(|| format!("{}: proving {}", subject.name(), result.claim));
         match prover.certify(question, result.verdict == Verdict::Holds, result.trace.as_ref()) {
@@ -89,6 +102,9 @@ pub fn prove(subject: Subject, options: &Options, store: &mut dyn CertificateSto
             }
             Err(Rejection::Stopped(stop)) => {
                 result.remark = Some(format!("it {}, but has no proof: {stop}", result.verdict));
+                if prover.is_uncounted && needs_paths(result) {
+                    result.add_remark("unlike an invariant, it needs all the states for one");
+                }
                 result.verdict = Verdict::Unknown;
             }
             Err(unmet) => {

@@ -233,11 +233,13 @@ fn is_worth_going_on(portfolio: &Portfolio, may_count: bool) -> bool {
 
 /// Returns each engine's share of the next round.
 fn shares(portfolio: &Portfolio, spent: u64, schedule: Schedule) -> [u64; ENGINES] {
-    // Vacuity checks are many and mostly easy, so they count only once nothing else is left.
+    // Vacuity checks are many and mostly easy, so they count in full only once nothing else is left.
     let reported = portfolio.board.without(|claim| matches!(portfolio.claims[claim].role, Role::VacuityCheck { .. }));
     let board = if reported.is_decided() { &portfolio.board } else { &reported };
     let by_open_claims = |engine: usize, share: u64| {
-        (share * portfolio.open_on(engine, board) as u64).div_ceil(board.open_claims().max(1) as u64)
+        let earned = (share * portfolio.open_on(engine, board) as u64).div_ceil(board.open_claims().max(1) as u64);
+        // In a long run they get a little all the same, or one hard claim would leave the others' passes unexamined.
+        earned.max((spent >= schedule.sprint_end && portfolio.open_claims(engine) > 0).into())
     };
     let is_sprinting = portfolio.is_closing_in(EXPLICIT) && spent < schedule.sprint_end;
     let mut shares = [0; ENGINES];
@@ -250,7 +252,8 @@ fn shares(portfolio: &Portfolio, spent: u64, schedule: Schedule) -> [u64; ENGINE
         shares[QUOTIENT] = by_open_claims(QUOTIENT, quotient_share);
         shares[CONE] = if is_sprinting { 0 } else { by_open_claims(CONE, CONE_SHARE) };
     }
-    if spent >= schedule.backward_start && !is_sprinting {
+    // The backward search serves to do without the reachable states.
+    if spent >= schedule.backward_start && !is_sprinting && portfolio.board.states.is_none() {
         let share = if spent < schedule.local_start { FIRST_BACKWARD_SHARE } else { BACKWARD_SHARE };
         shares[BACKWARD] = by_open_claims(BACKWARD, share);
     }

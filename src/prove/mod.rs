@@ -58,7 +58,10 @@ impl<'a> Prover<'a> {
         holds: bool,
         trace: Option<&Trace>,
     ) -> Result<Certificate, Rejection> {
-        // Prefer an argument that needs no state space, then a trace, and only then sets of states.
+        // Prefer an induction or another argument that needs no state space, then a trace, and only then sets of states.
+        if let Some(certificate) = self.by_induction(question, holds)? {
+            return Ok(certificate);
+        }
         let direct = match question {
             Question::Match(claim) => Some(matches::argument(claim, holds, self.budget)?),
             Question::Inspection(_, inspection) => Some(graphs::inspection(inspection)),
@@ -66,9 +69,6 @@ impl<'a> Prover<'a> {
             Question::Plan(topology, plan) if holds => graphs::plan(topology, plan),
             Question::Plan(..) | Question::Stated(..) => None,
         };
-        if let Some(certificate) = self.by_induction(question, holds)? {
-            return Ok(certificate);
-        }
         let argument = match direct {
             Some(argument) => argument,
             None => {

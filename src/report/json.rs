@@ -110,6 +110,8 @@ struct ClaimRecord<'a> {
     remark: Option<&'a str>,
     trace: Option<TraceRecord<'a>>,
     notes: Vec<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    notes_cut_short: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     taken_for: Option<&'a str>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -156,6 +158,7 @@ impl<'a> ClaimRecord<'a> {
             remark: result.remark.as_deref(),
             trace,
             notes: notes_of(checked, result),
+            notes_cut_short: !checked.notes_complete,
             taken_for: checked.context.as_ref().map(|context| context.description.as_str()),
             conditions: result.conditions(),
             open: &checked.open,

@@ -143,7 +143,7 @@ pub(super) fn notes(checked: &Checked, sources: &Sources) -> String {
     if checked.notes.len() > shown {
         _ = writeln!(text, "        {}", trace::more(checked.notes.len() - shown));
     }
-    if !checked.notes_complete && checked.results.iter().all(|result| result.verdict != Verdict::Unknown) {
+    if !checked.notes_complete && checked.results.iter().any(|result| result.verdict != Verdict::Unknown) {
         _ = writeln!(text, "  {DIM}the search for notes was cut short{DIM:#}");
     }
     text

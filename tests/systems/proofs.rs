@@ -1,7 +1,13 @@
 //! A test for each obligation that a system's certificate can fail.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
+use downbeat::budget::{Budget, Stop};
 use downbeat::certificate::{Argument, Atom, Certificate, Edge, Invariant, Sets, Witness};
-use downbeat::check::{Engine, Subject, Verdict};
+use downbeat::check::proofs::{self, CertificateStore};
+use downbeat::check::{Engine, Options, Subject, Verdict};
+use downbeat::source::Diagnostic;
 use downbeat::verify::Obligation;
 
 use crate::{forging, spec};
@@ -251,11 +257,49 @@ fn lock_after(old: &str, new: &str, edit: impl FnOnce(&mut Invariant)) -> Obliga
 
 #[test]
 fn states_that_cannot_be_counted_get_an_induction() {
-    assert_eq!(lock_after("", "", |invariant| invariant.lemmas.clear()), Obligation::Closed);
-    assert_eq!(lock_after("when holder == 0", "when holder != w", |_| ()), Obligation::Closed);
-    assert_eq!(lock_after("bool = false", "bool = any", |_| ()), Obligation::EveryStart);
+    assert_eq!(lock_after("", "", |invariant| invariant.lemmas.clear()), Obligation::Step);
+    assert_eq!(lock_after("when holder == 0", "when holder != w", |_| ()), Obligation::Step);
+    assert_eq!(lock_after("bool = false", "bool = any", |_| ()), Obligation::Base);
     assert_eq!(lock_after("final when", "initially holder == 1  final when", |_| ()), Obligation::Starts);
     assert_eq!(lock_after("", "", |invariant| invariant.lemmas[0].0.push(0)), Obligation::Atoms);
     assert_eq!(lock_after("", "", |invariant| invariant.atoms[0] = Atom::Bit("nobody".into(), 0)), Obligation::Names);
     assert_eq!(lock_after("invariant exclusive:", "property exclusive: AF", |_| ()), Obligation::Kind);
+}
+
+#[test]
+fn a_proof_that_is_out_of_reach_costs_no_other() {
+    /// Ends the run once the invariant has its proof.
+    struct Impatient(forging::Kept, Budget);
+
+    impl CertificateStore for Impatient {
+        fn path(&self, claim: &str) -> PathBuf {
+            self.0.path(claim)
+        }
+
+        fn read(&self, claim: &str) -> Option<Result<Certificate, String>> {
+            self.0.read(claim)
+        }
+
+        fn write(&mut self, claim: &str, certificate: &Certificate) -> Result<(), Diagnostic> {
+            if claim == "exclusive" {
+                self.1.interrupt();
+            }
+            self.0.write(claim, certificate)
+        }
+    }
+
+    let text = LOCK.replace("final when true", "final when true  property frees: AG EF holder == 0");
+    let options = Options { budget: Budget::new(Some(Duration::from_secs(600)), None), ..Options::default() };
+    let mut store = Impatient(forging::Kept::default(), options.budget.clone());
+    let checked = proofs::prove(Subject::System(&spec(&text).models[0]), &options, &mut store).unwrap();
+    assert_eq!(Vec::from_iter(store.0.0.keys()), ["exclusive", "in_range", "no_deadlock"]);
+    let remark = crate::result(&checked, "frees").remark.as_deref().unwrap();
+    assert!(remark.starts_with("it holds, but has no proof") && remark.contains("needs all the states"), "{remark}");
+}
+
+#[test]
+fn a_budget_can_spare_time_for_the_proofs() {
+    let budget = Budget::new(Some(Duration::from_secs(3600)), None);
+    assert_eq!([1.0, 0.5].map(|fraction| budget.sparing(fraction).poll()), [Err(Stop::Time), Ok(())]);
+    assert_eq!((budget.poll(), Budget::default().sparing(1.0).poll()), (Ok(()), Ok(())));
 }

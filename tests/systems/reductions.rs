@@ -1,10 +1,13 @@
 //! Verdicts without the whole state space, on models that no search of all states could finish.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use downbeat::budget::Budget;
+use downbeat::budget::{Budget, Stop};
 use downbeat::check::{self, Checked, ClaimResult, Engine, Options, Verdict};
-use downbeat::engine::explicit;
+use downbeat::engine::auto::{self, Schedule};
+use downbeat::engine::{Findings, explicit};
+use downbeat::model::{Claim, Role};
 
 use crate::{result, spec, trace};
 
@@ -49,6 +52,20 @@ fn a_claim_needs_only_its_cone_of_influence() {
         assert_eq!((result(&checked, "even").engine, &checked.states), ("sat", &None));
         assert!(checked.notes_complete);
     }
+}
+
+#[test]
+fn a_hard_claim_does_not_keep_a_vacuous_pass_from_being_seen() {
+    let claims = "invariant empty: level == 1 -> is_lit  property hard: AG EF (x[0] == 123456 and x[1] == 654321) }";
+    let spec = spec(&format!("{}{claims}", &STIRRED[..STIRRED.find("invariant").unwrap()]));
+    let claims = Vec::from_iter(&spec.models[0].claims);
+    let is_about_empty =
+        |claim: &&Claim| matches!(&claim.role, Role::VacuityCheck { about: Some(name), .. } if name == "empty");
+    let check = claims.iter().position(is_about_empty).unwrap();
+    let is_decided = |findings: &[Findings]| findings.iter().any(|found| found.answers[check].is_ok());
+    let mut stop_then = |findings: &[Findings]| if is_decided(findings) { Err(Stop::Interrupted) } else { Ok(()) };
+    let budget = Budget::new(Some(Duration::from_secs(600)), None);
+    assert!(is_decided(&auto::decide(&spec.models[0], &claims, &budget, Schedule::DEFAULT, &mut stop_then).unwrap()));
 }
 
 #[test]

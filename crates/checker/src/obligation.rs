@@ -17,6 +17,10 @@ pub enum Obligation {
     Table,
     /// Each literal of a lemma is one of the atoms.
     Atoms,
+    /// The base of an induction: the claim and the lemmas are true in every initial state.
+    Base,
+    /// The step of an induction: each move keeps them true.
+    Step,
     /// There are exactly as many witnesses as the claim takes, each of the right kind.
     Witnesses,
     /// The trace is a path of the model, and demonstrates the verdict.
@@ -79,6 +83,8 @@ impl Obligation {
             Obligation::Digits => "it has to have each variable's digits",
             Obligation::Table => "each node has to have an edge for each value, to an earlier node of a lower digit",
             Obligation::Atoms => "its lemmas have to be made of its atoms",
+            Obligation::Base => "the claim and its lemmas have to be true in every initial state",
+            Obligation::Step => "no move may lead to a state that breaks the claim or its lemmas",
             Obligation::Witnesses => "it has to have the witnesses that the claim takes, and no more",
             Obligation::Replay => "its trace has to replay",
             Obligation::Starts => "the system has to start, and without a fault",

@@ -104,6 +104,12 @@ impl Budget {
         Budget { time: Some(self.time.map_or(time, |limit| limit.min(time))), ..self }
     }
 
+    /// Returns a budget that leaves this fraction of the remaining time for later work.
+    pub fn sparing(&self, fraction: f64) -> Self {
+        let shortened = |limit: Duration| limit - limit.saturating_sub(self.started.elapsed()).mul_f64(fraction);
+        Budget { time: self.time.map(shortened), ..self.clone() }
+    }
+
     /// Returns how long ago the time limit was reached, if it was.
     pub fn overtime(&self) -> Option<Duration> {
         self.started.elapsed().checked_sub(self.time?)

@@ -95,7 +95,7 @@ impl Run<'_> {
         let pass_on_news = || {
             for (claim, answer) in board.take_news() {
                 // The whole model may do better where a slice has met a limit.
-                if let Ok(answer) = answer.and_then(|answer| slice.widened(answer, self.meter.budget)) {
+                if let Ok(answer) = answer.and_then(|answer| slice.unsliced(answer, self.meter.budget)) {
                     self.answers.borrow_mut()[served[claim]] = Ok(answer);
                     self.board.record(served[claim], &self.answers.borrow()[served[claim]]);
                 }

@@ -48,7 +48,7 @@ impl<'a> Slice<'a> {
     }
 
     /// Turns an answer about the slice into one about the model.
-    pub fn widened(&self, mut answer: Answer, budget: &Budget) -> Result<Answer, Stop> {
+    pub fn unsliced(&self, mut answer: Answer, budget: &Budget) -> Result<Answer, Stop> {
         if let Some(trace) = &mut answer.trace {
             *trace = self.filled_in(trace, budget)?;
             answer.argument.iter_mut().for_each(|argument| end_loops_at(argument, trace.steps.len()));
@@ -59,12 +59,12 @@ impl<'a> Slice<'a> {
     /// Returns a path of the model that agrees with `trace` on the cone.
     fn filled_in(&self, trace: &Trace, budget: &Budget) -> Result<Trace, Stop> {
         let origin = Evaluator::new(&self.model).origin();
-        let mut filled = Trace::at(self.follow(INITIAL, &origin, trace.states.at(0), &origin)?);
+        let mut filled = Trace::at(self.matching_move(INITIAL, &origin, trace.states.at(0), &origin)?);
         let take = |filled: &mut Trace, position: usize| {
             budget.poll_trace(filled.steps.len(), size_of_val(&origin[..]))?;
             let step = trace.steps[position];
             let [from, to] = [position, position + 1].map(|position| trace.states.at(position));
-            filled.push(step, self.follow(INITIAL + 1 + step, from, to, filled.last())?);
+            filled.push(step, self.matching_move(INITIAL + 1 + step, from, to, filled.last())?);
             Ok::<(), Stop>(())
         };
         let stem = trace.loop_start.unwrap_or(trace.steps.len());
@@ -83,7 +83,7 @@ impl<'a> Slice<'a> {
     }
 
     /// Returns a successor of `state` by a command, which makes the same move in the cone as from `from` to `to`.
-    fn follow(&self, command: usize, from: &State, to: &State, state: &State) -> Result<State, Stop> {
+    fn matching_move(&self, command: usize, from: &State, to: &State, state: &State) -> Result<State, Stop> {
         let sliced =
             command.checked_sub(INITIAL + 1).map_or(&self.model.initial, |step| &self.model.steps[step].command);
         let inputs = Evaluator::new(&self.model).find(sliced, from, Some(to), |branch| match branch {

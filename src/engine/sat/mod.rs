@@ -52,7 +52,8 @@ pub struct Tuning {
     pub restart: u64,
     /// The number of learnt clauses at which some are first dropped.
     pub first_reduction: usize,
-    /// The most combinations of a step's choices that are tried, to tell whether it is enabled.
+    /// The most combinations of a step's choices that are tried, to tell whether it is enabled. The proof checker tries
+    /// the same ones by default, and would reject an induction that needs more.
     pub tried_choices: u64,
     /// The most images under the symmetries that a lemma is added with.
     pub largest_orbit: usize,

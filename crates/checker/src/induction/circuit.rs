@@ -10,7 +10,8 @@ use super::words::{Word, width};
 use downbeat_core::budget::{Budget, Stop};
 use downbeat_core::model::{Clause, Command, Domain, ExprId, Model, Node};
 
-/// To tell that a step is enabled, this many combinations of its choices are tried.
+/// To tell that a step is enabled, this many combinations of its choices are tried. A search for lemmas has to try no
+/// others, or its proofs are rejected.
 const TRIED_CHOICES: u64 = 256;
 
 /// A variable or an input: the bits of its offset from the lowest value, the least significant first.

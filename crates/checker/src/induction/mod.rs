@@ -43,8 +43,9 @@ pub(super) fn require(
     let [safe_start, safe] = system.safety(&claim.goal)?;
     let lemmas = system.lemmas(invariant)?;
     let System { circuit: Circuit { mut gates, variables, inputs, .. }, steps } = system;
-    let in_domain = variables.iter().map(|variable| variable.is_in_domain);
-    let invariant = gates.conjuncts(&Vec::from_iter(in_domain.chain(lemmas).chain([safe])));
+    let claimed = gates.conjuncts(&Vec::from_iter(lemmas.into_iter().chain([safe])));
+    let invariant =
+        Vec::from_iter(variables.iter().map(|variable| variable.is_in_domain).chain(claimed.iter().copied()));
 
     // A claim about moves has to hold for all inputs, so after a move it is asked of fresh ones.
     let fresh = Substitution::from_iter(inputs.values().flat_map(|input| &input.bits).map(|&bit| (bit, gates.free())));
@@ -57,7 +58,7 @@ pub(super) fn require(
     Obligation::Starts.require(can_be(&gates, &[starts], budget)? && !can_be(&gates, &[starts_badly], budget)?, "")?;
     let at_start = gates.all(invariant.iter().copied().chain([safe_start]));
     let at_start = gates.substitute(at_start, &mut initial);
-    Obligation::EveryStart.require(!can_be(&gates, &[starts, !at_start], budget)?, "")?;
+    Obligation::Base.require(!can_be(&gates, &[starts, !at_start], budget)?, "")?;
 
     // Before a move it may be assumed of any inputs: the move's own, and the fresh ones.
     let before = gates.all(invariant.iter().copied());
@@ -68,11 +69,17 @@ pub(super) fn require(
         let leaves = gates.scratch(|gates| {
             let mut after = transition.updates;
             after.extend(&fresh);
-            let after = Vec::from_iter(invariant.iter().map(|&part| gates.substitute(part, &mut after)));
+            // The bounds of an expression mostly show that it is in the domain, where the solver would take long.
+            let may_leave = step.command.updates.iter().filter(|&&(var, value)| {
+                let (domain, bounds) = (model.variables[var].domain, model.exprs.bounds(value));
+                !domain.contains(bounds.low) || !domain.contains(bounds.high)
+            });
+            let parts = may_leave.map(|&(var, _)| &variables[var].is_in_domain).chain(&claimed);
+            let after = Vec::from_iter(parts.map(|&part| gates.substitute(part, &mut after)));
             let is_kept = gates.all(after.into_iter().filter(|part| !assumed.contains(part)));
             can_be(gates, &[before[0], before[1], transition.moves, !is_kept], budget)
         })?;
-        Obligation::Closed.require(!leaves, &step.label)?;
+        Obligation::Step.require(!leaves, &step.label)?;
     }
     Ok(())
 }

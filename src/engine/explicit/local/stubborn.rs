@@ -62,10 +62,11 @@ pub struct Interference<'a> {
 }
 
 impl<'a> Interference<'a> {
-    /// Analyses the steps. It returns `None` for a model with a clock, whose tick depends on them all.
+    /// Analyses the steps. It returns `None` if an idle step changes something, since that step depends on them all.
     pub fn new(model: &'a Model, budget: &Budget) -> Result<Option<Self>, Stop> {
-        let has_clock = model.steps.iter().any(|step| step.kind == StepKind::Idle && !step.command.updates.is_empty());
-        if has_clock || model.steps.len() < 2 {
+        let idling_changes =
+            model.steps.iter().any(|step| step.kind == StepKind::Idle && !step.command.updates.is_empty());
+        if idling_changes || model.steps.len() < 2 {
             return Ok(None);
         }
         let meter = sat::Meter::new(budget, Default::default(), &|_| Ok(()));
