@@ -16,17 +16,24 @@ const MAX_SECONDS: f64 = 60.0;
 const TIMED_OUT: i32 = 124;
 /// The exit code of a peer for a file that it does not take.
 const REFUSED: i32 = 1;
+/// Ours for such a file, which may be one with no initial state.
+const BAD_INPUT: i32 = 2;
 
 /// NuSMV's sets of options, of which the fastest counts: no forward search, cones of influence, and reordering.
 pub const NUSMV_OPTIONS: &[&str] = &["-df -coi", "-coi", "-df", "", "-df -coi -dynamic", "-df -dynamic", "-dynamic"];
 
 /// Formulas may be false, or in a logic that we lack.
 pub fn check(model: &Path) -> Result<Measured> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_downbeat"));
-    measure::median(command.arg("check").arg(model).args(["--format", "json"]), &[0, 1, 3])
+    measure::median(&mut checking(model), &[0, 1, 3])
 }
 
-/// Prints a row for each model that the peer takes. It gets `always`, and its best set of options for that model.
+fn checking(model: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_downbeat"));
+    command.arg("check").arg(model).args(["--format", "json"]);
+    command
+}
+
+/// Prints a row for each model that both take. The peer gets `always`, and its best set of options for that model.
 pub fn race(folder: &Path, ending: &str, peer: &Path, always: &str, option_sets: &[&str]) -> Result<()> {
     println!("| Model | Best options | Peer, seconds | downbeat, seconds | Times faster |\n|---|---|--:|--:|--:|");
     let row = |name: &str, options: &str, [theirs, ours]: [f64; 2]| {
@@ -36,6 +43,9 @@ pub fn race(folder: &Path, ending: &str, peer: &Path, always: &str, option_sets:
     for entry in WalkDir::new(folder).sort_by_file_name() {
         let model = entry?.into_path();
         if model.extension().is_none_or(|own| own != ending) {
+            continue;
+        }
+        if measure::once(checking(&model).stderr(Stdio::null()), &[0, 1, BAD_INPUT, 3])?.code == Some(BAD_INPUT) {
             continue;
         }
         let Some((theirs, options)) = fastest(peer, &model, always, option_sets)? else { continue };

@@ -27,7 +27,7 @@ use crate::model::Model;
 const MAX_WORK: usize = 3_000_000;
 const WORK_PER_POLL: usize = 1 << 12;
 /// One unit takes as long as this many moves of the explicit search.
-const EXCHANGE_RATE: u64 = 8;
+const EXCHANGE_RATE: u64 = 14;
 const TOO_MUCH_WORK: Stop = Stop::Beyond("the model is too large to find its symmetries");
 
 /// A callback that is told of work, in moves of the explicit search, and can stop it.
