@@ -121,8 +121,11 @@ impl<'a> Fragment<'a> {
             Ok(())
         };
         let branches = (allowance / STEP_WORK).min((MAX_WORDS / packing.width) as u64);
+        let evaluated = self.expander.lanes.work;
         let expanded = self.expander.allowing(branches, |expander| expander.expand(self.table.state(state), visit));
-        self.work += STEP_WORK * (self.expander.branches + (model.steps.len() + successors.len()) as u64);
+        let tried = STEP_WORK * (self.expander.branches + (model.steps.len() + successors.len()) as u64);
+        // That covers guards of the usual size, but not the large relation of a synchronous model.
+        self.work += tried.max(self.expander.lanes.work - evaluated);
         expanded?;
         self.check_state(state);
         if faulty != 0 || self.has_fault {
