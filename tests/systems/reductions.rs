@@ -7,7 +7,7 @@ use downbeat::budget::{Budget, Stop};
 use downbeat::check::{self, Checked, ClaimResult, Engine, Options, Verdict};
 use downbeat::engine::auto::{self, Schedule};
 use downbeat::engine::{Findings, explicit};
-use downbeat::model::{Claim, Role};
+use downbeat::model::{Claim, Role, replay};
 
 use crate::{result, spec, trace};
 
@@ -66,6 +66,25 @@ fn a_hard_claim_does_not_keep_a_vacuous_pass_from_being_seen() {
     let mut stop_then = |findings: &[Findings]| if is_decided(findings) { Err(Stop::Interrupted) } else { Ok(()) };
     let budget = Budget::new(Some(Duration::from_secs(600)), None);
     assert!(is_decided(&auto::decide(&spec.models[0], &claims, &budget, Schedule::DEFAULT, &mut stop_then).unwrap()));
+}
+
+#[test]
+fn a_trace_under_symmetry_ends_with_the_very_move_that_breaks_the_claim() {
+    for relation in ["!=", "=="] {
+        let spec = spec(&format!(
+            "system S {{
+              var leader: 0..2 = 1
+              var is_up[0..1]: bool = true
+              event elect {{ leader := any }}
+              final when true
+              invariant terms on elect: leader {relation} before(leader)
+            }}"
+        ));
+        let (model, budget) = (&spec.models[0], Budget::default());
+        let claim = model.claims.iter().find(|claim| claim.name == "terms").unwrap();
+        let answer = explicit::decide_by_symmetry(model, &[claim], &budget).unwrap().answers.remove(0).unwrap();
+        assert_eq!((answer.holds, replay(model, claim, &answer, &budget)), (false, Ok(())), "{relation}");
+    }
 }
 
 #[test]

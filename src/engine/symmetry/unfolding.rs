@@ -16,19 +16,23 @@ impl Representatives {
         let evaluator = Evaluator::new(model);
         // These take the current representative to the current state of the result.
         let mut undo = Vec::from_iter(self.scalarsets.iter().map(|scalarset| Vec::from_iter(0..scalarset.size)));
-        let start =
-            self.follow(evaluator, &model.initial, &evaluator.origin(), trace.states.at(0), &mut undo, budget)?;
+        let first = [&evaluator.origin()[..], trace.states.at(0)];
+        let start = self.follow(evaluator, &model.initial, first, false, &mut undo, budget)?;
         let mut unfolded = Trace::at(start);
         trace.states.try_for_each_move(|position, before, after| {
-            let command = &model.steps[trace.steps[position]].command;
-            let next = self.follow(evaluator, command, before, after, &mut undo, budget)?;
+            let taken = trace.steps[position];
+            // A claim about moves can tell the last move from another into the same orbit.
+            let is_exact =
+                position + 1 == trace.steps.len() && evaluator.inputs_of_move(taken, before, after).is_some();
+            let next =
+                self.follow(evaluator, &model.steps[taken].command, [before, after], is_exact, &mut undo, budget)?;
             let state = unfolded.last();
             let is_decisive = |step: StepId| {
                 evaluator.is_broken_by(goal, step, state, &next) || evaluator.fails_check_by(step, state, &next)
             };
             let steps = (0..model.steps.len()).filter(|&step| evaluator.inputs_of_move(step, state, &next).is_some());
             // Where several steps make the move, one that is declared with the trace's own reads best.
-            let is_alike = |step: StepId| model.steps[step].span == model.steps[trace.steps[position]].span;
+            let is_alike = |step: StepId| model.steps[step].span == model.steps[taken].span;
             let step = steps.min_by_key(|&step| (!is_decisive(step), !is_alike(step))).ok_or(NO_SUCH_PATH)?;
             unfolded.push(step, next);
             Ok::<(), Stop>(())
@@ -36,14 +40,14 @@ impl Representatives {
         Ok(unfolded)
     }
 
-    /// Finds a move of the command from `from` to a state that is `target` or is represented by it. Returns the image
-    /// of that state under `undo`, and then changes `undo` so that it takes `target` there.
+    /// Finds a move of the command from `from` to a state that is `target` or, unless `is_exact`, is represented by it.
+    /// Returns the image of that state under `undo`, and then changes `undo` so that it takes `target` there.
     fn follow(
         &self,
         evaluator: Evaluator,
         command: &Command,
-        from: &[i64],
-        target: &[i64],
+        [from, target]: [&[i64]; 2],
+        is_exact: bool,
         undo: &mut [Permutation],
         budget: &Budget,
     ) -> Result<State, Stop> {
@@ -57,7 +61,7 @@ impl Representatives {
             }
             let mut representative = to.clone();
             self.represent(&mut representative, &mut scratch);
-            (to == target || representative == target).then_some(Ok(to))
+            (to == target || !is_exact && representative == target).then_some(Ok(to))
         });
         let mut state = found.ok_or(NO_SUCH_PATH)??;
         let is_target = state == target;
