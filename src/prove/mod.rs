@@ -95,7 +95,8 @@ impl<'a> Prover<'a> {
     /// Seeks an inductive invariant for a safety verdict on states that were not counted. It takes turns with the
     /// search for their diagram, and returns `None` if that is done first.
     fn by_induction(&mut self, question: Question<'a>, holds: bool) -> Result<Option<Certificate>, Rejection> {
-        let (Question::Stated(model, _), Some(claim)) = (question, question.stated()) else { return Ok(None) };
+        let Question::Stated(model, index) = question else { return Ok(None) };
+        let claim = &model.claims[index];
         let budget = self.budget;
         for by_symmetry in [true, false] {
             if !self.is_uncounted || self.cached.is_some() || !induction::can_show(model, claim, holds) {

@@ -247,8 +247,9 @@ system Lock {
 
 #[track_caller]
 fn lock_after(old: &str, new: &str, edit: impl FnOnce(&mut Invariant)) -> Obligation {
-    let (before, now) = (spec(LOCK), spec(&LOCK.replacen(old, new, 1)));
-    let subjects = [&before, &now].map(|spec| Subject::System(&spec.models[0]));
+    let original = spec(LOCK);
+    let edited = spec(&LOCK.replacen(old, new, 1));
+    let subjects = [&original, &edited].map(|spec| Subject::System(&spec.models[0]));
     forging::unmet_with(Engine::Sat, subjects[0], subjects[1], "exclusive", |certificate| {
         let Argument::Induction(invariant) = &mut certificate.argument else { panic!("{certificate:?}") };
         edit(invariant);

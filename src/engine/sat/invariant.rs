@@ -29,7 +29,8 @@ pub fn find(
     let scalarsets = if by_symmetry { scalarsets(model, meter)? } else { Vec::new() };
     let system = &System::new(model, &[claim], &[], &scalarsets, meter)?;
     let Some(target) = system.targets[0] else { return Ok(None) };
-    let (mut start, mut attempt) = (Start::new(system, meter)?, Attempt::new(system, target.is_hit));
+    let mut start = Start::new(system, meter)?;
+    let mut attempt = Attempt::new(system, target.is_hit);
     let mut allowance = meter.tuning.first_turn;
     loop {
         match attempt.advance(allowance, true, &mut start, &[], meter)? {

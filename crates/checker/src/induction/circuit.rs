@@ -63,7 +63,8 @@ impl<'a> Circuit<'a> {
     pub fn new(model: &'a Model, budget: &'a Budget) -> Self {
         let mut gates = Gates::new();
         let mut state = || Vec::from_iter(model.variables.iter().map(|it| Number::new(&mut gates, it.domain)));
-        let (variables, next) = (state(), state());
+        let variables = state();
+        let next = state();
         Circuit { model, budget, gates, variables, inputs: IndexMap::new(), next, known: HashMap::new() }
     }
 
@@ -136,7 +137,9 @@ impl<'a> Circuit<'a> {
 
     /// Encodes a command.
     pub fn transition(&mut self, command: &Command) -> Result<Transition, Stop> {
-        let (mut passes, mut faults, mut position) = (TRUE, FALSE, 0);
+        let mut passes = TRUE;
+        let mut faults = FALSE;
+        let mut next_input = 0;
         for (clause, condition) in command.clauses.iter().zip(command.conditions()) {
             let condition = self.truth(condition)?;
             match clause {
@@ -147,22 +150,24 @@ impl<'a> Circuit<'a> {
                 }
                 Clause::Choose(choice) => {
                     // A choice that is not active has its lowest value.
-                    let input = self.input(position, choice.domain);
+                    let input = self.input(next_input, choice.domain);
                     let is_higher = self.gates.any(input.bits);
                     let is_allowed = self.gates.any([condition, !is_higher]);
                     passes = self.gates.all([passes, input.is_in_domain, is_allowed]);
-                    position += 1;
+                    next_input += 1;
                 }
             }
         }
-        let (mut updates, mut changes) = (Substitution::new(), Vec::new());
+        let mut updates = Substitution::new();
+        let mut differences = Vec::new();
         for &(var, value) in &command.updates {
             let value = self.value(value)?;
             let offset = self.gates.difference(&value, &Word::constant(self.model.variables[var].domain.low));
             updates.extend(self.variables[var].bits.iter().enumerate().map(|(place, &bit)| (bit, offset.bit(place))));
-            changes.push(!self.gates.equal(&value, &self.variables[var].value));
+            differences.push(!self.gates.equal(&value, &self.variables[var].value));
         }
-        let (moves, changes) = (self.gates.all([passes, !faults]), self.gates.any(changes));
+        let moves = self.gates.all([passes, !faults]);
+        let changes = self.gates.any(differences);
         Ok(Transition { moves, faults, passes, changes, updates })
     }
 

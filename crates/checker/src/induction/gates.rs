@@ -113,7 +113,9 @@ impl Gates {
 
     /// Splits a conjunction into parts that are no conjunctions themselves.
     pub fn conjuncts(&self, roots: &[Bit]) -> Vec<Bit> {
-        let (mut pending, mut seen, mut parts) = (roots.to_vec(), HashSet::new(), Vec::new());
+        let mut pending = roots.to_vec();
+        let mut seen = HashSet::new();
+        let mut parts = Vec::new();
         while let Some(bit) = pending.pop() {
             match &self.0[bit.gate as usize] {
                 _ if !seen.insert(bit) => {}

@@ -71,12 +71,13 @@ pub(super) fn require(
             after.extend(&fresh);
             // The bounds of an expression mostly show that it is in the domain, where the solver would take long.
             let may_leave = step.command.updates.iter().filter(|&&(var, value)| {
-                let (domain, bounds) = (model.variables[var].domain, model.exprs.bounds(value));
+                let domain = model.variables[var].domain;
+                let bounds = model.exprs.bounds(value);
                 !domain.contains(bounds.low) || !domain.contains(bounds.high)
             });
             let parts = may_leave.map(|&(var, _)| &variables[var].is_in_domain).chain(&claimed);
-            let after = Vec::from_iter(parts.map(|&part| gates.substitute(part, &mut after)));
-            let is_kept = gates.all(after.into_iter().filter(|part| !assumed.contains(part)));
+            let parts_after = Vec::from_iter(parts.map(|&part| gates.substitute(part, &mut after)));
+            let is_kept = gates.all(parts_after.into_iter().filter(|part| !assumed.contains(part)));
             can_be(gates, &[before[0], before[1], transition.moves, !is_kept], budget)
         })?;
         Obligation::Step.require(!leaves, &step.label)?;

@@ -63,8 +63,9 @@ impl Gates {
             [only] => only.clone(),
             _ => {
                 let (left, right) = terms.split_at(terms.len() / 2);
-                let (left, right) = (self.sum(left, width), self.sum(right, width));
-                self.add_up(&left, &right, FALSE, width)
+                let left_sum = self.sum(left, width);
+                let right_sum = self.sum(right, width);
+                self.add_up(&left_sum, &right_sum, FALSE, width)
             }
         }
     }
@@ -109,7 +110,8 @@ impl Gates {
 
     /// Returns the quotient, rounded down, and the remainder. Both are 0 where the divisor is.
     pub fn divide(&mut self, a: &Word, b: &Word) -> [Word; 2] {
-        let (dividend, divisor) = (self.negated_where(a.sign(), a), self.negated_where(b.sign(), b));
+        let dividend = self.negated_where(a.sign(), a);
+        let divisor = self.negated_where(b.sign(), b);
         let mut digits = vec![FALSE; a.0.len()];
         let mut rest = Word::constant(0);
         for place in (0..digits.len()).rev() {
@@ -149,11 +151,16 @@ mod tests {
         let gates = &mut Gates::new();
         let values = || (-17..=17).chain([-i64::MAX, i64::MAX, 1 << 40]);
         for (a, b) in values().flat_map(|a| values().map(move |b| (a, b))) {
-            let (x, y) = (&Word::constant(a), &Word::constant(b));
-            assert_eq!(gates.divide(x, y).each_ref().map(read), [floor_div(a, b), floor_mod(a, b)], "{a} {b}");
-            assert_eq!(read(&gates.product(x, y, 64)), a.wrapping_mul(b), "{a} {b}");
-            assert_eq!(read(&gates.difference(x, y)), a.wrapping_sub(b), "{a} {b}");
-            assert_eq!([gates.at_most(x, y) == TRUE, gates.equal(x, y) == TRUE], [a <= b, a == b], "{a} {b}");
+            let left = &Word::constant(a);
+            let right = &Word::constant(b);
+            assert_eq!(gates.divide(left, right).each_ref().map(read), [floor_div(a, b), floor_mod(a, b)], "{a} {b}");
+            assert_eq!(read(&gates.product(left, right, 64)), a.wrapping_mul(b), "{a} {b}");
+            assert_eq!(read(&gates.difference(left, right)), a.wrapping_sub(b), "{a} {b}");
+            assert_eq!(
+                [gates.at_most(left, right) == TRUE, gates.equal(left, right) == TRUE],
+                [a <= b, a == b],
+                "{a} {b}"
+            );
         }
     }
 }
