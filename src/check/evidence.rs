@@ -42,6 +42,7 @@ pub fn shown_trace(model: &Model, trace: &Trace, budget: &Budget) -> Result<Show
         steps,
         loop_start: trace.loop_start,
         reasons: Vec::new(),
+        pictures: Vec::new(),
     })
 }
 

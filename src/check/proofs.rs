@@ -198,11 +198,12 @@ fn verify_claim(question: Question, options: &Options, store: &dyn CertificateSt
         Some(Ok(certificate)) => match verify::verify(question, &certificate, &options.budget) {
             Ok(trace) => {
                 result.verdict = certificate.holds.into();
-                let shown = trace.and_then(|trace| {
+                let shown = trace.as_ref().and_then(|trace| {
                     let (model, claim) = question.lowered()?;
-                    evidence::show(&model, &model.claims[claim], &trace, None, &options.budget).ok()
+                    evidence::show(&model, &model.claims[claim], trace, None, &options.budget).ok()
                 });
                 result.evidence = shown.map(Evidence::Trace);
+                result.trace = trace;
                 conditions(question, certificate.holds).into_iter().for_each(|condition| result.rest_on(condition));
                 (Standing::Accepted, None)
             }

@@ -10,7 +10,7 @@ use super::matches::DecidedClaim;
 use super::proofs::Proof;
 use crate::engine::Effort;
 pub use crate::model::SubjectKind;
-use crate::model::{Chart, ClaimHeading, Context, MarkedChart, Outline, Severity, Trace, Value};
+use crate::model::{Chart, ClaimHeading, Context, MarkedChart, Outline, Picture, Severity, Trace, Value};
 use crate::protocol::Finding;
 use crate::source::Span;
 
@@ -31,7 +31,7 @@ pub struct Checked {
     /// Where the subject is declared.
     pub span: Span,
     /// What its file was taken for, where that is not evident.
-    pub context: Option<Context>,
+    pub context: Option<Box<Context>>,
     /// The exact number of reachable states, or `None` if they were not all explored.
     pub states: Option<BigUint>,
     /// One result for each claim that was asked for, in the order of the file.
@@ -237,7 +237,7 @@ impl ClaimResult {
         self.severity == Severity::Warning && matches!(self.outcome(), Outcome::Undecided | Outcome::Unexpected)
     }
 
-    pub(super) fn add_remark(&mut self, remark: &str) {
+    pub(crate) fn add_remark(&mut self, remark: &str) {
         self.remark = Some(self.remark.take().map_or(remark.to_owned(), |earlier| format!("{earlier}; {remark}")));
     }
 
@@ -288,6 +288,8 @@ pub struct ShownTrace {
     pub loop_start: Option<usize>,
     /// Which part of the claim is false on this trace, and with which values. Hints come last.
     pub reasons: Vec<Reason>,
+    /// A picture of each state, for a model that was built from a cluster's files. Otherwise it is empty.
+    pub pictures: Vec<Picture>,
 }
 
 /// One step of a trace, in the names of the spec.

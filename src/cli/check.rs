@@ -17,7 +17,7 @@ use super::{CrossCheck, Engine, Status, driver};
 /// The options that select claims and say how their results are shown.
 #[derive(clap::Args)]
 pub struct Claims {
-    /// Specs, TOSCA, Compose, SMV or ISPL files, folders to search for them, or - for standard input [default: .]
+    /// Specs, Kubernetes manifests, TOSCA, Compose, SMV or ISPL files, folders to search for them, or - for standard input [default: .]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Override the value of a constant, or with NAME=2..10 sweep over a range

@@ -199,7 +199,7 @@ impl<'d, 'a> Driver<'d, 'a> {
     fn check_file(&mut self, file: SelectedFile, folder: &FileProofs, settings: &Settings) -> Result<(), Halt> {
         let renderer = self.session().renderer.clone();
         let Driver { session, sources, options, decide, .. } = self;
-        let decide = |subject: Subject| decide(Job { folder, subject, options });
+        let decide = |subject: Subject, options: &Options| decide(Job { folder, subject, options });
         // The subject stays pending until its results are in the report, and the watchdog does not wait while a long
         // trace is rendered or freed.
         let take_off_pending = || {

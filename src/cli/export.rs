@@ -25,7 +25,7 @@ const MAX_BYTES: usize = 1 << 30;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A spec, TOSCA or Compose file, and any that define its types
+    /// A spec, manifests, a Compose file, or TOSCA and any files that define its types
     #[arg(required_unless_present = "merged", value_name = "FILE")]
     paths: Vec<PathBuf>,
     /// The format to write
@@ -54,7 +54,7 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
-    /// Topologies as a spec, and an orchestrator as the system that is checked
+    /// Topologies as a spec, and workloads, services and an orchestrator as the systems that are checked
     Orch,
     /// The nodes and relationships of topologies
     Json,
@@ -200,7 +200,9 @@ fn exported(arguments: &Arguments, specs: &[Spec], output: &Output) -> Result<St
             Err(Diagnostic::new(Code::Usage, "this spec is exported as it is written, so `--set` has no effect"))
         }
         Format::Svg => as_svg(arguments.only.as_deref(), specs),
-        Format::Orch if specs.iter().any(|spec| !spec.orchestrators.is_empty()) => as_spec(specs, sources),
+        Format::Orch if specs.iter().any(|spec| !spec.orchestrators.is_empty() || !spec.built_source.is_empty()) => {
+            as_spec(specs, sources)
+        }
         _ if all.clone().next().is_none() => Err(Diagnostic::new(Code::Usage, "there is no topology here")),
         Format::Orch => as_spec(specs, sources),
         Format::Json => Ok(format!("{:#}\n", topologies::json(all))),
@@ -212,6 +214,7 @@ fn exported(arguments: &Arguments, specs: &[Spec], output: &Output) -> Result<St
 fn text(arguments: &Arguments, output: &mut Output) -> Option<String> {
     let mut settings = arguments.reading.settings(arguments.set.iter().cloned(), &arguments.limits.watched_budget());
     settings.wants_claim_names = arguments.only.is_some();
+    settings.wants_built_source = matches!(arguments.to, Format::Orch);
     let units = inputs::read_all(&arguments.reading.batch(&arguments.paths, output), &settings, output)?;
     let only = arguments.only.as_deref();
     let is_system_named =

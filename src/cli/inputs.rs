@@ -28,9 +28,15 @@ pub struct Reading {
     /// Take Compose files for projects or for Swarm stacks [default: their keys decide]
     #[arg(long = "as", value_enum, value_name = "RUNTIME")]
     runtime: Option<Runtime>,
-    /// Check stacks on N like nodes [default: as many as they need, unless `docker node inspect` is among the files]
+    /// Check manifests and stacks on N like nodes [default: those among the files, or as many as they need]
     #[arg(long, value_name = "N")]
     nodes: Option<NonZeroUsize>,
+    /// Deal the like nodes of manifests over Z zones
+    #[arg(long, value_name = "Z")]
+    zones: Option<NonZeroUsize>,
+    /// What each of those nodes can allocate, such as cpu=4,memory=16Gi [default: enough]
+    #[arg(long, value_name = "RESOURCE=QUANTITY", value_delimiter = ',', value_parser = resource)]
+    node_size: Vec<(String, String)>,
     /// Look in FOLDER for the TOSCA imports that start with PREFIX
     #[arg(long, value_name = "PREFIX=FOLDER", value_parser = url_folder)]
     map_url: Vec<(String, PathBuf)>,
@@ -66,6 +72,12 @@ impl Excluded {
     }
 }
 
+/// Parses one part of `--node-size`.
+fn resource(text: &str) -> Result<(String, String), String> {
+    let (resource, quantity) = text.split_once('=').ok_or("expected RESOURCE=QUANTITY, such as cpu=4,memory=16Gi")?;
+    Ok((resource.to_owned(), quantity.to_owned()))
+}
+
 /// Parses the `PREFIX=FOLDER` of `--map-url`.
 pub fn url_folder(text: &str) -> Result<(String, PathBuf), String> {
     let (prefix, folder) =
@@ -89,6 +101,8 @@ impl Reading {
             Runtime::Swarm => DockerRuntime::Swarm,
         });
         settings.nodes = self.nodes.map(NonZeroUsize::get);
+        settings.zones = self.zones.map(NonZeroUsize::get);
+        settings.node_size = self.node_size.clone();
         settings.url_folders = self.map_url.clone();
         settings.hard_recovery = self.hard_recovery;
         settings.budget = budget.clone();

@@ -74,6 +74,7 @@ fn answer(arguments: &Arguments, output: &mut Output) -> Option<Validation> {
         ..Options::default()
     };
     let mut settings = reading.settings(arguments.set.iter().cloned(), &options.budget);
+    settings.wants_every_run = true;
     settings.wants_claim_names = true;
     let units = inputs::read_all(&reading.batch(paths, output), &settings, output)?;
     let picked = inputs::pick(units, arguments.only.as_deref(), &settings, output)?;

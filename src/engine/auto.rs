@@ -15,6 +15,8 @@ use crate::model::{Claim, Model, Role};
 /// A round is one part in this many of all the rounds before it, up to a length at which verdicts still show promptly.
 const ROUND_SHARE: u64 = 4;
 const LONGEST_ROUND: u64 = 16_000_000;
+/// The explicit engine's head start on a model that is known to suit it, which takes some seconds.
+const LONG_HEAD_START: u64 = 400_000_000;
 /// The symbolic engine's share of a round, to which the other shares are relative.
 const WHOLE_SHARE: u64 = 16;
 /// Claims about paths make the explicit engine this many times slower than its search alone.
@@ -92,8 +94,10 @@ pub fn decide(
 ) -> Result<Vec<Findings>, BadStart> {
     let mut is_stopped = false;
     let observer: Observer = &mut |findings| observer(findings).inspect_err(|_| is_stopped = true);
-    let mut found =
-        with_portfolio(model, claims, budget, |portfolio| share_out(portfolio, budget, schedule, observer))?;
+    let first_round = if model.favors_explicit_search { LONG_HEAD_START } else { schedule.head_start };
+    let mut found = with_portfolio(model, claims, budget, |portfolio| {
+        share_out(portfolio, first_round, budget, schedule, observer)
+    })?;
     // An engine may have lacked only the memory that the others held, so it gets another run by itself.
     let lacks_room = |findings: &&Findings| findings.answers.iter().any(|answer| matches!(answer, Err(Stop::Memory)));
     let starved = Vec::from_iter(found.iter().filter(lacks_room).map(|findings| findings.method));
@@ -178,15 +182,16 @@ fn coroutines<'scope>(
     [Box::new(symbolic), Box::new(sat), backward, on_diagrams(sliceable, cone::decide_open)]
 }
 
-/// Runs rounds until nothing more is worth finding out.
+/// Runs rounds until nothing more is worth finding out. The first is the explicit engine's alone.
 fn share_out(
     mut portfolio: Portfolio,
+    first_round: u64,
     budget: &Budget,
     schedule: Schedule,
     observer: Observer,
 ) -> Result<Vec<Findings>, BadStart> {
     let mut work = [0; ENGINES];
-    work[EXPLICIT] = schedule.head_start;
+    work[EXPLICIT] = first_round;
     let mut spent = 0;
     portfolio.board.has_rivals = true;
     let reason = loop {

@@ -5,6 +5,7 @@ pub mod compose;
 mod files;
 pub mod ispl;
 pub mod json_values;
+pub mod kubernetes;
 pub mod log_file;
 mod opened;
 pub mod plan_file;

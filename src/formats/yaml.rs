@@ -197,6 +197,26 @@ impl Node {
     }
 }
 
+/// Returns a copy of a document with another value at a path, or with `None` without one. A key is a position where it
+/// meets a list, and maps that are missing on the way are made.
+pub fn edited(node: &Yaml, path: &[String], value: Option<Yaml>) -> Yaml {
+    let with = |value| Rc::new(Node { tag: None, is_plain: false, value, ..**node });
+    let Some((key, rest)) = path.split_first() else { return value.unwrap_or_else(|| with(Value::Null)) };
+    if let Some(items) = node.as_list() {
+        let item = |(position, item): (usize, &Yaml)| match key.parse() == Ok(position) {
+            true => edited(item, rest, value.clone()),
+            false => item.clone(),
+        };
+        return with(Value::List(items.iter().enumerate().map(item).collect()));
+    }
+    let mut entries: IndexMap<_, _> =
+        node.unchecked_entries().map(|entry| (entry.key.clone(), entry.clone())).collect();
+    let missing = || Entry { key: key.clone(), span: node.span, is_plain: true, value: with(Value::Null) };
+    let entry = entries.entry(key.clone()).or_insert_with(missing);
+    entry.value = edited(&entry.value, rest, value);
+    with(Value::Map(entries, None))
+}
+
 /// A list or map that has not ended yet.
 struct OpenCollection {
     is_map: bool,

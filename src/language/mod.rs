@@ -6,6 +6,7 @@
 
 pub mod build;
 pub mod completion;
+mod library;
 mod lower;
 mod orchestrator;
 mod outline;
@@ -14,6 +15,7 @@ mod protocols;
 mod syntax;
 mod typing;
 
+pub use library::Library;
 pub use orchestrator::implied_import;
 pub use outline::{Symbol, SymbolKind, outline};
 pub use syntax::{File, Import, format, parse, parse_within};
@@ -44,10 +46,7 @@ pub fn compile(
     settings: &Settings,
     errors: &mut Vec<Diagnostic>,
 ) -> Unit {
-    let question = settings.question.as_ref().and_then(|(system, text)| {
-        let file = sources.add("(expression)", text.clone());
-        Some((system.clone(), syntax::parse_expression(file, text, errors)?))
-    });
+    let question = library::parse_question(sources, settings, errors);
     let mut program = typing::check(&main, imported, settings, question.as_ref(), errors);
     let mut orchestrators = Vec::new();
     let mentions = std::mem::take(&mut program.mentions);
@@ -90,5 +89,5 @@ pub fn compile(
     }
     // A file's topologies are reported before its systems.
     deferred.sort_by_key(|subject| subject.outline.kind == SubjectKind::System);
-    Unit { spec: Spec { orchestrators, mentions, ..spec }, deferred }
+    Unit { spec: Spec { orchestrators, mentions, ..spec }, deferred, skipped: Vec::new() }
 }

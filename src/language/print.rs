@@ -1,12 +1,12 @@
 //! Prints built syntax trees as `.orch` source: the topologies and protocols of other formats, the services of a stack,
-//! and the closed loop of an orchestrator. What is printed is the tree that is compiled.
+//! the workloads of manifests, and the closed loop of an orchestrator. What is printed is the tree that is compiled.
 
 use std::sync::Arc;
 
 use super::build::{Converter, escaped};
 use super::syntax::ast::{
     Argument, Arrow, Binder, Claim, ClaimKind, Domain, Expr, ExprKind, Item, ItemKind, Link, Member, Name,
-    NodeDeclaration, Operator, Path, Plan, PlanPart, Segment, Statement, Step, Use,
+    NodeDeclaration, Operator, Path, Plan, PlanPart, Segment, SettleTarget, Statement, Step, Use,
 };
 use crate::model::Severity;
 use crate::protocol::completion::Heading;
@@ -17,6 +17,8 @@ use crate::source::Span;
 const KEYWORDS: &str = "and any bounded call else extends fair faulty false for from goal if in initial is keeps module \
     needs node none not nothing offers on open operations optional or parallel plan procedure prompt provides record \
     refines require requires state then true unordered up use when";
+
+const LINE_WIDTH: usize = 110;
 
 /// Returns `text` as a name of the language, in backquotes if it needs them. Backquotes and control characters in it
 /// are escaped.
@@ -116,6 +118,9 @@ pub(super) fn item(printed: &Item) -> String {
         ItemKind::Enum { name: title, variants } => {
             format!("enum {} {{ {} }}", name(&title.text), joined(variants, ", ", |variant| name(&variant.name.text)))
         }
+        ItemKind::Def { name: title, parameters, body } if parameters.is_empty() => {
+            format!("def {} = {}", name(&title.text), expr(body))
+        }
         ItemKind::Def { name: title, parameters, body } => {
             format!("def {}({}) =\n  {}", name(&title.text), joined(parameters, ", ", parameter), cases(body))
         }
@@ -127,8 +132,23 @@ pub(super) fn item(printed: &Item) -> String {
         ItemKind::Use(Use { is_open: true, module, arguments, .. }) => {
             format!("use {}(\n  {}\n)", name(&module.text), joined(arguments, ",\n  ", argument))
         }
+        ItemKind::Use(Use { name: title, module, arguments, .. }) => {
+            format!("use {} = {}(\n{}\n)", name(&title.text), name(&module.text), filled(arguments))
+        }
         other => unreachable!("nothing that is printed is built as {other:?}"),
     }
+}
+
+/// Prints arguments on as few indented lines as they fit on.
+fn filled(arguments: &[Argument]) -> String {
+    let mut lines = Vec::<String>::new();
+    for printed in arguments.iter().map(argument) {
+        match lines.last_mut().filter(|line| line.len() + printed.len() < LINE_WIDTH) {
+            Some(line) => *line += &format!(", {printed}"),
+            None => lines.push(format!("  {printed}")),
+        }
+    }
+    lines.join(",\n")
 }
 
 fn labelled(label: &Option<Name>, sign: &str, value: &Domain) -> String {
@@ -214,6 +234,9 @@ fn claim(claim: &Claim) -> String {
         ClaimKind::BuiltIn => claim.name.text.clone(),
         ClaimKind::Invariant { condition, .. } => format!("invariant {title}: {}", clauses(condition)),
         ClaimKind::Reachable(condition) => format!("reachable {title}: {}", clauses(condition)),
+        ClaimKind::Settles { target: SettleTarget::In(condition), .. } => {
+            format!("settles {title}: {}", clauses(condition))
+        }
         other => unreachable!("no inspection is converted to {other:?}"),
     };
     let warning = if claim.severity == Severity::Warning { "warning " } else { "" };

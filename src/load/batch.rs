@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use hashbrown::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Exclusions, Input, Listing, Reading, list, read_input, recognition};
+use super::{Exclusions, Input, Listing, Reading, kubernetes, list, read_input, recognition};
 use crate::formats::{Extent, Files, Given, normalized, open_input};
 use crate::source::{Code, Diagnostic, Skipped, Sources};
 use crate::spec::{Settings, Unit};
@@ -102,6 +102,7 @@ impl Batch {
         batch.drain_pipes(paths.iter().chain(&merged).collect(), standard_input);
         let mut sources = Sources::default();
         let mut files = Files::for_a_glance(&mut sources, &batch.given);
+        batch.skipped.extend(kubernetes::gather(&mut batch.inputs, &mut files));
         let node_lists = paths.into_iter().filter(|path| recognition::is_node_list(&mut files, path)).collect();
         batch.given.node_lists = node_lists;
         batch
@@ -134,6 +135,7 @@ impl Batch {
         for (path, error) in &self.errors {
             read.errors.push(with_default_span(vec![error.clone()], path, sources));
         }
+        let mut partly_read = Vec::new();
         let mut folders_without_input: IndexSet<&PathBuf> = self.folders.iter().collect();
         for (position, ((input, named), (reading, used))) in self.inputs.iter().zip(readings).enumerate() {
             let origin = Origin { named: named[0].clone(), file: input.paths()[0].clone(), position };
@@ -160,7 +162,10 @@ impl Batch {
             };
             folders_without_input.retain(|folder| !named.contains(folder));
             match unit {
-                Ok(unit) => read.units.push((origin, unit)),
+                Ok(mut unit) => {
+                    partly_read.append(&mut unit.skipped);
+                    read.units.push((origin, unit));
+                }
                 Err(errors) => {
                     // Running into a limit is no mistake in the file, so it is reported apart from the errors.
                     let (stops, errors): (Vec<_>, Vec<_>) = errors.into_iter().partition(Diagnostic::is_stop);
@@ -170,14 +175,15 @@ impl Batch {
             }
         }
         for folder in folders_without_input {
-            let message = format!("there is no spec, TOSCA, Compose, SMV or ISPL file in `{}`", folder.display());
+            let message =
+                format!("there is no spec, manifest, TOSCA, Compose, SMV or ISPL file in `{}`", folder.display());
             read.errors.push(vec![Diagnostic::new(Code::Usage, message)]);
         }
         // What was left out of one search may have been named as well, or be imported by a file that is checked.
         let named: HashSet<PathBuf> = self.inputs.values().flatten().map(|path| normalized(path)).collect();
         let is_checked = |path: &Path| read.is_imported(path) || named.contains(path);
         let unchecked = read.skipped.iter().filter(|skipped| !is_checked(&normalized(&skipped.file)));
-        let skipped: IndexSet<Skipped> = unchecked.cloned().collect();
+        let skipped: IndexSet<Skipped> = unchecked.cloned().chain(partly_read).collect();
         read.skipped = Vec::from_iter(skipped);
         read
     }

@@ -70,11 +70,8 @@ impl ChartPart {
         if self == ChartPart::None || Format::by_name(file) != Some(Format::Yaml) || compose::is_named_compose(file) {
             return false;
         }
-        let is_supported = || {
-            let contents =
-                recognition::contents(&mut Files::for_a_glance(&mut Sources::default(), &Given::default()), file);
-            matches!(contents, Contents::Tosca | Contents::Compose)
-        };
+        let is_supported =
+            || matches!(at_a_glance(|files| recognition::contents(files, file)), Contents::Tosca | Contents::Compose);
         let holds_values = file.file_name().unwrap_or_default().to_string_lossy().contains("values");
         holds_values || (self == ChartPart::Templates && file.is_file() && !is_supported())
     }
@@ -88,9 +85,12 @@ struct Search<'a> {
     listing: Listing,
 }
 
+fn at_a_glance<T>(look: impl FnOnce(&mut Files) -> T) -> T {
+    look(&mut Files::for_a_glance(&mut Sources::default(), &Given::default()))
+}
+
 fn looks_like_input(path: &Path) -> bool {
-    path.is_file()
-        && recognition::looks_like_input(&mut Files::for_a_glance(&mut Sources::default(), &Given::default()), path)
+    path.is_file() && at_a_glance(|files| recognition::looks_like_input(files, path))
 }
 
 fn is_hidden(path: &Path) -> bool {
@@ -175,7 +175,10 @@ impl Search<'_> {
             }
             None if has_format => self.skip(&path, SPECIAL),
             None if is_dangling => self.skip(&path, DANGLING),
-            None if looks_like_input(&path) => self.skip(&path, MISNAMED),
+            None if looks_like_input(&path) => match at_a_glance(|files| recognition::holds_manifests(files, &path)) {
+                true => self.listing.inputs.push(Input::Found(path)),
+                false => self.skip(&path, MISNAMED),
+            },
             None => {}
         }
     }

@@ -50,9 +50,9 @@ pub fn unit(files: &mut Files, settings: &Settings, project: ProjectInContext) -
             |name: &str| annotated(compiled.remove(name).expect("each system is compiled"), annotations.clone());
         let mut service = take(&name);
         let mut remedy = |(advice, name): (String, String)| Some(Remedy { advice, edited: take(&name) });
-        service.stories = stories.into_iter().map(|story| story.with_remedies(&mut remedy)).collect();
+        service.narrator = Some(Box::new(Vec::from_iter(stories.into_iter().map(|it| it.with_remedies(&mut remedy)))));
         service.context.clone_from(&context);
         deferred.push(service);
     }
-    Ok(Unit { spec: Spec { built_source, ..Spec::default() }, deferred })
+    Ok(Unit { spec: Spec { built_source, ..Spec::default() }, deferred, skipped: Vec::new() })
 }

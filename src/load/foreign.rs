@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::recognition::{self, Contents, Format};
-use super::{Reading, docker};
+use super::{Reading, docker, kubernetes};
 use crate::formats::tosca::{self, Document, ImportCache};
 use crate::formats::{Files, Given, compose, normalized, yaml};
 use crate::language::Import;
@@ -52,7 +52,13 @@ pub fn parse(
         let document = tosca::from_xml(files, settings, import_cache, file, archived.as_ref().unwrap_or(files.given))?;
         return Ok(Foreign::Tosca(Box::new(document)));
     }
-    let documents = yaml::parse(file, files.sources.text(file))?;
+    let parsed = yaml::parse(file, files.sources.text(file));
+    if let Some(Contents::Unchecked(reason)) =
+        recognition::of_kubernetes(&path, files.sources.text(file), parsed.as_deref().ok())
+    {
+        return Err(Diagnostic::new(Code::Unsupported, format!("`{}` is not checked: {reason}", path.display())));
+    }
+    let documents = parsed?;
     let having = |keys: &'static [&str]| {
         documents.iter().filter(move |document| keys.iter().any(|key| document.entry(key).is_some()))
     };
@@ -71,15 +77,14 @@ pub fn parse(
 
 /// Builds the most helpful error for YAML that is neither TOSCA nor Compose.
 fn unrecognized(path: &Path, documents: &[yaml::Yaml]) -> Diagnostic {
-    if documents.iter().any(recognition::is_manifest) {
-        let message = format!("`{}` is for Kubernetes, whose files are not read", path.display());
-        return Diagnostic::new(Code::Unsupported, message);
-    }
     let misspelt =
         documents.iter().find_map(|document| document.refuse_misspelt(&["services", tosca::VERSION_KEY]).err());
     misspelt.unwrap_or_else(|| {
-        Diagnostic::new(Code::Malformed, format!("`{}` is neither TOSCA nor a Compose file", path.display()))
-            .help(format!("the one has `{}` at its top, and the other `services`", tosca::VERSION_KEY))
+        Diagnostic::new(
+            Code::Malformed,
+            format!("`{}` is not TOSCA, a Compose file or a Kubernetes manifest", path.display()),
+        )
+        .help(format!("those have `{}`, `services`, or `apiVersion` and `kind` at their top", tosca::VERSION_KEY))
     })
 }
 
@@ -131,6 +136,7 @@ pub(super) fn read_found(files: &mut Files, settings: &Settings, path: &Path) ->
             }
             compose::Role::Unchecked(reason) => Reading::Skipped(reason),
         },
+        Contents::Manifests => Reading::Whole(kubernetes::unit(files, settings, &kubernetes::alone(path))),
         Contents::Unchecked(reason) => Reading::Skipped(reason),
         Contents::Unrelated => Reading::PassedOver,
     }

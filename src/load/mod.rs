@@ -9,6 +9,8 @@ mod discovery;
 mod docker;
 mod exclusions;
 mod foreign;
+mod grouping;
+mod kubernetes;
 mod recognition;
 pub mod repository;
 mod specs;
@@ -22,6 +24,7 @@ pub use self::recognition::is_spec;
 use self::recognition::{Format, Language};
 pub use self::specs::{Analysis, portable};
 pub use crate::formats::json_values::Spelling;
+pub use crate::formats::kubernetes::ManifestFiles;
 pub(crate) use crate::formats::log_file;
 pub use crate::formats::smv::write::{Written, write as to_smv};
 pub use crate::formats::tosca::{Document, write};
@@ -32,7 +35,9 @@ pub use crate::language::print::Printer;
 pub use crate::language::{Symbol, SymbolKind, build, completion, format};
 use crate::protocol::topology::{PlanStep, Topology};
 use crate::source::{Code, Diagnostic, FileId, Sources};
-pub use crate::spec::{Declared, Deferred, DockerRuntime, Mention, Remedy, Settings, Spec, Story, Term, Unit};
+pub use crate::spec::{
+    Decider, Declared, Deferred, DockerRuntime, Inquiry, Mention, Narrator, Settings, Spec, Story, Term, Unit,
+};
 
 type Loaded<T> = Result<T, Vec<Diagnostic>>;
 
@@ -45,14 +50,16 @@ pub enum Input {
     Found(PathBuf),
     /// Compose files, of which each is merged into those before it.
     Merged(Vec<PathBuf>),
+    /// Files of Kubernetes manifests that are applied together.
+    Manifests(ManifestFiles),
 }
 
 impl Input {
-    /// Returns the input's files. Only [`Input::Merged`] can have more than one.
+    /// Returns the input's own files, of which there is at least one.
     pub fn paths(&self) -> &[PathBuf] {
         match self {
             Input::Named(path) | Input::Found(path) => std::slice::from_ref(path),
-            Input::Merged(paths) => paths,
+            Input::Merged(paths) | Input::Manifests(ManifestFiles { own: paths, .. }) => paths,
         }
     }
 }
@@ -146,6 +153,7 @@ fn read_input(input: &Input, files: &mut Files, settings: &Settings) -> Reading 
             let project = compose::read(files, settings, paths);
             project.and_then(|project| docker::unit(files, settings, project)).map_err(|error| vec![error])
         }
+        Input::Manifests(paths) => kubernetes::unit(files, settings, paths),
         Input::Found(path) if !matches!(Format::by_name(path), Some(Format::Language(_))) => {
             return foreign::read_found(files, settings, path);
         }
@@ -166,6 +174,9 @@ fn read_named(files: &mut Files, settings: &Settings, path: &Path) -> Loaded<Uni
         None => Format::by_text(&files.read(path, path, None).map_err(|error| vec![error])?),
     };
     let Format::Language(language) = format else {
+        if recognition::holds_manifests(files, path) {
+            return kubernetes::unit(files, settings, &kubernetes::alone(path));
+        }
         return foreign::read(files, settings, path).map_err(|error| vec![error]);
     };
     let file = files.open_quotable(path).map_err(|error| vec![error])?;

@@ -33,8 +33,8 @@ const TOSCA_KEYS: [&str; 3] = [tosca::VERSION_KEY, "topology_template", "service
 /// JSON is read only to see whether it is a Compose file or a manifest, and those are smaller.
 const MAX_JSON_BYTES: u64 = 1 << 20;
 
-const KUBERNETES: &str = "Kubernetes manifests are not read";
-pub const CHART: &str = "Helm charts are not read";
+const KUSTOMIZATION_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+const TEMPLATE: &str = "it is a template of Kubernetes manifests; render it, and check the result";
 
 /// A modelling language.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,7 +48,7 @@ pub enum Language {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Language(Language),
-    /// TOSCA or Compose.
+    /// TOSCA, Compose or Kubernetes manifests.
     Yaml,
     Xml,
     Archive(Packing),
@@ -98,6 +98,7 @@ pub fn is_spec(path: &Path) -> bool {
 pub enum Contents {
     Tosca,
     Compose,
+    Manifests,
     /// It looks like input, and cannot be checked for this reason.
     Unchecked(String),
     /// It is certainly no input.
@@ -111,7 +112,7 @@ pub fn contents(files: &mut Files, path: &Path) -> Contents {
     let format = Format::by_name(path);
     let recognized = match format {
         _ if ending == "tosca" || ending == "csar" => Ok(Contents::Tosca),
-        Some(Format::Archive(packing)) => files.mount(path, packing).map(|inside| of_archive(files, &inside)),
+        Some(Format::Archive(packing)) => files.mount(path, packing).map(|inside| of_archive(files, path, &inside)),
         Some(Format::Xml) => files.read(path, path, None).map(|text| of_xml(&text)),
         _ => files.read(path, path, None).map(|text| of_yaml(path, &text)),
     };
@@ -137,6 +138,9 @@ fn of_yaml(path: &Path, text: &str) -> Contents {
         return Contents::Tosca;
     }
     let parsed = yaml::parse(FileId::default(), text).ok();
+    if let Some(contents) = of_kubernetes(path, text, parsed.as_deref()) {
+        return contents;
+    }
     let documents = parsed.as_deref().unwrap_or_default();
     let mut keys = documents.iter().flat_map(|document| document.keys());
     if keys.any(|key| TOSCA_KEYS.contains(&key) || yaml::is_near_miss(key, tosca::VERSION_KEY)) {
@@ -144,14 +148,7 @@ fn of_yaml(path: &Path, text: &str) -> Contents {
     }
     match compose::likeness(path, text, parsed.as_deref()) {
         compose::Likeness::Like => Contents::Compose,
-        _ if is_chart(path) => Contents::Unchecked(CHART.into()),
-        _ if documents.iter().any(is_manifest) || (parsed.is_none() && has_line("apiVersion:")) => {
-            Contents::Unchecked(KUBERNETES.into())
-        }
         compose::Likeness::Doubtful(reason) => Contents::Unchecked(reason),
-        compose::Likeness::Unlike if path.file_stem().is_some_and(|stem| stem == "kustomization") => {
-            Contents::Unchecked(KUBERNETES.into())
-        }
         compose::Likeness::Unlike if ["node_types:", "node_templates:"].iter().any(|key| text.contains(key)) => {
             Contents::Unchecked(format!("it has TOSCA's sections, but no `{}`", tosca::VERSION_KEY))
         }
@@ -169,10 +166,71 @@ pub fn is_node_list(files: &mut Files, path: &Path) -> bool {
     Format::by_name(path).is_none() && files.read(path, path, None).is_ok_and(is_list)
 }
 
-/// Whether the document looks like a Kubernetes manifest.
-pub fn is_manifest(document: &Yaml) -> bool {
-    let has = |key: &str| document.entry(key).is_some();
-    has("apiVersion") || (has("kind") && has("metadata"))
+/// Whether the document looks like an object of Kubernetes, even with one of its first keys missing or misspelt.
+fn is_object(document: &Yaml) -> bool {
+    let has = |key: &&&str| document.keys().any(|written| written == **key || yaml::is_near_miss(written, key));
+    let has_body = ["metadata", "items"].iter().any(|key| has(&key));
+    let marks = ["apiVersion", "kind"].iter().filter(has).count();
+    marks + usize::from(has_body) + usize::from(has(&&"spec")) >= 3
+}
+
+/// Classifies a file that is for Kubernetes. `documents` is `None` if the text is not valid YAML.
+pub fn of_kubernetes(path: &Path, text: &str, documents: Option<&[Yaml]>) -> Option<Contents> {
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let is_for_kubernetes = match documents {
+        Some(documents) => documents.iter().any(is_object),
+        None => text.lines().any(|line| line.trim_start_matches(['"', ' ', '{']).starts_with("apiVersion")),
+    };
+    // A placeholder that stands for a value is valid YAML, as a map with a map for its key.
+    let has_placeholder = |document: &Yaml| {
+        let mut refuse =
+            |node: &yaml::Node| node.entry("").map_or(Ok(()), |entry| Err(yaml::malformed(entry.span, "")));
+        document.walk(&mut Default::default(), &mut refuse).is_err()
+    };
+    let is_template =
+        || (text.contains("{{") || text.contains("{%")) && documents.is_none_or(|all| all.iter().any(has_placeholder));
+    match path.file_name().and_then(|name| name.to_str()) {
+        _ if is_chart(path) => Some(Contents::Unchecked(unrendered_chart(folder))),
+        Some(name) if KUSTOMIZATION_NAMES.contains(&name) => {
+            Some(Contents::Unchecked(unrendered_kustomization(folder)))
+        }
+        _ if !is_for_kubernetes || (documents.is_none() && compose::is_named_compose(path)) => None,
+        _ if is_template() && !text.contains("\n# Source: ") => Some(Contents::Unchecked(TEMPLATE.into())),
+        _ => Some(Contents::Manifests),
+    }
+}
+
+/// Whether a file that has to be input is one of Kubernetes manifests.
+pub fn holds_manifests(files: &mut Files, path: &Path) -> bool {
+    let is_one = |text: String| {
+        let contents = || of_kubernetes(path, &text, yaml::parse(FileId::default(), &text).ok().as_deref());
+        (text.contains("apiVersion") || text.contains("kind")) && matches!(contents(), Some(Contents::Manifests))
+    };
+    let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
+    (is_json || Format::by_name(path) == Some(Format::Yaml)) && files.read(path, path, None).is_ok_and(is_one)
+}
+
+/// Says how to check what a tool makes of a path.
+fn unrendered(what: &str, command: &str, path: &Path) -> String {
+    // The dot keeps Helm from taking the path for a chart in a repository.
+    let path = Path::new(".").join(crate::formats::normalized(path));
+    let path = path.to_string_lossy();
+    format!(
+        "{what} is not rendered; run `{command} {} | downbeat check -`",
+        shlex::try_quote(&path).unwrap_or_default()
+    )
+}
+
+fn unrendered_chart(path: &Path) -> String {
+    unrendered("a Helm chart", "helm template", path)
+}
+
+pub fn unrendered_kustomization(folder: &Path) -> String {
+    unrendered("a kustomization", "kubectl kustomize", folder)
+}
+
+pub fn is_kustomization_folder(folder: &Path) -> bool {
+    KUSTOMIZATION_NAMES.iter().any(|name| folder.join(name).is_file())
 }
 
 /// Whether the file is the one that marks its folder as a Helm chart.
@@ -180,7 +238,7 @@ pub fn is_chart(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name == "Chart.yaml")
 }
 
-fn of_archive(files: &mut Files, inside: &[std::path::PathBuf]) -> Contents {
+fn of_archive(files: &mut Files, archive: &Path, inside: &[std::path::PathBuf]) -> Contents {
     let mut is_tosca = |path: &Path| matches!(contents(files, path), Contents::Tosca);
     if tosca::metadata_file(inside).is_some() || tosca::top_definitions(inside).into_iter().any(|path| is_tosca(path)) {
         return Contents::Tosca;
@@ -193,7 +251,7 @@ fn of_archive(files: &mut Files, inside: &[std::path::PathBuf]) -> Contents {
     };
     match inside.iter().find(is_input) {
         None => Contents::Unrelated,
-        Some(_) if inside.iter().any(|path| is_chart(path)) => Contents::Unchecked(CHART.into()),
+        Some(_) if inside.iter().any(|path| is_chart(path)) => Contents::Unchecked(unrendered_chart(archive)),
         Some(_) => Contents::Unchecked("it holds files that look like input, but is no CSAR; unpack it".into()),
     }
 }

@@ -4,17 +4,22 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::{Settings, Spec, Unit};
+use super::{Settings, Spec, Unit, recognition};
 use crate::formats::Files;
-use crate::language::{self, File, Import, Provenance, Symbol, build};
-use crate::source::{Code, Diagnostic, FileId, Sources};
+use crate::language::{self, File, Import, Library, Provenance, Symbol, build};
+use crate::source::{Code, Diagnostic, FileId, Sources, Span};
 
 const MAX_IMPORT_DEPTH: usize = 100;
 
 /// The built-in specs, which are imported as `import "std:NAME"`.
-const LIBRARY: [(&str, &str); 6] = [
+const LIBRARY: [(&str, &str); 11] = [
     ("std:cache", include_str!("../../specs/std/cache.orch")),
     ("std:kubernetes", include_str!("../../specs/std/kubernetes.orch")),
+    ("std:kubernetes/cluster", include_str!("../../specs/std/kubernetes/cluster.orch")),
+    ("std:kubernetes/controllers", include_str!("../../specs/std/kubernetes/controllers.orch")),
+    ("std:kubernetes/disturbances", include_str!("../../specs/std/kubernetes/disturbances.orch")),
+    ("std:kubernetes/reduction", include_str!("../../specs/std/kubernetes/reduction.orch")),
+    ("std:kubernetes/scheduler", include_str!("../../specs/std/kubernetes/scheduler.orch")),
     ("std:lease", include_str!("../../specs/std/lease.orch")),
     ("std:orchestrator", include_str!("../../specs/std/orchestrator.orch")),
     ("std:store", include_str!("../../specs/std/store.orch")),
@@ -49,6 +54,16 @@ pub fn read_built(
 ) -> (Unit, Vec<Diagnostic>) {
     let (unit, errors, _) = Loader::new(files, settings).compile(file, build::file(items), Provenance::Built);
     (unit, errors)
+}
+
+/// Parses some built-in libraries with their imports, so that many built systems can share them.
+pub fn library(files: &mut Files, settings: &Settings, names: &[&str]) -> Result<Library, Vec<Diagnostic>> {
+    let mut loader = Loader::new(files, settings);
+    let imports = names.iter().map(|name| build::At(Span::default()).import(name)).collect();
+    loader.follow_imports(Path::new(""), &build::file(imports));
+    let Loader { files, mut errors, imported, .. } = loader;
+    let library = Library::new(imported, files.sources, settings, &mut errors);
+    if errors.is_empty() { Ok(library) } else { Err(errors) }
 }
 
 fn is_library(import: &Import) -> bool {
@@ -143,6 +158,9 @@ impl<'l, 'a> Loader<'l, 'a> {
                     found.ok_or(unknown.help(format!("there are {}", LIBRARY.map(|(name, _)| name).join(", "))))?;
                 let id = self.files.sources.add(name, (*text).into());
                 self.parse(id)
+            }
+            None if path.is_dir() || recognition::holds_manifests(self.files, &path) => {
+                build::file(super::kubernetes::modules(self.files, self.settings, &path, import.span)?)
             }
             None if super::is_spec(&path) => {
                 let id = self.files.open_quotable(&path)?;

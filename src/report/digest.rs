@@ -11,27 +11,31 @@ use super::counted;
 use super::text::{self, Detail};
 use crate::check::{Checked, ClaimResult, Evidence, Outcome, Reason, SubjectKind, Verdict};
 use crate::protocol::topology::listed;
-use crate::source::Sources;
+use crate::source::{Sources, Span};
 
 const COMES_UP: &str = "comes_up";
 
 /// Whether the subject is told of together with the others of its file.
 pub fn is_digested(checked: &Checked) -> bool {
-    checked.context.as_ref().is_some_and(|context| context.is_digested)
+    checked.context.as_ref().is_some_and(|context| context.digested_as.is_some())
 }
 
-/// Whether two subjects that follow each other belong to one digest. Each starts with the subject of the whole file.
+/// Whether two subjects that follow each other belong to one digest. That of a stack starts with the whole file.
 pub fn are_told_together(earlier: &Checked, later: &Checked) -> bool {
     is_digested(later) && earlier.context == later.context && later.kind == SubjectKind::System
 }
 
-/// Lists why some subjects have this verdict, with a line for all those that share a reason.
+/// Lists why some subjects have this verdict, with a line for all those that share a reason, at the place of the first.
 fn reasons(results: &[(&Checked, &ClaimResult)], detail: Detail) -> Vec<Reason> {
     let mut lines = Vec::new();
-    let mut groups = IndexMap::<_, Vec<&Checked>>::new();
+    let mut groups = IndexMap::<String, (Option<Span>, Vec<&Checked>)>::new();
     for &(checked, result) in results {
         let remarks = text::statement(result).1;
         let key = match (&result.story, &result.evidence) {
+            (Some(_), Some(Evidence::Trace(trace))) if detail != Detail::None && trace.reasons.len() > 1 => {
+                lines.extend(trace.reasons.iter().cloned());
+                None
+            }
             (Some(story), _) if detail != Detail::None => Some((format!(" {}", story.text), Some(story.span))),
             (_, Some(Evidence::Reasons(reasons))) if detail != Detail::None => {
                 lines.extend(reasons.iter().cloned());
@@ -39,9 +43,9 @@ fn reasons(results: &[(&Checked, &ClaimResult)], detail: Detail) -> Vec<Reason> 
             }
             _ => Some((remarks, None)).filter(|(remarks, _)| !remarks.is_empty() && results.len() > 1),
         };
-        key.into_iter().for_each(|key| groups.entry(key).or_default().push(checked));
+        key.into_iter().for_each(|(text, span)| groups.entry(text).or_insert((span, Vec::new())).1.push(checked));
     }
-    let told = |((text, span), subjects): ((String, _), Vec<&Checked>)| {
+    let told = |(text, (span, subjects)): (String, (_, Vec<&Checked>))| {
         let is_file = subjects.iter().all(|checked| checked.kind != SubjectKind::System);
         let names = if is_file { "the file".into() } else { listed(subjects.iter().map(|checked| &checked.subject)) };
         Reason { depth: 0, text: names + &text, span }
@@ -54,15 +58,16 @@ fn verdict(results: &[(&Checked, &ClaimResult)], sources: &Sources, detail: Deta
     let first = results[0].1;
     let services = results.iter().filter(|(checked, _)| checked.kind == SubjectKind::System);
     let services = Vec::from_iter(services.map(|(checked, _)| &checked.subject));
+    let noun = results[0].0.context.as_ref().and_then(|context| context.digested_as).unwrap_or_default();
     let scope = match services.len() {
         0 => String::new(),
-        count @ 2.. if first.verdict == Verdict::Holds => format!(" for {}", counted(count, "service")),
+        count @ 2.. if first.verdict == Verdict::Holds => format!(" for {}", counted(count, noun)),
         _ => format!(" for {}", listed(services)),
     };
     let shares_remarks = results.iter().all(|(_, result)| text::statement(result).1 == text::statement(first).1);
     let mut text = text::verdict_line(first, &scope, shares_remarks);
     let mut reasons = reasons(results, detail);
-    reasons.retain(|reason| reason.span.is_some() || !shares_remarks);
+    reasons.retain(|reason| reason.span.is_some() || !shares_remarks || first.story.is_some());
     text::finding_lines(first, &reasons, sources)
         .iter()
         .for_each(|line| _ = writeln!(text, "{}", text::indented(line)));

@@ -11,6 +11,7 @@ use super::{matches, notes_of, open_requirements, readable_count, trace};
 use crate::budget::Stop;
 use crate::check::proofs::Standing;
 use crate::check::{Checked, ClaimResult, Evidence, Outcome, Reason, SubjectKind, Verdict};
+use crate::model::Context;
 use crate::source::{Skipped, Sources, printable};
 
 const BOLD: Style = Style::new().bold();
@@ -54,13 +55,19 @@ pub fn heading(checked: &Checked, sources: &Sources, label: &str) -> String {
 
 /// Renders the line above the verdicts of all subjects of a file.
 pub(super) fn file_heading(checked: &Checked, sources: &Sources, label: &str) -> String {
-    let description = checked.context.as_ref().map_or("", |context| &context.description);
-    format!("{BOLD}{}{BOLD:#}\n", printable(&format!("{}: {description}", labelled_file(checked, sources, label))))
+    let Some(Context { description, title, .. }) = checked.context.as_deref() else {
+        return heading(checked, sources, label);
+    };
+    let files = title.as_ref().map_or_else(|| labelled_file(checked, sources, label), |title| labelled(title, label));
+    format!("{BOLD}{}{BOLD:#}\n", printable(&format!("{files}: {description}")))
+}
+
+fn labelled(file: impl std::fmt::Display, label: &str) -> String {
+    if label.is_empty() { file.to_string() } else { format!("{file} with {label}") }
 }
 
 fn labelled_file(checked: &Checked, sources: &Sources, label: &str) -> String {
-    let file = sources.path(checked.span.file).display();
-    if label.is_empty() { file.to_string() } else { format!("{file} with {label}") }
+    labelled(sources.path(checked.span.file).display(), label)
 }
 
 /// Renders the first findings on a deployment file, so that its report fits on a screen.

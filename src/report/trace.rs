@@ -53,10 +53,11 @@ pub fn reason_lines(reasons: &[Reason], sources: &Sources) -> Vec<String> {
     first_reason_lines(reasons, MAX_REASONS, sources)
 }
 
-/// Does the same for at most so many reasons.
+/// Does the same for at most so many reasons, each with those that support it.
 pub(super) fn first_reason_lines(reasons: &[Reason], most: usize, sources: &Sources) -> Vec<String> {
-    let lines = reasons.iter().take(most).map(|reason| reason_line(reason, sources));
-    lines.chain((reasons.len() > most).then(|| more(reasons.len() - most))).collect()
+    let findings = Vec::from_iter(reasons.chunk_by(|_, next| next.depth > 0));
+    let lines = findings.iter().take(most).copied().flatten().map(|reason| reason_line(reason, sources));
+    lines.chain((findings.len() > most).then(|| more(findings.len() - most))).collect()
 }
 
 /// Says how many lines are left out.

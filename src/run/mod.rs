@@ -33,6 +33,8 @@ pub struct Check {
     profiles: Vec<String>,
     runtime: Option<DockerRuntime>,
     nodes: Option<usize>,
+    zones: Option<usize>,
+    node_size: Vec<(String, String)>,
     excluded: Vec<String>,
     time_limit: Option<Duration>,
     memory_limit: Option<usize>,
@@ -80,9 +82,20 @@ impl Check {
         Check { runtime: Some(runtime), ..self }
     }
 
-    /// Checks stacks on so many like nodes.
+    /// Checks stacks and manifests on so many like nodes.
     pub fn nodes(self, count: usize) -> Self {
         Check { nodes: Some(count), ..self }
+    }
+
+    /// Deals the like nodes of manifests over so many zones.
+    pub fn zones(self, count: usize) -> Self {
+        Check { zones: Some(count), ..self }
+    }
+
+    /// Gives each like node of manifests so much of a resource, such as `16Gi` of `memory`.
+    pub fn node_size(mut self, resource: impl Into<String>, quantity: impl Into<String>) -> Self {
+        self.node_size.push((resource.into(), quantity.into()));
+        self
     }
 
     /// Asks for this claim, or `Subject.claim`, and its system's built-in claims. Without a call, all claims are
@@ -122,6 +135,8 @@ impl Check {
         settings.profiles.clone_from(&self.profiles);
         settings.runtime = self.runtime;
         settings.nodes = self.nodes;
+        settings.zones = self.zones;
+        settings.node_size.clone_from(&self.node_size);
         settings.budget = options.budget.clone();
 
         let batch = Batch::new(&self.paths, &[], &exclusions, std::io::empty());
@@ -130,15 +145,15 @@ impl Check {
         report.skipped = selection.skipped;
         report.subjects.extend(selection.stopped.into_iter().map(|(_, checked)| checked));
         for file in selection.files {
-            let decide = |subject: check::Subject| check::subject(subject, &options);
-            let Ok(()) = file.decide_each::<Infallible>(&report.sources, &settings, &options, decide, |finished| {
-                match finished {
-                    Finished::Checked(checked) => report.subjects.push(checked),
-                    Finished::Refused(found) => errors.extend(found),
-                    Finished::Skipped(skipped) => report.skipped.push(skipped),
-                }
-                Ok(())
-            });
+            let Ok(()) =
+                file.decide_each::<Infallible>(&report.sources, &settings, &options, check::subject, |finished| {
+                    match finished {
+                        Finished::Checked(checked) => report.subjects.push(checked),
+                        Finished::Refused(found) => errors.extend(found),
+                        Finished::Skipped(skipped) => report.skipped.push(skipped),
+                    }
+                    Ok(())
+                });
         }
         if errors.is_empty() && report.claims().next().is_none() {
             errors.push(nothing_to_check());

@@ -118,17 +118,17 @@ impl SelectedFile {
         self.outlines.iter().filter(|outline| options.selects_any(outline))
     }
 
-    /// Hands each [selected](Self::selected) subject to `decide`, and what came of it to `report`, exactly once and in
+    /// Hands each [selected](Self::selected) subject to `decide` with the options for it, and what came of it to `report`, exactly once and in
     /// order. A model is freed before the next is lowered. An error from `report` ends the work.
     pub fn decide_each<E>(
         self,
         sources: &Sources,
         settings: &Settings,
         options: &Options,
-        mut decide: impl FnMut(Subject) -> Result<Checked, Diagnostic>,
+        mut decide: impl FnMut(Subject, &Options) -> Result<Checked, Diagnostic>,
         mut report: impl FnMut(Finished) -> Result<(), E>,
     ) -> Result<(), E> {
-        let SelectedFile { origin, outlines, unit: Unit { spec, deferred } } = self;
+        let SelectedFile { origin, outlines, unit: Unit { spec, deferred, .. } } = self;
         let undecided =
             |outline: &Outline, reason: &str| Finished::Checked(Checked::undecided(outline, options, reason));
         // A lack of memory is no reason not to begin, since what used it up has been freed.
@@ -136,20 +136,31 @@ impl SelectedFile {
             Err(stop @ (Stop::Time | Stop::Interrupted)) => Some(undecided(outline, &stop.to_string())),
             _ => None,
         };
-        let mut finish =
-            |subject: Subject| decide(subject).map_or_else(|error| Finished::Refused(vec![error]), Finished::Checked);
+        let mut finish = |subject: Subject, options: &Options| {
+            decide(subject, options).map_or_else(|error| Finished::Refused(vec![error]), Finished::Checked)
+        };
         for (subject, outline) in subjects(&spec).into_iter().zip(&outlines) {
             if options.selects_any(outline) {
-                report(past_the_end(outline).unwrap_or_else(|| finish(subject)))?;
+                report(past_the_end(outline).unwrap_or_else(|| finish(subject, options)))?;
             }
         }
         for mut subject in deferred.into_iter().filter(|subject| options.selects_any(&subject.outline)) {
             let outline = subject.outline.clone();
             let context = subject.context.take();
-            let stories = std::mem::take(&mut subject.stories);
+            let mut narrator = subject.narrator.take();
+            let patience = subject.patience.filter(|_| !options.budget.is_timed());
+            let budget = patience.map_or(options.budget.clone(), |time| options.budget.for_at_most(time));
             let mut finished = past_the_end(&outline).unwrap_or_else(|| match subject.lower(sources, settings) {
                 Ok(lowered) => match subjects(&lowered).into_iter().find(|subject| !subject.questions().is_empty()) {
-                    Some(subject) => finish(subject),
+                    Some(subject) => {
+                        let mut finished = finish(subject, &Options { budget, ..options.clone() });
+                        if let (Finished::Checked(checked), Subject::System(model), Some(narrator)) =
+                            (&mut finished, subject, &mut narrator)
+                        {
+                            super::advice::tell(checked, model, &mut **narrator, sources, settings, options);
+                        }
+                        finished
+                    }
                     None => Finished::Skipped(Skipped { file: origin.file.clone(), reason: NO_CLAIMS.into() }),
                 },
                 Err(errors) => match errors.into_iter().partition::<Vec<_>, _>(Diagnostic::is_stop) {
@@ -158,8 +169,7 @@ impl SelectedFile {
                 },
             });
             if let Finished::Checked(checked) = &mut finished {
-                checked.context = context;
-                super::advice::tell(checked, stories, sources, settings, options);
+                checked.context = context.map(Box::new);
             }
             report(finished)?;
         }

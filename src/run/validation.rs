@@ -123,6 +123,7 @@ impl Validate {
         let mut settings = Settings::new(self.constants.clone());
         settings.budget = options.budget.clone();
         settings.wants_claim_names = true;
+        settings.wants_every_run = true;
 
         let batch = Batch::new(std::slice::from_ref(&self.spec), &[], &Exclusions::default(), std::io::empty());
         let read = batch.read(&settings, sources);

@@ -2,12 +2,15 @@
 
 pub mod limits;
 mod settings;
+mod story;
 mod unit;
 
 use std::sync::Arc;
 
 pub use settings::{DockerRuntime, Settings};
-pub use unit::{Deferred, Remedy, Story, Unit};
+pub use story::{Decider, Inquiry, Narrator, Story};
+pub(crate) use story::{Draft, Remedy};
+pub use unit::{Deferred, Unit};
 
 use crate::model::{ExprId, Model, Readout};
 use crate::policy::Orchestrator;
@@ -27,7 +30,8 @@ pub struct Spec {
     pub orchestrators: Vec<Declared>,
     /// The transition systems, each with its claims.
     pub models: Vec<Model>,
-    /// The source of the systems that were built from a file in another format.
+    /// The source of the systems that were built from a file in another format. For Kubernetes manifests it is
+    /// filled only if [`Settings::wants_built_source`] is set.
     pub built_source: String,
     /// What each name in the text refers to. It is filled only if [`Settings::wants_mentions`] is set.
     pub mentions: Vec<Mention>,

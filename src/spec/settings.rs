@@ -31,8 +31,16 @@ pub struct Settings {
     pub profiles: Vec<String>,
     /// What runs the Compose files. With `None`, their keys decide.
     pub runtime: Option<DockerRuntime>,
-    /// The number of like nodes on which a stack is checked.
+    /// The number of like nodes on which stacks and manifests are checked.
     pub nodes: Option<usize>,
+    /// The number of zones over which the like nodes of manifests are dealt.
+    pub zones: Option<usize>,
+    /// What each of those nodes has of some resources, as pairs such as `memory` and `16Gi`. It has enough of others.
+    pub node_size: Vec<(String, String)>,
+    /// Whether the model of a workload has to keep the runs that can change no verdict, as a real log needs.
+    pub wants_every_run: bool,
+    /// Whether to print the systems that are built from manifests.
+    pub wants_built_source: bool,
     /// Pairs of a URL prefix and a local folder. A TOSCA import with that prefix is looked for in the folder.
     pub url_folders: Vec<(String, PathBuf)>,
     /// Whether to record what each name refers to, as an editor needs.

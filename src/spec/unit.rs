@@ -1,9 +1,10 @@
 //! Lazy lowering: a file is parsed and type checked at once, but a subject is expanded only when it is needed.
 
-use super::{Settings, Spec};
+use std::time::Duration;
+
+use super::{Narrator, Settings, Spec};
 use crate::model::{Context, Outline};
-use crate::protocol::Finding;
-use crate::source::{Diagnostic, Sources};
+use crate::source::{Diagnostic, Skipped, Sources};
 
 type Lowering = Box<dyn FnOnce(&Sources, &Settings) -> Result<Spec, Vec<Diagnostic>>>;
 
@@ -15,6 +16,8 @@ pub struct Unit {
     pub spec: Spec,
     /// The other subjects, in the order in which they are reported.
     pub deferred: Vec<Deferred>,
+    /// The parts of its files that look like input and are not checked.
+    pub skipped: Vec<Skipped>,
 }
 
 /// A subject that has not been lowered yet.
@@ -23,38 +26,11 @@ pub struct Deferred {
     pub outline: Outline,
     /// What its file was taken for, where that is not evident.
     pub context: Option<Context>,
-    /// How to tell the failures of its claims to someone who has never seen its model.
-    pub stories: Vec<Story>,
+    /// Who tells its verdicts to someone who has never seen its model.
+    pub narrator: Option<Box<dyn Narrator>>,
+    /// The time that it gets in a run with no time limit, if that is to be bounded.
+    pub patience: Option<Duration>,
     lowering: Lowering,
-}
-
-/// What the failure of a claim means in the terms of the user's file. A reader may draft it with other remedies `R`.
-pub struct Story<R = Remedy> {
-    /// The name of the claim.
-    pub claim: &'static str,
-    /// The sentence that follows the subject's name, and the line to change.
-    pub finding: Finding,
-    /// The edits that may cure it. The first one that does is advised.
-    pub remedies: Vec<R>,
-}
-
-impl<R> Story<R> {
-    /// Converts the remedies, and drops those that give `None`.
-    pub(crate) fn with_remedies<T>(self, convert: impl FnMut(R) -> Option<T>) -> Story<T> {
-        Story {
-            claim: self.claim,
-            finding: self.finding,
-            remedies: self.remedies.into_iter().filter_map(convert).collect(),
-        }
-    }
-}
-
-/// An edit to the user's file.
-pub struct Remedy {
-    /// The edit, in words.
-    pub advice: String,
-    /// The subject as it is after the edit.
-    pub edited: Deferred,
 }
 
 impl Deferred {
@@ -62,7 +38,7 @@ impl Deferred {
         outline: Outline,
         lowering: impl FnOnce(&Sources, &Settings) -> Result<Spec, Vec<Diagnostic>> + 'static,
     ) -> Self {
-        Deferred { outline, context: None, stories: Vec::new(), lowering: Box::new(lowering) }
+        Deferred { outline, context: None, narrator: None, patience: None, lowering: Box::new(lowering) }
     }
 
     pub(crate) fn within(self, context: Context) -> Self {
@@ -71,13 +47,13 @@ impl Deferred {
 
     /// Has `adjust` change the spec once it is lowered.
     pub(crate) fn adjusted(self, adjust: impl FnOnce(&mut Spec) + 'static) -> Self {
-        let Deferred { outline, context, stories, lowering } = self;
+        let Deferred { outline, context, narrator, patience, lowering } = self;
         let lowering = move |sources: &Sources, settings: &Settings| {
             let mut spec = lowering(sources, settings)?;
             adjust(&mut spec);
             Ok(spec)
         };
-        Deferred { context, stories, ..Deferred::new(outline, lowering) }
+        Deferred { context, narrator, patience, ..Deferred::new(outline, lowering) }
     }
 
     /// Lowers the subject into a spec of its own. Pass the sources and settings with which its file was read.
@@ -88,13 +64,13 @@ impl Deferred {
 
 impl From<Spec> for Unit {
     fn from(spec: Spec) -> Self {
-        Unit { spec, deferred: Vec::new() }
+        Unit { spec, ..Unit::default() }
     }
 }
 
 impl From<Deferred> for Unit {
     fn from(deferred: Deferred) -> Self {
-        Unit { spec: Spec::default(), deferred: vec![deferred] }
+        Unit { deferred: vec![deferred], ..Unit::default() }
     }
 }
 
@@ -102,7 +78,7 @@ impl Unit {
     /// Lowers every deferred subject into the spec. A subject with errors is left out, and its errors are added to
     /// `errors`. Lowering stops early if the budget runs out.
     pub fn lower_into_spec(self, sources: &Sources, settings: &Settings, errors: &mut Vec<Diagnostic>) -> Spec {
-        let Unit { mut spec, deferred } = self;
+        let Unit { mut spec, deferred, .. } = self;
         for subject in deferred {
             match subject.lower(sources, settings) {
                 Ok(lowered) => {

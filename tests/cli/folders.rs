@@ -9,7 +9,7 @@ const GOOD: (&str, &[u8]) = ("good.orch", b"system Good { final when true }");
 const STUCK: &[u8] = b"system Stuck { }";
 const BASE: (&str, &[u8]) = ("compose.yaml", b"services: {a: {image: x, depends_on: [b]}, b: {image: x}}");
 const CIRCLE: &str = "services:\n  a: {image: x, depends_on: [b]}\n  b: {image: x, depends_on: [a]}\n";
-const MANIFEST: &[u8] = b"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n";
+const TEMPLATE: &[u8] = b"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: {{ .name }} }\n";
 const TOSCA_CIRCLE: &[u8] = b"tosca_definitions_version: tosca_simple_yaml_1_3
 topology_template:
   node_templates:
@@ -119,9 +119,9 @@ fn what_cannot_be_checked_is_listed_with_the_reason() {
     let sources = zipped(&[("a/compose.yaml", CIRCLE.as_bytes())]);
     let chart = gzipped(&tarred(&[("c/Chart.yaml", b"apiVersion: v2")]));
     for (name, text, listed, reason) in [
-        ("web.yaml", MANIFEST, "web.yaml", "Kubernetes"),
+        ("web.yaml", TEMPLATE, "web.yaml", "Kubernetes"),
         ("web.yaml", b"apiVersion: v1\n{{ if .x }}", "web.yaml", "Kubernetes"),
-        ("web.json", br#"{"apiVersion": "v1", "kind": "Pod"}"#, "web.json", "known endings"),
+        ("web.json", br#"{"services": {"web": {"image": "web"}}}"#, "web.json", "known endings"),
         ("ci.yml", with_foreign_key.as_bytes(), "ci.yml", "the key `steps`"),
         ("vars.yml", b"services: {nginx: {ports: [80], restart: true}}", "vars.yml", "is no project"),
         ("tasks/compose.yml", b"- name: install", "tasks/compose.yml", "its name"),
@@ -150,13 +150,13 @@ fn what_cannot_be_checked_is_listed_with_the_reason() {
 
 #[test]
 fn every_format_lists_what_was_skipped() {
-    let folder = folder_with(&[GOOD, ("web.yaml", MANIFEST)]);
+    let folder = folder_with(&[GOOD, ("web.yaml", TEMPLATE)]);
     for format in ["text", "json", "csv", "junit", "sarif"] {
         let ran = finish(command(["check", "--format", format, "--html", "page.html"]).current_dir(folder.path()));
         assert!(ran.code == 0 && ran.out.contains("web.yaml") && ran.out.contains("Kubernetes"), "{}", ran.out);
     }
     assert!(std::fs::read_to_string(folder.path().join("page.html")).unwrap().contains("web.yaml"));
-    let only_skipped = run_among(&[("web.yaml", MANIFEST)], "check");
+    let only_skipped = run_among(&[("web.yaml", TEMPLATE)], "check");
     only_skipped.refuses("there is no spec");
     assert!(only_skipped.out.contains("web.yaml"));
 }
@@ -166,11 +166,12 @@ fn a_chart_is_listed_once_and_hides_nothing_else() {
     let files: &[(&str, &[u8])] = &[
         ("Chart.yaml", b"apiVersion: v2\nname: x"),
         ("values.yaml", b"services: {api: {image: x, depends_on: [cache]}}"),
-        ("templates/web.yaml", MANIFEST),
+        ("templates/web.yaml", TEMPLATE),
         ("ci/stack.yml", CIRCLE.as_bytes()),
     ];
     let ran = run_among(files, "check --format json");
-    assert_eq!((ran.code, ran.skipped()), (1, vec!["Chart.yaml: Helm charts are not read".to_owned()]));
+    let listed = "Chart.yaml: a Helm chart is not rendered; run `helm template ./ | downbeat check -`";
+    assert_eq!((ran.code, ran.skipped()), (1, vec![listed.to_owned()]));
 }
 
 #[test]
@@ -383,5 +384,5 @@ fn standard_input_is_read_in_the_format_that_it_has() {
         assert!(ran.code == 2 && !ran.err.contains("hunter2"), "{}", ran.err);
     }
     piped("check -", b"").refuses("nothing to check");
-    piped("check -", MANIFEST).refuses("is for Kubernetes");
+    piped("check -", TEMPLATE).refuses("is a template");
 }

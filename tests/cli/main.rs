@@ -9,6 +9,7 @@ mod files;
 mod fmt;
 mod folders;
 mod imports;
+mod kubernetes;
 mod limits;
 mod lsp;
 mod matches;

@@ -105,3 +105,12 @@ def test_like_cells_share_an_entry_that_follows_the_trace(report, tmp_path):
     page.locator(".stepper").press("End")
     expect(page.locator(".values span")).to_have_text(["1", "2", "1"])
     expect(page.locator(".changed dt")).to_have_text(["a[7]"])
+
+
+def test_pods_move_over_their_nodes(report):
+    page = report("check", "examples/kubernetes/shop.yaml", "--nodes", "3", "--only", "rollout_ends")
+    hosts = page.locator(".picture:visible .host")
+    expect(hosts.locator("b")).to_have_text(["n1", "n2", "n3", "without a node"])
+    expect(hosts.locator(".pod.pending")).to_have_count(3)
+    page.locator(".steps li").last.click()
+    expect(hosts.locator(".pods")).to_have_text(["oldready"] * 3 + ["newpending"])

@@ -37,7 +37,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
             "validate",
         ],
     ),
-    ("run", &["source", "model", "load", "check", "verify", "validate", "report"]),
+    ("run", &["source", "model", "protocol", "load", "check", "verify", "validate", "report"]),
     ("lib", &[]),
 ];
 

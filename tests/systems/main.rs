@@ -15,6 +15,7 @@ mod layers;
 mod library;
 mod logs;
 mod lost_moves;
+mod manifests;
 mod modules;
 mod outlines;
 mod proofs;

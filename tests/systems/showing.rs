@@ -34,7 +34,14 @@ fn structured_trace() -> ShownTrace {
         earlier_members: [("held".into(), vec![Value::Int(0), Value::Int(1)])].into(),
         span: None,
     };
-    ShownTrace { charts: Vec::new(), start, steps: vec![step], loop_start: None, reasons: Vec::new() }
+    ShownTrace {
+        charts: Vec::new(),
+        start,
+        steps: vec![step],
+        loop_start: None,
+        reasons: Vec::new(),
+        pictures: Vec::new(),
+    }
 }
 
 fn explanation(checked: &check::Checked, claim: &str) -> Vec<String> {

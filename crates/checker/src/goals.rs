@@ -89,7 +89,7 @@ impl GoalChecker<'_, '_> {
             (Goal::Ctl(formula), _) => return self.require_ctl(formula, holds),
             (Goal::NoFault, true) => self.faultless()?,
             (Goal::NoDeadlock { resting }, true) => self.deadlock_free(*resting)?,
-            (Goal::Invariant(condition), true) | (Goal::Reachable(condition), false) => {
+            (Goal::Invariant(condition), true) | (Goal::Reachable(condition), _) => {
                 self.condition(*condition, holds)?
             }
             (Goal::StepInvariant { steps, condition }, true) => self.never_moving(steps, *condition, false)?,
@@ -109,8 +109,9 @@ impl GoalChecker<'_, '_> {
             }
             _ => return Err(Obligation::Kind.fails("")),
         };
-        // A universal claim fails if some initial state can reach a violation.
-        if !holds && !matches!(goal, Goal::Reachable(_)) {
+        // A universal claim fails if some initial state can reach a violation, and `reachable` holds if one can reach
+        // its goal.
+        if holds == matches!(goal, Goal::Reachable(_)) {
             let can_reach = self.lemmas.prove_eu(&self.rules, self.states, goal_states)?;
             return self.require_some_start(can_reach);
         }

@@ -104,6 +104,16 @@ impl Budget {
         Budget { time: Some(self.time.map_or(time, |limit| limit.min(time))), ..self }
     }
 
+    /// Returns a budget that ends after `time` from now, unless it ends sooner already.
+    pub fn for_at_most(&self, time: Duration) -> Self {
+        self.clone().at_most(self.started.elapsed() + time)
+    }
+
+    /// Returns whether there is a time limit.
+    pub fn is_timed(&self) -> bool {
+        self.time.is_some()
+    }
+
     /// Returns a budget that leaves this fraction of the remaining time for later work.
     pub fn sparing(&self, fraction: f64) -> Self {
         let shortened = |limit: Duration| limit - limit.saturating_sub(self.started.elapsed()).mul_f64(fraction);

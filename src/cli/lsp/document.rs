@@ -59,7 +59,7 @@ impl Document {
         let mut sources = Sources::default();
         let file = sources.add(&self.path, text);
         settings.budget = budget;
-        let (Unit { spec, deferred }, errors, symbols) = load::analyze_unlowered(file, &settings, &mut sources);
+        let (Unit { spec, deferred, .. }, errors, symbols) = load::analyze_unlowered(file, &settings, &mut sources);
         (Loaded { analysis: Analysis { spec, errors, symbols }, sources, file }, deferred, settings)
     }
 

@@ -122,7 +122,8 @@ impl ProjectInContext {
 
     /// The rules of a Compose project are not applied until it is lowered, so its outline has all claims.
     fn subjects_of_compose(self) -> Subjects {
-        let context = Context { description: self.project.source.runtime.description(), is_digested: false };
+        let context =
+            Context { description: self.project.source.runtime.description(), title: None, digested_as: None };
         let claims = Claim::ALL.into_iter().map(|claim| (claim.name(), severity(claim.is_main())));
         let whole =
             Deferred::new(self.outline(claims.chain([(WHOLE_PROJECT, Severity::Warning)])), move |_, settings| {
@@ -180,7 +181,10 @@ impl ProjectInContext {
         let description = format!("{}, on {}", self.project.source.runtime.description(), cluster.description());
         let outline = self.outline(listed.iter().map(|inspection| (inspection.claim, inspection.severity)));
         let whole = Deferred::new(outline, move |_, settings| Ok(self.spec(listed, &is_refused, settings)));
-        Ok(Subjects { whole: whole.within(Context { description, is_digested: true }), services })
+        Ok(Subjects {
+            whole: whole.within(Context { description, title: None, digested_as: Some("service") }),
+            services,
+        })
     }
 
     pub fn subjects(self, files: &mut Files, settings: &Settings) -> Read<Subjects> {

@@ -308,6 +308,7 @@ impl Draft {
             variables,
             views,
             suggested_order: Vec::new(),
+            favors_explicit_search: false,
             charts: Vec::new(),
             initial,
             steps,

@@ -1,6 +1,6 @@
 //! Builds the parts of a system that give it behaviour of its own: enums, definitions and actions.
 
-use super::{Argument, At, Expr, Item, operands};
+use super::{Argument, At, Expr, Item, operands, unwrapped};
 use crate::language::syntax::ast::{self, Binder, ExprKind, ItemKind, Operator, Path, Segment, Statement, Strength};
 
 impl At {
@@ -50,9 +50,9 @@ impl At {
         self.item(ItemKind::Enum { name: self.identifier(name), variants: variants.collect() })
     }
 
-    /// Builds `def name(parameter) = body`. The parameter is a name and that of its type.
-    pub fn definition(self, name: &str, parameter: (&str, &str), body: Expr) -> Item {
-        let parameters = vec![self.parameter(parameter)];
+    /// Builds `def name(parameters) = body`. Each parameter is a name and that of its type.
+    pub fn definition(self, name: &str, parameters: &[(&str, &str)], body: Expr) -> Item {
+        let parameters = parameters.iter().map(|&parameter| self.parameter(parameter)).collect();
         self.item(ItemKind::Def { name: self.identifier(name), parameters, body: body.0 })
     }
 
@@ -69,15 +69,29 @@ impl At {
         }))
     }
 
-    /// Builds `use module(arguments)`, whose members need no prefix. Where one is hidden, it is reached through `name`.
-    /// The module is a library's, and neither a module of the user's nor `--set` can change it.
-    pub fn open_instance(self, name: &str, module: &str, arguments: impl IntoIterator<Item = Argument>) -> Item {
+    /// Builds `use name = module(arguments)`. The module is a library's, and neither a module of the user's nor `--set`
+    /// can change it.
+    pub fn library_instance(self, name: &str, module: &str, arguments: impl IntoIterator<Item = Argument>) -> Item {
         let mut item = self.instance(name, module, arguments);
         if let ItemKind::Use(instance) = &mut item.0.kind {
-            instance.is_open = true;
             instance.is_sealed = true;
         }
         item
+    }
+
+    /// Like [`Self::library_instance`], but the members need no prefix. Where one is hidden, it is reached through `name`.
+    pub fn open_instance(self, name: &str, module: &str, arguments: impl IntoIterator<Item = Argument>) -> Item {
+        let mut item = self.library_instance(name, module, arguments);
+        if let ItemKind::Use(instance) = &mut item.0.kind {
+            instance.is_open = true;
+        }
+        item
+    }
+
+    /// Builds `module name() { items }`.
+    pub fn module(self, name: &str, items: Vec<Item>) -> Item {
+        let module = ast::Module { name: self.identifier(name), parameters: Vec::new(), items: unwrapped(items) };
+        self.item(ItemKind::Module(module))
     }
 }
 

@@ -199,4 +199,19 @@ impl At {
     pub fn reachable(self, name: &str, condition: Expr) -> Item {
         self.claim(name, None, ClaimKind::Reachable(condition.0))
     }
+
+    /// Builds `settles name: condition`.
+    pub fn settles(self, name: &str, condition: Expr) -> Item {
+        self.claim(name, None, ClaimKind::Settles { target: ast::SettleTarget::In(condition.0), despite: Vec::new() })
+    }
+}
+
+impl Item {
+    /// Gives a claim this severity. Any other item stays as it is.
+    pub fn with_severity(mut self, severity: Severity) -> Self {
+        if let ItemKind::Claim(claim) = &mut self.0.kind {
+            claim.severity = severity;
+        }
+        self
+    }
 }

@@ -50,6 +50,7 @@ impl<'a> Lowerer<'a> {
             variables: self.store.variables,
             views,
             suggested_order: Vec::new(),
+            favors_explicit_search: false,
             charts: topology.iter().map(|topology| topology.chart()).chain(charts).map(Arc::new).collect(),
             initial: steps.initial,
             steps: steps.all,

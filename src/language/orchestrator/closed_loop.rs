@@ -130,7 +130,7 @@ pub fn items(orchestrator: &Orchestrator, known_faults: &[String], taken: &[Stri
         at.open_instance(&builder.fresh(MODULE), MODULE, builder.arguments(known_faults)),
         at.definition(
             &builder.fresh("first_rule"),
-            (&builder.fresh("t"), &builder.fresh("Task")),
+            &[(&builder.fresh("t"), &builder.fresh("Task"))],
             builder.first_rule(),
         ),
     ];

@@ -49,6 +49,7 @@ function showStep(stepper, steps, position) {
   steps.forEach((other) => (other.ariaCurrent = other === step ? "step" : null));
   step.parentElement?.scrollTo(0, step.offsetTop - step.parentElement.clientHeight / 2);
   all(stepper, ".sources .source").forEach((own, at) => own.classList.toggle("current", `${at}` === step.dataset.source));
+  all(stepper, ".picture").forEach((picture, at) => (picture.hidden = at !== position));
   for (const value of all(stepper, ".values div")) {
     const [old, own] = [before, now].map((state) => state.get(value.dataset.name ?? "") ?? "");
     value.classList.toggle("changed", old !== own);

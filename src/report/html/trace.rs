@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 use super::{controls, figure, lines, page};
 use crate::check::planning::Planned;
 use crate::check::{ShownStep, ShownTrace};
-use crate::model::Value;
+use crate::model::{Host, Occupants, Picture, Readiness, Value};
 use crate::protocol::topology::Topology;
 use crate::report::drawing::Foot;
 use crate::report::folding::{Extent, Run, fold};
@@ -19,6 +19,8 @@ use crate::source::{Sources, Span};
 const MAX_STEPS: usize = 2_000;
 /// The most values that are listed in full. Of a larger state, only those that change are listed.
 const MAX_VALUES: usize = 200;
+/// More like pods on one host are drawn as one box with their number.
+const MAX_PODS_DRAWN: u64 = 6;
 const MAX_LINES_QUOTED: usize = 8;
 const MAX_CHARACTERS_QUOTED: usize = 200;
 
@@ -58,6 +60,30 @@ fn listed_values(start: &[(String, Value)], steps: &[ShownStep]) -> Vec<Run> {
     runs
 }
 
+/// Draws the hosts of one state with their pods. The page's script shows that of the current step.
+fn picture(Picture { hosts }: &Picture) -> Markup {
+    let pods = |Occupants { label, count, readiness, is_foreign }: &Occupants| {
+        let state = match readiness {
+            Readiness::Ready => "ready",
+            Readiness::Unready => "unready",
+            Readiness::Waiting => "pending",
+        };
+        let (boxes, text) =
+            if *count > MAX_PODS_DRAWN { (1, format!("{count} × {label}")) } else { (*count, label.clone()) };
+        html! { @for _ in 0..boxes { span.pod.(state).foreign[*is_foreign] { (text) small { (state) } } } }
+    };
+    html! {
+        div.picture hidden {
+            @for Host { name, status, occupants } in hosts {
+                div.host.closed[!status.is_empty()] {
+                    b { (name) } " " span.status { (status) }
+                    div.pods { @for group in occupants { (pods(group)) } }
+                }
+            }
+        }
+    }
+}
+
 /// Renders a trace's steps beside the current state and its charts. `unit` is the word for one step, such as "stage".
 pub fn stepper(shown: &ShownTrace, unit: &str, sources: &Sources) -> Markup {
     let steps = &shown.steps[..shown.steps.len().min(MAX_STEPS)];
@@ -91,6 +117,7 @@ pub fn stepper(shown: &ShownTrace, unit: &str, sources: &Sources) -> Markup {
                 }
                 div.state {
                     @if !spans.is_empty() { div.sources { @for &span in &spans { (quotation(span, sources)) } } }
+                    @if !shown.pictures.is_empty() { div.pictures { @for moment in &shown.pictures { (picture(moment)) } } }
                     div.figures {
                         @for chart in &shown.charts { (figure(chart, &chart.name, Foot::Live)) }
                         dl.values {

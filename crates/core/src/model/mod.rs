@@ -14,6 +14,7 @@ mod formula;
 mod lasso;
 mod names;
 mod outline;
+mod picture;
 mod replay;
 mod safety;
 mod states;
@@ -33,6 +34,7 @@ pub use formula::{Ctl, Formula, Ltl, Shape};
 pub use lasso::Lasso;
 pub use names::{distinct_names, named_label};
 pub use outline::{ClaimHeading, Context, Outline, SubjectKind};
+pub use picture::{Host, Occupants, Picture, Readiness};
 pub use replay::{ReachedFault, Rejection, replay};
 pub use states::{Change, State, States};
 pub use substitute::{Substitution, exists_input, rebuild};
@@ -61,6 +63,9 @@ pub struct Model {
     pub views: Vec<View>,
     /// Some variables, in the order that the model's author suggests for decision diagrams. No verdict depends on it.
     pub suggested_order: Vec<VarId>,
+    /// Whether its author knows that it is quicker to list its states than to build diagrams of its steps, as with wide
+    /// counters of which few values meet. No verdict depends on it.
+    pub favors_explicit_search: bool,
     /// The state machines and topologies that can be drawn for this model.
     pub charts: Vec<std::sync::Arc<Chart>>,
     /// The command whose branches are the initial states. It reads no variable, and updates them all.

@@ -67,6 +67,8 @@ impl Outline {
 pub struct Context {
     /// That, in a few words, such as "a Compose project".
     pub description: String,
-    /// Whether the file has many like subjects, which the text report tells of together, claim by claim.
-    pub is_digested: bool,
+    /// What reports call its files, if that is not just the subject's own.
+    pub title: Option<String>,
+    /// The word for one subject, if the file has many like ones that the text report tells of together, claim by claim.
+    pub digested_as: Option<&'static str>,
 }

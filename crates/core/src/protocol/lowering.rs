@@ -47,6 +47,7 @@ fn empty_model(topology: &Arc<Topology>, start: &[usize], flags: usize) -> (Mode
         variables,
         views,
         suggested_order: Vec::new(),
+        favors_explicit_search: false,
         charts: vec![Arc::new(topology.chart())],
         initial,
         steps: Vec::new(),

@@ -10,7 +10,7 @@ use crate::formats::compose::service::{RESTART_CONDITION, Service};
 use crate::protocol::Finding;
 use crate::protocol::topology::listed;
 use crate::source::Span;
-use crate::spec::Story;
+use crate::spec::Draft;
 
 const UPDATE_ORDER: &str = "deploy.update_config.order";
 const ROLLBACK_ORDER: &str = "deploy.rollback_config.order";
@@ -167,7 +167,7 @@ impl Situation<'_> {
     }
 
     /// Drafts a story for each claim of the module.
-    pub fn stories(&self) -> [Story<Advice>; 5] {
+    pub fn stories(&self) -> [Draft<Advice>; 5] {
         let stories = [
             ("comes_up", self.comes_up()),
             ("update_ends", self.stuck("an update", UPDATE_ORDER)),
@@ -175,7 +175,7 @@ impl Situation<'_> {
             ("rollback_recovers", self.stuck("a rollback", ROLLBACK_ORDER)),
             ("survives_node_loss", self.survives_node_loss()),
         ];
-        stories.map(|(claim, (text, span, remedies))| Story { claim, finding: Finding { text, span }, remedies })
+        stories.map(|(claim, (text, span, remedies))| Draft { claim, headline: Finding { text, span }, remedies })
     }
 
     /// Returns the fewest nodes of an open cluster on which the claim can hold. This counts places instead of searching,

@@ -13,7 +13,7 @@ use crate::language::build::{At, Item};
 use crate::model::{Claim, Model, Role};
 use crate::protocol::Finding;
 use crate::source::{Code, Diagnostic};
-use crate::spec::Story;
+use crate::spec::Draft;
 
 pub const LIBRARY: &str = "std:swarm";
 const MODULE: &str = "Service";
@@ -27,7 +27,7 @@ pub struct ServiceSystem {
     pub name: String,
     pub system: Item,
     pub annotations: Annotations,
-    pub stories: Vec<Story<EditedSystem>>,
+    pub stories: Vec<Draft<EditedSystem>>,
 }
 
 /// A piece of advice, and the system of the service that follows it.

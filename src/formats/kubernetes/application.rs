@@ -1,0 +1,149 @@
+//! The manifests that are applied together, and the cluster that they are applied to.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+
+use super::claims::Claim;
+use super::cluster::{Cluster, Nodes};
+use super::member::Member;
+use super::objects::workload::Controller;
+use super::objects::{DEFAULT_NAMESPACE, Header, Objects, flattened};
+use crate::formats::yaml::{self, Read, Yaml};
+use crate::formats::{Files, Settings};
+use crate::source::{Code, Diagnostic};
+
+const MAX_WORKLOADS: usize = 5_000;
+/// The most documents that are tried in the files that are left out.
+const MAX_LEFT_OUT: usize = 10_000;
+
+/// The files of one application.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ManifestFiles {
+    /// Those whose workloads are checked.
+    pub own: Vec<PathBuf>,
+    /// Those that are applied with them, and whose workloads are checked elsewhere.
+    pub shared: Vec<PathBuf>,
+    /// Those that have variants, so that it is not known which of them is applied.
+    pub left_out: Vec<PathBuf>,
+}
+
+#[derive(Clone)]
+pub struct Application {
+    pub objects: Objects,
+    pub left_out: Rc<Objects>,
+    pub cluster: Rc<Cluster>,
+    /// One for each workload. Those that are checked come first.
+    pub members: Vec<Rc<Member>>,
+    pub checked_count: usize,
+}
+
+fn documents(files: &mut Files, path: &Path) -> Read<Vec<Yaml>> {
+    let file = files.open(path, None)?;
+    Ok(flattened(&yaml::parse(file, files.sources.text(file))?))
+}
+
+/// Adds the objects of a file. Two workloads of one name are both checked, but two of another kind leave open which
+/// one counts.
+fn read_file(files: &mut Files, path: &Path, objects: &mut Objects, errors: &mut Vec<Diagnostic>) {
+    let mut seen = HashMap::new();
+    let mut add = |document: &Yaml| {
+        let header = Header::read(document)?;
+        let first =
+            seen.insert(header.identity(), header.span).filter(|_| header.is_modelled() && !header.is_workload());
+        match first {
+            Some(first) => {
+                Err(Diagnostic::at(Code::Duplicate, header.span, format!("`{}` stands twice", header.title()))
+                    .related(first, "first here")
+                    .help("put each variant in a file of its own, with the workloads that it is for"))
+            }
+            None => objects.add(header),
+        }
+    };
+    match documents(files, path) {
+        Ok(documents) => errors.extend(documents.iter().filter_map(|document| add(document).err())),
+        Err(error) => errors.push(error),
+    }
+}
+
+impl Application {
+    pub fn read(files: &mut Files, settings: &Settings, paths: &ManifestFiles) -> Result<Self, Vec<Diagnostic>> {
+        let mut objects = Objects::default();
+        let mut errors = Vec::new();
+        paths.own.iter().for_each(|path| read_file(files, path, &mut objects, &mut errors));
+        let checked_count = objects.workloads.len();
+        paths.shared.iter().for_each(|path| read_file(files, path, &mut objects, &mut errors));
+        if objects.workloads.len() > MAX_WORKLOADS {
+            errors.push(Diagnostic::new(Code::Limit, format!("manifests have at most {MAX_WORKLOADS} workloads")));
+        }
+        if !errors.is_empty() {
+            return Err(errors);
+        }
+        // These are not checked here, so they count as unused, and their errors are not this application's.
+        let used = files.used.clone();
+        let mut left_out = Objects::default();
+        let others = paths.left_out.iter().flat_map(|path| documents(files, path).unwrap_or_default());
+        others
+            .take(MAX_LEFT_OUT)
+            .for_each(|document| _ = Header::read(&document).and_then(|header| left_out.add(header)));
+        files.used = used;
+
+        let cluster = Cluster::given(&objects, settings).map_err(|error| vec![error])?;
+        let mut members = Vec::new();
+        for workload in &objects.workloads {
+            settings.budget.poll().map_err(|stop| vec![stop.into()])?;
+            members.push(Member::new(workload.clone(), &objects, &cluster).into());
+        }
+        Ok(Application { objects, left_out: left_out.into(), cluster: cluster.into(), members, checked_count })
+    }
+
+    /// Iterates over the members but this one and its variants.
+    pub fn others(&self, index: usize) -> impl Iterator<Item = usize> {
+        let own = &self.members[index].workload.header;
+        let is_other = move |&other: &usize| {
+            let header = &self.members[other].workload.header;
+            header.name != own.name || header.kind != own.kind || header.namespace != own.namespace
+        };
+        (0..self.members.len()).filter(is_other)
+    }
+
+    /// Returns the name of a workload's subject. It has the namespace only where that tells two apart.
+    pub fn subject_name(&self, index: usize) -> String {
+        let own = &self.members[index].workload.header;
+        let mut others = self.others(index).map(|other| &self.members[other].workload.header);
+        let is_ambiguous =
+            own.namespace != DEFAULT_NAMESPACE && others.any(|it| it.name == own.name && it.kind == own.kind);
+        if is_ambiguous { own.identity() } else { own.title() }
+    }
+
+    /// Says why a workload has no pod to check, if it has none.
+    pub fn idleness(&self, index: usize) -> Option<&'static str> {
+        let member = &self.members[index];
+        let nodes = Nodes { cluster: &self.cluster, count: self.cluster.count().unwrap_or(1) };
+        let is_unplaced = !self.cluster.listed().is_empty() && !nodes.all().any(|node| nodes.admits(member, node));
+        match member.workload.is_daemon() {
+            true => is_unplaced.then_some("matches no node"),
+            false => (member.sizes.first == 0).then_some("has 0 replicas"),
+        }
+    }
+
+    /// Lists the claims that apply to a workload.
+    pub fn claims(&self, index: usize) -> Vec<Claim> {
+        let member = &self.members[index];
+        let workload = &member.workload;
+        let applies = |claim: &Claim| match claim {
+            Claim::ComesUp => true,
+            Claim::RolloutEnds | Claim::ServesInRollout | Claim::RollbackRecovers => {
+                !matches!(workload.controller, Controller::ReplicaSet | Controller::None)
+            }
+            // A DaemonSet's pod belongs to its node, and is not evicted from it.
+            _ if workload.is_daemon() => false,
+            Claim::DrainEnds | Claim::ServesInDrain | Claim::SurvivesNodeLoss => true,
+            Claim::DrainEndsIfUnready => self.objects.budgets.iter().any(|budget| budget.selects(workload)),
+            Claim::SurvivesZoneLoss => self.cluster.zones().len() > 1,
+            Claim::Autoscales => member.autoscaling.is_some(),
+        };
+        Claim::ALL.iter().copied().filter(applies).collect()
+    }
+}

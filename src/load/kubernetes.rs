@@ -1,0 +1,102 @@
+//! Finds the Kubernetes manifests among the inputs of a run, and makes units and modules of them.
+
+use std::path::{Path, PathBuf};
+
+use hashbrown::HashMap;
+use indexmap::{IndexMap, IndexSet};
+
+use super::grouping::{self, Manifest};
+use super::recognition::{self, Contents, Format};
+use super::{Input, Loaded, specs};
+use crate::formats::kubernetes::{self, Application, Header, ManifestFiles};
+use crate::formats::{Files, yaml};
+use crate::language::build::{At, Item};
+use crate::source::{Code, Diagnostic, FileId, Skipped, Span};
+use crate::spec::{Settings, Unit};
+
+/// Reads what grouping needs, if the input is a file of manifests. `named` is the path that led to it.
+fn glance(files: &mut Files, input: &Input, named: &Path) -> Option<Manifest> {
+    let (Input::Named(path) | Input::Found(path)) = input else { return None };
+    if Format::by_name(path).is_some_and(|format| format != Format::Yaml) {
+        return None;
+    }
+    let text = files.read(path, path, None).ok()?;
+    if !(text.contains("apiVersion") || text.contains("kind")) || Format::by_text(&text) != Format::Yaml {
+        return None;
+    }
+    let parsed = yaml::parse(FileId::default(), &text).ok();
+    let Some(Contents::Manifests) = recognition::of_kubernetes(path, &text, parsed.as_deref()) else { return None };
+    let objects = kubernetes::flattened(parsed.as_deref().unwrap_or_default());
+    let headers =
+        Vec::from_iter(objects.iter().filter_map(|object| Header::read(object).ok()).filter(Header::is_modelled));
+    let inside = path.strip_prefix(named).ok().into_iter().flatten();
+    Some(Manifest {
+        path: path.clone(),
+        route: [named.as_os_str()].into_iter().chain(inside).map(Into::into).collect(),
+        identities: headers.iter().map(Header::identity).collect(),
+        has_workloads: headers.iter().any(Header::is_workload),
+    })
+}
+
+/// Replaces the inputs that are manifests by the applications that they form. Each input has the paths that led to it.
+/// Returns the files that were found in a kustomization, which are only parts of what is applied.
+pub fn gather(inputs: &mut IndexMap<Input, Vec<PathBuf>>, files: &mut Files) -> Vec<Skipped> {
+    let mut manifests = Vec::new();
+    let mut origins = HashMap::new();
+    let mut skipped = Vec::new();
+    let mut others = Vec::new();
+    for (position, (input, named)) in inputs.drain(..).enumerate() {
+        let Some(manifest) = glance(files, &input, &named[0]) else {
+            others.push((position, input, named));
+            continue;
+        };
+        let mut folders = manifest.path.ancestors().skip(1).take(manifest.route.len() - 1);
+        match folders.find(|folder| recognition::is_kustomization_folder(folder)) {
+            Some(folder) => {
+                skipped.push(Skipped { reason: recognition::unrendered_kustomization(folder), file: manifest.path })
+            }
+            None => {
+                origins.insert(manifest.path.clone(), (position, named));
+                manifests.push(manifest);
+            }
+        }
+    }
+    for application in grouping::applications(&manifests) {
+        let named: IndexSet<_> =
+            application.own.iter().chain(&application.shared).flat_map(|path| origins[path].1.clone()).collect();
+        others.push((origins[&application.own[0]].0, Input::Manifests(application), Vec::from_iter(named)));
+    }
+    others.sort_by_key(|&(position, ..)| position);
+    inputs.extend(others.into_iter().map(|(_, input, named)| (input, named)));
+    skipped
+}
+
+/// Returns the application that consists of one file.
+pub fn alone(path: &Path) -> ManifestFiles {
+    ManifestFiles { own: vec![path.to_owned()], ..ManifestFiles::default() }
+}
+
+pub fn unit(files: &mut Files, settings: &Settings, paths: &ManifestFiles) -> Loaded<Unit> {
+    let application = Application::read(files, settings, paths)?;
+    let library = specs::library(files, settings, &kubernetes::LIBRARIES)?;
+    let title = match &paths.own[..] {
+        [first, _, ..] => format!("{} and {} more", first.display(), paths.own.len() - 1),
+        one => one.iter().map(|path| path.display().to_string()).collect(),
+    };
+    kubernetes::unit(application, library, title, files.sources, settings).map_err(|error| vec![error])
+}
+
+/// Reads a file of manifests, or a folder of them, as a module for each workload.
+pub fn modules(files: &mut Files, settings: &Settings, path: &Path, import: Span) -> Result<Vec<Item>, Diagnostic> {
+    let mut inputs = super::inputs(path)?.into_iter().map(|input| (input, vec![path.to_owned()])).collect();
+    gather(&mut inputs, files);
+    let mut applications =
+        inputs.keys().filter_map(|input| if let Input::Manifests(paths) = input { Some(paths) } else { None });
+    let refusal = |what: &str| Diagnostic::at(Code::Import, import, format!("`{}` has {what}", path.display()));
+    let paths = applications.next().ok_or_else(|| refusal("no Kubernetes manifests that need no rendering"))?;
+    if applications.next().is_some() {
+        return Err(refusal("several variants of an object; import the files of one"));
+    }
+    let application = Application::read(files, settings, paths).map_err(|mut errors| errors.swap_remove(0))?;
+    kubernetes::modules(&application, At(import))
+}

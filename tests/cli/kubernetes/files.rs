@@ -1,0 +1,66 @@
+//! Which files are applied together.
+
+use super::*;
+
+/// Returns the file and the verdict of each `drain_ends`.
+fn drains(files: &[(&str, &str)], paths: &str) -> Vec<String> {
+    let files = Vec::from_iter(files.iter().map(|&(name, text)| (name, text.as_bytes())));
+    let report = run_among(&files, &format!("check {paths} --format json")).json();
+    let results = report["results"].as_array().unwrap();
+    let file_of = |position: usize| {
+        results[..position].iter().rfind(|it| it["claim"] == "in_range").unwrap()["file"].as_str().unwrap()
+    };
+    let drains = results.iter().enumerate().filter(|(_, result)| result["claim"] == "drain_ends");
+    drains
+        .map(|(position, result)| {
+            format!("{} {}", file_of(position).trim_start_matches("./"), result["verdict"].as_str().unwrap())
+        })
+        .collect()
+}
+
+#[test]
+fn the_files_of_a_run_are_one_application_unless_a_name_repeats() {
+    let workload = &*web("", "", "");
+    let strict = &*budget("minAvailable: 1,");
+    let lax = &*budget("minAvailable: 0,");
+    assert_eq!(drains(&[("a/web.yaml", workload), ("b/pdb.yaml", strict)], "."), ["a/web.yaml fails"]);
+    assert_eq!(drains(&[("web.yaml", workload), ("pdb.yaml", strict)], "pdb.yaml web.yaml"), ["web.yaml fails"]);
+    assert_eq!(drains(&[("web.yaml", workload), ("pdb.yaml", strict)], "web.yaml"), ["web.yaml holds"]);
+    let environments = [("dev/web.yaml", workload), ("prod/web.yaml", workload), ("prod/policies/pdb.yaml", strict)];
+    assert_eq!(drains(&environments, "."), ["dev/web.yaml holds", "prod/web.yaml fails"]);
+    let beside = [("a.yaml", workload), ("b.yaml", workload), ("pdb.yaml", strict)];
+    assert_eq!(drains(&beside, "."), ["a.yaml fails", "b.yaml fails"]);
+    // Nothing says which of the two budgets is applied.
+    assert_eq!(drains(&[("web.yaml", workload), ("a.yaml", strict), ("b.yaml", lax)], "."), ["web.yaml unknown"]);
+}
+
+#[test]
+fn namespaces_are_kept_apart() {
+    let within =
+        |namespace: &str, text: String| text.replace("{name: web}", &format!("{{name: web, namespace: {namespace}}}"));
+    let text = within("a", web("", "", "")) + &within("b", web("", "", "") + &budget("minAvailable: 1,"));
+    let out = check(&text, "--only drain_ends").out;
+    assert!(
+        out.contains("drain_ends holds for `a/Deployment/web`")
+            && out.contains("drain_ends fails for `b/Deployment/web`"),
+        "{out}"
+    );
+}
+
+#[test]
+fn a_chart_or_a_kustomization_is_listed_with_the_command_that_renders_it() {
+    let plain = web("", "", "");
+    let files: &[(&str, &[u8])] = &[
+        ("web.yaml", plain.as_bytes()),
+        ("my chart/Chart.yaml", b"apiVersion: v2\nname: x"),
+        ("prod/kustomization.yaml", b"resources: [../base]"),
+        ("prod/patches/web.yaml", b"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {replicas: 2}"),
+    ];
+    let ran = run_among(files, "check");
+    assert_eq!(ran.code, 0, "{}", ran.err);
+    for words in ["`helm template './my chart' | downbeat check -`", "`kubectl kustomize ./prod |", "patches/web.yaml"]
+    {
+        assert!(ran.out.contains(words), "{}", ran.out);
+    }
+    run_among(files, "check prod/kustomization.yaml").refuses("kubectl kustomize");
+}

@@ -1,0 +1,1 @@
+"""The real Kubernetes control plane on loopback, and what is tried on it."""

@@ -1,0 +1,94 @@
+//! The shortcuts that make Kubernetes manifests quick to check, each against the plain model.
+
+mod generate;
+
+use std::collections::BTreeMap;
+
+use downbeat::check::{self, Options, Verdict};
+use downbeat::load::{self, Settings};
+use downbeat::model::Model;
+use downbeat::source::Sources;
+use serde_json::{Value, json};
+
+use self::generate::{Generator, HOSTNAME};
+use crate::seeds::seeds_or;
+
+/// Returns the models of `web`, of which there are two if its rollouts are hard.
+fn models(objects: &[Value], settings: &Settings) -> Vec<Model> {
+    let file = tempfile::Builder::new().suffix(".json").tempfile().unwrap();
+    serde_json::to_writer(&file, &json!({ "apiVersion": "v1", "kind": "List", "items": objects })).unwrap();
+    let mut spec = load::load(file.path(), settings, &mut Sources::default()).unwrap();
+    spec.models.retain(|model| model.name.ends_with("/web"));
+    spec.models
+}
+
+fn verdicts(models: &[Model]) -> BTreeMap<String, Verdict> {
+    let results = models.iter().flat_map(|model| check::system(model, &Options::default()).unwrap().results);
+    results.map(|result| (result.claim, result.verdict)).collect()
+}
+
+fn settings(nodes: Option<usize>, wants_every_run: bool) -> Settings {
+    let mut settings = Settings::default();
+    settings.nodes = nodes;
+    settings.wants_every_run = wants_every_run;
+    settings
+}
+
+fn has_variable(models: &[Model], part: &str) -> bool {
+    models.iter().flat_map(|model| &model.views).any(|view| view.name.contains(part))
+}
+
+#[test]
+fn reductions_change_no_verdict() {
+    let mut pooled = 0;
+    let mut failures = 0;
+    for seed in seeds_or(0..120) {
+        let mut generator = Generator { rng: fastrand::Rng::with_seed(seed), rule_odds: 25 };
+        let (nodes, replicas, others) =
+            generator.pick(&[(6, 2, 0), (6, 3, 0), (7, 2, 0), (4, 4, 0), (2, 7, 0), (6, 1, 1), (4, 2, 2)]);
+        let web = generator.workload("web", replicas);
+        let mut objects = generator.policies(&web);
+        objects.push(web);
+        objects.extend((others > 0).then(|| generator.workload("batch", others)));
+        let like_nodes = generator.chance(25).then_some(nodes);
+        objects.extend(generator.nodes(if like_nodes.is_some() { 0 } else { nodes }));
+        let reduced = models(&objects, &settings(like_nodes, false));
+        let plain = verdicts(&models(&objects, &settings(like_nodes, true)));
+        assert_eq!(verdicts(&reduced), plain, "seed {seed}: {}", json!(objects));
+        assert_ne!(plain.get("in_range"), Some(&Verdict::Fails), "seed {seed}");
+        pooled += usize::from(has_variable(&reduced, " more]"));
+        failures += usize::from(plain.get("rollout_ends") == Some(&Verdict::Fails));
+    }
+    assert!(pooled > 10 && failures > 3, "{pooled} were pooled, and {failures} rollouts fail");
+}
+
+/// A spread constraint that can never be broken puts all workloads into one model, and changes nothing else.
+#[test]
+fn rivals_are_left_out_only_where_they_cannot_break_a_claim() {
+    let mut left_out = 0;
+    for seed in seeds_or(0..100) {
+        let mut generator = Generator { rng: fastrand::Rng::with_seed(seed), rule_odds: 15 };
+        let replicas = generator.rng.usize(1..=2);
+        let web = generator.workload("web", replicas);
+        let mut objects = vec![web.clone(), generator.workload("batch", 4 - replicas)];
+        objects.extend(generator.policies(&web));
+        objects.extend(generator.nodes(4));
+        let apart = models(&objects, &Settings::default());
+        let harmless = json!({
+            "maxSkew": 100, "topologyKey": HOSTNAME, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {}
+        });
+        let spreads = objects[0]["spec"]["template"]["spec"]["topologySpreadConstraints"].as_array_mut().unwrap();
+        if has_variable(&apart, "batch") || spreads.iter().any(|spread| spread["topologyKey"] == HOSTNAME) {
+            continue;
+        }
+        spreads.push(harmless);
+        let together = verdicts(&models(&objects, &Settings::default()));
+        for (claim, verdict) in verdicts(&apart) {
+            // Another workload can also keep all pods from sharing a node, which the warning on that ignores.
+            let is_cautious = claim == "serves_in_drain" && verdict == Verdict::Fails;
+            assert!(is_cautious || together[&claim] == verdict, "seed {seed}, {claim}: {}", json!(objects));
+        }
+        left_out += 1;
+    }
+    assert!(left_out > 15, "{left_out}");
+}
