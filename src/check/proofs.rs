@@ -14,7 +14,7 @@ use crate::model::{Goal, Role, Severity};
 use crate::prove::Prover;
 use crate::source::Diagnostic;
 use crate::verify::premises::{Doubt, Premises};
-use crate::verify::{self, Question, Rejection, Subject};
+use crate::verify::{self, ListingCache, Question, Rejection, Subject};
 
 /// The part of a time limit that is kept for certificates, so that one undecided claim does not cost all the proofs.
 const TIME_FOR_PROOFS: f64 = 1.0 / 3.0;
@@ -129,7 +129,8 @@ pub fn verify(subject: Subject, options: &Options, store: &dyn CertificateStore)
             || question.stated().is_some_and(|claim| claim.role != Role::Stated)
     };
     let questions: Vec<Question> = subject.questions().into_iter().filter(is_selected).collect();
-    checked.results = questions.iter().map(|&question| verify_claim(question, options, store)).collect();
+    let mut cache = ListingCache::default();
+    checked.results = questions.iter().map(|&question| verify_claim(question, options, store, &mut cache)).collect();
     // Each certificate was checked alone. Now withdraw the verdicts whose premises are refuted or not proved.
     let is_broken_by_fault = |(question, result): &(&Question, &ClaimResult)| {
         result.verdict == Verdict::Fails && question.stated().is_some_and(|claim| matches!(claim.goal, Goal::NoFault))
@@ -177,8 +178,24 @@ fn undecidable(question: Question) -> Option<String> {
     }
 }
 
+/// Says why no pass of the claim counts, if that is so in every state. It then has a proof only if it fails.
+fn standing_doubt(question: Question) -> Option<String> {
+    let Question::Stated(model, _) = question else { return None };
+    model.claims.iter().filter(|check| check.can_overrule(question.name()) && check.expect_failure).find_map(|check| {
+        let (Goal::Reachable(condition), Role::VacuityCheck { note, .. }) = (&check.goal, &check.role) else {
+            return None;
+        };
+        note.clone().filter(|_| model.exprs.as_constant(*condition) == Some(0))
+    })
+}
+
 /// Reads one claim's certificate and has the proof checker confirm it, without regard to premises.
-fn verify_claim(question: Question, options: &Options, store: &dyn CertificateStore) -> ClaimResult {
+fn verify_claim<'a>(
+    question: Question<'a>,
+    options: &Options,
+    store: &dyn CertificateStore,
+    cache: &mut ListingCache<'a>,
+) -> ClaimResult {
     let mut result = ClaimResult { remark: undecidable(question), ..blank(question) };
     if result.remark.is_some() {
         return result;
@@ -193,9 +210,10 @@ fn verify_claim(question: Question, options: &Options, store: &dyn CertificateSt
             let evidence = Some(super::topologies::reasons(inspection.problems.clone()));
             return ClaimResult { verdict: Verdict::Fails, evidence, ..result };
         }
+        None if let Some(doubt) = standing_doubt(question) => return ClaimResult { remark: Some(doubt), ..result },
         None => (Standing::Missing, None),
         Some(Err(why)) => (Standing::Damaged, Some(why)),
-        Some(Ok(certificate)) => match verify::verify(question, &certificate, &options.budget) {
+        Some(Ok(certificate)) => match verify::verify_with(question, &certificate, cache, &options.budget) {
             Ok(trace) => {
                 result.verdict = certificate.holds.into();
                 let shown = trace.as_ref().and_then(|trace| {

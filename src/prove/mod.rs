@@ -18,7 +18,7 @@ use crate::certificate::{self, Argument, Certificate, Move, Sets, step_names, va
 use crate::engine::{reachable, sat, symbolic};
 use crate::model::{Claim, Goal, Model, Trace, VarId};
 use crate::verify::space::Space;
-use crate::verify::{self, Question, Rejection, goals, induction};
+use crate::verify::{self, ListingCache, Question, Rejection, goals, induction};
 
 /// A model's reachable states, and for each digit of their encoding the variable that it belongs to.
 type ReachableStates = (Sets, Vec<VarId>);
@@ -31,6 +31,9 @@ pub struct Prover<'a> {
     /// Whether no engine has counted the states of that model, so that their diagram may be out of reach.
     pub is_uncounted: bool,
     cached: Option<Explored<'a>>,
+    /// The model whose states were listed last, with the certificate of any claim that they prove.
+    listing: Option<(&'a Model, Certificate)>,
+    checked_listing: ListingCache<'a>,
 }
 
 /// A model with its reachable states.
@@ -45,7 +48,14 @@ struct Explored<'a> {
 impl<'a> Prover<'a> {
     /// Creates a prover whose searches all draw on `budget`.
     pub fn new(budget: &'a Budget) -> Self {
-        Prover { budget, listed: None, is_uncounted: false, cached: None }
+        Prover {
+            budget,
+            listed: None,
+            is_uncounted: false,
+            cached: None,
+            listing: None,
+            checked_listing: ListingCache::default(),
+        }
     }
 
     /// Builds and checks a certificate for the verdict `holds`. `trace` is the counterexample or witness that came with
@@ -60,6 +70,9 @@ impl<'a> Prover<'a> {
     ) -> Result<Certificate, Rejection> {
         // Prefer an induction or another argument that needs no state space, then a trace, and only then sets of states.
         if let Some(certificate) = self.by_induction(question, holds)? {
+            return Ok(certificate);
+        }
+        if let Some(certificate) = self.by_listing(question, holds)? {
             return Ok(certificate);
         }
         let direct = match question {
@@ -119,6 +132,25 @@ impl<'a> Prover<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// Tries to prove a pass state by state, on a model that is known to suit that better than diagrams of its steps.
+    fn by_listing(&mut self, question: Question<'a>, holds: bool) -> Result<Option<Certificate>, Rejection> {
+        let Question::Stated(model, _) = question else { return Ok(None) };
+        if !holds || !model.favors_explicit_search || self.listed.is_none() {
+            return Ok(None);
+        }
+        let (_, certificate) = match self.listing.take().filter(|(known, _)| std::ptr::eq(*known, model)) {
+            Some(known) => self.listing.insert(known),
+            None => {
+                let (states, _) = named(model, reachable::by_listing(model, self.budget)?);
+                self.listing.insert((model, Certificate { holds, argument: Argument::Listing(states), example: None }))
+            }
+        };
+        match verify::verify_with(question, certificate, &mut self.checked_listing, self.budget) {
+            Err(Rejection::Unmet { .. }) => Ok(None),
+            checked => checked.map(|_| Some(certificate.clone())),
+        }
     }
 
     /// Proves each part of the claim symbolically, with sets of states and ranking functions as witnesses.

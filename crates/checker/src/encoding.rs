@@ -29,6 +29,8 @@ pub struct Encoding<'a> {
     pub first_digit: usize,
     /// The digits of each variable, the most significant first.
     places: Vec<Vec<DigitPlace>>,
+    /// For each digit of the state, its variable and its shift.
+    owners: Vec<(VarId, u32)>,
     /// For each expression, whether it reads inputs or next values, so that its encoding depends on the current
     /// command.
     is_local: Vec<bool>,
@@ -70,11 +72,13 @@ impl<'a> Encoding<'a> {
         let names = variable_names(model);
         let mut arities = vec![2; first_digit];
         let mut places = vec![Vec::new(); model.variables.len()];
+        let mut owners = Vec::new();
         for name in digits {
             let var = Obligation::Names.found(names.get_index_of(name), name)?;
             let digit = model.variables[var].domain.digits().get(places[var].len()).copied();
             let (shift, arity) = Obligation::Digits.found(digit, name)?;
             places[var].push((arities.len(), shift));
+            owners.push((var, shift));
             arities.push(arity.into());
         }
         for (var, variable) in model.variables.iter().enumerate() {
@@ -92,12 +96,18 @@ impl<'a> Encoding<'a> {
             diagrams,
             first_digit,
             places,
+            owners,
             is_local,
             known: Default::default(),
             inputs: Vec::new(),
             written: Vec::new(),
             commands: 0,
         })
+    }
+
+    /// Returns the variable and the shift of a digit of the state, or `None` past the last.
+    pub(super) fn owner(&self, digit: usize) -> Option<(VarId, u32)> {
+        self.owners.get(digit - self.first_digit).copied()
     }
 
     /// Builds the number that the digits encode. `next` is 1 for its value after the move, and otherwise 0.

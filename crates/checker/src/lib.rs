@@ -1,5 +1,5 @@
 //! The proof checker, which makes downbeat a certifying model checker. It confirms a certificate against a claim as it
-//! is now, and explores no states.
+//! is now, and searches for no state.
 //!
 //! It cannot use the engines or the matcher, since they depend on this crate. `docs/proofs.md` says what it trusts, and
 //! why its proof obligations suffice.
@@ -12,6 +12,7 @@ mod encoding;
 pub mod goals;
 pub mod induction;
 pub mod lemmas;
+mod listing;
 mod matches;
 mod obligation;
 pub mod premises;
@@ -21,6 +22,7 @@ pub mod space;
 mod topologies;
 
 use self::lemmas::Lemmas;
+pub use self::listing::ListingCache;
 pub use self::obligation::{Obligation, Rejection};
 pub use self::question::{Question, Subject};
 use self::space::Space;
@@ -32,7 +34,21 @@ use downbeat_core::model::{self, Answer, Change, Claim, Evaluator, Goal, Model, 
 ///
 /// The premises of a model, such as `in_range`, are assumed here. The caller has to apply [`premises::Premises`].
 pub fn verify(question: Question, certificate: &Certificate, budget: &Budget) -> Result<Option<Trace>, Rejection> {
+    verify_with(question, certificate, &mut ListingCache::default(), budget)
+}
+
+/// Works as [`verify`] does, and saves the work on a listing that an earlier claim of the model had too.
+pub fn verify_with<'a>(
+    question: Question<'a>,
+    certificate: &Certificate,
+    cache: &mut ListingCache<'a>,
+    budget: &Budget,
+) -> Result<Option<Trace>, Rejection> {
     let Certificate { holds, argument, example } = certificate;
+    if let Argument::Listing(sets) = argument {
+        let (Question::Stated(model, index), true) = (question, holds) else { return Err(Obligation::Kind.fails("")) };
+        return cache.require(model, &model.claims[index], sets, budget).map(|()| None);
+    }
     // Matches and structural arguments about topologies are checked without a model.
     if !matches!(argument, Argument::Trace(_) | Argument::Sets(_) | Argument::Conjuncts(_) | Argument::Induction(_)) {
         return match question {

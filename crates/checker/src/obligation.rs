@@ -35,6 +35,8 @@ pub enum Obligation {
     Safe,
     /// Consecution: no transition leaves the set.
     Closed,
+    /// The listed states can be reached, and are on no cycle.
+    Sorted,
     /// In every ranked state outside the goal, some transition lowers the rank.
     Progress,
     /// Every fairness constraint can be met inside the core, from each state where it applies.
@@ -92,6 +94,7 @@ impl Obligation {
             Obligation::SomeStart => "its set has to have a fair initial state",
             Obligation::Safe => "every state of its set has to meet the condition",
             Obligation::Closed => "no move may leave its set",
+            Obligation::Sorted => "each state that it lists has to be reachable, and on no cycle",
             Obligation::Progress => "short of the goal, some move has to lower its rank",
             Obligation::Fair => "its core has to meet every fairness assumption",
             Obligation::Order => "no move may go against its order of a variable's values",

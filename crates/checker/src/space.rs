@@ -52,8 +52,8 @@ impl DerefMut for Space<'_> {
 }
 
 impl<'a> Space<'a> {
-    /// Encodes the model under the certificate's variable order, and reads the certificate's table of nodes.
-    pub fn new(model: &'a Model, sets: &Sets, budget: &Budget) -> Result<Self, Rejection> {
+    /// Reads the certificate's table of nodes, and encodes only how the model starts.
+    pub(super) fn without_steps(model: &'a Model, sets: &Sets, budget: &Budget) -> Result<Self, Rejection> {
         let mut encoding = Encoding::new(model, &sets.digits, budget)?;
         let [initial, faulty] = encoding.command(&model.initial)?;
         Obligation::Starts.require(initial.relation != NONE && faulty.relation == NONE, "")?;
@@ -61,6 +61,12 @@ impl<'a> Space<'a> {
             Space { encoding, states: ALL, initial, rules: Vec::new(), faults: Vec::new(), table: vec![ALL] };
         sets.nodes.iter().try_for_each(|node| space.read_node(node))?;
         space.states = space.read(sets.states).and_then(|states| Ok(space.at_most(states, i64::MAX)?))?;
+        Ok(space)
+    }
+
+    /// Encodes the model under the certificate's variable order, and reads the certificate's table of nodes.
+    pub fn new(model: &'a Model, sets: &Sets, budget: &Budget) -> Result<Self, Rejection> {
+        let mut space = Space::without_steps(model, sets, budget)?;
         for (id, step) in model.steps.iter().enumerate() {
             let [moves, faults] = space.encoding.command(&step.command)?;
             space.rules.push((id, moves));

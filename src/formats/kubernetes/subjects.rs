@@ -30,7 +30,7 @@ fn checked(application: &Application) -> impl Iterator<Item = usize> {
 fn scene(application: &Application, index: usize, is_plain: bool) -> Read<Scene> {
     let mut scene = Scene::new(application, index, None)?;
     if !is_plain {
-        scene.reduce();
+        scene.reduce(application.cluster.count().is_some());
     }
     Ok(scene)
 }

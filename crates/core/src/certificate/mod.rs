@@ -39,6 +39,8 @@ pub enum Argument {
     Sets(Vec<Sets>),
     /// The same, with a part for each conjunct of an LTL formula. A tableau is exponential in its formula.
     Conjuncts(Vec<Sets>),
+    /// The reachable states of a model with no cycle, which the checker takes one by one. It has no witnesses.
+    Listing(Sets),
     /// Clauses that are an inductive invariant together with a safety claim.
     Induction(Invariant),
     /// A simulation relation that contains the pair of initial states, which proves a match.

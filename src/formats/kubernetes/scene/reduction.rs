@@ -4,7 +4,7 @@
 use hashbrown::HashSet;
 use indexmap::IndexMap;
 
-use super::{CURRENT, Filter, FilterKind, OLD, Place, Rule, Scene, placements};
+use super::{CURRENT, Filter, FilterKind, Group, OLD, Place, Rule, Scene, placements};
 
 /// A scene with at most this many placements of its two revisions is left as it is.
 const MAX_PLAIN_PLACEMENTS: f64 = 120.0;
@@ -304,19 +304,24 @@ impl Scene {
             && placements(self.groups[CURRENT].sizes.most, places) > MAX_EASY_PLACEMENTS
     }
 
-    pub fn reduce(&mut self) {
+    fn is_tiny(&self) -> bool {
         let nodes = self.places.len() as u64;
         let sizes = self.groups[CURRENT].sizes;
         let of_group =
-            |it: &super::Group| if it.is_daemon() { 2f64.powf(nodes as f64) } else { placements(it.sizes.most, nodes) };
-        if self.groups.iter().map(of_group).product::<f64>() * (sizes.most - sizes.fewest + 1) as f64
+            |it: &Group| if it.is_daemon() { 2f64.powf(nodes as f64) } else { placements(it.sizes.most, nodes) };
+        self.groups.iter().map(of_group).product::<f64>() * (sizes.most - sizes.fewest + 1) as f64
             <= MAX_PLAIN_PLACEMENTS
-        {
+    }
+
+    /// With `names_nodes`, a small scene keeps its nodes apart, since someone will read of them in a counterexample.
+    pub fn reduce(&mut self, names_nodes: bool) {
+        if names_nodes && self.is_tiny() {
             return;
         }
         self.rewrite_caps();
         self.drop_idle_spreads();
-        let is_small = self.places.len() <= MAX_NAMED_NODES && sizes.most <= MAX_NAMED_PODS;
+        let is_small =
+            names_nodes && self.places.len() <= MAX_NAMED_NODES && self.groups[CURRENT].sizes.most <= MAX_NAMED_PODS;
         if self.has_room_to_spare && !is_small {
             self.level_resources();
         }

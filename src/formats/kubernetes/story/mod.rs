@@ -62,7 +62,7 @@ impl Storyteller {
             Vec::from_iter(claims.iter().copied().filter(|claim| scene.claims.contains(claim) && !is_in_doubt(claim)));
         scene.caveats.clear();
         scene.narrow_to(&claims);
-        scene.reduce();
+        scene.reduce(false);
         let mut known = self.known.borrow_mut();
         let known = known.entry(print::built(&models::system("trial", &scene))).or_default();
         let open = Vec::from_iter(claims.iter().map(|claim| claim.name()).filter(|name| !known.contains_key(name)));
@@ -148,7 +148,7 @@ impl Narrator for WorkloadNarrator {
     fn tell(&mut self, model: &Model, failures: &[(&str, &Trace)], inquiry: &Inquiry) -> Vec<Option<Story>> {
         let Some(mut scene) = self.scene(None) else { return Vec::new() };
         scene.narrow_to(&self.claims);
-        scene.reduce();
+        scene.reduce(self.teller.application.cluster.count().is_some());
         let scene = &scene;
         let probe = LazyCell::new(|| Probe::new(scene, &self.teller.library, inquiry));
         let tell = |&(claim, trace): &(&str, &Trace)| {
