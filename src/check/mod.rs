@@ -51,7 +51,7 @@ pub enum Engine {
 /// Which claims are decided, how, and within which limits.
 #[derive(Clone, Default)]
 pub struct Options {
-    /// Claims by name, or as `Subject.name`; none means all. A system's built-in claims are always checked with them.
+    /// Claims by name, as `Subject.name`, or all of a `Subject`; none means all. A system's built-in claims are always checked with them.
     pub only: Vec<String>,
     /// The engine that explores each system.
     pub engine: Engine,
@@ -85,7 +85,9 @@ impl Options {
 
 /// Whether an entry of [`Options::only`] means this claim.
 pub fn names(wanted: &str, subject: &str, claim: &str) -> bool {
-    wanted == claim || wanted.strip_prefix(subject).and_then(|rest| rest.strip_prefix('.')) == Some(claim)
+    wanted == claim
+        || wanted == subject
+        || wanted.strip_prefix(subject).and_then(|rest| rest.strip_prefix('.')) == Some(claim)
 }
 
 /// Decides a subject's claims, on the current rayon thread pool. The error is for bad input that only a search finds.

@@ -23,7 +23,7 @@ pub struct Claims {
     /// Override the value of a constant, or with NAME=2..10 sweep over a range
     #[arg(long, value_name = "NAME=VALUE", value_parser = Setting::parse)]
     pub set: Vec<Setting>,
-    /// Check only this claim (or SYSTEM.CLAIM) and the built-in ones; when stepping interactively, the system
+    /// Check only this claim (or SYSTEM.CLAIM, or SYSTEM) and the built-in ones; when stepping interactively, the system
     #[arg(long, value_name = "CLAIM")]
     pub only: Vec<String>,
     /// Split the files and sweeps among N jobs, and do the share of job I

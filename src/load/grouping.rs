@@ -48,7 +48,8 @@ fn application(own: &[&Manifest], shared: &[&Manifest], left_out: &[&Manifest]) 
     ManifestFiles { own: paths(&[first, rest].concat()), shared: paths(shared), left_out: paths(left_out) }
 }
 
-/// Adds the applications of `own`, whose routes agree up to `depth`.
+/// Adds the applications of `own`, whose routes agree up to `depth`. For each of them, every other file of the run is
+/// shared, is left out, or is in a part that has one of its names and so is an alternative to it.
 fn split(
     own: &[&Manifest],
     depth: usize,
@@ -60,30 +61,22 @@ fn split(
     if !has_workloads(own) {
         return;
     }
-    if repeated.is_empty() {
-        return found.push(application(own, shared, left_out));
-    }
     let mut parts = IndexMap::<_, Part>::new();
     own.iter()
         .for_each(|&manifest| parts.entry(manifest.route.get(depth).ok_or(&manifest.path)).or_default().push(manifest));
-    // A folder with workloads stands for itself. Any other part may belong to those around it.
-    let is_loose = |part: &Part| part[0].route.len() <= depth + 1 || !has_workloads(part);
     let (contested, settled): (Vec<Part>, Vec<Part>) =
         parts.into_values().partition(|part| !identities(part).is_disjoint(&repeated));
-    let (common, folders): (Vec<Part>, Vec<Part>) = settled.into_iter().partition(is_loose);
-    let common = common.concat();
-    let rivals_of = |part: &[&Manifest]| {
+    let left_out_of = |part: &[&Manifest]| {
         let own = identities(part);
-        let undecided = contested.iter().filter(|other| is_loose(other) && identities(other).is_disjoint(&own));
+        let undecided = contested.iter().filter(|other| identities(other).is_disjoint(&own));
         Vec::from_iter(left_out.iter().chain(undecided.flatten()).copied())
     };
-    if has_workloads(&common) {
-        found.push(application(&common, shared, &rivals_of(&common)));
+    let settled = settled.concat();
+    if has_workloads(&settled) {
+        found.push(application(&settled, shared, &left_out_of(&settled)));
     }
-    let shared = [shared, &common].concat();
-    for part in contested.iter().chain(&folders) {
-        split(part, depth + 1, &shared, &rivals_of(part), found);
-    }
+    let shared = [shared, &settled].concat();
+    contested.iter().for_each(|part| split(part, depth + 1, &shared, &left_out_of(part), found));
 }
 
 /// Returns the applications. A file that belongs to none is one by itself, so that it is still read and reported.

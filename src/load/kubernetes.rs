@@ -6,12 +6,12 @@ use hashbrown::HashMap;
 use indexmap::{IndexMap, IndexSet};
 
 use super::grouping::{self, Manifest};
-use super::recognition::{self, Contents, Format};
+use super::recognition::{self, Format};
 use super::{Input, Loaded, specs};
+use crate::formats::Files;
 use crate::formats::kubernetes::{self, Application, Header, ManifestFiles};
-use crate::formats::{Files, yaml};
 use crate::language::build::{At, Item};
-use crate::source::{Code, Diagnostic, FileId, Skipped, Span};
+use crate::source::{Code, Diagnostic, Skipped, Span};
 use crate::spec::{Settings, Unit};
 
 /// Reads what grouping needs, if the input is a file of manifests. `named` is the path that led to it.
@@ -20,13 +20,8 @@ fn glance(files: &mut Files, input: &Input, named: &Path) -> Option<Manifest> {
     if Format::by_name(path).is_some_and(|format| format != Format::Yaml) {
         return None;
     }
-    let text = files.read(path, path, None).ok()?;
-    if !(text.contains("apiVersion") || text.contains("kind")) || Format::by_text(&text) != Format::Yaml {
-        return None;
-    }
-    let parsed = yaml::parse(FileId::default(), &text).ok();
-    let Some(Contents::Manifests) = recognition::of_kubernetes(path, &text, parsed.as_deref()) else { return None };
-    let objects = kubernetes::flattened(parsed.as_deref().unwrap_or_default());
+    let text = files.read(path, path, None).ok().filter(|text| Format::by_text(text) == Format::Yaml)?;
+    let objects = kubernetes::flattened(&recognition::as_manifests(path, &text)?);
     let headers =
         Vec::from_iter(objects.iter().filter_map(|object| Header::read(object).ok()).filter(Header::is_modelled));
     let inside = path.strip_prefix(named).ok().into_iter().flatten();

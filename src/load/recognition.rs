@@ -178,7 +178,9 @@ fn is_object(document: &Yaml) -> bool {
 pub fn of_kubernetes(path: &Path, text: &str, documents: Option<&[Yaml]>) -> Option<Contents> {
     let folder = path.parent().unwrap_or(Path::new(""));
     let is_for_kubernetes = match documents {
-        Some(documents) => documents.iter().any(is_object),
+        Some(documents) => {
+            documents.iter().any(|it| is_object(it) || it.as_list().is_some_and(|items| items.iter().any(is_object)))
+        }
         None => text.lines().any(|line| line.trim_start_matches(['"', ' ', '{']).starts_with("apiVersion")),
     };
     // A placeholder that stands for a value is valid YAML, as a map with a map for its key.
@@ -200,14 +202,22 @@ pub fn of_kubernetes(path: &Path, text: &str, documents: Option<&[Yaml]>) -> Opt
     }
 }
 
-/// Whether a file that has to be input is one of Kubernetes manifests.
+/// Parses a text if it is one of Kubernetes manifests. One that is not valid YAML has no documents.
+pub fn as_manifests(path: &Path, text: &str) -> Option<Vec<Yaml>> {
+    // Most files are something else, and this saves parsing them.
+    if !text.contains("apiVersion") && !text.contains("kind") {
+        return None;
+    }
+    let parsed = yaml::parse(FileId::default(), text).ok();
+    matches!(of_kubernetes(path, text, parsed.as_deref()), Some(Contents::Manifests))
+        .then(|| parsed.unwrap_or_default())
+}
+
+/// Whether a YAML or JSON file is one of Kubernetes manifests.
 pub fn holds_manifests(files: &mut Files, path: &Path) -> bool {
-    let is_one = |text: String| {
-        let contents = || of_kubernetes(path, &text, yaml::parse(FileId::default(), &text).ok().as_deref());
-        (text.contains("apiVersion") || text.contains("kind")) && matches!(contents(), Some(Contents::Manifests))
-    };
     let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
-    (is_json || Format::by_name(path) == Some(Format::Yaml)) && files.read(path, path, None).is_ok_and(is_one)
+    (is_json || Format::by_name(path) == Some(Format::Yaml))
+        && files.read(path, path, None).is_ok_and(|text| as_manifests(path, &text).is_some())
 }
 
 /// Says how to check what a tool makes of a path.

@@ -2,10 +2,15 @@
 
 use std::rc::Rc;
 
+use super::objects::placement::Term;
 use super::objects::pod::{Container, Demands, Pod, Role};
 use super::objects::policies::{LimitRange, Limits, Quota};
+use super::objects::workload::{Controller, Workload};
 use super::objects::{Resources, quantity};
 use crate::protocol::Finding;
+
+/// A label has 63 characters, of which a dash and a hash take 11.
+const MAX_STATEFUL_NAME: usize = 52;
 
 /// A pod's resources, with the defaults of its namespace.
 pub struct Admitted {
@@ -15,6 +20,7 @@ pub struct Admitted {
     /// Why no pod is created at all.
     pub refusal: Option<Finding>,
     has_own_demands: bool,
+    crosses_namespaces: bool,
 }
 
 fn add(sum: &mut Resources, more: &Resources) {
@@ -53,11 +59,19 @@ fn breach(limits: &Limits, demands: &Demands) -> Option<String> {
     let told = |(resource, &bound): (&String, &u64), what| {
         format!("{what} {} for `{resource}`", quantity::print(resource, bound))
     };
-    too_little.map(|it| told(it, "a request of at least")).or(too_much.map(|it| told(it, "a limit of at most")))
+    let is_too_steep = |(resource, ratio): &(&String, &u64)| {
+        let [request, limit] =
+            [&demands.requests, &demands.limits].map(|it| u128::from(it.get(*resource).copied().unwrap_or(0)));
+        request == 0 || limit == 0 || limit * 1000 > request * u128::from(**ratio)
+    };
+    let too_steep = limits.max_ratios.iter().find(is_too_steep);
+    (too_little.map(|it| told(it, "a request of at least")))
+        .or(too_much.map(|it| told(it, "a limit of at most")))
+        .or(too_steep.map(|(resource, _)| format!("the limit of `{resource}` within its `maxLimitRequestRatio`")))
 }
 
 impl Admitted {
-    pub fn new(pod: &Pod, ranges: &[&Rc<LimitRange>]) -> Self {
+    pub fn new(Workload { header, controller, pod, .. }: &Workload, ranges: &[&Rc<LimitRange>]) -> Self {
         let items = || ranges.iter().flat_map(|range| range.items.iter().map(move |item| (&range.header, item)));
         let mut containers = pod.containers.clone();
         for (_, item) in items().filter(|(_, item)| !item.is_for_pods) {
@@ -84,8 +98,20 @@ impl Admitted {
             })
         });
         total.requests.insert("pods".into(), 1);
-        let has_own_demands = !pod.demands.requests.is_empty();
-        Admitted { containers, total, refusal: out_of_bounds.or(above_default), has_own_demands }
+        let is_named_too_long =
+            matches!(controller, Controller::StatefulSet { .. }) && header.name.len() > MAX_STATEFUL_NAME;
+        let long_name = is_named_too_long.then(|| Finding {
+            text: format!("a name of over {MAX_STATEFUL_NAME} characters makes the label of its revision too long"),
+            span: header.line_of("metadata.name"),
+        });
+        let names_namespaces = |term: &Term| !term.namespaces.is_empty() || term.namespace_selector.is_some();
+        Admitted {
+            containers,
+            total,
+            refusal: out_of_bounds.or(above_default).or(long_name),
+            has_own_demands: !pod.demands.requests.is_empty(),
+            crosses_namespaces: pod.placement.terms().any(names_namespaces),
+        }
     }
 
     pub fn request(&self, resource: &str) -> u64 {
@@ -110,6 +136,7 @@ impl Admitted {
         quota.scopes.matches(|scope| match scope {
             "BestEffort" => is_best_effort.then_some(""),
             "NotBestEffort" => (!is_best_effort).then_some(""),
+            "CrossNamespacePodAffinity" => self.crosses_namespaces.then_some(""),
             "NotTerminating" => Some(""),
             "PriorityClass" => priority_class,
             _ => None,

@@ -15,8 +15,6 @@ use crate::formats::{Files, Settings};
 use crate::source::{Code, Diagnostic};
 
 const MAX_WORKLOADS: usize = 5_000;
-/// The most documents that are tried in the files that are left out.
-const MAX_LEFT_OUT: usize = 10_000;
 
 /// The files of one application.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -83,10 +81,10 @@ impl Application {
         // These are not checked here, so they count as unused, and their errors are not this application's.
         let used = files.used.clone();
         let mut left_out = Objects::default();
-        let others = paths.left_out.iter().flat_map(|path| documents(files, path).unwrap_or_default());
-        others
-            .take(MAX_LEFT_OUT)
-            .for_each(|document| _ = Header::read(&document).and_then(|header| left_out.add(header)));
+        for path in &paths.left_out {
+            settings.budget.poll().map_err(|stop| vec![stop.into()])?;
+            read_file(files, path, &mut left_out, &mut Vec::new());
+        }
         files.used = used;
 
         let cluster = Cluster::given(&objects, settings).map_err(|error| vec![error])?;
@@ -120,8 +118,8 @@ impl Application {
     /// Says why a workload has no pod to check, if it has none.
     pub fn idleness(&self, index: usize) -> Option<&'static str> {
         let member = &self.members[index];
-        let nodes = Nodes { cluster: &self.cluster, count: self.cluster.count().unwrap_or(1) };
-        let is_unplaced = !self.cluster.listed().is_empty() && !nodes.all().any(|node| nodes.admits(member, node));
+        let nodes = Nodes { cluster: &self.cluster, count: self.cluster.count().unwrap_or(self.cluster.enough_for(0)) };
+        let is_unplaced = !nodes.all().any(|node| nodes.admits(member, node));
         match member.workload.is_daemon() {
             true => is_unplaced.then_some("matches no node"),
             false => (member.sizes.first == 0).then_some("has 0 replicas"),
@@ -135,7 +133,7 @@ impl Application {
         let applies = |claim: &Claim| match claim {
             Claim::ComesUp => true,
             Claim::RolloutEnds | Claim::ServesInRollout | Claim::RollbackRecovers => {
-                !matches!(workload.controller, Controller::ReplicaSet | Controller::None)
+                !matches!(workload.controller, Controller::ReplicaSet | Controller::Bare)
             }
             // A DaemonSet's pod belongs to its node, and is not evicted from it.
             _ if workload.is_daemon() => false,

@@ -6,7 +6,8 @@ use indexmap::IndexSet;
 
 use super::member::Member;
 use super::objects::node::{HOSTNAME, Node, ZONE_KEYS};
-use super::objects::{Objects, Resources, quantity};
+use super::objects::placement::NODE_NAME;
+use super::objects::{Objects, Requirement, Resources, quantity};
 use crate::formats::Settings;
 use crate::formats::yaml::Read;
 use crate::source::{Code, Diagnostic};
@@ -17,7 +18,7 @@ const COMMON_RESOURCES: [&str; 4] = ["cpu", "memory", "pods", "ephemeral-storage
 
 pub enum Cluster {
     Listed(Vec<Rc<Node>>),
-    /// Nodes that meet all selectors, but for those that name a host.
+    /// Nodes that meet all selectors that some node can meet, but for those on their names and their zones.
     Alike {
         /// With `None`, there are as many as it takes.
         count: Option<usize>,
@@ -25,6 +26,8 @@ pub enum Cluster {
         size: Resources,
         /// The hosts that selectors name, which stand for the first nodes.
         hosts: IndexSet<String>,
+        /// Likewise for the zones.
+        zone_names: IndexSet<String>,
     },
 }
 
@@ -68,7 +71,16 @@ impl Cluster {
             size.insert(resource.clone(), amount);
         }
         let hosts = objects.workloads.iter().filter_map(|workload| workload.pod.placement.nodes.hosts()).flatten();
-        Ok(Cluster::Alike { count: settings.nodes, zones: settings.zones, size, hosts: hosts.cloned().collect() })
+        let requirements = objects.workloads.iter().flat_map(|workload| workload.pod.placement.nodes.requirements());
+        let zone_names =
+            requirements.filter(|it| ZONE_KEYS.contains(&&*it.key)).flat_map(|it| it.values.clone()).collect();
+        Ok(Cluster::Alike {
+            count: settings.nodes,
+            zones: settings.zones,
+            size,
+            hosts: hosts.cloned().collect(),
+            zone_names,
+        })
     }
 
     pub fn listed(&self) -> &[Rc<Node>] {
@@ -104,7 +116,9 @@ impl Cluster {
     pub fn knows(&self, key: &str) -> bool {
         match self {
             Cluster::Listed(_) => true,
-            Cluster::Alike { zones, .. } => key == HOSTNAME || (zones.is_some() && ZONE_KEYS.contains(&key)),
+            Cluster::Alike { zones, .. } => {
+                key == HOSTNAME || key == NODE_NAME || (zones.is_some() && ZONE_KEYS.contains(&key))
+            }
         }
     }
 
@@ -158,9 +172,19 @@ impl Nodes<'_> {
     pub fn matches(self, member: &Member, node: usize) -> bool {
         match self.cluster {
             Cluster::Listed(_) => member.matching.contains(node),
-            Cluster::Alike { hosts, .. } => member.workload.pod.placement.nodes.hosts().is_none_or(|names| {
-                names.into_iter().filter_map(|name| hosts.get_index_of(name)).any(|host| host % self.count == node)
-            }),
+            Cluster::Alike { hosts, zones, zone_names, .. } => {
+                let selection = &member.workload.pod.placement.nodes;
+                let is_this_node =
+                    |name: &String| hosts.get_index_of(name).is_some_and(|host| host % self.count == node);
+                let zone =
+                    zones.map(|zones| zone_names.get_index(node % zones).cloned().unwrap_or_else(|| "unnamed".into()));
+                let has_zone = |zone: String| {
+                    ZONE_KEYS.map(|key| Requirement { key: key.into(), operator: "In", values: vec![zone.clone()] })
+                };
+                selection.is_empty()
+                    || (selection.hosts().is_none_or(|names| names.into_iter().any(is_this_node))
+                        && selection.can_match(&Vec::from_iter(zone.into_iter().flat_map(has_zone))))
+            }
         }
     }
 

@@ -11,7 +11,7 @@ use super::objects::Objects;
 use super::objects::node::{Node, SYSTEM_TAINTS, Taint};
 use super::objects::pod::{Container, Role};
 use super::objects::policies::{Autoscaler, Metric};
-use super::objects::workload::{Controller, Workload};
+use super::objects::workload::Workload;
 use crate::protocol::Finding;
 
 const SYSTEM_PRIORITIES: [(&str, i64); 2] =
@@ -30,7 +30,7 @@ pub struct Autoscaling {
     pub autoscaler: Rc<Autoscaler>,
     /// Whether some metric can be worked out.
     pub can_grow: bool,
-    /// Why some metric cannot.
+    /// Why it cannot follow the load, such as a metric that cannot.
     pub blindness: Option<Finding>,
 }
 
@@ -44,7 +44,7 @@ pub struct Priority {
 
 pub struct Member {
     pub workload: Rc<Workload>,
-    pub pod: Admitted,
+    pub admitted: Admitted,
     pub priority: Priority,
     pub priority_class: Option<String>,
     /// Those of a DaemonSet depend on the nodes, and are 1 here.
@@ -65,21 +65,20 @@ impl Sizes {
 
 impl Autoscaling {
     fn of(workload: &Workload, pod: &Admitted, objects: &Objects) -> Option<Self> {
-        let is_scalable = !matches!(workload.controller, Controller::DaemonSet { .. } | Controller::None);
-        let autoscaler = objects.autoscalers.iter().find(|it| is_scalable && it.scales(workload))?.clone();
+        let autoscaler = objects.autoscalers.iter().find(|it| it.scales(workload))?.clone();
         let selects_these_pods = |other: &Autoscaler| {
             objects.workloads.iter().any(|it| other.scales(it) && it.selector.selects(&workload.pod.labels))
         };
         let neighbours = objects.autoscalers.iter().filter(|it| it.header.namespace == workload.header.namespace);
         let overlaps = objects.workloads.iter().filter(|it| it.selector.selects(&workload.pod.labels)).count() > 1;
         let mut others = neighbours.filter(|other| !Rc::ptr_eq(other, &autoscaler));
-        if let Some(other) = others.find(|other| other.scales(workload) || (overlaps && selects_these_pods(other))) {
-            let text = format!("`{}` selects the same pods", other.header.title());
-            return Some(Autoscaling {
-                autoscaler,
-                can_grow: false,
-                blindness: Some(Finding { text, span: other.header.span }),
-            });
+        let second = others.find(|other| other.scales(workload) || (overlaps && selects_these_pods(other)));
+        let ambiguity = second
+            .map(|it| Finding { text: format!("`{}` selects the same pods", it.header.title()), span: it.header.span });
+        let ban =
+            autoscaler.ban_on_growth.map(|span| Finding { text: "its `behavior` forbids it to scale up".into(), span });
+        if let Some(cause) = ambiguity.or(ban) {
+            return Some(Autoscaling { autoscaler, can_grow: false, blindness: Some(cause) });
         }
         let blindness = |metric: &Metric| {
             let Metric::Utilization { resource, container } = metric else { return None };
@@ -91,7 +90,9 @@ impl Autoscaling {
                 return Some(Finding { text, span: autoscaler.header.line_of("spec.metrics") });
             }
             let is_covered = container.is_none() && workload.pod.demands.requests.contains_key(resource);
-            let lacking = measured.find(|it| !is_covered && !it.demands.requests.contains_key(resource))?;
+            let is_all_zero = measured.clone().all(|it| it.demands.requests.get(resource) == Some(&0));
+            let lacking =
+                measured.find(|it| !is_covered && (is_all_zero || !it.demands.requests.contains_key(resource)))?;
             Some(Finding { text: format!("a container has no request for `{resource}`"), span: lacking.span })
         };
         let causes = Vec::from_iter(autoscaler.metrics.iter().filter_map(blindness));
@@ -122,12 +123,12 @@ impl Member {
     pub fn new(workload: Rc<Workload>, objects: &Objects, cluster: &Cluster) -> Self {
         let ranges =
             Vec::from_iter(objects.limit_ranges.iter().filter(|it| it.header.namespace == workload.header.namespace));
-        let pod = Admitted::new(&workload.pod, &ranges);
+        let admitted = Admitted::new(&workload, &ranges);
         let default_class = || objects.priority_classes.iter().filter(|it| it.is_default).min_by_key(|it| it.value);
         let priority_class = workload.pod.priority_class.clone().or_else(|| Some(default_class()?.header.name.clone()));
         let applied = workload.replicas.unwrap_or(1);
         // An autoscaler does nothing at zero replicas.
-        let autoscaling = Autoscaling::of(&workload, &pod, objects).filter(|_| applied > 0);
+        let autoscaling = Autoscaling::of(&workload, &admitted, objects).filter(|_| applied > 0);
         let mut member = Member {
             priority: priority(priority_class.as_deref(), objects),
             sizes: autoscaling.as_ref().map_or(Sizes::fixed(applied), |it| it.sizes(applied)),
@@ -135,7 +136,7 @@ impl Member {
             tolerated: FixedBitSet::new(),
             is_short_of_room: OnceCell::new(),
             workload,
-            pod,
+            admitted,
             priority_class,
             autoscaling,
         };

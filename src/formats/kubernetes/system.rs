@@ -141,6 +141,7 @@ impl<'s> Wiring<'s> {
             "new_ready" => self.call(CLUSTER, "ready", [self.group(CURRENT)]),
             "new_pods" => self.call(CLUSTER, "total", [self.group(CURRENT)]),
             "old_pods" => self.call(CLUSTER, "total", [self.group(OLD)]),
+            "lost_pods" => self.call(CLUSTER, "lost", [self.group(CURRENT)]),
             "resize_new" => self.call(CLUSTER, "resize", [self.group(CURRENT)]),
             "resize_old" => self.call(CLUSTER, "resize", [self.group(OLD)]),
             "place" => at.member(CLUSTER, "bind"),
@@ -197,7 +198,7 @@ impl<'s> Wiring<'s> {
         );
         arguments
             .extend(self.groups_where("NAMED", |group| matches!(controller(group), Controller::StatefulSet { .. })));
-        arguments.extend(self.groups_where("BARE", |group| matches!(controller(group), Controller::None)));
+        arguments.extend(self.groups_where("BARE", |group| matches!(controller(group), Controller::Bare)));
         self.add(CLUSTER, "Cluster", "Place Group CURRENT OLD MOST_PODS", arguments);
     }
 
@@ -284,7 +285,7 @@ impl<'s> Wiring<'s> {
                 creation = vec![self.call("daemon_set", "is_created", [at.name("p")])];
                 Some(self.add("daemon_set", "DaemonSet", "Place stage new_on unready old_on retire", arguments))
             }
-            Controller::ReplicaSet | Controller::None => None,
+            Controller::ReplicaSet | Controller::Bare => None,
         };
         self.actors.extend(controller);
         if scene.ranks_victims() || own.member.autoscaling.is_some() {
@@ -300,7 +301,7 @@ impl<'s> Wiring<'s> {
     fn add_scheduler(&mut self, mut creation: Vec<Expr>) {
         let Wiring { scene, at, .. } = *self;
         for quota in &scene.quotas {
-            let name = self.add("quota", "Quota", "new_pods old_pods", [("LIMIT", self.int(quota.pods))]);
+            let name = self.add("quota", "Quota", "new_pods old_pods lost_pods", [("LIMIT", self.int(quota.pods))]);
             creation.push(at.member(&name, "admits"));
             self.quota_names.push(name);
         }

@@ -157,7 +157,9 @@ class Recording(Run):
         self.settle("drain_ends_if_unready", self.is_drained)
 
     def lose(self, stage: str, claim: str, nodes: list[str]) -> None:
-        if len(nodes) < len(self.case.nodes):  # The control plane evicts nothing once all nodes are gone.
+        # The control plane evicts nothing once all nodes are gone, and a quota takes minutes to forget a lost pod.
+        has_quota = any(each["kind"] == "ResourceQuota" for each in self.case.objects)
+        if len(nodes) < len(self.case.nodes) and not has_quota:
             self.begin(stage, closed=nodes)
             self.cluster.fail_nodes(nodes)
             self.settle(claim)
@@ -198,5 +200,5 @@ def record(cluster: Cluster, case: Case, subject: str, claim: str, rng: random.R
     recording = Recording(cluster, case, subject, rng)
     if recording.come_up():
         DISTURBANCES[claim](recording)
-        recording.tally[f"disturbances for {claim}"] += 1
+        recording.tally[f"disturbances for {claim}"] += len(recording.phases) > 1
     return recording.tally

@@ -82,7 +82,8 @@ fn rivals_are_left_out_only_where_they_cannot_break_a_claim() {
         objects.extend(generator.nodes(4));
         let apart = models(&objects, &Settings::default());
         let harmless = json!({
-            "maxSkew": 100, "topologyKey": HOSTNAME, "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {}
+            "maxSkew": 100, "topologyKey": HOSTNAME, "whenUnsatisfiable": "DoNotSchedule",
+        "labelSelector": { "matchLabels": { "team": "shop" } }
         });
         let spreads = objects[0]["spec"]["template"]["spec"]["topologySpreadConstraints"].as_array_mut().unwrap();
         if has_variable(&apart, "batch") || spreads.iter().any(|spread| spread["topologyKey"] == HOSTNAME) {

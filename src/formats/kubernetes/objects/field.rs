@@ -154,12 +154,12 @@ impl<'y> Field<'y> {
     }
 
     /// Fails for any key but these, which have spaces between them.
-    pub fn only(self, known: &str) -> Read<Self> {
+    pub fn with_only(self, known: &str) -> Read<Self> {
         self.refuse_keys(known, |_| true)
     }
 
     /// Fails for another key only if it seems to be one that bears on a verdict. Later versions add keys.
-    pub fn mainly(self, known: &str) -> Read<Self> {
+    pub fn without_strays(self, known: &str) -> Read<Self> {
         let bears = |key: &str| BEARING_KEYS.split(' ').any(|meant| key == meant || yaml::is_near_miss(key, meant));
         self.refuse_keys(known, bears)
     }
@@ -243,9 +243,14 @@ impl<'y> Field<'y> {
     }
 
     pub fn resources(self) -> Read<Resources> {
+        self.quantities(quantity::parse)
+    }
+
+    /// Reads a map of quantities with a function that takes a key and its value.
+    pub fn quantities(self, parse: impl Fn(&str, &str) -> Option<u64>) -> Read<Resources> {
         let resource = |(name, value): (&str, Field)| {
             let text = value.node.map_or(Some("0"), |node| node.as_text());
-            let amount = text.and_then(|text| quantity::parse(name, text));
+            let amount = text.and_then(|text| parse(name, text));
             Ok((name.to_owned(), amount.ok_or(value.refusal("has to be a quantity, such as 500m or 2Gi"))?))
         };
         self.entries()?.map(resource).collect()

@@ -15,6 +15,7 @@ use self::field::Field;
 pub use self::field::{Amount, Labels, Resources};
 use self::node::Node;
 use self::policies::{Autoscaler, Budget, LimitRange, PriorityClass, Quota};
+pub use self::selector::Requirement;
 use self::workload::Workload;
 use crate::formats::yaml::{self, Read, Yaml, malformed};
 use crate::source::Span;
@@ -39,6 +40,7 @@ const KINDS: [(&str, &str); 12] = [
     ("PersistentVolumeClaim", "v1"),
 ];
 const UNREAD_WORKLOAD_KINDS: [&str; 3] = ["Job", "CronJob", "ReplicationController"];
+const POD_LABEL_PATHS: [&str; 2] = ["spec.template.metadata.labels", "spec.jobTemplate.spec.template.metadata.labels"];
 /// Where the resources of operators name the workload that they act on.
 const TARGET_PATHS: [&str; 4] = ["spec.scaleTargetRef", "spec.targetRef", "spec.workloadRef", "spec.target"];
 
@@ -63,7 +65,8 @@ pub struct VolumeClaim {
 /// An object of a kind that is not modelled, and that may run pods or act on a workload.
 pub struct Unread {
     pub header: Header,
-    pub may_run_pods: bool,
+    /// The labels of the pods that it may run, as far as they are written.
+    pub pod_labels: Option<Labels>,
     /// The name of the workload that it acts on.
     pub target: Option<String>,
 }
@@ -79,6 +82,7 @@ pub struct Objects {
     pub priority_classes: Vec<Rc<PriorityClass>>,
     pub nodes: Vec<Rc<Node>>,
     pub volume_claims: Vec<Rc<VolumeClaim>>,
+    pub namespaces: Vec<Header>,
     pub unread: Vec<Rc<Unread>>,
 }
 
@@ -88,12 +92,15 @@ fn is_built_in(version: &str) -> bool {
     !group.contains('.') || (group.ends_with(".k8s.io") && group != "autoscaling.k8s.io")
 }
 
-/// Returns the objects of some documents, with those of each `List` in its place.
+/// Returns the objects of some documents, with those of each `List` or array in its place.
 pub fn flattened(documents: &[Yaml]) -> Vec<Yaml> {
     let objects = |document: &Yaml| {
-        let is_list = document.get("kind").and_then(|kind| kind.as_text()).is_some_and(|kind| kind.ends_with("List"));
-        match document.entry("items") {
-            Some(_) if is_list => flattened(document.items_at("items")),
+        let listed_kind = document.get("kind").and_then(|kind| kind.as_text()?.strip_suffix("List"));
+        match (document.as_list(), listed_kind.filter(|_| document.entry("items").is_some())) {
+            (Some(items), _) => flattened(items),
+            (_, Some(kind)) => {
+                flattened(&Vec::from_iter(document.items_at("items").iter().map(|it| typed(it, kind, document))))
+            }
             _ if document.is_null() || (document.is_map() && document.keys().next().is_none()) => Vec::new(),
             _ => vec![document.clone()],
         }
@@ -101,9 +108,21 @@ pub fn flattened(documents: &[Yaml]) -> Vec<Yaml> {
     documents.iter().flat_map(objects).collect()
 }
 
+/// Gives an item the kind and the version of its list, which the API server leaves out in a `DeploymentList`.
+fn typed(item: &Yaml, kind: &str, list: &Yaml) -> Yaml {
+    if kind.is_empty() || !item.is_map() || item.entry("kind").is_some() {
+        return item.clone();
+    }
+    let with_kind =
+        yaml::edited(item, &["kind".into()], yaml::parse(item.span.file, kind).ok().and_then(|mut it| it.pop()));
+    yaml::edited(&with_kind, &["apiVersion".into()], list.get("apiVersion").cloned())
+}
+
 impl Header {
     pub fn read(yaml: &Yaml) -> Read<Self> {
         let object = Field::of(yaml);
+        // Where a `---` is missing, the keys of the second object would silently replace those of the first.
+        yaml.entries("each document")?;
         yaml.refuse_misspelt(&["apiVersion", "kind", "metadata", "spec"])?;
         let kind = object.at("kind")?.required_word()?;
         let version = object.at("apiVersion")?.required_word()?;
@@ -158,12 +177,20 @@ impl Header {
         path.split('.').try_fold(&self.yaml, |node, key| node.get(key))?.as_text()
     }
 
-    /// Whether something else makes it and stands for it: its controller, or Helm for a test or a hook.
-    fn is_derived(&self) -> bool {
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.yaml.get("metadata")?.get("labels")?.get(key)?.as_text()
+    }
+
+    /// Whether Helm makes it only for a test, or around an install.
+    pub fn is_hook(&self) -> bool {
         let annotations = self.yaml.get("metadata").and_then(|metadata| metadata.get("annotations"));
-        let is_hook = annotations.is_some_and(|annotations| annotations.get("helm.sh/hook").is_some());
+        annotations.is_some_and(|annotations| annotations.get("helm.sh/hook").is_some())
+    }
+
+    /// Whether something else makes it and stands for it: its controller, or Helm.
+    fn is_derived(&self) -> bool {
         match &*self.kind {
-            "Pod" => is_hook || self.find("metadata.ownerReferences").is_some(),
+            "Pod" => self.is_hook() || self.find("metadata.ownerReferences").is_some(),
             "ReplicaSet" => self.find("metadata.ownerReferences").is_some(),
             _ => false,
         }
@@ -180,10 +207,10 @@ impl Header {
         let is_valid = self.name.len() <= MAX_NAME_BYTES
             && self.name.starts_with(is_edge)
             && self.name.chars().all(|letter| is_edge(letter) || "-.".contains(letter));
-        let name = object.at("metadata")?.mainly("labels")?.at("name")?;
+        let name = object.at("metadata")?.without_strays("labels")?.at("name")?;
         name.demand(!self.name.is_empty(), "is missing")?;
         name.demand(is_valid, "may have only small letters, digits, `-` and `.`")?;
-        object.mainly("spec")?.at("metadata.labels")?.labels().map(drop)
+        object.without_strays("spec")?.at("metadata.labels")?.labels().map(drop)
     }
 }
 
@@ -213,7 +240,7 @@ impl Objects {
             }
             _ => match Workload::read(header, object)? {
                 Workload { header, pod, .. } if pod.runs_to_completion => {
-                    self.unread.push(Unread { header, may_run_pods: true, target: None }.into())
+                    self.unread.push(Unread { header, pod_labels: Some(pod.labels), target: None }.into())
                 }
                 workload => self.workloads.push(workload.into()),
             },
@@ -232,8 +259,12 @@ impl Objects {
         let has_pods = ["spec.replicas", "spec.template", "spec.image", "spec.instances", "spec.containers"];
         let may_run_pods = UNREAD_WORKLOAD_KINDS.contains(&&*header.kind)
             || (is_operators && has_pods.iter().any(|path| header.find(path).is_some()));
+        let labels_at = |path| Field::of(&header.yaml).at(path).and_then(Field::labels).unwrap_or_default();
+        let pod_labels = may_run_pods.then(|| POD_LABEL_PATHS.into_iter().flat_map(labels_at).collect());
         if may_run_pods || is_operators {
-            self.unread.push(Unread { header, may_run_pods, target }.into());
+            self.unread.push(Unread { header, pod_labels, target }.into());
+        } else if header.kind == "Namespace" {
+            self.namespaces.push(header);
         }
         Ok(())
     }

@@ -39,7 +39,7 @@ impl Taint {
     }
 
     fn read(field: Field) -> Read<Self> {
-        let field = field.only("key value effect timeAdded")?;
+        let field = field.with_only("key value effect timeAdded")?;
         Ok(Taint {
             key: field.at("key")?.required_word()?.to_owned(),
             value: field.at("value")?.string()?.unwrap_or_default().to_owned(),
@@ -51,7 +51,7 @@ impl Taint {
 impl Node {
     pub fn read(name: &str, object: Field) -> Read<Self> {
         let spec =
-            object.at("spec")?.only("taints unschedulable podCIDR podCIDRs providerID configSource externalID")?;
+            object.at("spec")?.with_only("taints unschedulable podCIDR podCIDRs providerID configSource externalID")?;
         let mut taints = spec.at("taints")?.each(Taint::read)?;
         taints.extend(spec.at("unschedulable")?.flag()?.then(Taint::cordon));
         let allocatable = object.at("status.allocatable")?;

@@ -2,14 +2,15 @@
 
 use super::field::Field;
 use super::node::{HOSTNAME, Node, Taint};
-use super::selector::Selector;
+use super::selector::{Requirement, Selector, can_all_be_met};
 use crate::formats::yaml::Read;
 use crate::source::Span;
 
 pub const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const AFFINITY_KEYS: &str =
     "requiredDuringSchedulingIgnoredDuringExecution preferredDuringSchedulingIgnoredDuringExecution";
-const NODE_NAME: &str = "metadata.name";
+pub const NODE_NAME: &str = "metadata.name";
+pub const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
 
 pub struct Toleration {
     /// `None` stands for every key, value or effect.
@@ -61,7 +62,7 @@ pub struct Placement {
 
 impl Toleration {
     fn read(field: Field) -> Read<Self> {
-        let field = field.only("key operator value effect tolerationSeconds")?;
+        let field = field.with_only("key operator value effect tolerationSeconds")?;
         let is_any_value = field.at("operator")?.one_of(&["Equal", "Exists"])? == Some("Exists");
         let key = field.at("key")?.word()?.map(str::to_owned);
         let value = field.at("value")?.string()?.unwrap_or_default();
@@ -95,9 +96,14 @@ impl Term {
         })
     }
 
+    /// Whether it selects namespaces by labels other than their names.
+    pub fn has_unknown_namespaces(&self) -> bool {
+        self.namespace_selector.iter().flat_map(Selector::keys).any(|key| key != NAMESPACE_LABEL)
+    }
+
     fn read_required(affinity: Field) -> Read<Vec<Self>> {
         let keys = "topologyKey labelSelector namespaces namespaceSelector matchLabelKeys mismatchLabelKeys";
-        affinity.only(AFFINITY_KEYS)?.at(REQUIRED)?.each(|term| Term::read(term.only(keys)?))
+        affinity.with_only(AFFINITY_KEYS)?.at(REQUIRED)?.each(|term| Term::read(term.with_only(keys)?))
     }
 }
 
@@ -107,11 +113,14 @@ impl Spread {
             matchLabelKeys";
         let mut seen = Vec::new();
         let all = constraints.each(|field| {
-            let field = field.only(keys)?;
+            let field = field.with_only(keys)?;
             let action = field.at("whenUnsatisfiable")?.required()?.one_of(&["DoNotSchedule", "ScheduleAnyway"])?;
             let policy = |key| field.at(key)?.one_of(&["Honor", "Ignore"]);
+            let mut term = Term::read(field)?;
+            // Unlike any other, an empty selector of a spread counts no pod.
+            term.selector = term.selector.filter(|selector| !selector.0.is_empty() || !term.match_keys.is_empty());
             let spread = Spread {
-                term: Term::read(field)?,
+                term,
                 position: seen.len(),
                 max_skew: field.at("maxSkew")?.required()?.count(1)?.unwrap_or(1),
                 min_domains: field.at("minDomains")?.count(1)?.unwrap_or(1),
@@ -134,7 +143,7 @@ impl Spread {
 
 impl NodeSelection {
     fn read(spec: Field, affinity: Field) -> Read<Self> {
-        let required = affinity.only(AFFINITY_KEYS)?.at(REQUIRED)?.only("nodeSelectorTerms")?;
+        let required = affinity.with_only(AFFINITY_KEYS)?.at(REQUIRED)?.with_only("nodeSelectorTerms")?;
         let terms = required.at("nodeSelectorTerms")?.each(Selector::read_node_term)?;
         required.demand(!required.is_set() || !terms.is_empty(), "needs at least one of `nodeSelectorTerms`")?;
         let name = spec.at("nodeName")?.word()?.map(str::to_owned);
@@ -152,6 +161,39 @@ impl NodeSelection {
         self.name.as_ref().is_none_or(|name| *name == node.name)
             && self.selector.matches(label)
             && (self.terms.is_empty() || self.terms.iter().any(is_met))
+    }
+
+    /// Lists the conjunctions of requirements, of which a node has to meet one.
+    fn alternatives(&self) -> Vec<Vec<&Requirement>> {
+        match self.terms.is_empty() {
+            true => vec![self.selector.0.iter().collect()],
+            false => self
+                .terms
+                .iter()
+                .filter(|term| !term.0.is_empty())
+                .map(|term| self.selector.0.iter().chain(&term.0).collect())
+                .collect(),
+        }
+    }
+
+    pub fn requirements(&self) -> impl Iterator<Item = &Requirement> {
+        [&self.selector].into_iter().chain(&self.terms).flat_map(|selector| &selector.0)
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.requirements().map(|requirement| requirement.key.as_str())
+    }
+
+    /// Whether a node with these labels can match, if its other labels are as it takes.
+    pub fn can_match(&self, known: &[Requirement]) -> bool {
+        self.alternatives().into_iter().any(|own| can_all_be_met(&Vec::from_iter(own.into_iter().chain(known))))
+    }
+
+    /// Whether some node can match both.
+    pub fn overlaps(&self, other: &NodeSelection) -> bool {
+        let fits_with =
+            |own: &Vec<&Requirement>| other.alternatives().iter().any(|its| can_all_be_met(&[&own[..], its].concat()));
+        self.is_empty() || other.is_empty() || self == other || self.alternatives().iter().any(fits_with)
     }
 
     /// Returns the names of the only nodes that can match, if the rules name any.
@@ -172,7 +214,7 @@ impl NodeSelection {
 
 impl Placement {
     pub fn read(spec: Field) -> Read<Self> {
-        let affinity = spec.at("affinity")?.only("nodeAffinity podAffinity podAntiAffinity")?;
+        let affinity = spec.at("affinity")?.with_only("nodeAffinity podAffinity podAntiAffinity")?;
         Ok(Placement {
             nodes: NodeSelection::read(spec, affinity.at("nodeAffinity")?)?,
             tolerations: spec.at("tolerations")?.each(Toleration::read)?,

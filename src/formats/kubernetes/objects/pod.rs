@@ -59,7 +59,7 @@ pub struct Pod {
 
 impl Demands {
     fn read(field: Field) -> Read<Self> {
-        let field = field.only("requests limits claims")?;
+        let field = field.with_only("requests limits claims")?;
         let limits = field.at("limits")?.resources()?;
         let mut requests = field.at("requests")?.resources()?;
         for (resource, &limit) in &limits {
@@ -74,7 +74,7 @@ impl Demands {
 
 impl HostPort {
     fn read(field: Field, has_host_network: bool) -> Read<Option<Self>> {
-        let field = field.only("containerPort hostPort hostIP name protocol")?;
+        let field = field.with_only("containerPort hostPort hostIP name protocol")?;
         let inside = field.at("containerPort")?.required()?.count(1)?;
         let outside = field.at("hostPort")?.count(0)?.filter(|&port| port > 0);
         field.demand(inside.max(outside) <= Some(MAX_PORT), "go up to 65535")?;
@@ -97,13 +97,13 @@ impl HostPort {
 impl Pod {
     /// Reads a Pod, or a `template`.
     pub fn read(template: Field) -> Read<Self> {
-        let spec = template.at("spec")?.required()?.mainly(SPEC_KEYS)?;
+        let spec = template.at("spec")?.required()?.without_strays(SPEC_KEYS)?;
         let has_host_network = spec.at("hostNetwork")?.flag()?;
         let mut containers = Vec::<Container>::new();
         let mut host_ports = Vec::new();
         for (key, first_role) in [("initContainers", Role::Init), ("containers", Role::Main)] {
             spec.at(key)?.each(|field| {
-                let field = field.mainly(CONTAINER_KEYS)?;
+                let field = field.without_strays(CONTAINER_KEYS)?;
                 let name = field.at("name")?.required_word()?.to_owned();
                 field
                     .at("name")?
@@ -132,7 +132,7 @@ impl Pod {
         let claims = spec.at("volumes")?.each(|volume| volume.at("persistentVolumeClaim.claimName")?.word())?;
         let restart_policy = spec.at("restartPolicy")?.one_of(&["Always", "OnFailure", "Never"])?;
         Ok(Pod {
-            labels: template.at("metadata")?.mainly("labels")?.at("labels")?.labels()?,
+            labels: template.at("metadata")?.without_strays("labels")?.at("labels")?.labels()?,
             containers,
             demands: Demands::read(spec.at("resources")?)?,
             overhead: spec.at("overhead")?.resources()?,

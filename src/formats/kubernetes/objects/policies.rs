@@ -2,9 +2,11 @@
 
 use super::Header;
 use super::field::{Amount, Field, Resources};
+use super::quantity;
 use super::selector::Selector;
 use super::workload::Workload;
 use crate::formats::yaml::Read;
+use crate::source::Span;
 
 const SCOPES: [&str; 7] = [
     "Terminating",
@@ -41,6 +43,8 @@ pub struct Autoscaler {
     pub min_replicas: u64,
     pub max_replicas: u64,
     pub metrics: Vec<Metric>,
+    /// Where its `behavior` forbids it to scale up, if it does.
+    pub ban_on_growth: Option<Span>,
 }
 
 pub struct Quota {
@@ -55,6 +59,8 @@ pub struct Limits {
     pub is_for_pods: bool,
     pub min: Resources,
     pub max: Resources,
+    /// The most that a limit may be of its request, in thousandths.
+    pub max_ratios: Resources,
     pub default_limits: Resources,
     pub default_requests: Resources,
 }
@@ -73,7 +79,7 @@ pub struct PriorityClass {
 
 impl Budget {
     pub fn read(header: Header, object: Field) -> Read<Self> {
-        let spec = object.at("spec")?.only("minAvailable maxUnavailable selector unhealthyPodEvictionPolicy")?;
+        let spec = object.at("spec")?.with_only("minAvailable maxUnavailable selector unhealthyPodEvictionPolicy")?;
         let min_available = spec.at("minAvailable")?.share()?;
         let max_unavailable = spec.at("maxUnavailable")?.share()?;
         let has_both = min_available.is_some() && max_unavailable.is_some();
@@ -118,7 +124,7 @@ impl Autoscaler {
             "autoscaling/v1" => "scaleTargetRef minReplicas maxReplicas targetCPUUtilizationPercentage",
             _ => "scaleTargetRef minReplicas maxReplicas metrics behavior",
         };
-        let spec = object.at("spec")?.required()?.only(keys)?;
+        let spec = object.at("spec")?.required()?.with_only(keys)?;
         let target_kind = spec.at("scaleTargetRef.kind")?.required_word()?.to_owned();
         let target_name = spec.at("scaleTargetRef.name")?.required_word()?.to_owned();
         let min_replicas = spec.at("minReplicas")?.count(1)?.unwrap_or(1);
@@ -127,12 +133,15 @@ impl Autoscaler {
         if metrics.is_empty() {
             metrics.push(Metric::Utilization { resource: "cpu".into(), container: None });
         }
-        Ok(Autoscaler { header, target_kind, target_name, min_replicas, max_replicas, metrics })
+        let policy = spec.at("behavior.scaleUp.selectPolicy")?;
+        let ban_on_growth = (policy.word()? == Some("Disabled")).then_some(policy.span);
+        Ok(Autoscaler { header, ban_on_growth, target_kind, target_name, min_replicas, max_replicas, metrics })
     }
 
     /// Whether it would scale the workload if that were in its namespace.
     pub fn names(&self, workload: &Workload) -> bool {
-        self.target_kind == workload.header.kind && self.target_name == workload.header.name
+        let has_replicas = !workload.is_daemon() && workload.header.kind != "Pod";
+        has_replicas && self.target_kind == workload.header.kind && self.target_name == workload.header.name
     }
 
     pub fn scales(&self, workload: &Workload) -> bool {
@@ -142,7 +151,7 @@ impl Autoscaler {
 
 impl Quota {
     pub fn read(header: Header, object: Field) -> Read<Self> {
-        let spec = object.at("spec")?.only("hard scopes scopeSelector")?;
+        let spec = object.at("spec")?.with_only("hard scopes scopeSelector")?;
         let mut scopes = Selector::default();
         for name in spec.at("scopes")?.each(|scope| scope.one_of(&SCOPES))?.into_iter().flatten() {
             scopes.require(name, "Exists", Vec::new());
@@ -159,29 +168,30 @@ impl Quota {
 
 impl Limits {
     fn read(field: Field) -> Read<Option<Self>> {
-        let field = field.only("type min max default defaultRequest maxLimitRequestRatio")?;
+        let field = field.with_only("type min max default defaultRequest maxLimitRequestRatio")?;
         let kind = field.at("type")?.required_word()?;
         let min = field.at("min")?.resources()?;
         let max = field.at("max")?.resources()?;
+        let max_ratios = field.at("maxLimitRequestRatio")?.quantities(|_, text| quantity::parse("cpu", text))?;
         // Each default falls back on the one before it.
         let default_limits: Resources = max.clone().into_iter().chain(field.at("default")?.resources()?).collect();
         let fallbacks = min.clone().into_iter().chain(default_limits.clone());
         let default_requests = fallbacks.chain(field.at("defaultRequest")?.resources()?).collect();
-        let limits = Limits { is_for_pods: kind == "Pod", min, max, default_limits, default_requests };
+        let limits = Limits { is_for_pods: kind == "Pod", min, max, max_ratios, default_limits, default_requests };
         Ok(matches!(kind, "Pod" | "Container").then_some(limits))
     }
 }
 
 impl LimitRange {
     pub fn read(header: Header, object: Field) -> Read<Self> {
-        let items = object.at("spec")?.only("limits")?.at("limits")?.each(Limits::read)?;
+        let items = object.at("spec")?.with_only("limits")?.at("limits")?.each(Limits::read)?;
         Ok(LimitRange { header, items: items.into_iter().flatten().collect() })
     }
 }
 
 impl PriorityClass {
     pub fn read(header: Header, object: Field) -> Read<Self> {
-        let object = object.only("apiVersion kind metadata value globalDefault description preemptionPolicy")?;
+        let object = object.with_only("apiVersion kind metadata value globalDefault description preemptionPolicy")?;
         Ok(PriorityClass {
             header,
             value: object.at("value")?.integer()?.unwrap_or(0),

@@ -20,7 +20,7 @@ pub struct Selector(pub Vec<Requirement>);
 
 impl Requirement {
     fn read(field: Field, operators: &[&'static str]) -> Read<Self> {
-        let field = field.only("key operator values")?;
+        let field = field.with_only("key operator values")?;
         let operator = field.at("operator")?.one_of(operators)?.ok_or(field.refusal("needs an `operator`"))?;
         let listed = field.at("values")?;
         let values = listed.strings()?;
@@ -46,6 +46,20 @@ impl Requirement {
     }
 }
 
+/// Whether some labels meet all these requirements. It is enough to try no value, those that are named or next to a
+/// bound, and one that is not named.
+pub fn can_all_be_met(requirements: &[&Requirement]) -> bool {
+    requirements.iter().all(|requirement| {
+        let on_key = || requirements.iter().filter(|other| other.key == requirement.key);
+        let named = || on_key().flat_map(|other| other.values.iter().cloned());
+        let nearby = named()
+            .filter_map(|value| value.parse::<i32>().ok())
+            .flat_map(|bound| [-1, 1].map(|step| (i64::from(bound) + step).to_string()));
+        let mut values = named().chain(nearby).chain([" ".to_owned()]).map(Some).chain([None]);
+        values.any(|value| on_key().all(|other| other.is_met_by(value.as_deref())))
+    })
+}
+
 impl Selector {
     /// Creates the selector that asks for all these labels.
     pub fn of(labels: Labels) -> Self {
@@ -56,7 +70,7 @@ impl Selector {
 
     /// Reads `matchLabels` and `matchExpressions`. A selector that is left out selects nothing.
     pub fn read(field: Field) -> Read<Option<Self>> {
-        let field = field.only("matchLabels matchExpressions")?;
+        let field = field.with_only("matchLabels matchExpressions")?;
         let mut selector = Selector::of(field.at("matchLabels")?.labels()?);
         selector.0.extend(field.at("matchExpressions")?.each(|it| Requirement::read(it, &OPERATORS[..POD_OPERATORS]))?);
         Ok(field.is_set().then_some(selector))
@@ -64,7 +78,7 @@ impl Selector {
 
     /// Reads a term of node affinity. Its `matchFields` become requirements on the key `metadata.name`.
     pub fn read_node_term(field: Field) -> Read<Self> {
-        let field = field.only("matchExpressions matchFields")?;
+        let field = field.with_only("matchExpressions matchFields")?;
         let read = |key| field.at(key)?.each(|it| Requirement::read(it, &OPERATORS));
         Ok(Selector([read("matchExpressions")?, read("matchFields")?].concat()))
     }

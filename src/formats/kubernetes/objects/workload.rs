@@ -28,8 +28,8 @@ pub enum Controller {
         is_on_delete: bool,
     },
     ReplicaSet,
-    /// A bare pod.
-    None,
+    /// A Pod that has none.
+    Bare,
 }
 
 pub struct Workload {
@@ -38,12 +38,13 @@ pub struct Workload {
     /// The field as it is written.
     pub replicas: Option<u64>,
     pub selector: Selector,
+    pub is_paused: bool,
     pub pod: Pod,
 }
 
 impl Pace {
     fn read(field: Field, default: Pace) -> Read<Self> {
-        let field = field.only("maxSurge maxUnavailable")?;
+        let field = field.with_only("maxSurge maxUnavailable")?;
         let surge = field.at("maxSurge")?.amount()?.unwrap_or(default.surge);
         let unavailable = field.at("maxUnavailable")?;
         let pace = Pace { surge, unavailable: unavailable.share()?.unwrap_or(default.unavailable) };
@@ -55,7 +56,7 @@ impl Pace {
 
 /// Returns the block `rollingUpdate` of a strategy, and whether its type is the `other` one.
 fn strategy<'y>(field: Field<'y>, other: &'static str, is_other_by_default: bool) -> Read<(Field<'y>, bool)> {
-    let field = field.only("type rollingUpdate")?;
+    let field = field.with_only("type rollingUpdate")?;
     let is_other = field.at("type")?.one_of(&["RollingUpdate", other])?.map_or(is_other_by_default, |it| it == other);
     Ok((field.at("rollingUpdate")?, is_other))
 }
@@ -63,7 +64,7 @@ fn strategy<'y>(field: Field<'y>, other: &'static str, is_other_by_default: bool
 impl Controller {
     fn deployment(spec: Field, version: &str) -> Read<Self> {
         let (rolling, recreates) =
-            strategy(spec.mainly("replicas selector template strategy")?.at("strategy")?, "Recreate", false)?;
+            strategy(spec.without_strays("replicas selector template strategy")?.at("strategy")?, "Recreate", false)?;
         rolling.demand(!recreates || !rolling.is_set(), "may not be set under `type: Recreate`")?;
         let default = if version == "extensions/v1beta1" { Amount::Count(1) } else { Amount::Percent(25) };
         let pace = Pace::read(rolling, Pace { surge: default, unavailable: default })?;
@@ -71,16 +72,16 @@ impl Controller {
     }
 
     fn stateful_set(spec: Field, version: &str) -> Read<Self> {
-        let spec = spec.mainly("replicas selector template updateStrategy podManagementPolicy")?;
+        let spec = spec.without_strays("replicas selector template updateStrategy podManagementPolicy")?;
         let (rolling, is_on_delete) = strategy(spec.at("updateStrategy")?, "OnDelete", version == "apps/v1beta1")?;
         rolling.demand(!is_on_delete || !rolling.is_set(), "may not be set under `type: OnDelete`")?;
-        let partition = rolling.only("partition maxUnavailable")?.at("partition")?.count(0)?.unwrap_or(0);
+        let partition = rolling.with_only("partition maxUnavailable")?.at("partition")?.count(0)?.unwrap_or(0);
         let is_ordered = spec.at("podManagementPolicy")?.one_of(&["OrderedReady", "Parallel"])? != Some("Parallel");
         Ok(Controller::StatefulSet { is_ordered, is_on_delete, partition })
     }
 
     fn daemon_set(spec: Field, version: &str) -> Read<Self> {
-        let field = spec.mainly("selector template updateStrategy")?.at("updateStrategy")?;
+        let field = spec.without_strays("selector template updateStrategy")?.at("updateStrategy")?;
         let (rolling, is_on_delete) = strategy(field, "OnDelete", version == "extensions/v1beta1")?;
         let default = Pace { surge: Amount::Count(0), unavailable: Amount::Count(1) };
         let pace = if is_on_delete { default } else { Pace::read(rolling, default)? };
@@ -98,14 +99,21 @@ impl Workload {
             "Deployment" => Controller::deployment(spec, &header.version)?,
             "StatefulSet" => Controller::stateful_set(spec, &header.version)?,
             "DaemonSet" => Controller::daemon_set(spec, &header.version)?,
-            "ReplicaSet" => spec.mainly("replicas selector template").map(|_| Controller::ReplicaSet)?,
+            "ReplicaSet" => spec.without_strays("replicas selector template").map(|_| Controller::ReplicaSet)?,
             _ => {
                 let pod = Pod::read(object)?;
                 let selector = Selector::of(pod.labels.clone());
-                return Ok(Workload { header, controller: Controller::None, replicas: None, selector, pod });
+                return Ok(Workload {
+                    header,
+                    controller: Controller::Bare,
+                    replicas: None,
+                    selector,
+                    is_paused: false,
+                    pod,
+                });
             }
         };
-        let template = spec.at("template")?.required()?.only("metadata spec")?;
+        let template = spec.at("template")?.required()?.with_only("metadata spec")?;
         let pod = Pod::read(template)?;
         template.at("spec.restartPolicy")?.demand(!pod.runs_to_completion, "has to be `Always`")?;
         let field = spec.at("selector")?;
@@ -113,7 +121,8 @@ impl Workload {
         let selector = Selector::read(field)?.or_else(implied).unwrap_or_default();
         field.demand(!selector.0.is_empty(), "is missing or empty")?;
         field.demand(selector.selects(&pod.labels), "does not match the labels of the template")?;
-        Ok(Workload { replicas: spec.at("replicas")?.count(0)?, header, controller, selector, pod })
+        let is_paused = spec.at("paused")?.flag()?;
+        Ok(Workload { replicas: spec.at("replicas")?.count(0)?, header, controller, selector, is_paused, pod })
     }
 
     pub fn is_daemon(&self) -> bool {
@@ -125,23 +134,23 @@ impl Workload {
         match self.controller {
             Controller::Deployment(_) => Some("pod-template-hash"),
             Controller::StatefulSet { .. } | Controller::DaemonSet { .. } => Some("controller-revision-hash"),
-            Controller::ReplicaSet | Controller::None => None,
+            Controller::ReplicaSet | Controller::Bare => None,
         }
     }
 
-    /// Returns how many pods a rollout adds to so many replicas.
-    pub fn surge(&self, replicas: u64) -> u64 {
+    /// Returns the most pods that a rollout of so many replicas has, but for those that are being deleted.
+    pub fn with_surge(&self, replicas: u64) -> u64 {
         match self.controller {
             Controller::Deployment(Some(pace)) | Controller::DaemonSet { pace, .. } => {
-                pace.surge.rounded_up(replicas).min(replicas)
+                replicas + pace.surge.rounded_up(replicas).min(replicas)
             }
-            _ => 0,
+            _ => replicas,
         }
     }
 
     /// Returns the whole path of a field of the pod's `spec`.
     pub fn pod_path(&self, path: &str) -> String {
-        format!("{}.{path}", if matches!(self.controller, Controller::None) { "spec" } else { "spec.template.spec" })
+        format!("{}.{path}", if matches!(self.controller, Controller::Bare) { "spec" } else { "spec.template.spec" })
     }
 
     /// Returns the place of a field of the pod's `spec`, if it has a value.

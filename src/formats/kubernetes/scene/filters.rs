@@ -115,11 +115,12 @@ impl<'b> Builder<'b> {
         let Builder { crowding, groups, .. } = *self;
         let daemons = crowding.daemons(&Vec::from_iter(groups.iter().map(|group| group.index)));
         let containers = || groups.iter().flat_map(|group| &group.member.workload.pod.containers);
-        for resource in IndexSet::<_>::from_iter(groups.iter().flat_map(|group| group.member.pod.total.requests.keys()))
+        for resource in
+            IndexSet::<_>::from_iter(groups.iter().flat_map(|group| group.member.admitted.total.requests.keys()))
         {
             let asking = containers().find(|container| container.demands.requests.contains_key(resource));
             let span = asking.map_or(groups[CURRENT].member.workload.header.span, |container| container.resources_span);
-            let request = groups.iter().map(|group| group.member.pod.request(resource)).collect();
+            let request = groups.iter().map(|group| group.member.admitted.request(resource)).collect();
             self.add_room(FilterKind::Resource(resource.clone()), span, request, |node| {
                 crowding.free(&daemons, node, resource)
             });
@@ -232,7 +233,7 @@ impl<'b> Builder<'b> {
 }
 
 /// Lists the filters in the scheduler's order. `pods` is how many the scene can have at once.
-pub fn of(crowding: &Crowding, groups: &[Group], pods: u64, is_open: bool, caveats: &mut Vec<Caveat>) -> Vec<Filter> {
+pub fn of(crowding: &Crowding, groups: &[Group], pods: u64, caveats: &mut Vec<Caveat>) -> Vec<Filter> {
     let mut builder = Builder { crowding, groups, guessed_keys: IndexMap::new(), filters: Vec::new() };
     builder.guess_keys(pods);
     builder.add_ports();
@@ -252,7 +253,7 @@ pub fn of(crowding: &Crowding, groups: &[Group], pods: u64, is_open: bool, cavea
         } else {
             format!("if all nodes have one `{key}`")
         };
-        caveats.push(Caveat::proviso(if is_open { &[Claim::ComesUp] } else { Claim::ALL }, text));
+        caveats.push(Caveat::proviso(Claim::ALL, text));
     }
     builder.filters
 }

@@ -1,6 +1,7 @@
 //! Works out all that the model of one workload needs, as numbers: the groups of pods, the places and the filters.
 //!
-//! `neighbours` finds the workloads that share a rule with it, and `crowding` those that can take its room. `filters`
+//! `neighbours` finds the workloads that share a rule with it, and `crowding` those that can take its room, by
+//! the count in `shortage`. `filters`
 //! and `quotas` give the rules, `caveats` lists what is not modelled, and `reduction` makes a large scene small.
 
 mod caveats;
@@ -9,6 +10,7 @@ mod filters;
 mod neighbours;
 mod quotas;
 mod reduction;
+mod shortage;
 
 use std::rc::Rc;
 
@@ -84,7 +86,7 @@ fn pods_at_once(application: &Application, cast: &[usize]) -> u64 {
             Amount::Count(count) => count.clamp(1, 100),
             Amount::Percent(percent) => 100 / (100 - percent).max(1) - 1,
         },
-        _ => subject.sizes.most + subject.workload.surge(subject.sizes.most),
+        _ => subject.workload.with_surge(subject.sizes.most),
     };
     own + cast[1..].iter().map(|&index| application.members[index].sizes.most).sum::<u64>()
 }
@@ -135,8 +137,11 @@ impl Scene {
         let given_count = node_count.or(cluster.count());
         let nodes = Nodes { cluster, count: given_count.unwrap_or_else(|| cluster.enough_for(pods as usize)) };
         let crowding = Crowding { application, nodes };
-        // An open cluster has as much room as it takes.
-        if given_count.is_some() && cluster.has_sizes() {
+        // An open cluster has as much room as it takes, but not on the very nodes that a pod may be tied to.
+        let workload = &application.members[subject].workload;
+        let placement = &workload.pod.placement;
+        let is_tied = workload.is_daemon() || !placement.affinity.is_empty() || placement.nodes.hosts().is_some();
+        if (given_count.is_some() || is_tied) && cluster.has_sizes() {
             cast = crowding.with_rivals(cast, &mut caveats);
         }
 
@@ -154,7 +159,7 @@ impl Scene {
             claims: application.claims(subject),
             places: nodes.zone_of_each(&zones).into_iter().enumerate().map(place).collect(),
             node_count: nodes.count,
-            filters: filters::of(&crowding, &groups, pods, given_count.is_none(), &mut caveats),
+            filters: filters::of(&crowding, &groups, pods, &mut caveats),
             quotas: quotas::of(&crowding, &groups[CURRENT], given_count.is_none(), &mut caveats),
             budgets: Vec::new(),
             reduction: None,
@@ -164,6 +169,7 @@ impl Scene {
             caveats,
         };
         scene.add_budgets(application);
+        scene.doubt_neighbours(&crowding, given_count.is_none());
         Ok(scene)
     }
 
@@ -174,6 +180,27 @@ impl Scene {
             let is_selected = |index: usize| budget.selects(&application.members[index].workload);
             if !selected.is_empty() && outsiders(application, &self.groups, is_selected).is_empty() {
                 self.budgets.push((budget.clone(), selected));
+            }
+        }
+    }
+
+    /// The model gives each neighbour all its pods. Where a rule counts on them and they may not come, that is a doubt.
+    fn doubt_neighbours(&mut self, crowding: &Crowding, is_open: bool) {
+        for (position, group) in self.groups.iter().enumerate().skip(OLD + 1) {
+            let workload = &group.member.workload;
+            let is_counted = self
+                .groups
+                .iter()
+                .any(|it| it.index != group.index && neighbours::counts(&it.member.workload, workload));
+            let shares_a_budget =
+                self.budgets.iter().any(|(_, selected)| selected.contains(&position) && selected.contains(&CURRENT));
+            let mut its_caveats = caveats::of(crowding.application, group.index);
+            let is_refused =
+                quotas::of(crowding, group, is_open, &mut its_caveats).iter().any(|it| it.pods < group.sizes.first);
+            let is_in_doubt = its_caveats.iter().any(|it| it.is_doubt && it.claims.contains(&Claim::ComesUp));
+            if (is_counted || shares_a_budget) && (is_refused || is_in_doubt) {
+                let text = format!("it depends on `{}`, whose pods may not come", group.name);
+                self.caveats.push(Caveat::doubt(if is_counted { Claim::ALL } else { Claim::ON_DRAINS }, text));
             }
         }
     }

@@ -5,13 +5,12 @@ use crate::formats::kubernetes::claims::{Caveat, Claim};
 use crate::formats::kubernetes::cluster::Cluster;
 use crate::formats::kubernetes::member::Member;
 use crate::formats::kubernetes::objects::Labels;
-use crate::formats::kubernetes::objects::placement::Term;
+use crate::formats::kubernetes::objects::placement::{NAMESPACE_LABEL, Term};
 use crate::formats::kubernetes::objects::workload::Workload;
 use crate::protocol::topology::listed;
 
 /// The most workloads in one model. Their placements multiply.
 pub const MAX_CAST: usize = 6;
-pub const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// Whether a term of `owner`, whose pod has `own_labels`, selects a pod of `other` with `labels`.
 pub fn selects(term: &Term, owner: &Workload, own_labels: &Labels, other: &Workload, labels: &Labels) -> bool {
@@ -105,6 +104,16 @@ pub fn cast(application: &Application, subject: usize, caveats: &mut Vec<Caveat>
     let apart = Vec::from_iter(application.others(subject).filter(is_apart).map(title));
     if !apart.is_empty() {
         caveats.push(Caveat::proviso(Claim::ALL, format!("on other nodes than {}", listed(apart))));
+    }
+    let is_out_of_reach = |other: &&Member| {
+        let affinity = &member.workload.pod.placement.affinity;
+        affinity.iter().any(|term| selects_other(term, &member.workload, &other.workload))
+            && !member.workload.pod.placement.nodes.overlaps(&other.workload.pod.placement.nodes)
+    };
+    let others = application.others(subject).map(|other| &*application.members[other]);
+    if let Some(other) = others.filter(|_| application.cluster.listed().is_empty()).find(is_out_of_reach) {
+        let text = format!("it has affinity to `{}`, which selects other nodes; give the nodes", other.title());
+        caveats.push(Caveat::doubt(Claim::ALL, text));
     }
     closure(application, vec![subject]).unwrap_or_else(|| {
         let links = links(application, subject);

@@ -48,8 +48,7 @@ impl Filter {
 impl Scene {
     /// Returns how many of its own pods the workload has at most, but for those that are being deleted.
     fn own_pods(&self) -> u64 {
-        let most = self.groups[CURRENT].sizes.most;
-        most + self.subject().workload.surge(most)
+        self.subject().workload.with_surge(self.groups[CURRENT].sizes.most)
     }
 
     fn all_pods(&self) -> u64 {

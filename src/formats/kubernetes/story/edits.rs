@@ -173,7 +173,7 @@ impl Failure<'_> {
             Some(autoscaling) => set(&autoscaling.autoscaler.header, "spec.minReplicas", "2"),
             None => set(self.header(), "spec.replicas", "2"),
         };
-        let has_replicas = !self.workload().is_daemon() && !matches!(self.workload().controller, Controller::None);
+        let has_replicas = !self.workload().is_daemon() && !matches!(self.workload().controller, Controller::Bare);
         (has_replicas && self.end.replicas == 1 && !has_data).then_some(change)
     }
 
@@ -218,7 +218,7 @@ impl Failure<'_> {
         let mut edit = Vec::from_iter(self.workload().replicas.map(|_| change(self.header(), "spec.replicas", None)));
         for metric in member.autoscaling.iter().flat_map(|it| &it.autoscaler.metrics) {
             let Metric::Utilization { resource, .. } = metric else { continue };
-            let main = member.pod.containers.iter().filter(|container| container.role == Role::Main).enumerate();
+            let main = member.admitted.containers.iter().filter(|container| container.role == Role::Main).enumerate();
             for (position, container) in main.filter(|(_, it)| !it.demands.requests.contains_key(resource)) {
                 let path = self.workload().pod_path(&format!("containers.{position}.resources.requests"));
                 let amount = if resource == "cpu" { "100m" } else { "128Mi" };
@@ -257,7 +257,15 @@ impl Failure<'_> {
             (Claim::ServesInDrain, _) => {
                 let addition =
                     Change { object: self.header().clone(), action: Action::AddBudget, span: self.header().span };
-                vec![[second_replica, vec![addition]].concat()]
+                let selector = json!({ "matchLabels": self.workload().pod.labels }).to_string();
+                let namesake =
+                    self.aimless_budget().filter(|budget| budget.header.name.starts_with(&self.header().name));
+                let repair = namesake.map(|budget| set(&budget.header, "spec.selector", &selector));
+                repair
+                    .into_iter()
+                    .chain([addition])
+                    .map(|change| [second_replica.clone(), vec![change]].concat())
+                    .collect()
             }
             (Claim::ServesInRollout, _) => self.ways_to_serve_in_rollout(),
             (Claim::Autoscales, _) if !self.end.is_in("Steady") => self.ways_to_measure(),

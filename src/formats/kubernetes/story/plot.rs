@@ -1,7 +1,5 @@
 //! Puts the end of a counterexample into the words of Kubernetes, with the lines that cause it.
 
-use std::rc::Rc;
-
 use indexmap::IndexMap;
 
 use super::moment::Moment;
@@ -65,6 +63,13 @@ impl<'f> Failure<'f> {
 
     pub fn budgets(&self) -> Vec<&'f Budget> {
         self.application.objects.budgets.iter().filter(|it| it.selects(self.workload())).map(|it| &**it).collect()
+    }
+
+    /// Returns a budget of the workload's namespace that selects no workload.
+    pub fn aimless_budget(&self) -> Option<&'f Budget> {
+        let objects = &self.application.objects;
+        let mut budgets = objects.budgets.iter().filter(|it| it.header.namespace == self.workload().header.namespace);
+        budgets.find(|budget| !objects.workloads.iter().any(|workload| budget.selects(workload))).map(|it| &**it)
     }
 
     /// Iterates over the filters that keep a pod pending.
@@ -235,17 +240,13 @@ impl<'f> Failure<'f> {
 
     fn outage_in_drain(&self) -> Plot {
         let Workload { header, controller, .. } = self.workload();
-        let is_own = |budget: &&Rc<Budget>| budget.header.namespace == header.namespace;
-        let mut budgets = self.application.objects.budgets.iter().filter(is_own);
-        let aimless =
-            budgets.find(|budget| !self.application.objects.workloads.iter().any(|workload| budget.selects(workload)));
-        let cause = match (self.budgets().first(), aimless) {
+        let cause = match (self.budgets().first(), self.aimless_budget()) {
             (Some(budget), _) => cause("its budget allows that", budget.header.line_of("spec")),
             (None, Some(budget)) => cause(
                 format!("`{}` selects no workload", budget.header.title()),
                 budget.header.line_of("spec.selector"),
             ),
-            (None, None) if matches!(controller, Controller::None) => {
+            (None, None) if matches!(controller, Controller::Bare) => {
                 cause("no controller makes it again", header.span)
             }
             (None, None) => cause("no budget selects it", header.line_of("spec.replicas")),
@@ -269,7 +270,7 @@ impl<'f> Failure<'f> {
             Controller::StatefulSet { .. } => {
                 cause("a StatefulSet's pod is made again only once the Node is deleted", header.span)
             }
-            Controller::None => cause("no controller makes it again", header.span),
+            Controller::Bare => cause("no controller makes it again", header.span),
             _ => {
                 let words = format!("not replace the pods of a lost {what}");
                 return Plot {
@@ -290,10 +291,7 @@ impl<'f> Failure<'f> {
                 causes: vec![cause("its manifest sets `replicas`", span)],
             }
         } else if self.end.is_in("Unscaled") {
-            Plot {
-                headline: "will not follow its load, as its autoscaler cannot work out a metric".into(),
-                causes: Vec::from_iter(blindness),
-            }
+            Plot { headline: "will not be scaled with its load".into(), causes: Vec::from_iter(blindness) }
         } else {
             Plot {
                 headline: format!("can fail to reach {} replicas, which its autoscaler may set", self.end.replicas),

@@ -1,17 +1,17 @@
-//! Lists the fields and objects that bear on a workload's verdicts and are not modelled.
+//! The caveats that come from a workload's own manifest.
 
-use super::neighbours::{self, NAMESPACE_LABEL};
-use crate::formats::kubernetes::application::Application;
-use crate::formats::kubernetes::claims::{Caveat, Claim};
+use super::Search;
+use crate::formats::kubernetes::claims::Claim;
 use crate::formats::kubernetes::member::Member;
 use crate::formats::kubernetes::objects::node::Taint;
+use crate::formats::kubernetes::objects::placement::Term;
 use crate::formats::kubernetes::objects::policies::Metric;
-use crate::formats::kubernetes::objects::workload::{Controller, Workload};
+use crate::formats::kubernetes::objects::workload::Controller;
 use crate::formats::kubernetes::objects::{Amount, Header};
 use crate::protocol::topology::listed;
 
 /// The labels that controllers give to pods, whose values are not in the manifests.
-const GENERATED_LABELS: [&str; 4] = [
+pub const GENERATED_LABELS: [&str; 4] = [
     "statefulset.kubernetes.io/pod-name",
     "apps.kubernetes.io/pod-index",
     "controller-revision-hash",
@@ -20,23 +20,12 @@ const GENERATED_LABELS: [&str; 4] = [
 /// The claims for which a pod has to start on another node.
 const ON_MOVES: &[Claim] = &[Claim::DrainEnds, Claim::SurvivesNodeLoss, Claim::SurvivesZoneLoss];
 
-struct Search<'a> {
-    application: &'a Application,
-    member: &'a Member,
-    workload: &'a Workload,
-    found: Vec<Caveat>,
-}
+/// Nearly all nodes have the values of these labels that selectors ask for.
+const USUAL_LABELS: [&str; 4] =
+    ["kubernetes.io/os", "kubernetes.io/arch", "beta.kubernetes.io/os", "beta.kubernetes.io/arch"];
 
 impl Search<'_> {
-    fn doubt_if(&mut self, condition: bool, claims: &'static [Claim], text: &str) {
-        self.found.extend(condition.then(|| Caveat::doubt(claims, text)));
-    }
-
-    fn proviso_if(&mut self, condition: bool, claims: &'static [Claim], text: &str) {
-        self.found.extend(condition.then(|| Caveat::proviso(claims, text)));
-    }
-
-    fn in_pod(&mut self) {
+    pub(super) fn in_pod(&mut self) {
         let Search { application, member, workload, .. } = *self;
         let has = |path| workload.pod_line(path).is_some();
         let scheduler = workload.header.text_at(&workload.pod_path("schedulerName")).unwrap_or_default();
@@ -65,35 +54,30 @@ impl Search<'_> {
         }
     }
 
-    fn in_selectors(&mut self) {
+    pub(super) fn in_selectors(&mut self) {
         let Search { application, workload, .. } = *self;
-        let terms = || workload.pod.placement.terms();
-        let mut namespace_keys = terms().filter_map(|term| term.namespace_selector.as_ref()).flat_map(|it| it.keys());
-        self.doubt_if(
-            namespace_keys.any(|key| key != NAMESPACE_LABEL),
+        let placement = &workload.pod.placement;
+        let text = "the labels that its `namespaceSelector` asks for are not known";
+        self.doubt_if(placement.terms().any(Term::has_unknown_namespaces), Claim::ALL, text);
+        let mut own_keys = placement.terms().filter_map(|term| term.selector.as_ref()).flat_map(|it| it.keys());
+        let text = "one of its rules selects by a label that a controller generates";
+        self.doubt_if(own_keys.any(|key| GENERATED_LABELS.contains(&key)), Claim::ALL, text);
+        let is_assumed = |key: &&str| !application.cluster.knows(key) && !USUAL_LABELS.contains(key);
+        let assumed = indexmap::IndexSet::<_>::from_iter(placement.nodes.keys().filter(is_assumed));
+        self.proviso_if(
+            !assumed.is_empty(),
             Claim::ALL,
-            "the labels that its `namespaceSelector` asks for are not known",
+            &format!("on nodes that meet its selector for {}", listed(&assumed)),
         );
-        let mut own_keys = terms().filter_map(|term| term.selector.as_ref()).flat_map(|it| it.keys());
+        let is_confined = placement.terms().any(|term| assumed.contains(&*term.topology_key));
         self.doubt_if(
-            own_keys.any(|key| GENERATED_LABELS.contains(&key)),
+            is_confined,
             Claim::ALL,
-            "one of its rules selects by a label that a controller generates",
+            "its node selector limits the domains of one of its rules; give `--zones` or the nodes",
         );
-        for budget in application.objects.budgets.iter().filter(|it| it.header.namespace == workload.header.namespace) {
-            let Some(mut selector) = budget.selector.clone() else { continue };
-            let count = selector.0.len();
-            selector.0.retain(|requirement| !GENERATED_LABELS.contains(&&*requirement.key));
-            if selector.0.len() < count && selector.selects(&workload.pod.labels) {
-                self.found.push(Caveat::doubt(
-                    Claim::ON_DRAINS,
-                    format!("`{}` selects by a label that a controller generates", budget.header.title()),
-                ));
-            }
-        }
     }
 
-    fn in_taints(&mut self) {
+    pub(super) fn in_taints(&mut self) {
         let Search { application, member, workload, .. } = *self;
         let matching = || member.matching.ones().map(|node| &application.cluster.listed()[node]);
         let is_scheduled = workload.pod.placement.nodes.name.is_none();
@@ -111,10 +95,9 @@ impl Search<'_> {
         self.doubt_if(may_return, Claim::ON_LOSSES, "its tolerations let a replacement be put on the lost node");
     }
 
-    fn in_strategy(&mut self) {
+    pub(super) fn in_strategy(&mut self) {
         let Search { member, workload, .. } = *self;
-        let is_paused = workload.header.text_at("spec.paused").is_some_and(|text| text.eq_ignore_ascii_case("true"));
-        self.doubt_if(is_paused, Claim::ALL, "it is `paused`");
+        self.doubt_if(workload.is_paused, Claim::ALL, "it is `paused`");
         let is_on_delete = matches!(
             workload.controller,
             Controller::StatefulSet { is_on_delete: true, .. } | Controller::DaemonSet { is_on_delete: true, .. }
@@ -138,7 +121,7 @@ impl Search<'_> {
         );
     }
 
-    fn in_volumes(&mut self) {
+    pub(super) fn in_volumes(&mut self) {
         let Search { application, member, workload, .. } = *self;
         // Whether each claim is for one node at a time, if it is among the objects.
         let access = Vec::from_iter(workload.pod.volume_claims.iter().map(|name| {
@@ -150,7 +133,11 @@ impl Search<'_> {
                 .find(|claim| is_it(&claim.header))
                 .map(|claim| claim.is_for_one_node)
         }));
-        let has_several = member.sizes.most > 1 || workload.is_daemon();
+        let shares_a_claim = |other: &Member| {
+            other.workload.header.namespace == workload.header.namespace
+                && other.workload.pod.volume_claims.iter().any(|name| workload.pod.volume_claims.contains(name))
+        };
+        let has_several = member.sizes.most > 1 || workload.is_daemon() || self.others().any(shares_a_claim);
         let keeps_old_pod = match workload.controller {
             Controller::Deployment(Some(pace)) => match pace.unavailable {
                 Amount::Count(count) => count == 0,
@@ -160,7 +147,7 @@ impl Search<'_> {
         };
         if has_several || keeps_old_pod {
             let claims = if has_several { Claim::ALL } else { &[Claim::RolloutEnds] };
-            let text = "two of its pods need one ReadWriteOnce volume at once, and the second hangs unless it is on the same node";
+            let text = "two pods need its ReadWriteOnce volume at once, and the second hangs on another node";
             self.doubt_if(access.contains(&Some(true)), claims, text);
             self.proviso_if(access.contains(&None), claims, "unless a volume that it claims is ReadWriteOnce");
         }
@@ -171,73 +158,4 @@ impl Search<'_> {
             "if its volumes can move with it",
         );
     }
-
-    fn in_other_objects(&mut self) {
-        let Search { application, workload, .. } = *self;
-        let objects = &application.objects;
-        let own = &workload.header;
-        for unread in objects
-            .unread
-            .iter()
-            .filter(|it| it.header.namespace == own.namespace && it.target.as_ref() == Some(&own.name))
-        {
-            self.found
-                .push(Caveat::proviso(Claim::ALL, format!("but for what `{}` does to it", unread.header.title())));
-        }
-        let has_quota = objects.quotas.iter().any(|quota| quota.header.namespace == own.namespace);
-        let takes_room =
-            |header: &Header| application.cluster.has_sizes() || (has_quota && header.namespace == own.namespace);
-        let running = Vec::from_iter(
-            objects.unread.iter().filter(|it| it.may_run_pods && takes_room(&it.header)).map(|it| it.header.title()),
-        );
-        self.proviso_if(!running.is_empty(), Claim::ALL, &format!("but for the pods of {}", listed(&running)));
-
-        // An object with no namespace goes wherever it is applied, which may be where the other one is.
-        let may_meet =
-            |other: &&Header| other.namespace != own.namespace && other.names_its_namespace != own.names_its_namespace;
-        let budgets = objects.budgets.iter().filter(|it| it.matches(workload)).map(|it| &it.header);
-        let autoscalers = objects.autoscalers.iter().filter(|it| it.names(workload)).map(|it| &it.header);
-        for other in budgets.chain(autoscalers).chain(objects.quotas.iter().map(|it| &it.header)).filter(may_meet) {
-            self.found
-                .push(Caveat::proviso(Claim::ALL, format!("if it is in another namespace than `{}`", other.title())));
-        }
-    }
-
-    fn in_variants(&mut self) {
-        let Search { application, workload, .. } = *self;
-        let left_out = &application.left_out;
-        let is_near = |header: &&Header| header.namespace == workload.header.namespace;
-        let budgets =
-            left_out.budgets.iter().filter(|it| it.selects(workload)).map(|it| (Claim::ON_DRAINS, it.header.title()));
-        let bears = |other: &Workload| {
-            neighbours::exclude_each_other(workload, other)
-                || neighbours::counts(workload, other)
-                || application.cluster.has_sizes()
-        };
-        let others = (left_out.autoscalers.iter().filter(|it| it.scales(workload)).map(|it| &it.header))
-            .chain(left_out.quotas.iter().map(|it| &it.header).filter(is_near))
-            .chain(left_out.limit_ranges.iter().map(|it| &it.header).filter(is_near))
-            .chain(left_out.workloads.iter().filter(|it| bears(it)).map(|it| &it.header))
-            .map(Header::title)
-            .chain(left_out.nodes.first().map(|node| format!("Node/{}", node.name)));
-        for (claims, title) in budgets.chain(others.take(1).map(|title| (Claim::ALL, title))) {
-            self.found.push(Caveat::doubt(
-                claims,
-                format!("the file of `{title}` has variants; name the files that are applied together"),
-            ));
-        }
-    }
-}
-
-pub fn of(application: &Application, subject: usize) -> Vec<Caveat> {
-    let member = &application.members[subject];
-    let mut search = Search { application, member, workload: &member.workload, found: Vec::new() };
-    search.in_pod();
-    search.in_selectors();
-    search.in_taints();
-    search.in_strategy();
-    search.in_volumes();
-    search.in_other_objects();
-    search.in_variants();
-    search.found
 }
