@@ -68,9 +68,12 @@ fn picture(Picture { hosts }: &Picture) -> Markup {
             Readiness::Unready => "unready",
             Readiness::Waiting => "pending",
         };
-        let (boxes, text) =
-            if *count > MAX_PODS_DRAWN { (1, format!("{count} × {label}")) } else { (*count, label.clone()) };
-        html! { @for _ in 0..boxes { span.pod.(state).foreign[*is_foreign] { (text) small { (state) } } } }
+        let pod = |text: &str| html! { span.pod.(state).foreign[*is_foreign] { (text) small { (state) } } };
+        if *count > MAX_PODS_DRAWN {
+            pod(&format!("{count} × {label}"))
+        } else {
+            html! { @for _ in 0..*count { (pod(label)) } }
+        }
     };
     html! {
         div.picture hidden {

@@ -35,6 +35,28 @@ fn the_files_of_a_run_are_one_application_unless_a_name_repeats() {
 }
 
 #[test]
+fn variants_in_one_folder_do_not_part_the_files_of_others() {
+    let workload = &*web("", "", "");
+    let strict = &*budget("minAvailable: 1,");
+    let tool = &*super::workload("Deployment", "tool", "", "", "");
+    let files = [("app/web.yaml", workload), ("ops/pdb.yaml", strict), ("tool/a.yaml", tool), ("tool/b.yaml", tool)];
+    let found = drains(&files, ".");
+    assert!(found.contains(&"app/web.yaml fails".into()) && !found.contains(&"app/web.yaml holds".into()), "{found:?}");
+}
+
+#[test]
+fn a_list_of_any_shape_is_applied_too() {
+    let workload = &*web("", "", "");
+    let fields =
+        r#""metadata": {"name": "web"}, "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "web"}}}"#;
+    let array = format!(r#"[{{"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", {fields}}}]"#);
+    let typed = format!(r#"{{"apiVersion": "policy/v1", "kind": "PodDisruptionBudgetList", "items": [{{{fields}}}]}}"#);
+    for list in [array, typed] {
+        assert_eq!(drains(&[("web.yaml", workload), ("pdb.json", &list)], "."), ["web.yaml fails"], "{list}");
+    }
+}
+
+#[test]
 fn namespaces_are_kept_apart() {
     let within =
         |namespace: &str, text: String| text.replace("{name: web}", &format!("{{name: web, namespace: {namespace}}}"));

@@ -3,6 +3,7 @@
 mod files;
 mod reading;
 mod reports;
+mod surroundings;
 mod verdicts;
 
 use crate::{Ran, run_among};

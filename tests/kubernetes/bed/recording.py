@@ -67,7 +67,15 @@ class Recording(Run):
                 lasts = index in (phase.start, end) or history[index + 1].time - history[index].time >= gap
                 if lasts and line not in lines[-1:]:
                     lines.append(line)
-        return "\n".join(map(json.dumps, [*lines, {"step": "(idle)", **lines[-1]}]))
+        ending = [] if self.is_a_neighbour_refused() else [{"step": "(idle)", **lines[-1]}]
+        return "\n".join(map(json.dumps, [*lines, *ending]))
+
+    def is_a_neighbour_refused(self) -> bool:
+        """The model gives a neighbour all its pods. Where a quota may not, a verdict that needs them is `unknown`."""
+        has_quota = any(each["kind"] == "ResourceQuota" for each in self.case.objects)
+        created = Counter(pod.workload for pod in self.cluster.history[-1].pods)
+        neighbours = [it for it in self.case.objects if f"{it['kind']}/{it['metadata']['name']}" in self.neighbours]
+        return has_quota and any(created[it["metadata"]["name"]] < it["spec"].get("replicas", 1) for it in neighbours)
 
     def validate(self, gap: float) -> Json:
         options = ["--only", self.subject, "--log", "-", "--format", "json", "--max-states", 2_000_000]

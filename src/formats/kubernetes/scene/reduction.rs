@@ -60,6 +60,14 @@ impl Scene {
         self.groups.len() == OLD + 1
     }
 
+    /// A spread counts a lost pod until it is evicted, and so can let in a replacement that it would refuse later. As a
+    /// lone workload's only rule it is at its strictest once all are evicted, so a reduced scene starts from there.
+    pub fn does_eviction_order_matter(&self) -> bool {
+        let has_spread = self.filters.iter().any(|filter| matches!(filter.rule, Rule::Spread { .. }));
+        let rule_count = self.filters.iter().filter(|filter| !filter.is_room()).count();
+        has_spread && !(self.reduction.is_some() && self.is_alone() && rule_count == 1)
+    }
+
     fn room_for(&self, owners: &[usize], slots: Vec<u64>) -> Rule {
         Rule::Room {
             request: (0..self.groups.len()).map(|group| owners.contains(&group).into()).collect(),

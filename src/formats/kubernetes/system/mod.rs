@@ -1,5 +1,8 @@
 //! Builds the system of one workload from its scene: instances of the modules in `std:kubernetes/`, and its claims.
 
+mod controllers;
+mod disturbances;
+
 use hashbrown::HashMap;
 
 use super::claims::Claim;
@@ -199,6 +202,7 @@ impl<'s> Wiring<'s> {
         arguments
             .extend(self.groups_where("NAMED", |group| matches!(controller(group), Controller::StatefulSet { .. })));
         arguments.extend(self.groups_where("BARE", |group| matches!(controller(group), Controller::Bare)));
+        arguments.extend(self.flag("STAGGERS", scene.does_eviction_order_matter(), false));
         self.add(CLUSTER, "Cluster", "Place Group CURRENT OLD MOST_PODS", arguments);
     }
 
@@ -240,64 +244,6 @@ impl<'s> Wiring<'s> {
         self.filter_names.push(name);
     }
 
-    /// Whether a controller's delays and its choice of victims can change a verdict.
-    fn does_order_matter(&self) -> bool {
-        self.scene.reduction.as_ref().is_none_or(|it| !it.is_order_free && it.anywhere.is_none())
-    }
-
-    fn has_ranks(&self) -> bool {
-        self.scene.ranks_victims() && self.does_order_matter() && self.scene.places.iter().all(|place| place.nodes == 1)
-    }
-
-    /// Adds the workload's controller, and returns the conditions under which a pod of it is pending for the place `p`.
-    fn add_controller(&mut self) -> Vec<Expr> {
-        let Wiring { scene, at, .. } = *self;
-        let own = &scene.groups[CURRENT];
-        let mut creation = vec![self.call(CLUSTER, "is_pending", [self.group(CURRENT)])];
-        let mut arguments = Arguments::new();
-        let controller = match own.member.workload.controller {
-            Controller::Deployment(pace) => {
-                arguments.extend(pace.map(|pace| ("MAX_SURGE", self.amount(pace.surge))));
-                arguments.extend(pace.map(|pace| ("MAX_UNAVAILABLE", self.amount(pace.unavailable))));
-                arguments.extend(self.flag("RECREATES", pace.is_none(), false));
-                arguments.extend(self.flag("LAGS", self.does_order_matter(), true));
-                let usual = "is_rolling replicas new_size new_ready old_size old_pods resize_new resize_old";
-                Some(self.add("deployment", "Deployment", usual, arguments))
-            }
-            Controller::StatefulSet { is_ordered, is_on_delete, partition } => {
-                arguments.extend(self.flag("IS_ORDERED", is_ordered, true));
-                arguments.extend(self.flag("IS_BY_HAND", is_on_delete, false));
-                arguments.extend((partition > 0).then(|| ("PARTITION", self.int(partition))));
-                arguments.extend(self.of_reduction("is_redundant"));
-                creation.push(at.member("stateful_set", "may_create"));
-                let usual = "Place stage new_size new_ready new_pods old_size old_on resize_new resize_old retire";
-                Some(self.add("stateful_set", "StatefulSet", usual, arguments))
-            }
-            Controller::DaemonSet { pace, .. } => {
-                let desired = scene
-                    .places
-                    .iter()
-                    .zip(&own.admitting)
-                    .map(|(place, &admits)| if admits { place.nodes } else { 0 });
-                arguments.push(("DESIRED", self.ints(desired)));
-                arguments.push(("MAX_SURGE", self.amount(pace.surge)));
-                arguments.push(("MAX_UNAVAILABLE", self.amount(pace.unavailable)));
-                creation = vec![self.call("daemon_set", "is_created", [at.name("p")])];
-                Some(self.add("daemon_set", "DaemonSet", "Place stage new_on unready old_on retire", arguments))
-            }
-            Controller::ReplicaSet | Controller::Bare => None,
-        };
-        self.actors.extend(controller);
-        if scene.ranks_victims() || own.member.autoscaling.is_some() {
-            let mut arguments = vec![("OWN", self.groups(&[CURRENT, OLD])), ("remove", at.member(CLUSTER, "delete"))];
-            arguments.extend(self.flag("RANKS", self.has_ranks(), true));
-            arguments.extend(self.of_reduction("is_redundant"));
-            let name = self.add("replica_set", "ReplicaSet", "Place Group MOST_PODS wanted active", arguments);
-            self.actors.push(name);
-        }
-        creation
-    }
-
     fn add_scheduler(&mut self, mut creation: Vec<Expr>) {
         let Wiring { scene, at, .. } = *self;
         for quota in &scene.quotas {
@@ -334,125 +280,6 @@ impl<'s> Wiring<'s> {
         self.define("is_calm", &[], at.and(calm));
         let first = self.int(scene.groups[CURRENT].sizes.first);
         self.add("first_start", "FirstStart", "stage replicas is_up", [("FIRST_REPLICAS", first)]);
-    }
-
-    fn add_autoscalers(&mut self) {
-        let Wiring { scene, at, .. } = *self;
-        if let Some(autoscaling) = &scene.subject().autoscaling {
-            let mut arguments = vec![
-                ("MIN_REPLICAS", self.int(autoscaling.autoscaler.min_replicas)),
-                ("MAX_REPLICAS", self.int(autoscaling.autoscaler.max_replicas)),
-            ];
-            arguments.extend(self.flag("CAN_GROW", autoscaling.can_grow, true));
-            arguments.extend(self.flag("CAN_SHRINK", autoscaling.blindness.is_none(), true));
-            arguments.extend(scene.subject().workload.replicas.map(|applied| ("APPLIED", self.int(applied))));
-            arguments.extend(self.flag("JUMPS", scene.reduction.is_none(), true));
-            self.add("autoscaler", "Autoscaler", "stage is_calm is_up replicas set_replicas enter", arguments);
-        }
-        for (position, Group { sizes, .. }) in
-            scene.groups.iter().enumerate().skip(OLD + 1).filter(|(_, it)| it.sizes.fewest < it.sizes.most)
-        {
-            let arguments = [
-                ("replicas", at.element(at.member(CLUSTER, "wanted"), self.group(position))),
-                ("resize", self.call(CLUSTER, "resize", [self.group(position)])),
-                ("FIRST_REPLICAS", self.int(sizes.first)),
-                ("MAX_REPLICAS", self.int(sizes.most)),
-            ];
-            self.add("neighbour_autoscaler", "NeighbourAutoscaler", "stage is_calm", arguments);
-        }
-    }
-
-    fn add_rollout(&mut self) {
-        let Wiring { scene, at, .. } = *self;
-        let mut arguments = Arguments::new();
-        if let Controller::StatefulSet { partition: partition @ 1.., .. } = scene.subject().workload.controller {
-            arguments.push(("PARTITION", self.int(partition)));
-        }
-        if self.has_ranks() {
-            arguments.push(("on_swap", at.member("replica_set", "forget_ranks")));
-        } else if scene.reduction.as_ref().is_some_and(|it| it.anywhere.is_some()) {
-            arguments.push(("on_swap", at.member("reduction", "forget_placement")));
-        }
-        arguments.extend(self.of_reduction("may_roll_back"));
-        self.add(
-            "rollout",
-            "Rollout",
-            "stage is_calm replicas new_ready old_pods is_serving enter swap_revisions",
-            arguments,
-        );
-    }
-
-    fn add_budgets(&mut self) {
-        let Wiring { scene, at, .. } = *self;
-        let mut allowances = Vec::new();
-        for (budget, selected) in &scene.budgets {
-            let mut arguments = vec![("SELECTED", self.groups(selected))];
-            arguments.extend(budget.min_available.map(|amount| ("MIN_AVAILABLE", self.amount(amount))));
-            arguments.extend(budget.max_unavailable.map(|amount| ("MAX_UNAVAILABLE", self.amount(amount))));
-            arguments.extend(self.flag(
-                "SELECTS_DAEMONS",
-                selected.iter().any(|&group| scene.groups[group].is_daemon()),
-                false,
-            ));
-            arguments.extend(self.flag("ALWAYS_ALLOWS_UNREADY", budget.always_allows_unready, false));
-            let name = self.add("budget", "Budget", "Group ready is_broken scale", arguments);
-            allowances.push(self.call(&name, "allows", [at.name("g")]));
-        }
-        self.define("budgets_allow", &[GROUP], at.and(allowances));
-    }
-
-    fn add_disturbances(&mut self) {
-        let Wiring { scene, at, .. } = *self;
-        if scene.claims.contains(&Claim::RolloutEnds) {
-            self.add_rollout();
-        }
-        if !scene.claims.contains(&Claim::DrainEnds) {
-            return;
-        }
-        self.add_budgets();
-        let has_pools = scene.places.iter().any(|place| place.nodes > 1);
-        let rooms = scene
-            .filters
-            .iter()
-            .zip(&self.filter_names)
-            .filter(|(filter, _)| has_pools && filter.rule.domain().is_none());
-        let mut splits = Vec::from_iter(rooms.map(|(_, name)| self.call(name, "allows_split", [at.name("p")])));
-        if has_pools && scene.reduction.as_ref().is_some_and(|it| it.is_order_free) {
-            splits.push(self.call("reduction", "is_worst_split", [at.name("p")]));
-        }
-        self.define("allows_split", &[PLACE], at.and(splits));
-
-        let is_preemptable = scene.is_preemptable();
-        let on_one_node = |wiring: &Self| {
-            Vec::from_iter(
-                wiring.flag("ANY_NODE", is_preemptable, false).into_iter().chain(wiring.of_reduction("is_redundant")),
-            )
-        };
-        let mut arguments = on_one_node(self);
-        arguments.push(("remove", at.member(CLUSTER, "evict")));
-        arguments.push(("BUDGETS", self.ints(scene.groups.iter().map(|group| group.budget_count as u64))));
-        arguments.extend(self.groups_where("DAEMONS", Group::is_daemon));
-        let usual = "Place Group CURRENT stage is_calm is_serving stranded allows_split budgets_allow enter close";
-        let name = self.add("drain", "Drain", usual, arguments);
-        self.actors.push(name);
-        self.add(
-            "node_loss",
-            "NodeLoss",
-            "Place Group CURRENT stage is_calm is_up stranded allows_split enter close",
-            on_one_node(self),
-        );
-        if scene.claims.contains(&Claim::SurvivesZoneLoss) {
-            self.items.push(at.enumeration("Zone", scene.zones.iter().map(|zone| format!("zone {zone}"))));
-            let nodes = at.list(
-                (0..scene.zones.len()).map(|zone| self.ints(scene.places.iter().map(|place| place.in_zone[zone]))),
-            );
-            self.add(
-                "zone_loss",
-                "ZoneLoss",
-                "Place Zone stage is_calm is_up allows_split enter close",
-                [("NODES", nodes)],
-            );
-        }
     }
 
     fn add_reduction(&mut self) {
