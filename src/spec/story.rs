@@ -50,11 +50,6 @@ impl Inquiry<'_> {
     pub fn verdicts(&self, model: &Model, claims: &[&str]) -> HashMap<String, bool> {
         self.decider.map(|decide| decide(model, claims)).unwrap_or_default()
     }
-
-    /// Whether an edit has to keep a claim true in order to count as a cure for `failed`.
-    pub fn must_hold(&self, claim: &str, severity: Severity, failed: &str) -> bool {
-        claim == failed || (severity == Severity::Error && !self.missed.contains(&claim))
-    }
 }
 
 /// A story that is written before it is known whether the claim fails. A reader may draft it with other remedies `R`.
@@ -84,10 +79,12 @@ impl<R> Draft<R> {
 }
 
 impl Remedy {
-    /// Returns the advice if the edit cures the claim.
-    fn checked(self, claim: &str, inquiry: &Inquiry) -> Option<String> {
+    /// Returns the advice if the claim holds after the edit, and so does each error that has not failed.
+    fn checked(self, claim: &str, failures: &[(&str, &Trace)], inquiry: &Inquiry) -> Option<String> {
         let headings = self.edited.outline.claims.clone()?;
-        let kept = headings.iter().filter(|heading| inquiry.must_hold(&heading.name, heading.severity, claim));
+        let has_failed = |name: &str| failures.iter().any(|&(failed, _)| failed == name);
+        let kept =
+            headings.iter().filter(|it| it.name == claim || (it.severity == Severity::Error && !has_failed(&it.name)));
         let kept = Vec::from_iter(kept.map(|heading| heading.name.as_str()));
         let spec = self.edited.lower(inquiry.sources, inquiry.settings).ok()?;
         let verdicts = inquiry.verdicts(spec.models.first()?, &kept);
@@ -100,7 +97,7 @@ impl Narrator for Vec<Draft> {
         let tell = |&(claim, _): &(&str, &Trace)| {
             let Draft { headline, remedies, .. } = self.swap_remove(self.iter().position(|it| it.claim == claim)?);
             let mut remedies = remedies.into_iter().filter(|_| inquiry.decider.is_some());
-            let advice = remedies.find_map(|remedy| remedy.checked(claim, inquiry));
+            let advice = remedies.find_map(|remedy| remedy.checked(claim, failures, inquiry));
             let advice = advice.map(|text| Finding { text, span: headline.span });
             Some(Story { headline, causes: Vec::new(), advice, pictures: Vec::new() })
         };

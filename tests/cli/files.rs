@@ -50,7 +50,8 @@ fn a_bad_import_is_shown_at_its_line() {
 #[test]
 fn finding_nothing_to_check_is_an_error() {
     run("check gone.orch").refuses("cannot read `gone.orch`");
-    run_among(&[("d/notes.txt", b"")], "check d").refuses("there is no spec, manifest, TOSCA, Compose, SMV or ISPL file in `d`");
+    run_among(&[("d/notes.txt", b"")], "check d")
+        .refuses("there is no spec, manifest, TOSCA, Compose, SMV or ISPL file in `d`");
     run_among(&[("d/a.orch", b"const N = 1")], "check d").refuses("there is nothing to check");
 }
 

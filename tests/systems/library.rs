@@ -15,7 +15,7 @@ system S { final when true  invariant small: N < 2 }";
 fn folder() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("mixed.orch"), MIXED).unwrap();
-    std::fs::write(folder.path().join("web.yaml"), "apiVersion: v1").unwrap();
+    std::fs::write(folder.path().join("Chart.yaml"), "apiVersion: v2\nname: web").unwrap();
     folder
 }
 

@@ -4,7 +4,7 @@ use downbeat::load;
 use fastrand::Rng;
 
 use super::{generate, seeds_or};
-use crate::{compile, spec};
+use crate::compile;
 
 fn formatted(text: &str) -> String {
     load::format(Default::default(), text).unwrap_or_else(|errors| panic!("{errors:?}\n{text}"))
@@ -75,8 +75,12 @@ fn our_own_specs_are_in_the_style_and_survive_any_layout() {
     for path in paths {
         let text = std::fs::read_to_string(&path).unwrap();
         assert_eq!(formatted(&text), text, "{}", path.display());
+        let count_models = |text: &str| {
+            let loaded = load::load_text(&path, text.into(), &Default::default(), &mut Default::default());
+            loaded.unwrap_or_else(|errors| panic!("{errors:?}\n{text}")).models.len()
+        };
         for seed in 0..5 {
-            assert_eq!(spec(&holds_for(&text, &mut Rng::with_seed(seed))).models.len(), spec(&text).models.len());
+            assert_eq!(count_models(&holds_for(&text, &mut Rng::with_seed(seed))), count_models(&text));
         }
     }
 }

@@ -22,7 +22,7 @@ use super::cluster::Cluster;
 use super::models;
 use super::scene::Scene;
 use crate::language::{Library, print};
-use crate::model::{Model, Trace};
+use crate::model::{Model, Severity, Trace};
 use crate::protocol::Finding;
 use crate::spec::{Inquiry, Narrator, Story};
 
@@ -112,7 +112,9 @@ impl WorkloadNarrator {
     fn advice(&self, failure: &Failure, inquiry: &Inquiry) -> Option<Finding> {
         let Storyteller { application, .. } = &*self.teller;
         let header = &failure.workload().header;
-        let is_kept = |claim: &&Claim| inquiry.must_hold(claim.name(), claim.severity(), failure.claim.name());
+        let is_error_that_held =
+            |claim: Claim| claim.severity() == Severity::Error && !inquiry.missed.contains(&claim.name());
+        let is_kept = |&&claim: &&Claim| claim == failure.claim || is_error_that_held(claim);
         let kept = Vec::from_iter(failure.scene.claims.iter().filter(is_kept).copied());
         let cures = |edit: &edits::Edit| {
             let scene =
