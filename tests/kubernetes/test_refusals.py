@@ -90,12 +90,18 @@ def changed(kind, path, value):
     return manifest(version, kind, "web", spec=spec)
 
 
+@pytest.fixture(scope="module")
+def empty_cluster(clusters):
+    clusters[0].reset()
+    return clusters[0]
+
+
 @pytest.mark.parametrize(("kind", "path", "values"), TRIALS)
-def test_both_refuse_the_same(clusters, kind, path, values):
+def test_both_refuse_the_same(empty_cluster, kind, path, values):
     for value in values:
         each = changed(kind, path, value)
         try:
-            refusal = clusters[0].create(each, "&dryRun=All")
+            refusal = empty_cluster.create(each, "&dryRun=All")
         except ApiError as error:
             refusal = error
         items = [each, manifest("apps/v1", "Deployment", "other", spec=WORKLOAD)]

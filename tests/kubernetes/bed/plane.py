@@ -107,7 +107,9 @@ class Plane:
             "profiles": [{"schedulerName": "default-scheduler", "plugins": scores}],
         }
         (self.directory / "scheduler.json").write_text(json.dumps(scheduler))
-        self._spawn("kube-scheduler", "--config=scheduler.json --secure-port=0 --pod-max-in-unschedulable-pods-duration=1s")
+        self._spawn(
+            "kube-scheduler", "--config=scheduler.json --secure-port=0 --pod-max-in-unschedulable-pods-duration=1s"
+        )
 
     def _write_credentials(self) -> None:
         self._run(
