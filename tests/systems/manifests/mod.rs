@@ -83,7 +83,7 @@ fn rivals_are_left_out_only_where_they_cannot_break_a_claim() {
         let apart = models(&objects, &Settings::default());
         let harmless = json!({
             "maxSkew": 100, "topologyKey": HOSTNAME, "whenUnsatisfiable": "DoNotSchedule",
-        "labelSelector": { "matchLabels": { "team": "shop" } }
+            "labelSelector": { "matchLabels": { "team": "shop" } }
         });
         let spreads = objects[0]["spec"]["template"]["spec"]["topologySpreadConstraints"].as_array_mut().unwrap();
         if has_variable(&apart, "batch") || spreads.iter().any(|spread| spread["topologyKey"] == HOSTNAME) {
@@ -91,10 +91,17 @@ fn rivals_are_left_out_only_where_they_cannot_break_a_claim() {
         }
         spreads.push(harmless);
         let together = verdicts(&models(&objects, &Settings::default()));
+        let has_quota = objects.iter().any(|object| object["kind"] == "ResourceQuota");
         for (claim, verdict) in verdicts(&apart) {
             // Another workload can also keep all pods from sharing a node, which the warning on that ignores.
             let is_cautious = claim == "serves_in_drain" && verdict == Verdict::Fails;
-            assert!(is_cautious || together[&claim] == verdict, "seed {seed}, {claim}: {}", json!(objects));
+            // The constraint makes `web` depend on pods that a quota may refuse.
+            let is_doubted = has_quota && together[&claim] == Verdict::Unknown;
+            assert!(
+                is_cautious || is_doubted || together[&claim] == verdict,
+                "seed {seed}, {claim}: {}",
+                json!(objects)
+            );
         }
         left_out += 1;
     }
