@@ -20,7 +20,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         for subject in subjects.chain(models.iter().map(Subject::System)) {
             for question in subject.questions().into_iter().filter(|question| question.name() == name) {
                 let accepted = downbeat::verify::verify(question, &certificate, &downbeat_fuzz::within(200).budget);
-                assert!(accepted.is_err() || certificate.holds != question.heading().2, "{name}");
+                assert!(accepted.is_err() || certificate.holds != question.heading().expect_failure, "{name}");
             }
         }
     }
