@@ -98,21 +98,21 @@ impl Application {
 
     /// Iterates over the members but this one and its variants.
     pub fn others(&self, index: usize) -> impl Iterator<Item = usize> {
-        let own = &self.members[index].workload.header;
+        let own_header = &self.members[index].workload.header;
         let is_other = move |&other: &usize| {
             let header = &self.members[other].workload.header;
-            header.name != own.name || header.kind != own.kind || header.namespace != own.namespace
+            header.name != own_header.name || header.kind != own_header.kind || header.namespace != own_header.namespace
         };
         (0..self.members.len()).filter(is_other)
     }
 
     /// Returns the name of a workload's subject. It has the namespace only where that tells two apart.
     pub fn subject_name(&self, index: usize) -> String {
-        let own = &self.members[index].workload.header;
+        let own_header = &self.members[index].workload.header;
         let mut others = self.others(index).map(|other| &self.members[other].workload.header);
-        let is_ambiguous =
-            own.namespace != DEFAULT_NAMESPACE && others.any(|it| it.name == own.name && it.kind == own.kind);
-        if is_ambiguous { own.identity() } else { own.title() }
+        let is_ambiguous = own_header.namespace != DEFAULT_NAMESPACE
+            && others.any(|it| it.name == own_header.name && it.kind == own_header.kind);
+        if is_ambiguous { own_header.identity() } else { own_header.title() }
     }
 
     /// Says why a workload has no pod to check, if it has none.

@@ -86,9 +86,10 @@ impl Crowding<'_> {
     fn fits_in_one_model(&self, cast: &[usize]) -> bool {
         let movable = || cast.iter().map(|&index| self.member(index)).filter(|member| !member.workload.is_daemon());
         // The workload's own pods count twice, as they have two revisions.
-        let own = Some(self.member(cast[0])).filter(|member| !member.workload.is_daemon());
+        let old_revision = Some(self.member(cast[0])).filter(|member| !member.workload.is_daemon());
         let nodes = (self.nodes.count as u64).min(movable().map(|member| member.sizes.most).sum::<u64>() + 2);
-        movable().chain(own).map(|member| placements(member.sizes.most, nodes)).product::<f64>() <= MAX_JOINT_PLACEMENTS
+        movable().chain(old_revision).map(|member| placements(member.sizes.most, nodes)).product::<f64>()
+            <= MAX_JOINT_PLACEMENTS
     }
 
     /// Lists the claims that a lack of room under this strain can break.

@@ -80,7 +80,7 @@ pub struct Scene {
 /// Returns the number of pods for which an open cluster has to have room.
 fn pods_at_once(application: &Application, cast: &[usize]) -> u64 {
     let subject = &application.members[cast[0]];
-    let own = match subject.workload.controller {
+    let own_nodes = match subject.workload.controller {
         // It takes enough nodes that some are not updated at once.
         Controller::DaemonSet { pace, .. } => match pace.unavailable {
             Amount::Count(count) => count.clamp(1, 100),
@@ -88,7 +88,7 @@ fn pods_at_once(application: &Application, cast: &[usize]) -> u64 {
         },
         _ => subject.workload.with_surge(subject.sizes.most),
     };
-    own + cast[1..].iter().map(|&index| application.members[index].sizes.most).sum::<u64>()
+    own_nodes + cast[1..].iter().map(|&index| application.members[index].sizes.most).sum::<u64>()
 }
 
 impl Group {
@@ -145,9 +145,9 @@ impl Scene {
             cast = crowding.with_rivals(cast, &mut caveats);
         }
 
-        let own = ["current", "old"].map(|name| Group::new(application, subject, name.into(), nodes));
+        let revisions = ["current", "old"].map(|name| Group::new(application, subject, name.into(), nodes));
         let neighbour = |&index: &usize| Group::new(application, index, application.subject_name(index), nodes);
-        let groups = Vec::from_iter(own.into_iter().chain(cast[1..].iter().map(neighbour)));
+        let groups = Vec::from_iter(revisions.into_iter().chain(cast[1..].iter().map(neighbour)));
         let zones = cluster.zones();
         let place = |(node, zone): (usize, Option<usize>)| Place {
             name: nodes.name(node),

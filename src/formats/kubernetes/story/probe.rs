@@ -76,7 +76,7 @@ impl<'s> Probe<'s> {
     /// Counts the nodes by the first thing that keeps a pending pod off them, as the scheduler's message does. It is
     /// empty if no pod is pending.
     pub fn obstacles(&self, state: &[i64], closed: &[u64]) -> IndexMap<Obstacle, u64> {
-        let own = &self.scene.groups[CURRENT];
+        let current_group = &self.scene.groups[CURRENT];
         let mut nodes = IndexMap::new();
         for (position, place) in self
             .scene
@@ -85,10 +85,10 @@ impl<'s> Probe<'s> {
             .enumerate()
             .filter(|(position, _)| self.is_true(&format!("created {position}"), state))
         {
-            let closed = if own.admitting[position] { closed[position] } else { 0 };
+            let closed = if current_group.admitting[position] { closed[position] } else { 0 };
             let failed = (0..self.scene.filters.len())
                 .find(|filter| !self.is_true(&format!("passes {filter} {position}"), state));
-            let obstacle = match own.admitting[position] {
+            let obstacle = match current_group.admitting[position] {
                 true => failed.map(Obstacle::Filter),
                 false => Some(if place.is_selected { Obstacle::Taint } else { Obstacle::Selector }),
             };

@@ -18,10 +18,10 @@ impl Wiring<'_> {
     /// Adds the workload's controller, and returns the conditions under which a pod of it is pending for the place `p`.
     pub(super) fn add_controller(&mut self) -> Vec<Expr> {
         let Wiring { scene, at, .. } = *self;
-        let own = &scene.groups[CURRENT];
+        let current_group = &scene.groups[CURRENT];
         let mut creation = vec![self.call(CLUSTER, "is_pending", [self.group(CURRENT)])];
         let mut arguments = Arguments::new();
-        let controller = match own.member.workload.controller {
+        let controller = match current_group.member.workload.controller {
             Controller::Deployment(pace) => {
                 arguments.extend(pace.map(|pace| ("MAX_SURGE", self.amount(pace.surge))));
                 arguments.extend(pace.map(|pace| ("MAX_UNAVAILABLE", self.amount(pace.unavailable))));
@@ -43,7 +43,7 @@ impl Wiring<'_> {
                 let desired = scene
                     .places
                     .iter()
-                    .zip(&own.admitting)
+                    .zip(&current_group.admitting)
                     .map(|(place, &admits)| if admits { place.nodes } else { 0 });
                 arguments.push(("DESIRED", self.ints(desired)));
                 arguments.push(("MAX_SURGE", self.amount(pace.surge)));
@@ -54,7 +54,7 @@ impl Wiring<'_> {
             Controller::ReplicaSet | Controller::Bare => None,
         };
         self.actors.extend(controller);
-        if scene.ranks_victims() || own.member.autoscaling.is_some() {
+        if scene.ranks_victims() || current_group.member.autoscaling.is_some() {
             let mut arguments = vec![("OWN", self.groups(&[CURRENT, OLD])), ("remove", at.member(CLUSTER, "delete"))];
             arguments.extend(self.flag("RANKS", self.has_ranks(), true));
             arguments.extend(self.of_reduction("is_redundant"));

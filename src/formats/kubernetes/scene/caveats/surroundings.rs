@@ -34,14 +34,14 @@ impl Search<'_> {
     pub(super) fn in_unread_objects(&mut self) {
         let Search { application, workload, .. } = *self;
         let objects = &application.objects;
-        let own = &workload.header;
+        let own_header = &workload.header;
         let budgets = Vec::from_iter(objects.budgets.iter().filter(|budget| budget.selects(workload)));
-        let has_quota = objects.quotas.iter().any(|quota| quota.header.namespace == own.namespace);
+        let has_quota = objects.quotas.iter().any(|quota| quota.header.namespace == own_header.namespace);
         let mut bearing = Vec::new();
         for unread in &objects.unread {
             let title = unread.header.title();
-            let is_near = unread.header.namespace == own.namespace;
-            let is_target = is_near && unread.target.as_ref() == Some(&own.name);
+            let is_near = unread.header.namespace == own_header.namespace;
+            let is_target = is_near && unread.target.as_ref() == Some(&own_header.name);
             self.proviso_if(is_target, Claim::ALL, &format!("but for what `{title}` does to it"));
             let Some(labels) = &unread.pod_labels else { continue };
             let in_budget = |budget: &Budget| is_near && budget.selector.as_ref().is_some_and(|it| it.selects(labels));
@@ -66,15 +66,16 @@ impl Search<'_> {
     pub(super) fn in_namespace(&mut self) {
         let Search { application, workload, .. } = *self;
         let objects = &application.objects;
-        let own = &workload.header;
-        let declared = objects.namespaces.iter().filter(|namespace| namespace.name == own.namespace);
+        let own_header = &workload.header;
+        let declared = objects.namespaces.iter().filter(|namespace| namespace.name == own_header.namespace);
         for level in declared.filter_map(|it| it.label(POD_SECURITY_LABEL)).filter(|level| *level != "privileged") {
             let text = format!("if its pods meet the `{level}` security standard of its namespace");
             self.found.push(Caveat::proviso(Claim::ALL, text));
         }
         // An object with no namespace goes wherever it is applied, which may be where the other one is.
-        let may_meet =
-            |other: &&Header| other.namespace != own.namespace && other.names_its_namespace != own.names_its_namespace;
+        let may_meet = |other: &&Header| {
+            other.namespace != own_header.namespace && other.names_its_namespace != own_header.names_its_namespace
+        };
         let headers = (objects.budgets.iter().filter(|it| it.matches(workload)).map(|it| &it.header))
             .chain(objects.autoscalers.iter().filter(|it| it.names(workload)).map(|it| &it.header))
             .chain(objects.quotas.iter().map(|it| &it.header))
