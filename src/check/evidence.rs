@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::results::{ShownStep, ShownTrace};
+use super::results::{ShownAlternative, ShownStep, ShownTrace};
 use super::{hints, reasons};
 use crate::budget::{Budget, Stop};
 use crate::model::{Argument, Claim, Command, Evaluator, Model, StepId, Trace, Value, View};
@@ -21,7 +21,20 @@ pub fn show(
     let shown = shown_trace(model, trace, budget)?;
     let mut reasons = reasons::explain(model, claim, trace, argument);
     reasons.extend(hints::hints(model, claim, trace, budget));
-    Ok(ShownTrace { reasons, ..shown })
+    Ok(ShownTrace {
+        reasons,
+        alternatives: argument.map_or(Vec::new(), |argument| alternatives(model, argument)),
+        ..shown
+    })
+}
+
+/// Lists the alternatives in an argument, in the order in which its explanation names them.
+fn alternatives(model: &Model, argument: &Argument) -> Vec<ShownAlternative> {
+    let shown = argument.alternatives.iter().map(|alternative| ShownAlternative {
+        agents: alternative.observer.iter().map(|&agent| model.agents[agent].name.clone()).collect(),
+        state: shown_state(model, alternative.state()),
+    });
+    shown.chain(argument.because.iter().flat_map(|part| crate::stack::grow(|| alternatives(model, part)))).collect()
 }
 
 /// Puts a trace into the spec's names, with no explanation.
@@ -42,6 +55,7 @@ pub fn shown_trace(model: &Model, trace: &Trace, budget: &Budget) -> Result<Show
         steps,
         loop_start: trace.loop_start,
         reasons: Vec::new(),
+        alternatives: Vec::new(),
         pictures: Vec::new(),
     })
 }

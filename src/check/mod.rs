@@ -18,7 +18,10 @@ use std::time::Instant;
 
 pub use evidence::{shown_state, shown_step, shown_trace};
 pub use live::FAILED_FAST;
-pub use results::{Checked, ClaimResult, Evidence, Note, Outcome, Reason, ShownStep, ShownTrace, SubjectKind, Verdict};
+pub use results::{
+    Checked, ClaimResult, Evidence, Note, Outcome, Reason, ShownAlternative, ShownStep, ShownTrace, SubjectKind,
+    Verdict,
+};
 pub use systems::system;
 pub use topologies::deployment;
 

@@ -6,7 +6,7 @@ use super::{Engine, Options};
 use crate::budget::Stop;
 use crate::engine::auto::Schedule;
 use crate::engine::{BadStart, Effort, Findings, Method, Observer, auto, bounded, random};
-use crate::model::{Answer, Claim, Goal, Model};
+use crate::model::{Answer, Claim, Goal, Model, Role};
 
 /// The answers of every engine that was run on one model.
 pub struct Opinions<'f> {
@@ -80,7 +80,10 @@ pub fn gather(
     let observer: Observer = &mut |findings| observer(findings).inspect_err(|_| is_stopped = true);
     let mut findings = match options.engine {
         Engine::Auto if shortcuts.answers.is_empty() => {
-            auto::decide(model, claims, budget, Schedule::DEFAULT, observer)?
+            // Of a model that states nothing, the number of states is half of what is asked.
+            let states_nothing = claims.iter().all(|claim| claim.role == Role::BuiltIn);
+            let counting = if states_nothing { u64::MAX } else { Schedule::DEFAULT.counting };
+            auto::decide(model, claims, budget, Schedule { counting, ..Schedule::DEFAULT }, observer)?
         }
         Engine::Auto => decide_remaining(model, claims, options, shortcuts)?,
         Engine::Explicit => vec![auto::decide_alone(Method::Explicit, model, claims, budget, observer)?],
@@ -149,6 +152,8 @@ impl<'f> Opinions<'f> {
                 if answer.holds { [best, other] } else { [other, best] }.map(|found| found.method.name());
             format!("it holds by `{holds}`, and fails by `{fails}`")
         });
+        let other_delay = decided.clone().find_map(|(_, other)| other.delay.zip(answer.delay).filter(|(a, b)| a != b));
+        let differing = differing.or(other_delay.map(|(a, b)| format!("the engines compute {a} and {b}")));
         // The SAT engine and the explicit one may rest on the same symmetries, so they do not confirm each other.
         let is_by = |method: Method| decided.clone().any(|(found, _)| found.method == method);
         let is_confirmed = match best.method {

@@ -101,7 +101,8 @@ pub fn prove(subject: Subject, options: &Options, store: &mut dyn CertificateSto
                 result.proof = Some(Proof { path: store.path(&result.claim), standing: Standing::Written });
             }
             Err(Rejection::Stopped(stop)) => {
-                result.remark = Some(format!("it {}, but has no proof: {stop}", result.verdict));
+                let finding = result.delay.take().map_or(result.verdict.to_string(), |delay| format!("is {delay}"));
+                result.remark = Some(format!("it {finding}, but has no proof: {stop}"));
                 if prover.is_uncounted && needs_paths(result) {
                     result.add_remark("unlike an invariant, it needs all the states for one");
                 }
@@ -161,18 +162,15 @@ fn blank(question: Question) -> ClaimResult {
     ClaimResult::of(&question.heading(), "proof")
 }
 
-/// Says why no method can decide the claim, if that is evident from the spec alone.
+/// Says why the claim can have no certificate, if that is evident from the spec alone.
 fn undecidable(question: Question) -> Option<String> {
     match question {
         Question::Inspection(_, inspection) if inspection.problems.is_empty() => inspection.doubt.clone(),
         Question::BuiltIn(topology, "deployable" | "recoverable") => topology.goals().err(),
-        Question::Stated(model, index) => {
-            if let Goal::Unsupported(why) = model.claims[index].goal {
-                Some(why.into())
-            } else {
-                None
-            }
-        }
+        Question::Stated(model, index) => match &model.claims[index].goal {
+            Goal::Unsupported(why) => Some((*why).into()),
+            goal => verify::why_uncertified(goal).map(Into::into),
+        },
         Question::Plan(_, plan) => plan.start.clone().err(),
         _ => None,
     }

@@ -10,7 +10,7 @@ use super::matches::DecidedClaim;
 use super::proofs::Proof;
 use crate::engine::Effort;
 pub use crate::model::SubjectKind;
-use crate::model::{Chart, ClaimHeading, Context, MarkedChart, Outline, Picture, Severity, Trace, Value};
+use crate::model::{Chart, ClaimHeading, Context, Delay, MarkedChart, Outline, Picture, Severity, Trace, Value};
 use crate::protocol::Finding;
 use crate::source::Span;
 
@@ -161,6 +161,8 @@ pub struct ClaimResult {
     pub span: Span,
     /// Whether the claim holds.
     pub verdict: Verdict,
+    /// The number of steps, if the claim asks for one. It then holds once it has it.
+    pub delay: Option<Delay>,
     /// The verdict that the file expects, which is `Fails` after `expect fail`.
     pub expected: Verdict,
     /// Whether an unexpected verdict is an error or a warning.
@@ -196,6 +198,7 @@ impl ClaimResult {
             claim: claim.to_owned(),
             span,
             verdict,
+            delay: None,
             expected,
             severity: Severity::Error,
             engine,
@@ -288,8 +291,19 @@ pub struct ShownTrace {
     pub loop_start: Option<usize>,
     /// Which part of the claim is false on this trace, and with which values. Hints come last.
     pub reasons: Vec<Reason>,
+    /// The states that the explanation says an observer cannot tell from one on the trace, or from each other.
+    pub alternatives: Vec<ShownAlternative>,
     /// A picture of each state, for a model that was built from a cluster's files. Otherwise it is empty.
     pub pictures: Vec<Picture>,
+}
+
+/// A reachable state that refutes some knowledge, in the names of the spec.
+#[derive(Clone, Debug)]
+pub struct ShownAlternative {
+    /// The agents who cannot tell it from the other state, even together.
+    pub agents: Vec<String>,
+    /// The value of each variable.
+    pub state: Vec<(String, Value)>,
 }
 
 /// One step of a trace, in the names of the spec.

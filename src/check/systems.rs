@@ -8,16 +8,31 @@ use super::opinions::{Opinion, Opinions, Shortcuts, gather};
 use super::results::{Checked, ClaimResult, Evidence, Note, Outcome, SubjectKind, Verdict};
 use crate::budget::Stop;
 use crate::engine::{BadStart, Observer};
-use crate::model::{Answer, Claim, Evaluator, Goal, Model, Rejection, Role, replay};
+use crate::model::{Answer, Claim, Delay, Evaluator, Extreme, Goal, Model, Rejection, Role, replay};
 use crate::source::{Code, Diagnostic};
 use crate::verify::is_shown_by_trace;
 use crate::verify::premises::{Doubt, Premises};
 
 /// Decides a model's claims, on the current rayon thread pool. The error is for a model that cannot start.
 pub fn system(model: &Model, options: &Options) -> Result<Checked, Diagnostic> {
-    let claims = selected_claims(model, options);
-    let mut live = LiveVerdicts::new(model, &claims, options);
-    decide_observed(model, &claims, options, Shortcuts::default(), &mut |findings| live.observe(findings))
+    let (unsupported, claims): (Vec<&Claim>, Vec<&Claim>) =
+        selected_claims(model, options).into_iter().partition(|claim| matches!(claim.goal, Goal::Unsupported(_)));
+    let mut checked = Checked::new(&model.name, SubjectKind::System, model.span);
+    if unsupported.is_empty() || claims.iter().any(|claim| claim.role == Role::Stated) {
+        let mut live = LiveVerdicts::new(model, &claims, options);
+        checked =
+            decide_observed(model, &claims, options, Shortcuts::default(), &mut |findings| live.observe(findings))?;
+    }
+    // No engine is asked about a claim in a logic that we lack, so such a claim costs no search.
+    for claim in &unsupported {
+        let Goal::Unsupported(why) = claim.goal else { continue };
+        let result = ClaimResult::unknown(&claim.name, claim.span, claim.expect_failure, "none");
+        checked.results.push(ClaimResult { remark: Some(why.into()), ..result });
+    }
+    if !unsupported.is_empty() {
+        checked.results.sort_by_cached_key(|result| model.claim_names().position(|name| name == result.claim));
+    }
+    Ok(checked)
 }
 
 /// Does the work of [`system`], given some answers that are known without a search. It gives no verdict early, since
@@ -136,11 +151,24 @@ pub(super) fn judge(
     result
 }
 
+fn describe_delay(extreme: Extreme, delay: Delay) -> String {
+    match (extreme, delay) {
+        (Extreme::Least, Delay::Infinite) => "infinity: no path gets there".into(),
+        (Extreme::Greatest, Delay::Infinite) => "infinity: some path never gets there".into(),
+        (Extreme::Least, Delay::Steps(steps)) => format!("at least {steps} step{}", if steps == 1 { "" } else { "s" }),
+        (Extreme::Greatest, Delay::Steps(steps)) => {
+            format!("at most {steps} step{}", if steps == 1 { "" } else { "s" })
+        }
+    }
+}
+
 impl ClaimResult {
     /// Takes a replayed answer as the verdict, and attaches its trace as the evidence.
     fn accept(&mut self, model: &Model, claim: &Claim, answer: &Answer, options: &Options) {
         self.verdict = answer.holds.into();
+        self.delay = answer.delay;
         match claim.goal {
+            Goal::Delay { extreme, .. } => self.remark = answer.delay.map(|delay| describe_delay(extreme, delay)),
             _ if answer.holds => self.rest_on(&claim.proviso),
             Goal::Reachable(_) => self.add_remark("no reachable state makes it true"),
             _ => {}

@@ -26,6 +26,9 @@ pub struct Claims {
     /// Check only this claim (or SYSTEM.CLAIM, or SYSTEM) and the built-in ones; when stepping interactively, the system
     #[arg(long, value_name = "CLAIM")]
     pub only: Vec<String>,
+    /// Add a claim in the file's own syntax, as formula1, formula2, …; may be repeated
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub formula: Vec<String>,
     /// Split the files and sweeps among N jobs, and do the share of job I
     #[arg(long, value_name = "I/N", value_parser = Shard::parse, default_value = "1/1", hide_default_value = true)]
     pub shard: Shard,

@@ -8,6 +8,7 @@ use std::sync::{Mutex, MutexGuard};
 use downbeat::budget::Stop;
 use downbeat::check::{Checked, Options, Outcome, Subject};
 use downbeat::load::{Batch, Settings};
+use downbeat::report::text;
 use downbeat::run::{self, Finished, SelectedFile};
 use downbeat::source::{Diagnostic, Sources};
 
@@ -140,6 +141,7 @@ impl<'d, 'a> Driver<'d, 'a> {
         let shard_files = batch.files().enumerate().filter(|&(position, _)| shard.takes(run, position));
         self.expect_files(shard_files.map(|(_, path)| path.to_owned()));
         let mut settings = self.claims.reading.settings(values.iter().cloned(), &self.options.budget);
+        settings.formulas.clone_from(&self.claims.formula);
         // The names of all claims of a file decide where each one's proof is kept.
         settings.wants_claim_names = self.proofs.is_some();
         let selection = run::select(batch, &mut settings, &self.options, &mut self.sources);
@@ -199,7 +201,12 @@ impl<'d, 'a> Driver<'d, 'a> {
     fn check_file(&mut self, file: SelectedFile, folder: &FileProofs, settings: &Settings) -> Result<(), Halt> {
         let renderer = self.session().renderer.clone();
         let Driver { session, sources, options, decide, .. } = self;
-        let decide = |subject: Subject, options: &Options| decide(Job { folder, subject, options });
+        let decide = |subject: Subject, options: &Options| {
+            if let Subject::System(model) = subject {
+                watchdog::lock(session).output.warn(&text::unsupported(model, options, sources));
+            }
+            decide(Job { folder, subject, options })
+        };
         // The subject stays pending until its results are in the report, and the watchdog does not wait while a long
         // trace is rendered or freed.
         let take_off_pending = || {

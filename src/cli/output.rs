@@ -94,6 +94,9 @@ impl Output {
 
     /// Prints to standard error, with no effect on the exit code.
     pub fn warn(&self, text: &str) {
+        if text.is_empty() {
+            return;
+        }
         self.clear_progress();
         let _cannot_be_reported = anstream::stderr().write_all(text.as_bytes());
     }

@@ -139,7 +139,7 @@ pub struct Effort {
 }
 
 /// The identity of a formula, as a key. Unlike a pointer it can go to another thread.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Address(usize);
 
 impl Address {

@@ -1,9 +1,9 @@
-//! The operations on sets of states that the CTL and LTL algorithms need, which both engines implement.
+//! The operations on sets of states that the temporal and modal logics need, which both engines implement.
 
 use fixedbitset::FixedBitSet;
 
 use crate::budget::{Budget, Stop};
-use crate::model::{Constraint, ExprId, State, StepSet, Trace};
+use crate::model::{AgentId, Constraint, ExprId, State, StepSet, Trace, VarId};
 
 /// A generalised Büchi automaton whose labels are sets of the system's states. Its own states are called locations, to
 /// tell them from the system's.
@@ -50,6 +50,16 @@ pub trait Space {
     fn around_successors(&mut self, _set: &Self::Set) -> Result<Self::Set, Stop> {
         Ok(self.everything())
     }
+    /// Returns a part of `among` that holds all its states with a move into `set`. It may hold more, where that is
+    /// cheaper.
+    fn around_predecessors(&mut self, _set: &Self::Set, among: &Self::Set) -> Result<Self::Set, Stop> {
+        Ok(among.clone())
+    }
+    /// Returns the states that agree with some state of `set` on all the variables of `view`.
+    fn indistinguishable(&mut self, set: &Self::Set, view: &[VarId]) -> Result<Self::Set, Stop>;
+    /// Returns the states of `among` in which every agent can act, and the coalition can pick actions with which no
+    /// move leads into `set`. This is the controllable pre-image of the complement of `set`.
+    fn avoiding(&mut self, coalition: &[AgentId], set: &Self::Set, among: &Self::Set) -> Result<Self::Set, Stop>;
     /// Returns some of the states of `among` that have a move to themselves. An engine that finds all cycles just as
     /// fast returns none.
     fn looping(&mut self, among: &Self::Set) -> Result<Self::Set, Stop> {
@@ -82,10 +92,21 @@ pub trait Space {
         fairness: &[Constraint],
     ) -> Result<Trace, Stop>;
 
-    /// Checks the product with the automaton for emptiness. Returns a fair lasso from an initial state that the
+    /// Checks the product with the automaton for emptiness. Returns a fair lasso from a state of `from` that the
     /// automaton accepts, if there is one.
-    fn accepted_path(&mut self, acceptor: &Acceptor<Self::Set>, fairness: &[Constraint])
-    -> Result<Option<Trace>, Stop>;
+    fn accepted_path(
+        &mut self,
+        from: &Self::Set,
+        acceptor: &Acceptor<Self::Set>,
+        fairness: &[Constraint],
+    ) -> Result<Option<Trace>, Stop>;
+    /// Returns all the states of `from` in which such a lasso starts.
+    fn accepted_starts(
+        &mut self,
+        from: &Self::Set,
+        acceptor: &Acceptor<Self::Set>,
+        fairness: &[Constraint],
+    ) -> Result<Self::Set, Stop>;
 
     /// Returns the complement of `set` among the reachable states.
     fn not(&mut self, set: &Self::Set) -> Result<Self::Set, Stop> {

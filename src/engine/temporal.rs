@@ -1,9 +1,9 @@
-//! Decides the claims about paths (liveness, recoverability, CTL and LTL) on the [`Space`] of either engine.
+//! Decides the claims about paths (liveness, recoverability, delays, and temporal and modal formulas) on the [`Space`] of either engine.
 
 use super::space::Space;
 use super::{ctl, ltl};
 use crate::budget::Stop;
-use crate::model::{Answer, Claim, Constraint, DeadEnds, Formula, Goal, Model, Trace};
+use crate::model::{Answer, Claim, Constraint, DeadEnds, Formula, Goal, Modality, Model, Shape, Trace};
 
 /// Returns the states in which a fair path starts, which is `EG true` under fairness.
 pub fn fair_states<S: Space>(space: &mut S, model: &Model, fairness: &[Constraint]) -> Result<S::Set, Stop> {
@@ -95,7 +95,12 @@ impl<'a, Set: Clone> Temporal<'a, Set> {
                 let hidden_cycles = space.fair_core(&excluded, using, &constraints)?;
                 Ok(Answer::bare(space.is_empty(&hidden_cycles)))
             }
-            Goal::Ctl(formula) => {
+            Goal::Ctl(formula) | Goal::Modal(formula) => {
+                // Such a formula is about infinite paths whatever a dead end means, as one of LTL is.
+                if let Shape::Modal(Modality::AllPaths, _) = formula.shape {
+                    let fair = self.fair(space, &claim.fairness)?;
+                    require_fair_start(space, &fair)?;
+                }
                 let visible = if self.model.dead_ends == DeadEnds::EndPath {
                     everything
                 } else {
@@ -114,6 +119,11 @@ impl<'a, Set: Clone> Temporal<'a, Set> {
                 let fair = self.fair(space, &claim.fairness)?;
                 require_fair_start(space, &fair)?;
                 self.decide_ltl(space, claim, formula)
+            }
+            Goal::Delay { extreme, from, to } => {
+                let fair = self.fair(space, &claim.fairness)?;
+                let delay = ctl::delays::compute(space, self.model, &claim.fairness, fair, *extreme, [from, to])?;
+                Ok(Answer { delay: Some(delay), ..Answer::bare(true) })
             }
             Goal::Unsupported(why) => Err(Stop::Undecidable(why)),
             _ => unreachable!("each engine decides safety claims by itself"),

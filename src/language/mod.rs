@@ -4,6 +4,7 @@
 //! tree into models. `orchestrator` expands each orchestrator into an ordinary system. `build` makes a syntax tree from
 //! a file in another format.
 
+mod added;
 pub mod build;
 pub mod completion;
 mod library;
@@ -15,6 +16,7 @@ mod protocols;
 mod syntax;
 mod typing;
 
+pub use added::add_formulas;
 pub use library::Library;
 pub use orchestrator::implied_import;
 pub use outline::{Symbol, SymbolKind, outline};

@@ -41,7 +41,8 @@ pub struct Analysis {
 /// for them.
 pub fn read(files: &mut Files, settings: &Settings, file: FileId) -> (Unit, Vec<Diagnostic>, Vec<Symbol>) {
     let mut loader = Loader::new(files, settings);
-    let main = loader.parse(file);
+    let mut main = loader.parse(file);
+    language::add_formulas(&mut main, loader.files.sources, settings, &mut loader.errors);
     loader.compile(file, main, Provenance::Parsed)
 }
 

@@ -2,7 +2,6 @@
 //!
 //! The types are those of the core crate. Only what the proof checker has no use for is here.
 
-pub mod example;
 pub mod weakening;
 
 #[doc(inline)]

@@ -47,6 +47,7 @@ fn weakened(formula: &Arc<Formula>, is_positive: bool) -> Option<Arc<Formula>> {
     };
     Some(built(match &formula.shape {
         Shape::Atom(_) => unreachable!("an atom is a state predicate"),
+        Shape::Modal(..) => return None,
         Shape::Not(inner) => Shape::Not(opposite(inner)?),
         Shape::And(parts) => junction(true, parts.iter().map(same).collect())?,
         Shape::Or(parts) => junction(false, parts.iter().map(same).collect())?,

@@ -68,6 +68,9 @@ impl<'a> Prover<'a> {
         holds: bool,
         trace: Option<&Trace>,
     ) -> Result<Certificate, Rejection> {
+        if let Some(why) = question.stated().and_then(|claim| verify::why_uncertified(&claim.goal)) {
+            return Err(Stop::Undecidable(why).into());
+        }
         // Prefer an induction or another argument that needs no state space, then a trace, and only then sets of states.
         if let Some(certificate) = self.by_induction(question, holds)? {
             return Ok(certificate);

@@ -106,6 +106,8 @@ struct ClaimRecord<'a> {
     expected: String,
     severity: String,
     engine: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<String>,
     states: Option<String>,
     remark: Option<&'a str>,
     trace: Option<TraceRecord<'a>>,
@@ -124,6 +126,8 @@ struct ClaimRecord<'a> {
     confirmed: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     explanation: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    indistinguishable: Vec<Json>,
     #[serde(rename = "match", skip_serializing_if = "Option::is_none")]
     match_details: Option<Json>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -144,6 +148,10 @@ impl<'a> ClaimRecord<'a> {
             Some(Evidence::Match(decided)) => (None, None, Some(matches::claim_json(decided))),
             None => (None, None, None),
         };
+        let alternatives =
+            if let Some(Evidence::Trace(shown)) = &result.evidence { &shown.alternatives[..] } else { &[] };
+        let indistinguishable =
+            alternatives.iter().map(|other| json!({ "agents": other.agents, "state": Values(&other.state) })).collect();
         let proof = result.proof.as_ref();
         ClaimRecord {
             file: place.path.display().to_string(),
@@ -154,6 +162,7 @@ impl<'a> ClaimRecord<'a> {
             expected: result.expected.to_string(),
             severity: result.severity.to_string(),
             engine: result.engine,
+            value: result.delay.map(|delay| delay.to_string()),
             states: checked.states.as_ref().map(ToString::to_string),
             remark: result.remark.as_deref(),
             trace,
@@ -166,6 +175,7 @@ impl<'a> ClaimRecord<'a> {
                 .map(|proof| json!({ "file": proof.path.display().to_string(), "status": proof.standing.name() })),
             confirmed: result.is_confirmed,
             explanation,
+            indistinguishable,
             match_details,
             set: (!settings.is_empty()).then(|| settings.iter().cloned().collect()),
         }

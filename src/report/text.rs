@@ -10,8 +10,8 @@ use indexmap::IndexMap;
 use super::{matches, notes_of, open_requirements, readable_count, trace};
 use crate::budget::Stop;
 use crate::check::proofs::Standing;
-use crate::check::{Checked, ClaimResult, Evidence, Outcome, Reason, SubjectKind, Verdict};
-use crate::model::Context;
+use crate::check::{Checked, ClaimResult, Evidence, Options, Outcome, Reason, SubjectKind, Verdict};
+use crate::model::{Claim, Context, Goal, Model, Role};
 use crate::source::{Skipped, Sources, printable};
 
 const BOLD: Style = Style::new().bold();
@@ -156,6 +156,20 @@ pub(super) fn notes(checked: &Checked, sources: &Sources) -> String {
     text
 }
 
+/// Renders a line for each selected claim that no engine can decide, to be shown before a search of the others. It is
+/// empty if there are no others, since the report then comes at once.
+pub fn unsupported(model: &Model, options: &Options, sources: &Sources) -> String {
+    let selected = Vec::from_iter(
+        model.claims.iter().filter(|claim| claim.role == Role::Stated && options.selects(&model.name, &claim.name)),
+    );
+    let line = |claim: &&Claim| {
+        let Goal::Unsupported(why) = claim.goal else { return None };
+        Some(format!("{}: {} will be unknown: {why}\n", sources.locate(claim.span), printable(&claim.name)))
+    };
+    let lines = Vec::from_iter(selected.iter().filter_map(line));
+    if lines.len() < selected.len() { lines.concat() } else { String::new() }
+}
+
 /// Lists the files that were not checked, grouped by the reason.
 pub fn skipped(skipped: &[Skipped]) -> String {
     let mut by_reason = IndexMap::<&str, Vec<_>>::new();
@@ -218,6 +232,7 @@ pub(super) fn statement(result: &ClaimResult) -> (String, String) {
         rejected.map(|proof| format!("`downbeat prove` with the same arguments writes {}", proof.path.display()));
     let remarks: Vec<&str> =
         [result.remark.as_deref(), confirmation, renewal_advice.as_deref()].into_iter().flatten().collect();
+    let verdict = if result.delay.is_some() { "is computed" } else { verdict };
     (
         format!("{} {verdict}", result.claim),
         if remarks.is_empty() { String::new() } else { format!(" ({})", remarks.join("; ")) },

@@ -29,6 +29,7 @@ use crate::source::{Diagnostic, Skipped, Sources};
 pub struct Check {
     paths: Vec<PathBuf>,
     constants: Vec<(String, String)>,
+    formulas: Vec<String>,
     environment: Vec<(String, String)>,
     profiles: Vec<String>,
     runtime: Option<DockerRuntime>,
@@ -62,6 +63,12 @@ impl Check {
     /// Gives a constant another value, in every file that has it.
     pub fn set(mut self, constant: impl Into<String>, value: impl ToString) -> Self {
         self.constants.push((constant.into(), value.to_string()));
+        self
+    }
+
+    /// Adds a claim to each spec, SMV or ISPL file, in its own syntax. They are called `formula1`, `formula2` and so on.
+    pub fn formula(mut self, text: impl Into<String>) -> Self {
+        self.formulas.push(text.into());
         self
     }
 
@@ -132,6 +139,7 @@ impl Check {
         let options = Options { budget: Budget::new(self.time_limit, self.memory_limit), ..self.options.clone() };
         let mut settings = Settings::new(self.constants.clone());
         settings.environment = self.environment.iter().cloned().collect();
+        settings.formulas.clone_from(&self.formulas);
         settings.profiles.clone_from(&self.profiles);
         settings.runtime = self.runtime;
         settings.nodes = self.nodes;

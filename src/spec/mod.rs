@@ -7,6 +7,7 @@ mod unit;
 
 use std::sync::Arc;
 
+pub(crate) use settings::AddedFormula;
 pub use settings::{DockerRuntime, Settings};
 pub use story::{Decider, Inquiry, Narrator, Story};
 pub(crate) use story::{Draft, Remedy};

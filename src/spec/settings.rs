@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::budget::Budget;
-use crate::source::{Code, Diagnostic};
+use crate::source::{Code, Diagnostic, FileId, Sources};
 
 /// What runs a file in the Compose format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +17,13 @@ pub enum DockerRuntime {
     Swarm,
 }
 
+/// One of [`Settings::formulas`], as a source of its own.
+pub(crate) struct AddedFormula {
+    /// The name of its claim.
+    pub name: String,
+    pub file: FileId,
+}
+
 /// Options for reading and lowering, including values that override a spec's constants.
 ///
 /// It records which constants the readers look up, so that [`Settings::unused`] can report a misspelt name.
@@ -23,6 +31,10 @@ pub enum DockerRuntime {
 pub struct Settings {
     values: BTreeMap<String, String>,
     asked: Mutex<BTreeSet<String>>,
+    /// Claims to add to each spec, SMV or ISPL file, in its own syntax. They are called `formula1`, `formula2` and so on.
+    pub formulas: Vec<String>,
+    /// Whether some file has taken them.
+    are_formulas_taken: AtomicBool,
     /// Turns on [hard recovery](crate::protocol::topology::Topology::hard_recovery) in the topologies that are read.
     pub hard_recovery: bool,
     /// The variables that are interpolated into Compose files. No report shows their values.
@@ -79,13 +91,28 @@ impl Settings {
         self.values.get(constant).map(String::as_str)
     }
 
-    /// Returns an error for each overridden constant that no spec read so far declares.
+    /// Adds the text of each formula to `sources`, and records that a file has taken them.
+    pub(crate) fn added_formulas(&self, sources: &mut Sources) -> Vec<AddedFormula> {
+        self.are_formulas_taken.store(true, Ordering::Relaxed);
+        let add = |(number, text): (usize, &String)| {
+            let name = format!("formula{number}");
+            AddedFormula { file: sources.add(format!("({name})"), text.clone()), name }
+        };
+        (1..).zip(&self.formulas).map(add).collect()
+    }
+
+    /// Returns an error for each overridden constant that no spec read so far declares, and one if no file has taken the
+    /// formulas.
     pub fn unused(&self) -> Vec<Diagnostic> {
         let asked = self.asked.lock().expect("no holder panics");
         let error = |name: &String| {
             Diagnostic::new(Code::Usage, format!("there is no constant `{name}` to set"))
                 .suggest(name, asked.iter().map(String::as_str))
         };
-        self.values.keys().filter(|name| !asked.contains(*name)).map(error).collect()
+        let untaken = (!self.formulas.is_empty() && !self.are_formulas_taken.load(Ordering::Relaxed)).then(|| {
+            Diagnostic::new(Code::Usage, "there is no system to add the formula to")
+                .help("a formula goes with a spec, an SMV file or an ISPL file; a spec can import other files")
+        });
+        self.values.keys().filter(|name| !asked.contains(*name)).map(error).chain(untaken).collect()
     }
 }

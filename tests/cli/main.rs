@@ -8,6 +8,7 @@ mod editing;
 mod files;
 mod fmt;
 mod folders;
+mod formulas;
 mod imports;
 mod kubernetes;
 mod limits;

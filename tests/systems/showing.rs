@@ -35,6 +35,7 @@ fn structured_trace() -> ShownTrace {
         span: None,
     };
     ShownTrace {
+        alternatives: Vec::new(),
         charts: Vec::new(),
         start,
         steps: vec![step],

@@ -14,7 +14,7 @@ use super::lemmas::{Lemmas, Proved};
 use super::space::{Graph, Rule};
 use super::{Obligation, Rejection};
 use downbeat_core::model::{
-    Claim, Constraint, Ctl, DeadEnds, ExprId, Formula, Goal, Model, Scope, Shape, StepSet, tableau,
+    Claim, Constraint, Ctl, DeadEnds, ExprId, Formula, Goal, Modality, Model, Scope, Shape, StepSet, VarId, tableau,
 };
 
 /// One verdict that has to be proved, with its own list of witnesses.
@@ -64,8 +64,17 @@ pub fn require(lemmas: Lemmas, claim: &Claim, holds: bool) -> Result<(), Rejecti
         [Constraint::Taken(model.all_steps())].into_iter().chain(claim.fairness.iter().cloned()).collect();
     let rules = lemmas.space.rules.clone();
     let states = lemmas.space.states;
-    GoalChecker { lemmas, model, rules, states, constraints, fair: [None; 2], known: HashMap::new() }
-        .require(&claim.goal, holds)
+    GoalChecker {
+        lemmas,
+        model,
+        rules,
+        states,
+        constraints,
+        fair: [None; 2],
+        reachable: [None; 2],
+        known: HashMap::new(),
+    }
+    .require(&claim.goal, holds)
 }
 
 /// The state of the proof of one claim.
@@ -77,6 +86,8 @@ struct GoalChecker<'s, 'a> {
     constraints: Vec<Constraint>,
     /// The cached sets where provably no fair path starts (index 0), and where provably one does (index 1).
     fair: [Option<Function>; 2],
+    /// The cached sets that provably hold only reachable states (index 0), and provably all of them (index 1).
+    reachable: [Option<Function>; 2],
     /// The set for each subformula, by its address and the wanted truth value.
     known: HashMap<(*const Formula, bool), Function>,
 }
@@ -86,7 +97,7 @@ impl GoalChecker<'_, '_> {
     fn require(&mut self, goal: &Goal, holds: bool) -> Result<(), Rejection> {
         // First find the states that satisfy the goal's condition, or for a failure those that violate it.
         let goal_states = match (goal, holds) {
-            (Goal::Ctl(formula), _) => return self.require_ctl(formula, holds),
+            (Goal::Ctl(formula) | Goal::Modal(formula), _) => return self.require_ctl(formula, holds),
             (Goal::NoFault, true) => self.faultless()?,
             (Goal::NoDeadlock { resting }, true) => self.deadlock_free(*resting)?,
             (Goal::Invariant(condition), true) | (Goal::Reachable(condition), _) => {
@@ -279,8 +290,46 @@ impl GoalChecker<'_, '_> {
                 let last = self.formula(&operands[operands.len() - 1], truth)?;
                 self.temporal(*operator, operator.is_existential() == truth, first, last)
             }
-            (_, Shape::Atom(_) | Shape::Ltl(..)) => Err(Obligation::Kind.fails("")),
+            (_, Shape::Modal(Modality::Knowledge { observers, is_common }, operands)) => {
+                let operand = self.formula(&operands[0], truth)?;
+                let views = Vec::from_iter(observers.iter().map(|observer| self.model.view_of(observer)));
+                self.knowledge(&views, *is_common, operand, truth)
+            }
+            (_, Shape::Atom(_) | Shape::Ltl(..) | Shape::Modal(..)) => Err(Obligation::Kind.fails("")),
         }
+    }
+
+    /// Proves an operator of knowledge, given the set where its operand has the wanted truth value.
+    ///
+    /// To show knowledge, every state that may be reachable and fair counts as an alternative. To refute it, only those
+    /// count that certainly are.
+    fn knowledge(&mut self, views: &[Vec<VarId>], is_common: bool, operand: Function, truth: bool) -> Proved {
+        let reachable = self.reachable(truth)?;
+        if !truth {
+            let possible = self.restrict_to_fair(reachable, true)?;
+            let refuting = self.join(true, possible, operand)?;
+            return Ok(self.lemmas.space.confused_with(refuting, views, is_common, possible)?);
+        }
+        let unfair = self.restrict_to_fair(NONE, false)?;
+        let space = &mut *self.lemmas.space;
+        let possible = space.without(reachable, unfair)?;
+        let doubtful = space.without(possible, operand)?;
+        Ok(space
+            .confused_with(doubtful, views, is_common, possible)
+            .and_then(|unknown| space.without(reachable, unknown))?)
+    }
+
+    /// Returns a set that provably holds every reachable state, or without `is_all` one that holds no other.
+    fn reachable(&mut self, is_all: bool) -> Proved {
+        let reachable = match self.reachable[usize::from(is_all)] {
+            Some(known) => known,
+            None if is_all => {
+                let invariant = self.lemmas.prove_invariant(&self.rules, NONE, self.states)?;
+                self.require_every_start(invariant).map(|()| invariant)?
+            }
+            None => self.lemmas.prove_reachable()?,
+        };
+        Ok(*self.reachable[usize::from(is_all)].insert(reachable))
     }
 
     /// Proves a CTL operator, given the sets where its first and last operands have the wanted truth value.

@@ -11,6 +11,7 @@ pub mod diagram;
 mod encoding;
 pub mod goals;
 pub mod induction;
+mod knowledge;
 pub mod lemmas;
 mod listing;
 mod matches;
@@ -28,7 +29,9 @@ pub use self::question::{Question, Subject};
 use self::space::Space;
 use downbeat_core::budget::Budget;
 use downbeat_core::certificate::{self, Argument, Certificate, Sets, step_names, variable_names};
-use downbeat_core::model::{self, Answer, Change, Claim, Evaluator, Goal, Model, Trace, VarId, replay};
+use downbeat_core::model::{
+    self, Answer, Change, Claim, Evaluator, Goal, Modality, Model, Shape, Trace, VarId, replay,
+};
 
 /// Confirms the certificate's verdict, and returns its trace if it has one that replays.
 ///
@@ -76,8 +79,29 @@ pub fn verify_with<'a>(
 
 /// Returns whether a single trace, as a counterexample or a witness, is a complete proof of this verdict.
 pub fn is_shown_by_trace(goal: &Goal, holds: bool) -> bool {
-    !matches!(goal, Goal::FairPathsExist | Goal::Recoverable { .. } | Goal::Ctl(_))
-        && holds == matches!(goal, Goal::Reachable(_))
+    !matches!(
+        goal,
+        Goal::FairPathsExist | Goal::Recoverable { .. } | Goal::Ctl(_) | Goal::Modal(_) | Goal::Delay { .. }
+    ) && holds == matches!(goal, Goal::Reachable(_))
+}
+
+/// Says why the checker takes no certificate for any verdict on this goal, if that is so.
+pub fn why_uncertified(goal: &Goal) -> Option<&'static str> {
+    let mut pending = match goal {
+        Goal::Delay { .. } => return Some("there are no certificates for a delay"),
+        Goal::Modal(formula) => vec![formula],
+        _ => return None,
+    };
+    while let Some(formula) = pending.pop() {
+        match formula.shape {
+            Shape::Modal(Modality::Strategy(..), _) => return Some("there are no certificates for strategies"),
+            Shape::Modal(Modality::AllPaths | Modality::SomePath, _) => {
+                return Some("there are no certificates for CTL*, or for LTL with knowledge");
+            }
+            _ => pending.extend(formula.parts()),
+        }
+    }
+    None
 }
 
 /// Resolves the names in a stored trace against the model. It does not check that the steps are possible.

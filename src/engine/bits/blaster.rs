@@ -91,6 +91,18 @@ impl<L: Logic> BitBlaster<'_, L> {
                     }
                 }
             }
+            Node::Div(a, b) if let Some(shift) = self.exponent(b) => {
+                let (a_low, a_high) = self.range(a);
+                let base = a_low >> shift << shift;
+                let bits = self.above(a, base, width_for(a_high - base).max(shift))?;
+                Word::new(a_low >> shift, bits[shift..].to_vec())
+            }
+            Node::Mod(a, b) if let Some(kept) = self.exponent(b) => {
+                // The higher bits of a sum or a product cost the most, and are never computed.
+                let is_arithmetic = matches!(self.exprs.node(a), Node::Sum(_) | Node::Mul(..));
+                let word = if is_arithmetic { self.compute(a, self.range(a).0, kept)? } else { self.word(a)? };
+                Word::new(0, self.math().above(&word, 0, kept)?)
+            }
             Node::Div(a, b) => Word::new(0, self.divide(a, b).map(|[quotient, _]| quotient)?),
             Node::Mod(a, b) => Word::new(0, self.divide(a, b).map(|[_, rest]| rest)?),
             Node::If(condition, then, otherwise) => {
@@ -109,6 +121,12 @@ impl<L: Logic> BitBlaster<'_, L> {
                 Word::new(low, options.remove(0))
             }
         })
+    }
+
+    /// Returns `k` if the expression is the constant 2 to the power of `k`.
+    fn exponent(&self, id: ExprId) -> Option<usize> {
+        let value = u64::try_from(self.exprs.as_constant(id)?).ok()?;
+        value.is_power_of_two().then(|| value.ilog2() as usize)
     }
 
     /// Multiplies by a constant. It uses the factor's magnitude, since a negative one is mostly ones in two's

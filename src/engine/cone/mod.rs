@@ -24,9 +24,10 @@ pub fn decide(model: &Model, claims: &[&Claim], budget: &Budget, tuning: Tuning)
     decide_open(model, claims, &BoardCopy::new(Board::new(claims.len())), &Meter::new(budget, tuning, &|_| Ok(())))
 }
 
-/// Returns whether a claim means the same in a slice. A step that changes nothing there may change something else.
+/// Returns whether a claim means the same in a slice. A step that changes nothing there may change something else, and
+/// an agent may see variables outside it.
 pub(super) fn accepts(claim: &Claim) -> bool {
-    !matches!(claim.goal, Goal::NoDeadlock { .. } | Goal::Unsupported(_))
+    !matches!(claim.goal, Goal::NoDeadlock { .. } | Goal::Modal(_) | Goal::Unsupported(_))
 }
 
 /// Does the same as [`decide`] for the claims that are open on the board, and records its answers there.

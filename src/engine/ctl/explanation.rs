@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::budget::Stop;
-use crate::model::{Answer, Argument, Ctl, Formula, Shape, State, Trace};
+use crate::model::{Answer, Argument, Ctl, Formula, Modality, Shape, State, Trace};
 
 /// The truth values that refuted a formula, and a position among the states.
 ///
@@ -16,16 +16,33 @@ pub trait Labelling {
     /// Returns the witness of an existential operator or the counterexample of a universal one, and moves to its end.
     /// Where a finite path would do as well as a lasso, the finite one is preferred.
     fn follow(&mut self, formula: &Formula, operator: Ctl, operands: &[Arc<Formula>]) -> Result<Trace, Stop>;
+    /// Adds what can be shown to the bare argument for a modal operator. With `may_extend` it may return a lasso from
+    /// the position, with which the trace ends. A labelling that takes no such operators adds nothing.
+    fn explain_modal(&mut self, _argument: &mut Argument, _may_extend: bool) -> Result<Option<Trace>, Stop> {
+        Ok(None)
+    }
     /// Returns a state of the position.
     fn state(&self) -> State;
 }
 
 /// Returns the answer for a formula that is false at the labelling's position.
 pub fn refutation(labelling: &mut impl Labelling, formula: &Arc<Formula>) -> Result<Answer, Stop> {
-    let mut explainer = Explainer { labelling, trace: None };
-    let argument = explainer.explain(formula, false, 0, true)?;
-    let trace = explainer.trace.unwrap_or_else(|| Trace::at(explainer.labelling.state()));
-    Ok(Answer { holds: false, trace: Some(trace), argument: Some(argument) })
+    let (argument, trace) = explained(labelling, formula, false, None)?;
+    Ok(Answer { argument: Some(argument), ..Answer::shown(false, trace) })
+}
+
+/// Explains a truth value at the end of `trace`, which is at the labelling's position, and extends it as needed. With no
+/// trace, one starts at that position.
+pub(super) fn explained(
+    labelling: &mut impl Labelling,
+    formula: &Arc<Formula>,
+    truth: bool,
+    trace: Option<Trace>,
+) -> Result<(Argument, Trace), Stop> {
+    let position = trace.as_ref().map_or(0, |trace| trace.steps.len());
+    let mut explainer = Explainer { labelling, trace };
+    let argument = explainer.explain(formula, truth, position, true)?;
+    Ok((argument, explainer.trace.unwrap_or_else(|| Trace::at(explainer.labelling.state()))))
 }
 
 /// A counterexample in the making.
@@ -46,14 +63,7 @@ impl<L: Labelling> Explainer<'_, L> {
         trace_position: usize,
         may_extend: bool,
     ) -> Result<Argument, Stop> {
-        let mut argument = Argument {
-            formula: formula.clone(),
-            truth,
-            at: trace_position,
-            path_end: None,
-            forever: false,
-            because: Vec::new(),
-        };
+        let mut argument = Argument::bare(formula, truth, trace_position);
         // Choose the subformulas that account for the value. One is enough for a false `and` or a true `or`.
         let parts: Vec<(&Arc<Formula>, bool)> = match &formula.shape {
             _ if formula.state.is_some() => Vec::new(),
@@ -73,6 +83,11 @@ impl<L: Labelling> Explainer<'_, L> {
             }
             // A goal that no path reaches is false in this state too, and the reason for that is worth showing.
             Shape::Ctl(Ctl::EF | Ctl::EU, operands) if !truth => vec![(&operands[operands.len() - 1], false)],
+            Shape::Modal(..) => {
+                let lasso = self.labelling.explain_modal(&mut argument, may_extend)?;
+                lasso.into_iter().for_each(|lasso| self.append(lasso));
+                Vec::new()
+            }
             _ => Vec::new(),
         };
         // They are explained where the operator's path ends, or where its loop starts.
@@ -104,6 +119,13 @@ impl<L: Labelling> Explainer<'_, L> {
         Ok(Vec::new())
     }
 
+    fn append(&mut self, path: Trace) {
+        match &mut self.trace {
+            Some(trace) => trace.append(path),
+            None => self.trace = Some(path),
+        }
+    }
+
     /// Extends the trace by the operator's witness or counterexample. Returns the operands that are to be explained at
     /// its end, with their truth values.
     fn extend_trace<'f>(
@@ -115,10 +137,7 @@ impl<L: Labelling> Explainer<'_, L> {
         let path = self.labelling.follow(&argument.formula, operator, operands)?;
         argument.forever = path.loop_start.is_some();
         argument.path_end = Some(argument.at + path.steps.len());
-        match &mut self.trace {
-            Some(trace) => trace.append(path),
-            None => self.trace = Some(path),
-        }
+        self.append(path);
         let shown = if operator == Ctl::AU && !argument.forever { operands } else { &operands[operands.len() - 1..] };
         Ok(shown.iter().map(|operand| (operand, argument.truth)).collect())
     }
@@ -133,6 +152,7 @@ fn has_path(formula: &Formula, truth: bool) -> bool {
         Shape::Implies(left, right) => has_path(left, !truth) || has_path(right, truth),
         Shape::Ctl(Ctl::EF | Ctl::EU, operands) if !truth => has_path(&operands[operands.len() - 1], false),
         Shape::Ctl(operator, _) => operator.is_existential() == truth,
+        Shape::Modal(modality, _) => *modality == if truth { Modality::SomePath } else { Modality::AllPaths },
         Shape::Iff(..) | Shape::Atom(_) | Shape::Ltl(..) => true,
     }
 }

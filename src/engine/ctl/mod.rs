@@ -1,19 +1,23 @@
 //! CTL model checking under fairness by labelling subformulas (Clarke, Emerson, Sistla, 1986).
 //!
 //! The labelling is lazy. A subformula is evaluated only on the states where its value matters, and not at all if the
-//! formula's value is known without it.
+//! formula's value is known without it. The modal operators are labelled in the same way, each kind in a file of its own.
 
+pub mod delays;
 pub mod explanation;
+mod knowledge;
+mod quantifiers;
+mod strategies;
 
 use std::sync::Arc;
 
 use hashbrown::HashMap;
 
 use self::explanation::{Labelling, refutation};
-use super::Address;
 use super::space::Space;
+use super::{Address, ltl};
 use crate::budget::Stop;
-use crate::model::{Answer, Constraint, Ctl, Formula, Model, Shape, State, StepSet, Trace};
+use crate::model::{Answer, Argument, Constraint, Ctl, Formula, Modality, Model, Shape, State, StepSet, Trace};
 
 /// What is known of one formula's subformulas. It outlives a pause, so that the next attempt goes on from there.
 pub struct Labels<Set> {
@@ -23,11 +27,13 @@ pub struct Labels<Set> {
     cores: HashMap<Address, Set>,
     /// How often each part of a connective was paused. Another part may decide the connective, so it goes first then.
     pauses: HashMap<Address, u32>,
+    /// The automata of each path quantifier of CTL*.
+    automata: HashMap<Address, ltl::Automata>,
 }
 
 impl<Set> Default for Labels<Set> {
     fn default() -> Self {
-        Labels { values: HashMap::new(), cores: HashMap::new(), pauses: HashMap::new() }
+        Labels { values: HashMap::new(), cores: HashMap::new(), pauses: HashMap::new(), automata: HashMap::new() }
     }
 }
 
@@ -43,9 +49,7 @@ pub fn decide<S: Space>(
     formula: &Arc<Formula>,
     labels: &mut Labels<S::Set>,
 ) -> Result<Answer, Stop> {
-    let start = space.and(&space.initial(), &visible)?;
-    let nothing = space.minus(&start, &start)?;
-    let mut checker = Checker { space, steps: model.all_steps(), fairness, visible, nothing, labels, position: start };
+    let mut checker = Checker::new(space, model, fairness, visible, labels)?;
     checker.evaluate(formula, &checker.position.clone())?;
     if checker.narrow(formula, false)? { refutation(&mut checker, formula) } else { Ok(Answer::bare(true)) }
 }
@@ -53,6 +57,7 @@ pub fn decide<S: Space>(
 /// The labelling of one formula.
 struct Checker<'a, S: Space> {
     space: &'a mut S,
+    model: &'a Model,
     steps: StepSet,
     fairness: &'a [Constraint],
     visible: S::Set,
@@ -73,7 +78,20 @@ struct PathSearch<Set> {
     forever: bool,
 }
 
-impl<S: Space> Checker<'_, S> {
+impl<'a, S: Space> Checker<'a, S> {
+    /// Starts at the initial states that are in `visible`.
+    fn new(
+        space: &'a mut S,
+        model: &'a Model,
+        fairness: &'a [Constraint],
+        visible: S::Set,
+        labels: &'a mut Labels<S::Set>,
+    ) -> Result<Self, Stop> {
+        let position = space.and(&space.initial(), &visible)?;
+        let nothing = space.minus(&position, &position)?;
+        Ok(Checker { space, model, steps: model.all_steps(), fairness, visible, nothing, labels, position })
+    }
+
     /// Returns the states in which a subformula is known to have this truth value.
     fn labelled(&self, formula: &Formula, truth: bool) -> S::Set {
         let known = self.labels.values.get(&Address::of(formula));
@@ -126,8 +144,18 @@ impl<S: Space> Checker<'_, S> {
             (Shape::Ctl(operator, operands), _) => {
                 Ok((operator.is_existential(), self.where_path_starts(formula, *operator, operands, care_set)?))
             }
+            (Shape::Modal(Modality::Knowledge { observers, is_common }, operands), _) => {
+                Ok((false, self.where_in_doubt(observers, *is_common, &operands[0])?))
+            }
+            (Shape::Modal(Modality::Strategy(coalition, operator), operands), _) => {
+                Ok((true, self.where_enforceable(coalition, *operator, operands, care_set)?))
+            }
+            (Shape::Modal(quantifier @ (Modality::AllPaths | Modality::SomePath), operands), _) => {
+                let truth = *quantifier == Modality::SomePath;
+                Ok((truth, self.where_some_path(&operands[0], truth, care_set)?))
+            }
             (Shape::Atom(_) | Shape::Ltl(..), _) => {
-                unreachable!("an atom has a state condition, and logics do not mix")
+                unreachable!("an atom has a state condition, and a path formula is under a quantifier")
             }
         })?;
         self.label(formula, truth, &found, care_set)
@@ -298,6 +326,22 @@ impl<S: Space> Labelling for Checker<'_, S> {
         Ok(path)
     }
 
+    fn explain_modal(&mut self, argument: &mut Argument, may_extend: bool) -> Result<Option<Trace>, Stop> {
+        let formula = argument.formula.clone();
+        match (&formula.shape, argument.truth) {
+            (Shape::Modal(Modality::Knowledge { observers, is_common }, operands), false) => {
+                self.explain_doubt(argument, observers, *is_common, &operands[0]).map(|()| None)
+            }
+            (Shape::Modal(Modality::AllPaths, operands), false)
+            | (Shape::Modal(Modality::SomePath, operands), true)
+                if may_extend =>
+            {
+                self.explain_path(argument, &operands[0]).map(Some)
+            }
+            _ => Ok(None),
+        }
+    }
+
     fn state(&self) -> State {
         self.space.member(&self.position)
     }
@@ -314,7 +358,8 @@ fn cost(formula: &Formula) -> u32 {
         cost += match formula.shape {
             _ if formula.state.is_some() => continue,
             Shape::Ctl(Ctl::EF | Ctl::AG | Ctl::EU, _) => 8,
-            Shape::Ctl(Ctl::EG | Ctl::AF | Ctl::AU, _) => 24,
+            Shape::Modal(Modality::Knowledge { is_common: false, .. }, _) => 2,
+            Shape::Ctl(Ctl::EG | Ctl::AF | Ctl::AU, _) | Shape::Modal(..) => 24,
             _ => 1,
         };
         pending.extend(formula.parts().into_iter().map(|part| &**part));

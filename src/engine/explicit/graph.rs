@@ -1,13 +1,16 @@
 //! The transition graph of the stored states, in compressed sparse row form.
 
+use std::collections::VecDeque;
 use std::ops::Range;
+
+use fixedbitset::FixedBitSet;
 
 use super::StateId;
 use super::expand::{Expander, Outcome};
 use super::lanes::{LANES, Lanes, lanes_of};
 use super::search::{Search, split_range};
 use crate::budget::{Budget, Stop};
-use crate::model::StepId;
+use crate::model::{StepId, StepSet};
 
 /// The number of states or moves that are processed between two polls of the budget.
 pub const POLL_EVERY: usize = 1 << 14;
@@ -146,9 +149,13 @@ impl Graph {
     }
 
     /// Builds the transposed graph, which lists each state's predecessors, by a counting sort.
-    pub fn reversed(&self, search: &Search) -> Result<Self, Stop> {
-        let mut reversed = Graph::allocate(search)?;
-        let budget = search.pool.compiled.budget;
+    pub fn reversed(&self, budget: &Budget) -> Result<Self, Stop> {
+        let mut reversed = Graph {
+            starts: zeroed(self.starts.len(), budget)?,
+            ends: zeroed(self.ends.len(), budget)?,
+            steps: zeroed(self.steps.len(), budget)?,
+            state_bits: self.state_bits,
+        };
         for piece in split_range(0..self.ends.len(), POLL_EVERY) {
             budget.poll()?;
             piece.for_each(|position| reversed.starts[self.get(position).1 as usize] += 1);
@@ -167,6 +174,32 @@ impl Graph {
             }
         }
         Ok(reversed)
+    }
+
+    /// Searches breadth first from `seed` by the steps in `using`, and takes what it comes to out of `unreached`.
+    pub fn spread(
+        &self,
+        seed: &FixedBitSet,
+        unreached: &mut FixedBitSet,
+        using: &StepSet,
+        budget: &Budget,
+    ) -> Result<(), Stop> {
+        let mut expanded = 0usize;
+        let mut queue: VecDeque<StateId> = seed.ones().map(|state| state as StateId).collect();
+        while let Some(state) = queue.pop_front() {
+            for (step, other) in self.moves(state) {
+                if unreached[other as usize] && using[step] {
+                    unreached.remove(other as usize);
+                    queue.push_back(other);
+                }
+            }
+            expanded += 1;
+            if expanded.is_multiple_of(POLL_EVERY) {
+                budget.poll()?;
+                budget.announce(|| format!("following paths, {expanded} states"));
+            }
+        }
+        Ok(())
     }
 
     /// Allocates a zeroed mark for each state.

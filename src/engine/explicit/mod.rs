@@ -3,6 +3,7 @@
 //! Safety claims are checked on the fly during that search. The transition graph is computed afterwards, and only for a
 //! claim about paths. States get the same numbers on any number of threads, so the traces are the same too.
 
+mod agents;
 mod cycles;
 mod expand;
 mod graph;

@@ -36,11 +36,11 @@ pub struct Product<'a> {
 }
 
 impl<'a> Product<'a> {
-    /// Builds the product breadth first from the system's first `initial` states, which are its initial ones. Each move
+    /// Builds the product breadth first from these states of the system. Each move
     /// is deducted from `allowance`, and the result is [`Stop::Paused`] if that runs out.
     pub fn new(
         system: &Graph,
-        initial: usize,
+        from: &FixedBitSet,
         acceptor: &'a Acceptor<FixedBitSet>,
         allowance: &mut u64,
         budget: &'a Budget,
@@ -64,7 +64,7 @@ impl<'a> Product<'a> {
         let mut pairs = vec![(0, 0)];
         let mut graph = Graph::growing();
         for location in acceptor.initial.ones() {
-            for state in acceptor.labels[location].ones().take_while(|&state| state < initial) {
+            for state in acceptor.labels[location].intersection(from) {
                 number(&mut pairs, state as StateId, location)?;
             }
         }
@@ -122,6 +122,18 @@ impl<'a> Product<'a> {
             .map(|(trigger, response)| (self.pairs_where(|state, _| trigger[state]), lift(response)))
             .collect();
         Fairness { recurring, responses, ..constraints }
+    }
+
+    /// Returns the system's states in the initial pairs that start a fair lasso which the automaton accepts.
+    pub fn accepted_starts(&self, constraints: Fairness, steps: &StepSet) -> Result<Vec<usize>, Stop> {
+        let mut rejected = self.pairs_where(|_, _| true);
+        let whole = Subgraph { graph: &self.graph, within: &rejected, using: steps, budget: self.budget };
+        let core = whole.fair_states(&self.lifted(constraints))?;
+        if !core.is_clear() {
+            rejected.difference_with(&core);
+            self.graph.reversed(self.budget)?.spread(&core, &mut rejected, steps, self.budget)?;
+        }
+        Ok((1..=self.initial).filter(|&pair| !rejected[pair]).map(|pair| self.pairs[pair].0 as usize).collect())
     }
 
     /// Returns a fair lasso that the automaton accepts, if there is one. Both `constraints` and the result are in terms

@@ -6,6 +6,7 @@ use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
 
 use super::StateId;
+use super::agents::{Game, ViewClasses};
 use super::cycles::{Fairness, Recurring, Subgraph};
 use super::graph::{Graph, POLL_EVERY};
 use super::lanes::{LANES, Lanes, lanes_of};
@@ -13,10 +14,14 @@ use super::product::Product;
 use super::search::{Search, split_range};
 use crate::budget::{Budget, Stop};
 use crate::engine::space::{Acceptor, Space};
-use crate::model::{Constraint, ExprId, Model, State, StepSet, Trace};
+use crate::model::{AgentId, Constraint, ExprId, Model, State, StepSet, Trace, VarId};
 
 /// The number of states on which one thread evaluates a condition at a time.
 const BLOCK: usize = 256 * LANES;
+/// The few operations on whole sets in one round of a fixpoint take the time of one move for this many states.
+const STATES_PER_MOVE: usize = 1024;
+/// The classes of this many states are looked up in the time of one move.
+const CLASSES_PER_MOVE: usize = 16;
 
 /// The state space of a finished search, or a part of one. Its forward and backward graphs are built when they are first needed.
 pub struct StateSpace<'s, 'a> {
@@ -27,8 +32,12 @@ pub struct StateSpace<'s, 'a> {
     budget: &'a Budget,
     forward: OnceCell<Result<Graph, Stop>>,
     backward: OnceCell<Result<Graph, Stop>>,
-    /// The remaining allowance of moves for products with automata.
+    /// The remaining allowance of moves for products with automata, and for the fixpoints of modal operators.
     product_moves: u64,
+    /// The partition of the states by each view that has been asked about.
+    views: HashMap<Vec<VarId>, ViewClasses>,
+    /// The game of each coalition that has been asked about.
+    games: HashMap<Vec<AgentId>, Game>,
 }
 
 impl<'s, 'a> StateSpace<'s, 'a> {
@@ -42,6 +51,8 @@ impl<'s, 'a> StateSpace<'s, 'a> {
             forward: OnceCell::new(),
             backward: OnceCell::new(),
             product_moves,
+            views: HashMap::new(),
+            games: HashMap::new(),
         }
     }
 
@@ -57,7 +68,25 @@ impl<'s, 'a> StateSpace<'s, 'a> {
     }
 
     fn backward(&self) -> Result<&Graph, Stop> {
-        self.backward.get_or_init(|| self.forward()?.reversed(self.search)).as_ref().map_err(Stop::clone)
+        self.backward.get_or_init(|| self.forward()?.reversed(self.budget)).as_ref().map_err(Stop::clone)
+    }
+
+    /// Takes work that is no part of the search out of the allowance, and pauses if that runs out.
+    fn spend(&mut self, moves: usize) -> Result<(), Stop> {
+        self.product_moves = self.product_moves.saturating_sub(moves as u64);
+        self.budget.poll()?;
+        if self.product_moves == 0 { Err(Stop::Paused) } else { Ok(()) }
+    }
+
+    /// Builds the product with an automaton from these states, within the allowance.
+    fn product<'p>(&mut self, from: &FixedBitSet, acceptor: &'p Acceptor<FixedBitSet>) -> Result<Product<'p>, Stop>
+    where
+        'a: 'p,
+    {
+        let mut allowance = self.product_moves;
+        let product = Product::new(self.forward()?, from, acceptor, &mut allowance, self.budget);
+        self.product_moves = allowance;
+        product
     }
 
     fn subgraph<'g>(&'g self, within: &'g FixedBitSet, using: &'g StepSet) -> Result<Subgraph<'g>, Stop> {
@@ -176,22 +205,7 @@ impl<'s, 'a> StateSpace<'s, 'a> {
         if seed.is_clear() || unreached.is_clear() {
             return Ok(seed.clone());
         }
-        let graph = graph(self)?;
-        let mut expanded = 0usize;
-        let mut queue: std::collections::VecDeque<StateId> = seed.ones().map(|state| state as StateId).collect();
-        while let Some(state) = queue.pop_front() {
-            for (step, other) in graph.moves(state) {
-                if unreached[other as usize] && using[step] {
-                    unreached.remove(other as usize);
-                    queue.push_back(other);
-                }
-            }
-            expanded += 1;
-            if expanded.is_multiple_of(POLL_EVERY) {
-                self.budget.poll()?;
-                self.budget.announce(|| format!("{}: following paths, {expanded} states", self.model.name));
-            }
-        }
+        graph(self)?.spread(seed, &mut unreached, using, self.budget)?;
         self.minus(&(through | seed), &unreached)
     }
 
@@ -269,13 +283,37 @@ impl Space for StateSpace<'_, '_> {
     fn pre_image(&mut self, set: &FixedBitSet, among: &FixedBitSet) -> Result<FixedBitSet, Stop> {
         let graph = self.forward()?;
         let mut found = self.set_of([]);
-        for piece in split_range(0..graph.states(), POLL_EVERY) {
-            self.budget.poll()?;
-            found.extend(
-                piece.filter(|&state| among[state] && graph.moves(state as StateId).any(|(_, to)| set[to as usize])),
-            );
+        for (count, state) in among.ones().enumerate() {
+            if count.is_multiple_of(POLL_EVERY) {
+                self.budget.poll()?;
+            }
+            found.set(state, graph.moves(state as StateId).any(|(_, to)| set[to as usize]));
         }
         Ok(found)
+    }
+
+    fn around_predecessors(&mut self, set: &FixedBitSet, among: &FixedBitSet) -> Result<FixedBitSet, Stop> {
+        self.spend(self.states / STATES_PER_MOVE)?;
+        let graph = self.backward()?;
+        let sources = set.ones().flat_map(|state| graph.moves(state as StateId)).map(|(_, from)| from as usize);
+        Ok(self.set_of(sources.filter(|&from| among[from])))
+    }
+
+    fn indistinguishable(&mut self, set: &FixedBitSet, view: &[VarId]) -> Result<FixedBitSet, Stop> {
+        self.spend(self.states / CLASSES_PER_MOVE)?;
+        if !self.views.contains_key(view) {
+            self.views.insert(view.to_vec(), ViewClasses::new(self.search, view)?);
+        }
+        Ok(self.set_of(self.views[view].alike(set)))
+    }
+
+    fn avoiding(&mut self, coalition: &[AgentId], set: &FixedBitSet, among: &FixedBitSet) -> Result<FixedBitSet, Stop> {
+        self.spend(among.count_ones(..))?;
+        if !self.games.contains_key(coalition) {
+            self.games.insert(coalition.to_vec(), Game::new(self.search, coalition)?);
+        }
+        let game = &self.games[coalition];
+        Ok(self.set_of(among.ones().filter(|&state| game.can_avoid(state, set))))
     }
 
     fn backward_reach(
@@ -332,15 +370,25 @@ impl Space for StateSpace<'_, '_> {
 
     fn accepted_path(
         &mut self,
+        from: &FixedBitSet,
         acceptor: &Acceptor<FixedBitSet>,
         fairness: &[Constraint],
     ) -> Result<Option<Trace>, Stop> {
         let constraints = self.evaluate_fairness(fairness)?;
-        let mut allowance = self.product_moves;
-        let product = Product::new(self.forward()?, self.search.initial, acceptor, &mut allowance, self.budget);
-        self.product_moves = allowance;
-        let product = product?;
-        let Some(lasso) = product.accepted(constraints, &self.model.all_steps())? else { return Ok(None) };
+        let Some(lasso) = self.product(from, acceptor)?.accepted(constraints, &self.model.all_steps())? else {
+            return Ok(None);
+        };
         Ok(Some(Trace { loop_start: Some(lasso.loop_start), ..self.search.trace(lasso.start, &lasso.moves)? }))
+    }
+
+    fn accepted_starts(
+        &mut self,
+        from: &FixedBitSet,
+        acceptor: &Acceptor<FixedBitSet>,
+        fairness: &[Constraint],
+    ) -> Result<FixedBitSet, Stop> {
+        let constraints = self.evaluate_fairness(fairness)?;
+        let starts = self.product(from, acceptor)?.accepted_starts(constraints, &self.model.all_steps())?;
+        Ok(self.set_of(starts))
     }
 }

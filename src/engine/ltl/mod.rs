@@ -9,12 +9,13 @@ use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
 
 use self::automaton::Automaton;
-use self::terms::{Literal, TermId, Terms};
+use self::terms::{Literal, Proposition, TermId, Terms};
+use super::Address;
 use super::space::{Acceptor, Space};
 use crate::budget::Stop;
-use crate::model::{Answer, Constraint, Formula};
+use crate::model::{Answer, Constraint, Formula, Trace};
 
-/// The automata that have been built for one formula, keyed by the disjunct of its negation.
+/// The automata that have been built for one formula and truth value, keyed by the disjunct that each accepts.
 #[derive(Default)]
 pub struct Automata(HashMap<TermId, Result<Automaton, Stop>>);
 
@@ -25,52 +26,107 @@ pub fn decide<S: Space>(
     formula: &Formula,
     automata: &mut Automata,
 ) -> Result<Answer, Stop> {
-    let mut terms = Terms::default();
-    let budget = &space.budget();
-    let negation = terms.of(formula, false);
-    let mut literal_sets = HashMap::new();
-    let mut too_large = None;
-    let mut states_of = |space: &mut S, literal: Literal| -> Result<S::Set, Stop> {
-        if !literal_sets.contains_key(&literal) {
-            let set = space.satisfying(literal.condition, &space.everything())?;
-            literal_sets.insert(literal, if literal.truth { set } else { space.not(&set)? });
+    let lasso = Paths::new(formula, false, Vec::new(), automata).lasso(space, &space.initial(), fairness)?;
+    Ok(lasso.map_or(Answer::bare(true), |trace| Answer::shown(false, trace)))
+}
+
+/// The paths on which a formula has some truth value.
+pub struct Paths<'a, Set> {
+    terms: Terms,
+    /// Automata grow exponentially, so each disjunct gets its own.
+    disjuncts: Vec<TermId>,
+    /// The states in which each proposition is true, as far as that has been needed.
+    propositions: HashMap<Proposition, Set>,
+    automata: &'a mut Automata,
+}
+
+impl<'a, Set: Clone> Paths<'a, Set> {
+    /// Prepares the search. `labelled` has each state subformula, with the states in which it is true.
+    pub fn new(formula: &Formula, truth: bool, labelled: Vec<(&Formula, Set)>, automata: &'a mut Automata) -> Self {
+        let mut terms = Terms::default();
+        let mut propositions = HashMap::new();
+        for (subformula, states) in labelled {
+            terms.take_as_proposition(subformula);
+            propositions.insert(Proposition::Subformula(Address::of(subformula)), states);
         }
-        Ok(literal_sets[&literal].clone())
-    };
-    // Automata grow exponentially, so each disjunct of the negation gets its own. A conjunct `always eventually p`
-    // stays out of the automaton, and becomes an acceptance condition.
-    for disjunct in terms.disjuncts(negation) {
+        let wanted = terms.of(formula, truth);
+        Paths { disjuncts: terms.disjuncts(wanted), terms, propositions, automata }
+    }
+
+    /// Returns one of the paths that is fair and starts in `from`, if there is one.
+    pub fn lasso(
+        mut self,
+        space: &mut impl Space<Set = Set>,
+        from: &Set,
+        fairness: &[Constraint],
+    ) -> Result<Option<Trace>, Stop> {
+        let mut too_large = None;
+        for disjunct in std::mem::take(&mut self.disjuncts) {
+            match self.acceptor(space, disjunct) {
+                // Another disjunct may still have a path.
+                Err(stop @ Stop::Undecidable(_)) => too_large = Some(stop),
+                acceptor => {
+                    if let Some(trace) = space.accepted_path(from, &acceptor?, fairness)? {
+                        return Ok(Some(trace.rolled_up()));
+                    }
+                }
+            }
+        }
+        too_large.map_or(Ok(None), Err)
+    }
+
+    /// Returns the states of `among` in which one of the paths starts that is fair.
+    pub fn starts(
+        mut self,
+        space: &mut impl Space<Set = Set>,
+        among: &Set,
+        fairness: &[Constraint],
+    ) -> Result<Set, Stop> {
+        let mut others = among.clone();
+        for disjunct in std::mem::take(&mut self.disjuncts) {
+            let acceptor = self.acceptor(space, disjunct)?;
+            let found = space.accepted_starts(&others, &acceptor, fairness)?;
+            others = space.minus(&others, &found)?;
+        }
+        space.minus(among, &others)
+    }
+
+    /// Builds the automaton of one disjunct, and turns its labels into sets of states. A conjunct `always eventually p`
+    /// stays out of the automaton, and becomes an acceptance condition.
+    fn acceptor(&mut self, space: &mut impl Space<Set = Set>, disjunct: TermId) -> Result<Acceptor<Set>, Stop> {
+        let budget = &space.budget();
+        let terms = &self.terms;
         let (recurring, rest): (Vec<TermId>, Vec<TermId>) =
             terms.conjuncts(disjunct).into_iter().partition(|&term| terms.recurring_literal(term).is_some());
-        let automaton = match automata.0.entry(disjunct).or_insert_with(|| Automaton::new(&terms, rest, budget)).clone()
-        {
-            Err(stop @ Stop::Undecidable(_)) => {
-                // Another disjunct may still give a counterexample.
-                too_large = Some(stop);
-                continue;
-            }
-            built => built?,
-        };
-        // Turn each label, a conjunction of literals, into a set of states.
+        let recurring = Vec::from_iter(recurring.into_iter().filter_map(|term| terms.recurring_literal(term)));
+        let automaton =
+            self.automata.0.entry(disjunct).or_insert_with(|| Automaton::new(terms, rest, budget)).clone()?;
         let mut labels = Vec::new();
         for label in &automaton.labels {
             budget.poll()?;
-            labels.push(label.iter().try_fold(space.everything(), |all, &literal| {
-                let set = states_of(space, literal)?;
-                space.and(&all, &set)
-            })?);
+            labels
+                .push(label.iter().try_fold(space.everything(), |all, &literal| self.narrowed(space, &all, literal))?);
         }
         let mut all_locations = FixedBitSet::with_capacity(labels.len());
         all_locations.insert_range(..);
         let Automaton { initial, successors, accepting, .. } = automaton;
         let mut acceptor = Acceptor { labels, initial, successors, recurring: Vec::new() };
-        acceptor.recurring.extend(accepting.into_iter().map(|states| (states, space.everything())));
-        for literal in recurring.into_iter().filter_map(|term| terms.recurring_literal(term)) {
-            acceptor.recurring.push((all_locations.clone(), states_of(space, literal)?));
+        acceptor.recurring.extend(accepting.into_iter().map(|locations| (locations, space.everything())));
+        for literal in recurring {
+            let states = self.narrowed(space, &space.everything(), literal)?;
+            acceptor.recurring.push((all_locations.clone(), states));
         }
-        if let Some(trace) = space.accepted_path(&acceptor, fairness)? {
-            return Ok(Answer::shown(false, trace.rolled_up()));
-        }
+        Ok(acceptor)
     }
-    too_large.map_or(Ok(Answer::bare(true)), Err)
+
+    /// Returns the states of `among` in which a literal is true.
+    fn narrowed(&mut self, space: &mut impl Space<Set = Set>, among: &Set, literal: Literal) -> Result<Set, Stop> {
+        if let Proposition::Condition(condition) = literal.proposition
+            && !self.propositions.contains_key(&literal.proposition)
+        {
+            self.propositions.insert(literal.proposition, space.satisfying(condition, &space.everything())?);
+        }
+        let states = &self.propositions[&literal.proposition];
+        if literal.truth { space.and(among, states) } else { space.minus(among, states) }
+    }
 }

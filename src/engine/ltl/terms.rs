@@ -6,6 +6,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use indexmap::IndexSet;
 
+use crate::engine::Address;
 use crate::model::{ExprId, Formula, Ltl, Shape};
 
 /// The index of a term in [`Terms`].
@@ -17,10 +18,18 @@ pub const FALSE: TermId = TermId(0);
 /// The empty conjunction.
 pub const TRUE: TermId = TermId(1);
 
-/// A condition on states, or its negation if `truth` is false.
+/// Something that is true or false of a state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum Proposition {
+    Condition(ExprId),
+    /// A state subformula of CTL*, which has been labelled.
+    Subformula(Address),
+}
+
+/// A proposition, or its negation if `truth` is false.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Literal {
-    pub condition: ExprId,
+    pub(super) proposition: Proposition,
     pub truth: bool,
 }
 
@@ -65,6 +74,15 @@ impl Terms {
             Term::Next(last @ (FALSE | TRUE)) => last,
             Term::Until(_, last @ (FALSE | TRUE)) | Term::Release(_, last @ (FALSE | TRUE)) => last,
             term => TermId(self.terms.insert_full(term).0),
+        }
+    }
+
+    /// Makes a state subformula a proposition, so that no translation looks inside it.
+    pub fn take_as_proposition(&mut self, formula: &Formula) {
+        for truth in [false, true] {
+            let literal = Literal { proposition: Proposition::Subformula(Address::of(formula)), truth };
+            let term = self.add(Term::Literal(literal));
+            self.known.insert((std::ptr::from_ref(formula), truth), term);
         }
     }
 
@@ -123,7 +141,9 @@ impl Terms {
                     FALSE
                 }
             }
-            (Some(condition), _) => self.add(Term::Literal(Literal { condition, truth })),
+            (Some(condition), _) => {
+                self.add(Term::Literal(Literal { proposition: Proposition::Condition(condition), truth }))
+            }
             (_, Shape::Not(inner)) => self.of(inner, !truth),
             (_, Shape::And(parts)) => self.joined(truth, parts.iter().map(|part| (part, truth))),
             (_, Shape::Or(parts)) => self.joined(!truth, parts.iter().map(|part| (part, truth))),
@@ -148,8 +168,8 @@ impl Terms {
                     }
                 }
             }
-            (_, Shape::Atom(_) | Shape::Ctl(..)) => {
-                unreachable!("an atom has a state condition, and logics do not mix")
+            (_, Shape::Atom(_) | Shape::Ctl(..) | Shape::Modal(..)) => {
+                unreachable!("an atom has a state condition, and state subformulas are propositions")
             }
         }
     }

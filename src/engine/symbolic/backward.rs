@@ -231,14 +231,6 @@ impl Backward<'_> {
 
 /// Returns how a trace of this many steps refutes `AG p`.
 fn refutation(formula: &Arc<Formula>, steps: usize) -> Option<Argument> {
-    let is_false = |formula: &Arc<Formula>, at: usize| Argument {
-        formula: formula.clone(),
-        truth: false,
-        at,
-        path_end: None,
-        forever: false,
-        because: Vec::new(),
-    };
-    let because = vec![is_false(always_true(formula)?, steps)];
-    Some(Argument { path_end: Some(steps), because, ..is_false(formula, 0) })
+    let because = vec![Argument::bare(always_true(formula)?, false, steps)];
+    Some(Argument { path_end: Some(steps), because, ..Argument::bare(formula, false, 0) })
 }

@@ -9,6 +9,7 @@ mod enabling;
 mod encoder;
 mod fairness;
 mod frozen;
+mod games;
 mod lasso;
 mod layout;
 mod listing;

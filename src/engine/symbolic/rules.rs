@@ -10,7 +10,7 @@ use hashbrown::{HashMap, HashSet};
 use super::{Tuning, splitting, synchronous};
 use crate::budget::{Budget, Stop};
 use crate::engine::leaves::variables_in;
-use crate::model::{Choice, Clause, Command, Domain, ExprId, Exprs, Model, Node, StepId, Substitution, VarId};
+use crate::model::{AgentId, Choice, Clause, Command, Domain, ExprId, Exprs, Model, Node, StepId, Substitution, VarId};
 
 /// The most rules that one command is split into.
 const MAX_RULES: u64 = 1024;
@@ -86,6 +86,9 @@ pub struct Rules {
     pub steps: Vec<(StepId, Rule)>,
     /// Where there is one rule, its conjuncts that read only next values, each with the same condition on a state.
     pub on_targets: Vec<(ExprId, ExprId)>,
+    /// For each agent whose actions are known, the extra variable that holds its action in every rule, and the condition
+    /// that this action is enabled.
+    pub choices: HashMap<AgentId, (VarId, ExprId)>,
 }
 
 impl Rules {
@@ -99,7 +102,11 @@ impl Rules {
             initial: Rule::default(),
             steps: Vec::new(),
             on_targets: Vec::new(),
+            choices: HashMap::new(),
         };
+        if tuning.is_some() {
+            rules.declare_choices(model);
+        }
         rules.initial = rules.rule(&model.initial, &HashMap::new());
         let share = MAX_RULES.min(MAX_RULES_IN_ALL / model.steps.len().max(1) as u64);
         for (step, command) in model.steps.iter().map(|step| &step.command).enumerate() {
@@ -111,6 +118,7 @@ impl Rules {
             for fixed in cases {
                 budget.poll()?;
                 let mut rule = rules.rule(command, &fixed);
+                rules.record_choices(model, step, &mut rule);
                 let Rules { exprs, domains, .. } = &mut rules;
                 let parts = match tuning {
                     Some(tuning) if !rule.is_relation => {

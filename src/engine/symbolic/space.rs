@@ -1,14 +1,53 @@
 //! Implements [`Space`] for the symbolic engine, with sets of states as decision diagrams.
 
 use super::diagram::Set;
+use super::encoder::Encoder;
+use super::fairness::FairnessObligation;
 use super::paths::{ProductPath, SearchScope};
 use super::product::{Direction, Moves, Product, ProductState, Region, is_empty};
 use super::system::System;
 use crate::budget::{Budget, Stop};
 use crate::engine::space::{Acceptor, Space};
-use crate::model::{Constraint, ExprId, State, StepSet, Trace};
+use crate::model::{AgentId, Constraint, ExprId, State, StepSet, Trace, VarId};
+
+/// The part of a product with an automaton that some states reach.
+struct Accepting {
+    /// Those states, in the locations where the automaton can start with them.
+    starts: Region,
+    reached: Region,
+    /// The fair core of the reached part under `obligations`.
+    core: Region,
+    /// The acceptance conditions and the fairness constraints together.
+    obligations: Vec<FairnessObligation>,
+}
 
 impl Product<'_, '_> {
+    /// Explores the product from these states of the system.
+    fn accepting(&mut self, from: &Set, acceptor: &Acceptor<Set>, fairness: &[Constraint]) -> Result<Accepting, Stop> {
+        let steps = self.system.model.all_steps();
+        let reachable = self.system.everything();
+        let none = self.forest().constant(false);
+        let relations = self.system.relations(&steps);
+        let moves = self.system.moves_of(&steps)?;
+        let in_locations = |locations: &fixedbitset::FixedBitSet, set: &Set| -> Region {
+            (0..acceptor.labels.len()).map(|location| if locations[location] { set } else { &none }.clone()).collect()
+        };
+        let starts = self.and(&in_locations(&acceptor.initial, from), &acceptor.labels)?;
+        let mut seed = starts.clone();
+        for location in acceptor.initial.ones().filter(|_| *from == self.system.initial) {
+            // A location that can wait through anything from the start is reached with every reachable state.
+            if acceptor.successors[location].contains(&location) && acceptor.labels[location] == reachable {
+                seed[location] = reachable.clone();
+            }
+        }
+        let reached = self.closure(Direction::Forward, &seed, moves, &acceptor.labels)?;
+        let mut obligations: Vec<_> =
+            acceptor.recurring.iter().map(|(locations, set)| self.visit(in_locations(locations, set))).collect();
+        obligations.extend(self.obligations(fairness, &steps)?);
+        let core = self.fair_core(reached.clone(), relations, &obligations)?;
+        Ok(Accepting { starts, reached, core, obligations })
+    }
+
     /// Prepares a search for paths of these steps inside `within`.
     fn scope<'r>(&mut self, steps: &'r StepSet, within: &'r Region, allowance: u64) -> Result<SearchScope<'r>, Stop> {
         Ok(SearchScope { steps, moves: self.system.moves_of(steps)?, within, allowance })
@@ -109,6 +148,16 @@ impl Space for System<'_> {
         self.encoder.forest.image(set, moves.all(Direction::Forward), &self.reachable)
     }
 
+    fn indistinguishable(&mut self, set: &Set, view: &[VarId]) -> Result<Set, Stop> {
+        let Encoder { forest, layout, .. } = &mut self.encoder;
+        let seen = forest.exists(set, &|digit, _| view.binary_search(&layout.owner(digit)).is_err())?;
+        forest.and(&seen, &self.reachable)
+    }
+
+    fn avoiding(&mut self, coalition: &[AgentId], set: &Set, among: &Set) -> Result<Set, Stop> {
+        self.controllably_avoiding(coalition, set, among)
+    }
+
     fn looping(&mut self, among: &Set) -> Result<Set, Stop> {
         let staying = self.staying_moves()?;
         self.sources(staying, among)
@@ -172,32 +221,15 @@ impl Space for System<'_> {
         product.trace(&path)
     }
 
-    fn accepted_path(&mut self, acceptor: &Acceptor<Set>, fairness: &[Constraint]) -> Result<Option<Trace>, Stop> {
+    fn accepted_path(
+        &mut self,
+        from: &Set,
+        acceptor: &Acceptor<Set>,
+        fairness: &[Constraint],
+    ) -> Result<Option<Trace>, Stop> {
         let steps = self.model.all_steps();
-        let initial = self.initial();
-        let reachable = self.everything();
-        let none = self.forest().constant(false);
-        let relations = self.relations(&steps);
-        let moves = self.moves_of(&steps)?;
         let mut product = Product::new(self, acceptor.successors.clone());
-        let in_locations = |locations: &fixedbitset::FixedBitSet, set: &Set| -> Region {
-            (0..acceptor.labels.len()).map(|location| if locations[location] { set } else { &none }.clone()).collect()
-        };
-        // Find the reachable part of the product, and then its fair core under the acceptance conditions and the
-        // fairness constraints together.
-        let starts = product.and(&in_locations(&acceptor.initial, &initial), &acceptor.labels)?;
-        let mut seed = starts.clone();
-        for location in acceptor.initial.ones() {
-            // A location that can wait through anything from the start is reached with every reachable state.
-            if acceptor.successors[location].contains(&location) && acceptor.labels[location] == reachable {
-                seed[location] = reachable.clone();
-            }
-        }
-        let reached = product.closure(Direction::Forward, &seed, moves, &acceptor.labels)?;
-        let mut obligations: Vec<_> =
-            acceptor.recurring.iter().map(|(locations, set)| product.visit(in_locations(locations, set))).collect();
-        obligations.extend(product.obligations(fairness, &steps)?);
-        let core = product.fair_core(reached.clone(), relations, &obligations)?;
+        let Accepting { starts, reached, core, obligations } = product.accepting(from, acceptor, fairness)?;
         if is_empty(&core) {
             return Ok(None);
         }
@@ -205,5 +237,14 @@ impl Space for System<'_> {
         let scope = product.scope(&steps, &core, product.system.meter().tuning.shortest_leg)?;
         let path = product.fair_cycle(stem, &obligations, scope)?;
         product.trace(&path).map(Some)
+    }
+
+    fn accepted_starts(&mut self, from: &Set, acceptor: &Acceptor<Set>, fairness: &[Constraint]) -> Result<Set, Stop> {
+        let moves = self.moves_of(&self.model.all_steps())?;
+        let mut product = Product::new(self, acceptor.successors.clone());
+        let Accepting { starts, reached, core, .. } = product.accepting(from, acceptor, fairness)?;
+        let leading_there = product.closure(Direction::Backward, &core, moves, &reached)?;
+        let accepted = product.and(&starts, &leading_there)?;
+        self.forest().any(accepted)
     }
 }

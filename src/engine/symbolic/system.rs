@@ -8,18 +8,19 @@ use num_bigint::BigUint;
 
 use super::diagram::{Digit, Events, Forest, Moment, Point, Relation, Search, Set, Sifter};
 use super::encoder::Encoder;
+use super::games::Game;
 use super::layout::Layout;
 use super::meter::Meter;
 use super::order::Order;
 use super::rules::{Condition, Rule, Rules};
 use crate::budget::Stop;
 use crate::engine::BadStart;
-use crate::model::{Clause, ExprId, Frame, Model, Node, State, StepId, StepKind, StepSet, VarId};
+use crate::model::{AgentId, Clause, ExprId, Frame, Model, Node, State, StepId, StepKind, StepSet, VarId};
 
 /// A symbolic transition system. Its sets and relations are complete once [`Self::explore`] has succeeded.
 pub struct System<'a> {
     pub model: &'a Model,
-    rules: &'a Rules,
+    pub(super) rules: &'a Rules,
     pub encoder: Encoder<'a>,
     pub initial: Set,
     pub reachable: Set,
@@ -47,6 +48,8 @@ pub struct System<'a> {
     /// If this is set, conjuncts are joined one at a time, and the work pauses for sifting once their product has more
     /// nodes than this.
     pub max_product: Option<usize>,
+    /// The game of each coalition that has been asked about.
+    pub(super) games: HashMap<Vec<AgentId>, Game>,
 }
 
 /// A part of the system that is encoded as a conjunction.
@@ -56,6 +59,8 @@ enum Part {
     Invariant,
     /// The rule at this position.
     Rule(usize),
+    /// The same with all its inputs, for games.
+    RuleWithInputs(usize),
 }
 
 /// A rule's constraints as diagrams, before its inputs are quantified away.
@@ -95,6 +100,7 @@ impl<'a> System<'a> {
             search: None,
             conjunctions: BTreeMap::new(),
             max_product: None,
+            games: HashMap::new(),
         }
     }
 
@@ -312,9 +318,24 @@ impl<'a> System<'a> {
         } else {
             self.conjunctions.remove(&part);
         }
+        self.writing(rule, &allowed)
+    }
+
+    /// Returns the moves that change only what the rule writes, and that `allowed` permits.
+    fn writing(&mut self, rule: &Rule, allowed: &Set) -> Result<Relation, Stop> {
         let written = rule.updates.iter().flat_map(|&(var, _)| &self.encoder.layout.digits[var]);
         let havoc = self.encoder.forest.havoc(written.map(|&(digit, _)| digit).collect());
-        self.forest().restrict(havoc, &allowed)
+        self.forest().restrict(havoc, allowed)
+    }
+
+    /// Builds the relation of the rule at this position, in which the extra variables in `kept` count as state.
+    pub(super) fn relation_keeping(&mut self, position: usize, kept: &[VarId]) -> Result<Relation, Stop> {
+        let (_, rule) = &self.rules.steps[position];
+        let Encoded { allowed, .. } = self.encode(rule, Part::RuleWithInputs(position))?;
+        let layout = &self.encoder.layout;
+        let is_dropped = |var: VarId| var >= self.model.variables.len() && !kept.contains(&var);
+        let allowed = self.encoder.forest.exists(&allowed, &|digit, _| is_dropped(layout.owner(digit)))?;
+        self.writing(rule, &allowed)
     }
 
     /// Encodes one rule, and records its moves and its faults.

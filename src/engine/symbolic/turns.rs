@@ -80,7 +80,9 @@ impl Turns<'_, '_, '_> {
                     _ if !self.board.is_open(claim) => {}
                     1 => self.take_turn(claim, u64::MAX, u64::MAX),
                     // Only the labels of CTL outlive a pause. The other kinds of claim would lose much of their work.
-                    _ if !matches!(self.claims[claim].goal, Goal::Ctl(_)) => self.take_turn(claim, u64::MAX, u64::MAX),
+                    _ if !matches!(self.claims[claim].goal, Goal::Ctl(_) | Goal::Modal(_)) => {
+                        self.take_turn(claim, u64::MAX, u64::MAX)
+                    }
                     _ => self.take_turn(claim, allowance, allowance / SHORTEST_TRACES_SHARE),
                 }
             }

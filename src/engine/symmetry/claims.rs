@@ -121,7 +121,7 @@ fn parts_of(goal: &Goal) -> Option<Vec<Part>> {
             parts.push(Part::Steps(using.clone()));
             parts.extend(restless.iter().flat_map(|constraint| parts_of_constraint(constraint, using.len())));
         }
-        Goal::SettlesWhereExcluded { .. } | Goal::Unsupported(_) => return None,
+        Goal::SettlesWhereExcluded { .. } | Goal::Modal(_) | Goal::Delay { .. } | Goal::Unsupported(_) => return None,
         Goal::NoFault
         | Goal::FairPathsExist
         | Goal::NoDeadlock { .. }

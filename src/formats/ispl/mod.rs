@@ -4,10 +4,9 @@
 //! relation. Joint actions are never enumerated.
 
 mod alternatives;
+mod claims;
 mod expr;
 mod syntax;
-
-use std::sync::Arc;
 
 use indexmap::{IndexMap, IndexSet};
 
@@ -16,14 +15,14 @@ use self::expr::Viewer;
 use self::syntax::System;
 use super::relational::Read;
 use super::relational::draft::Draft;
-use super::relational::formulas::{self, Atoms};
 use super::relational::tokens::{Kind, Token};
 use super::relational::tree::Tree;
 use super::relational::values::{Constant, Type};
 use super::{Deferred, Settings};
 use crate::budget::Budget;
-use crate::model::{Claim, ClaimHeading, DeadEnds, Domain, ExprId, Goal, Model, Role, VarId};
+use crate::model::{self, AgentId, ClaimHeading, DeadEnds, Domain, ExprId, Model, VarId};
 use crate::source::{Code, Diagnostic, FileId, Sources, Span};
+use crate::spec::AddedFormula;
 
 /// An agent whose variables and action have been declared.
 struct Agent<'t> {
@@ -33,6 +32,8 @@ struct Agent<'t> {
     action: Option<(usize, Type)>,
     /// The condition of its `RedStates`.
     is_red: ExprId,
+    /// For each action, the condition under which its protocol enables it.
+    enabled: Vec<ExprId>,
 }
 
 /// The state of translating one ISPL file into a [`Draft`].
@@ -41,6 +42,9 @@ struct Lowering<'t> {
     draft: Draft,
     agents: IndexMap<&'t str, Agent<'t>>,
     propositions: IndexMap<&'t str, ExprId>,
+    groups: IndexMap<&'t str, Vec<AgentId>>,
+    /// What the formula that is being lowered may be vacuously true through.
+    suspects: IndexMap<String, claims::Suspect>,
     /// Whether `InitStates` is being lowered, where variables stand for their initial values.
     is_initial: bool,
     /// Whether a state may lack a successor, because an agent has no enabled action or a line's result is out of range.
@@ -81,16 +85,16 @@ fn type_of(tree: &Tree) -> Read<Type> {
 }
 
 /// Puts off reading the file, which is one system, until its model is asked for.
-pub fn defer(file: FileId, sources: &Sources, settings: &Settings) -> Deferred {
+pub fn defer(file: FileId, sources: &mut Sources, settings: &Settings) -> Deferred {
+    let added = settings.added_formulas(sources);
     // A file with errors has no names here. The errors are reported when it is lowered.
     let system = settings.wants_claim_names.then(|| syntax::parse(file, sources.text(file)).ok()).flatten();
     let claims = system.map(|system| {
-        (1..)
-            .zip(&system.formulas)
-            .map(|(number, formula)| ClaimHeading::new(&claim_name(number), formula.span))
-            .collect()
+        let stated =
+            (1..).zip(&system.formulas).map(|(number, formula)| ClaimHeading::new(&claim_name(number), formula.span));
+        stated.chain(added.iter().map(|formula| ClaimHeading::new(&formula.name, Span::start_of(file)))).collect()
     });
-    super::relational::defer(file, claims, read)
+    super::relational::defer(file, claims, move |sources, budget| read(file, &added, sources, budget))
 }
 
 fn claim_name(number: usize) -> String {
@@ -98,41 +102,22 @@ fn claim_name(number: usize) -> String {
 }
 
 /// Parses an ISPL file and lowers it to a model.
-fn read(file: FileId, text: &str, budget: &Budget) -> Result<Model, Vec<Diagnostic>> {
-    let system = syntax::parse(file, text)?;
+fn read(file: FileId, added: &[AddedFormula], sources: &Sources, budget: &Budget) -> Result<Model, Vec<Diagnostic>> {
+    let system = syntax::parse(file, sources.text(file))?;
     let mut lowering = Lowering { draft: Draft::new(budget), ..Lowering::default() };
     system.agents.iter().try_for_each(|agent| lowering.declare(agent)).map_err(|error| vec![error])?;
     (0..system.agents.len()).for_each(|agent| lowering.lower_agent(agent, system.is_single_assignment));
     lowering.lower_evaluation(&system);
+    lowering.lower_groups(&system);
     // Without their propositions, formulas would only repeat those errors.
     if lowering.draft.errors.is_empty() {
-        lowering.lower_formulas(&system, text);
+        lowering.lower_claims(&system, added, sources);
     }
     let dead_end = match system.fairness.is_empty() {
         true => (DeadEnds::EndPath, "there `EX` and `EG` are false, and `AX` and `AF` true"),
         false => (DeadEnds::Ignored, "under fairness, formulas do not see the paths that end there"),
     };
     lowering.draft.finish("main", system.agents[0].name.span, lowering.may_block.then_some(dead_end))
-}
-
-impl Atoms for Lowering<'_> {
-    fn draft(&mut self) -> &mut Draft {
-        &mut self.draft
-    }
-
-    fn condition(&mut self, tree: &Tree) -> Read<ExprId> {
-        if let (".", [agent, colour]) = (tree.symbol(), &tree.parts[..])
-            && matches!(colour.symbol(), "RedStates" | "GreenStates")
-        {
-            let is_red = self.agents[self.agent(agent)?].is_red;
-            return Ok(if colour.text == "RedStates" { is_red } else { self.draft.exprs.not(is_red) });
-        }
-        let unknown = || {
-            tree.error(Code::UnknownName, "this is no proposition of `Evaluation`")
-                .suggest(tree.text, self.propositions.keys().copied())
-        };
-        self.propositions.get(tree.text).copied().filter(|_| tree.kind == Kind::Name).ok_or_else(unknown)
-    }
 }
 
 impl<'t> Lowering<'t> {
@@ -152,8 +137,9 @@ impl<'t> Lowering<'t> {
         }
         let of = (!written.actions.is_empty()).then(|| listed(written.actions.iter().map(|action| action.text)));
         let action = of.map(|of| (self.draft.input(Some(&format!("{owner}.Action")), &of), of));
+        let enabled = vec![ExprId::TRUE; action.as_ref().map_or(0, |(_, of)| of.domain().size() as usize)];
         self.agents
-            .insert(owner, Agent { written, variables, action, is_red: ExprId::FALSE })
+            .insert(owner, Agent { written, variables, action, is_red: ExprId::FALSE, enabled })
             .map_or(Ok(()), |_| Err(duplicate_error(written.name)))
     }
 
@@ -172,10 +158,14 @@ impl<'t> Lowering<'t> {
         known.ok_or_else(unknown).map(|position| self.draft.exprs.constant(position as i64))
     }
 
-    /// Lowers an agent's protocol, red states and evolution function.
+    /// Lowers an agent's protocol, view, red states and evolution function.
     fn lower_agent(&mut self, agent: usize, is_single_assignment: bool) {
         let written = self.agents[agent].written;
         self.recovering(|this| this.follow_protocol(agent));
+        let view = self.recovering(|this| this.view(agent)).unwrap_or_default();
+        let can_act =
+            self.agents[agent].action.as_ref().map_or(ExprId::TRUE, |&(input, _)| self.draft.inputs[input].possible);
+        self.draft.agents.push(model::Agent { name: written.name.text.to_owned(), view, can_act, actions: None });
         let red: Vec<ExprId> = written
             .red
             .iter()
@@ -245,6 +235,14 @@ impl<'t> Lowering<'t> {
         // The actions of `Other` are enabled where no line is.
         conditions.extend(others.iter().map(|_| exprs.not(some_line)));
         actions.extend(others);
+        for (number, enabled) in (0..).zip(&mut self.agents[agent].enabled) {
+            let candidate = exprs.constant(number);
+            *enabled = exprs.or(conditions
+                .iter()
+                .zip(&actions)
+                .filter(|&(_, &action)| action == candidate)
+                .map(|(&line, _)| line));
+        }
         let possible = if is_total { ExprId::TRUE } else { exprs.or(conditions.iter().copied()) };
         // If slots save nothing, the action is chosen directly, and may then serve as the draft's mover. Otherwise a
         // slot is chosen, and the action is computed from it.
@@ -346,34 +344,31 @@ impl<'t> Lowering<'t> {
         }
     }
 
-    /// Lowers the fairness constraints and the formulas. One unsupported fairness constraint makes every formula
-    /// unsupported, since any verdict could depend on it.
-    fn lower_formulas(&mut self, system: &System, text: &str) {
-        let mut unsupported_fairness = None;
-        for formula in &system.fairness {
-            match &formula.tree {
-                Ok((logic, tree)) => match self.recovering(|this| formulas::goal(this, text, tree, *logic)) {
-                    Some((Goal::Ctl(formula) | Goal::Ltl(formula), _)) => self.draft.justice.extend(formula.state),
-                    _ => continue,
-                },
-                Err(why) => unsupported_fairness = Some(*why),
-            }
+    /// Resolves the members of each group. Of two with one name the later counts, as in MCMAS.
+    fn lower_groups(&mut self, system: &'t System<'t>) {
+        for (name, members) in &system.groups {
+            let members = members.iter().filter_map(|&member| self.recovering(|this| this.agent(&Tree::leaf(member))));
+            let members = IndexSet::<AgentId>::from_iter(members);
+            self.groups.insert(name.text, members.into_iter().collect());
         }
-        for (number, formula) in (1..).zip(&system.formulas) {
-            let goal = match (&formula.tree, unsupported_fairness) {
-                (&Err(why), _) | (_, Some(why)) => Some(Goal::Unsupported(why)),
-                (Ok((logic, tree)), None) => {
-                    self.recovering(|this| formulas::goal(this, text, tree, *logic)).map(|(goal, _)| match goal {
-                        // MCMAS evaluates a formula without temporal operators in an initial state even if no path
-                        // starts there.
-                        Goal::Ltl(formula) if formula.state.is_some() => Goal::Ctl(formula),
-                        goal => goal,
-                    })
-                }
+    }
+
+    /// Returns the variables that an agent sees: its own, the environment's `Obsvars`, and its `Lobsvars`.
+    fn view(&self, agent: usize) -> Read<Vec<VarId>> {
+        let Agent { written, variables, .. } = &self.agents[agent];
+        let mut view = Vec::from_iter(variables.values().map(|&(var, _)| var));
+        let environment = self.agents.get("Environment");
+        let shared = environment
+            .iter()
+            .flat_map(|environment| environment.written.variables.iter().zip(environment.variables.values()));
+        view.extend(shared.clone().filter(|(declared, _)| declared.is_observable).map(|(_, &(var, _))| var));
+        for name in &written.observed {
+            let unknown = || {
+                Diagnostic::at(Code::UnknownName, name.span, format!("the environment has no variable `{}`", name.text))
+                    .suggest(name.text, shared.clone().map(|(declared, _)| declared.name.text))
             };
-            self.draft.claims.extend(
-                goal.map(|goal| Claim::new(&claim_name(number), formula.span, Role::Stated, goal, Arc::default())),
-            );
+            view.push(environment.and_then(|environment| environment.variables.get(name.text)).ok_or_else(unknown)?.0);
         }
+        Ok(view)
     }
 }

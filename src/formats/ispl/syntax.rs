@@ -1,9 +1,9 @@
 //! Parses an ISPL file into its agents, propositions and formulas.
 
 use crate::formats::relational::Read;
-use crate::formats::relational::formulas::{Logic, is_temporal};
+use crate::formats::relational::formulas::Logic;
 use crate::formats::relational::tokens::{Cursor, Kind, Token};
-use crate::formats::relational::tree::{Grammar, Tree, is_among};
+use crate::formats::relational::tree::{Grammar, Tree};
 use crate::source::{Diagnostic, FileId, Span};
 
 static GRAMMAR: Grammar = Grammar {
@@ -27,8 +27,9 @@ static GRAMMAR: Grammar = Grammar {
         ("* /", ""),
         ("", "-"),
     ],
-    atoms: "true false Action Environment RedStates GreenStates",
+    atoms: "true false Action Environment RedStates GreenStates K GK GCK DK O",
     until: ["(", ")"],
+    has_modalities: true,
 };
 
 /// An interpreted system as it is written.
@@ -39,6 +40,8 @@ pub struct System<'t> {
     pub agents: Vec<Agent<'t>>,
     pub propositions: Vec<(Token<'t>, Tree<'t>)>,
     pub initially: Vec<Tree<'t>>,
+    /// The name and the members of each group.
+    pub groups: Vec<(Token<'t>, Vec<Token<'t>>)>,
     pub fairness: Vec<Formula<'t>>,
     pub formulas: Vec<Formula<'t>>,
 }
@@ -66,8 +69,14 @@ pub struct Variable<'t> {
 
 pub struct Formula<'t> {
     pub span: Span,
-    /// The formula and its logic, or the reason why it is not supported.
-    pub tree: Result<(Logic, Tree<'t>), &'static str>,
+    pub logic: Logic,
+    pub tree: Tree<'t>,
+}
+
+/// Parses a text that is one formula.
+pub fn parse_formula(file: FileId, text: &str) -> Read<Formula<'_>> {
+    let cursor = &mut Cursor::new(file, text, &GRAMMAR);
+    formula(cursor).and_then(|formula| cursor.expect_end().map(|()| formula))
 }
 
 /// Parses a file, and reports all the syntax errors that it can recover from.
@@ -128,11 +137,11 @@ fn system<'t>(cursor: &mut Cursor<'t>) -> Read<System<'t>> {
         Ok((cursor.name()?, cursor.expect("if").and_then(|()| cursor.expression())?))
     })?;
     system.initially = section(cursor, "InitStates", true, Cursor::expression)?;
-    section(cursor, "Groups", false, |cursor| {
-        cursor.name().and_then(|_| cursor.expect("=")).and_then(|()| names(cursor))
+    system.groups = section(cursor, "Groups", false, |cursor| {
+        Ok((cursor.name()?, cursor.expect("=").and_then(|()| names(cursor))?))
     })?;
-    system.fairness = section(cursor, "Fairness", false, |cursor| formula(cursor, true))?;
-    system.formulas = section(cursor, "Formulae", true, |cursor| formula(cursor, false))?;
+    system.fairness = section(cursor, "Fairness", false, formula)?;
+    system.formulas = section(cursor, "Formulae", cursor.peek().kind != Kind::End, formula)?;
     if cursor.peek().kind == Kind::End { Ok(system) } else { Err(cursor.unexpected("the end of the file")) }
 }
 
@@ -171,29 +180,18 @@ fn agent<'t>(cursor: &mut Cursor<'t>) -> Read<Agent<'t>> {
     cursor.expect("end Agent").map(|()| Agent { name, observed, variables, red, actions, protocol, evolution })
 }
 
-/// Parses a formula. One with an unsupported operator is skipped, so that the others can still be checked.
-fn formula<'t>(cursor: &mut Cursor<'t>, is_fairness: bool) -> Read<Formula<'t>> {
+/// Parses a formula, after the prefix that names its logic.
+fn formula<'t>(cursor: &mut Cursor<'t>) -> Read<Formula<'t>> {
     let start = cursor.peek().span;
-    let unsupported = |token: &Token| match (token.kind, token.text) {
-        (Kind::Symbol, word) if is_fairness && (is_temporal(word) || is_among(word, "K GK GCK DK")) => {
-            Some("a fairness formula with a temporal or modal operator is not supported")
+    let logic = match cursor.ahead() {
+        [Token { text: "CTL", .. }, Token { text: "*", .. }, ..] => {
+            cursor.advance();
+            cursor.expect("*").map(|()| Logic::CtlStar)?
         }
-        (Kind::Symbol, "*") => Some("CTL* is not supported"),
-        (Kind::Symbol, "K" | "GK" | "GCK" | "DK") => Some("knowledge is not supported"),
-        (Kind::Symbol, "O") => Some("obligation is not supported"),
-        (Kind::Symbol, "<") => Some("ATL is not supported"),
-        _ => None,
+        [Token { text: "LTL", .. }, ..] => cursor.expect("LTL").map(|()| Logic::Ltl)?,
+        _ => Logic::Ctl,
     };
-    let tree = match cursor.ahead().iter().take_while(|token| !matches!(token.text, ";" | "end")).find_map(unsupported)
-    {
-        Some(why) => {
-            cursor.skip_until(|symbol| matches!(symbol, ";" | "end"));
-            Err(why)
-        }
-        None => {
-            cursor.is_linear = cursor.take("LTL");
-            Ok((if cursor.is_linear { Logic::Ltl } else { Logic::Ctl }, cursor.expression()?))
-        }
-    };
-    Ok(Formula { span: cursor.since(start), tree })
+    cursor.is_linear = logic != Logic::Ctl;
+    let tree = cursor.expression()?;
+    Ok(Formula { span: cursor.since(start), logic, tree })
 }

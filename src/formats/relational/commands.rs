@@ -73,8 +73,13 @@ struct Scheduler<'a> {
 }
 
 /// Builds a command whose branches are exactly the solutions of `constraints`. A variable that they do not constrain
-/// may take any next value.
-pub fn command(exprs: &mut Exprs, variables: &[Variable], inputs: &[Input], constraints: &[ExprId]) -> Command {
+/// may take any next value. Also returns the value in its branches of each input that they read.
+pub fn command(
+    exprs: &mut Exprs,
+    variables: &[Variable],
+    inputs: &[Input],
+    constraints: &[ExprId],
+) -> (Command, Vec<Option<ExprId>>) {
     let flattened = conjuncts(exprs, constraints);
     let reads: Vec<Vec<ExprId>> = flattened.iter().map(|&conjunct| unknowns(exprs, conjunct)).collect();
     // The order is reversed so that the first of two equations for one unknown wins.
@@ -101,13 +106,15 @@ pub fn command(exprs: &mut Exprs, variables: &[Variable], inputs: &[Input], cons
             (!matches!(*scheduler.exprs.node(value), Node::Var(same, _) if same == var)).then_some((var, value)),
         );
     }
-    let used_inputs = inputs.iter().filter(|input| scheduler.settled.contains(&input.leaf));
-    let shown = used_inputs.filter_map(|input| {
+    let value = |input: &Input| {
+        scheduler.settled.contains(&input.leaf).then(|| scheduler.values.apply(scheduler.exprs, input.leaf))
+    };
+    let values = Vec::from_iter(inputs.iter().map(value));
+    let shown = inputs.iter().zip(&values).filter_map(|(input, &value)| {
         let (name, sort) = input.shown.clone()?;
-        let value = Readout::scalar(scheduler.values.apply(scheduler.exprs, input.leaf), sort);
-        Some(Pick { name, active: ExprId::TRUE, value })
+        Some(Pick { name, active: ExprId::TRUE, value: Readout::scalar(value?, sort) })
     });
-    Command { shown: shown.collect(), clauses: scheduler.clauses, updates, is_relation: true }
+    (Command { shown: shown.collect(), clauses: scheduler.clauses, updates, is_relation: true }, values)
 }
 
 impl Scheduler<'_> {

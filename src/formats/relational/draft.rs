@@ -14,8 +14,8 @@ use super::values::Type;
 use crate::budget::Budget;
 use crate::formats::limits;
 use crate::model::{
-    Claim, Command, Constraint, Ctl, DeadEnds, Domain, ExprId, Exprs, Formula, Goal, Model, Node, Phrase, Role, Shape,
-    Sort, Step, StepKind, Substitution, VarId, Variable, View, ViewKind,
+    Agent, AgentId, Claim, Command, Constraint, Ctl, DeadEnds, Domain, ExprId, Exprs, Formula, Goal, Model, Node,
+    Phrase, Role, Severity, Shape, Sort, Step, StepKind, Substitution, VarId, Variable, View, ViewKind,
 };
 use crate::source::{Code, Diagnostic, Span};
 
@@ -35,6 +35,8 @@ pub struct Input {
     pub allowed: ExprId,
     /// The condition that some value is allowed. It replaces `allowed` where nothing else reads the input.
     pub possible: ExprId,
+    /// The agent whose action this is, if a claim is about its strategies. Every step then records its value.
+    pub player: Option<AgentId>,
 }
 
 /// Collects what a reader finds in a file, until [`Draft::finish`] makes a model of it.
@@ -55,6 +57,7 @@ pub struct Draft {
     pub justice: Vec<ExprId>,
     /// The strong fairness (Streett) pairs. As in NuSMV, they apply to LTL and not to CTL.
     pub compassion: Vec<[ExprId; 2]>,
+    pub agents: Vec<Agent>,
     pub claims: Vec<Claim>,
     pub errors: Vec<Diagnostic>,
     budget: Budget,
@@ -98,7 +101,7 @@ impl Draft {
     pub fn input(&mut self, name: Option<&str>, of: &Type) -> usize {
         let leaf = self.exprs.input(self.inputs.len(), of.domain());
         let shown = name.map(|name| (name.to_owned(), of.sort()));
-        self.inputs.push(Input { leaf, shown, allowed: ExprId::TRUE, possible: ExprId::TRUE });
+        self.inputs.push(Input { leaf, shown, allowed: ExprId::TRUE, possible: ExprId::TRUE, player: None });
         self.inputs.len() - 1
     }
 
@@ -175,8 +178,8 @@ impl Draft {
     }
 
     /// Builds the command for the transition relation, or for its cofactor where the input in `fixed` has the given
-    /// value.
-    fn step(&mut self, fixed: Option<(usize, i64)>) -> Command {
+    /// value. Also returns the value of each input that matters in it.
+    fn step(&mut self, fixed: Option<(usize, i64)>) -> (Command, Vec<Option<ExprId>>) {
         let mut substitution = Substitution::new(&[]);
         fixed
             .into_iter()
@@ -186,11 +189,14 @@ impl Draft {
         let relation = self.exprs.and(moves);
         let read: HashSet<ExprId> = unknowns(&self.exprs, relation).into_iter().collect();
         let condition = |(index, input): (usize, &Input)| {
-            let matters = read.contains(&input.leaf) || fixed.is_some_and(|(fixed_input, _)| fixed_input == index);
+            let is_fixed = fixed.is_some_and(|(fixed_input, _)| fixed_input == index);
+            let matters = read.contains(&input.leaf) || is_fixed || input.player.is_some();
             substitution.apply(&mut self.exprs, if matters { input.allowed } else { input.possible })
         };
         let constraints: Vec<ExprId> = self.inputs.iter().enumerate().map(condition).chain([relation]).collect();
-        command(&mut self.exprs, &self.variables, &self.inputs, &constraints)
+        let (command, mut values) = command(&mut self.exprs, &self.variables, &self.inputs, &constraints);
+        fixed.into_iter().for_each(|(input, value)| values[input] = Some(self.exprs.constant(value)));
+        (command, values)
     }
 
     /// Looks for an input whose values each let only a few variables change, as a scheduler's do. Splitting the
@@ -209,10 +215,12 @@ impl Draft {
             .filter(|&index| is_candidate(&self.inputs[index]))
             .max_by_key(|&index| readers.get(&self.inputs[index].leaf))?;
         let Domain { low, high } = self.exprs.bounds(self.inputs[input].leaf);
-        let changing_overall = self.step(None).updates.len();
+        let changing_overall = self.step(None).0.updates.len();
         // Sample three of its values, and accept it if on average they update at most half as many variables.
-        let changing: usize =
-            [low, low + (high - low) / 2, high].map(|value| self.step(Some((input, value))).updates.len()).iter().sum();
+        let changing: usize = [low, low + (high - low) / 2, high]
+            .map(|value| self.step(Some((input, value))).0.updates.len())
+            .iter()
+            .sum();
         (2 * changing <= 3 * changing_overall).then_some(input)
     }
 
@@ -263,17 +271,16 @@ impl Draft {
                 Some((name, sort)) => format!("{name} = {}", sort.value(value)),
                 None => "step".into(),
             };
-            steps.push(Step {
-                label,
-                arguments: Vec::new(),
-                span: None,
-                kind: StepKind::Optional,
-                command: self.step(mover.map(|mover| (mover, value))),
-            });
+            let (command, values) = self.step(mover.map(|mover| (mover, value)));
+            for (input, value) in self.inputs.iter().zip(values) {
+                let actions = input.player.and_then(|player| self.agents[player].actions.as_mut());
+                actions.into_iter().for_each(|actions| actions.taken.extend(value));
+            }
+            steps.push(Step { label, arguments: Vec::new(), span: None, kind: StepKind::Optional, command });
             self.within_limits(ExprId::TRUE, span).map_err(|error| vec![error])?;
         }
-        let initial = command(&mut self.exprs, &self.variables, &[], &self.initially);
-        let Draft { exprs, variables, views, mut claims, .. } = self;
+        let (initial, _) = command(&mut self.exprs, &self.variables, &[], &self.initially);
+        let Draft { exprs, variables, views, agents, mut claims, .. } = self;
         for claim in &mut claims {
             claim.fairness =
                 if matches!(claim.goal, Goal::Ltl(_)) && for_ltl.len() > for_ctl.len() { &for_ltl } else { &for_ctl }
@@ -298,7 +305,11 @@ impl Draft {
                 ..Claim::new("", span, role, Goal::FairPathsExist, Arc::default())
             });
         }
-        let dead_ends = dead_end.map_or(DeadEnds::Stutter, |(kind, _)| kind);
+        let mut dead_ends = dead_end.map_or(DeadEnds::Stutter, |(kind, _)| kind);
+        if claims.is_empty() {
+            claims.push(no_deadlock(span));
+            dead_ends = dead_end.map_or(DeadEnds::Stutter, |_| DeadEnds::EndPath);
+        }
         let faults = Vec::new();
         let fault_checks = Vec::new();
         Ok(Model {
@@ -309,6 +320,7 @@ impl Draft {
             views,
             suggested_order: Vec::new(),
             favors_explicit_search: false,
+            agents,
             charts: Vec::new(),
             initial,
             steps,
@@ -320,4 +332,20 @@ impl Draft {
             claims,
         })
     }
+}
+
+/// Builds the claim of a model that has no formula: `AG EX true`, where dead ends are seen. Beside a formula a dead end
+/// gets a note, so here it is a warning.
+fn no_deadlock(span: Span) -> Claim {
+    let formula = |text: &str, operator, operand| {
+        Arc::new(Formula {
+            text: text.into(),
+            bindings: Vec::new(),
+            state: None,
+            shape: Shape::Ctl(operator, vec![operand]),
+        })
+    };
+    let has_successor = formula("EX TRUE", Ctl::EX, Formula::constant(true));
+    let goal = Goal::Ctl(formula("AG EX TRUE", Ctl::AG, has_successor));
+    Claim { severity: Severity::Warning, ..Claim::new(super::NO_DEADLOCK, span, Role::BuiltIn, goal, Arc::default()) }
 }

@@ -1,4 +1,4 @@
-//! Translates CTL and LTL formulas into the operators that the engines support.
+//! Translates temporal and modal formulas into the operators that the engines support.
 //!
 //! Bounded operators are unrolled. A past-time operator becomes a history variable. If its operand is about the future,
 //! a prophecy variable guesses the operand's value, and the formula is required only of the paths on which every guess
@@ -9,8 +9,8 @@ use std::sync::Arc;
 use super::Read;
 use super::draft::Draft;
 use super::tree::{Tree, is_among};
-use crate::model::{Ctl, ExprId, Formula, Goal, Ltl, Shape};
-use crate::source::Code;
+use crate::model::{Ctl, ExprId, Formula, Goal, Ltl, Modality, Shape};
+use crate::source::{Code, Diagnostic};
 
 /// The largest time bound that is unrolled.
 const MAX_BOUND: i64 = 500;
@@ -23,6 +23,18 @@ pub trait Atoms {
     fn draft(&mut self) -> &mut Draft;
     /// Lowers an expression without temporal operators to a Boolean term.
     fn condition(&mut self, tree: &Tree) -> Read<ExprId>;
+    /// Resolves an operator that speaks of agents, if the tree has one at its root.
+    fn modal<'r, 't>(&mut self, _tree: &'r Tree<'t>) -> Read<Option<Modal<'r, 't>>> {
+        Ok(None)
+    }
+}
+
+/// An operator that speaks of agents, with its operands.
+pub struct Modal<'r, 't> {
+    pub modality: Modality,
+    pub operands: &'r [Tree<'t>],
+    /// The condition, with its text, outside which the operand need not be true.
+    pub premise: Option<(ExprId, String)>,
 }
 
 /// The kind of property that a formula states.
@@ -34,16 +46,22 @@ pub enum Logic {
     MoveInvariant,
     Ctl,
     Ltl,
+    CtlStar,
+}
+
+/// Says whether the symbol starts an operator of CTL.
+pub fn is_branching(symbol: &str) -> bool {
+    is_among(symbol, CTL_OPERATORS)
 }
 
 pub fn is_temporal(symbol: &str) -> bool {
-    is_among(symbol, CTL_OPERATORS) || is_among(symbol, LTL_OPERATORS)
+    is_branching(symbol) || is_among(symbol, LTL_OPERATORS)
 }
 
 /// Translates a formula into a goal. For an invariant it also returns the formula as written, which explains a
 /// counterexample. `source` is the file's text.
 pub fn goal(atoms: &mut dyn Atoms, source: &str, tree: &Tree, logic: Logic) -> Read<(Goal, Option<Arc<Formula>>)> {
-    let mut builder = Builder { atoms, source, logic, guesses: Vec::new(), text: "".into() };
+    let mut builder = Builder::new(atoms, source, logic);
     if logic == Logic::Invariant {
         let condition = builder.atoms.condition(tree)?;
         return Ok((Goal::Invariant(condition), Some(builder.formula(tree)?)));
@@ -65,7 +83,35 @@ pub fn goal(atoms: &mut dyn Atoms, source: &str, tree: &Tree, logic: Logic) -> R
         builder.text = formula.text.clone();
         formula = builder.compose(Shape::Implies(premise, formula));
     }
-    Ok((if logic == Logic::Ctl { Goal::Ctl(formula) } else { Goal::Ltl(formula) }, None))
+    let goal = match (logic, &formula.shape) {
+        (Logic::Ltl, _) if builder.is_modal => Goal::Modal(builder.quantified(Modality::AllPaths, formula)),
+        (Logic::Ltl, _) => Goal::Ltl(formula),
+        _ if formula.is_of_a_path() => return Err(unquantified(tree)),
+        (_, Shape::Modal(Modality::AllPaths, path)) if path[0].modal_subformulas().is_empty() => {
+            Goal::Ltl(path[0].clone())
+        }
+        _ if builder.is_modal => Goal::Modal(formula),
+        _ => Goal::Ctl(formula),
+    };
+    Ok((goal, None))
+}
+
+/// Translates a formula of CTL that is only a part of a claim.
+pub fn branching(atoms: &mut dyn Atoms, source: &str, tree: &Tree) -> Read<Arc<Formula>> {
+    Builder::new(atoms, source, Logic::Ctl).formula(tree)
+}
+
+fn unquantified(tree: &Tree) -> Diagnostic {
+    tree.error(Code::Misplaced, "this speaks of a path, and has no `A` or `E` before it")
+}
+
+/// Says whether a formula has a temporal operator or a path quantifier outside those of knowledge.
+fn needs_a_path(formula: &Formula) -> bool {
+    match formula.shape {
+        Shape::Ltl(..) | Shape::Modal(Modality::AllPaths | Modality::SomePath, _) => true,
+        Shape::Modal(..) => false,
+        _ => formula.parts().into_iter().any(|part| crate::stack::grow(|| needs_a_path(part))),
+    }
 }
 
 type Part = Arc<Formula>;
@@ -79,9 +125,15 @@ struct Builder<'a> {
     guesses: Vec<Part>,
     /// The source text that newly built subformulas are labelled with.
     text: Arc<str>,
+    /// Whether a modal operator has been built.
+    is_modal: bool,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    fn new(atoms: &'a mut dyn Atoms, source: &'a str, logic: Logic) -> Self {
+        Builder { atoms, source, logic, guesses: Vec::new(), text: "".into(), is_modal: false }
+    }
+
     /// Returns a tree's source text on one line and without comments. A long one is cut, since reports quote only its
     /// start.
     fn written(&self, tree: &Tree) -> Arc<str> {
@@ -126,15 +178,27 @@ impl Builder<'_> {
 
     /// Translates a tree, descending through Boolean connectives and temporal operators to its atoms.
     fn formula(&mut self, tree: &Tree) -> Read<Part> {
+        if let Some(modal) = self.atoms.modal(tree)? {
+            return self.modal(tree, modal);
+        }
         let symbol = tree.symbol();
-        let is_temporal_here = [(Logic::Ctl, CTL_OPERATORS), (Logic::Ltl, LTL_OPERATORS)]
-            .iter()
-            .any(|&(logic, list)| logic == self.logic && is_among(symbol, list));
+        if let ("A path" | "E path", [path], Logic::CtlStar) = (symbol, &tree.parts[..], self.logic) {
+            let path = crate::stack::grow(|| self.formula(path))?;
+            self.text = self.written(tree);
+            return Ok(self.quantified(if symbol == "A path" { Modality::AllPaths } else { Modality::SomePath }, path));
+        }
+        let symbol = symbol.trim_end_matches(" path");
+        let is_temporal_here =
+            [(Logic::Ctl, CTL_OPERATORS), (Logic::Ltl, LTL_OPERATORS), (Logic::CtlStar, LTL_OPERATORS)]
+                .iter()
+                .any(|&(logic, list)| logic == self.logic && is_among(symbol, list));
         if is_temporal(symbol) && !is_temporal_here {
-            return Err(tree.error(
-                Code::Misplaced,
-                format!("`{symbol}` is no operator of {}", if self.logic == Logic::Ltl { "LTL" } else { "CTL" }),
-            ));
+            let logic = match self.logic {
+                Logic::Ltl => "LTL",
+                Logic::CtlStar => "CTL*",
+                _ => "CTL",
+            };
+            return Err(tree.error(Code::Misplaced, format!("`{symbol}` is no operator of {logic}")));
         }
         if !is_temporal_here && !is_among(symbol, "! & | and or -> <-> xor xnor") {
             return self.atoms.condition(tree).and_then(|condition| self.leaf(tree, condition));
@@ -187,6 +251,43 @@ impl Builder<'_> {
             _ => temporal_shape(symbol, parts),
         };
         Ok(self.compose(shape))
+    }
+
+    /// Translates an operator that speaks of agents. In LTL, what is known is that its operand is true on all paths.
+    fn modal(&mut self, tree: &Tree, Modal { modality, operands, premise }: Modal) -> Read<Part> {
+        if self.logic != Logic::Ctl && matches!(modality, Modality::Strategy(..)) {
+            return Err(tree.error(Code::Misplaced, "a strategy cannot stand in an LTL or CTL* formula"));
+        }
+        let mut parts = Vec::new();
+        for operand in operands {
+            let mut part = crate::stack::grow(|| self.formula(operand))?;
+            if self.logic == Logic::Ltl {
+                self.text = part.text.clone();
+                part = self.quantified(Modality::AllPaths, part);
+            } else if part.is_of_a_path() {
+                return Err(unquantified(operand));
+            }
+            if let Some((condition, text)) = &premise {
+                self.text = text.as_str().into();
+                let premise = self.atom(*condition);
+                self.text = format!("{text} -> {}", part.text).into();
+                part = self.compose(Shape::Implies(premise, part));
+            }
+            parts.push(part);
+        }
+        self.text = self.written(tree);
+        self.is_modal = true;
+        Ok(self.compose(Shape::Modal(modality, parts)))
+    }
+
+    /// Puts a path quantifier before a formula. As in MCMAS, one that needs no path is true or false of a state even if
+    /// no path starts there.
+    fn quantified(&mut self, quantifier: Modality, path: Part) -> Part {
+        if !needs_a_path(&path) {
+            return path;
+        }
+        self.is_modal = true;
+        self.compose(Shape::Modal(quantifier, vec![path]))
     }
 
     /// Builds an atom. In LTL, one that reads an input or a next-state value is about the next transition, so it

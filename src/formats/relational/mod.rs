@@ -10,24 +10,32 @@ pub mod formulas;
 pub mod tokens;
 pub mod tree;
 pub mod values;
+pub mod words;
 
 /// The result of a step of reading, which stops at its first error.
 pub type Read<T> = Result<T, crate::source::Diagnostic>;
 
 use super::{Deferred, Spec};
 use crate::budget::Budget;
-use crate::model::{ClaimHeading, Model, Outline, SubjectKind};
-use crate::source::{Diagnostic, FileId, Span};
+use crate::model::{ClaimHeading, Model, Outline, Severity, SubjectKind};
+use crate::source::{Diagnostic, FileId, Sources, Span};
+
+/// The claim of a model that has no formula.
+const NO_DEADLOCK: &str = "no_deadlock";
 
 /// Describes the file's one system, `main`, and puts off calling `read` until its model is asked for. That
 /// function parses the file's text and lowers it.
 pub fn defer(
     file: FileId,
-    claims: Option<Vec<ClaimHeading>>,
-    read: impl Fn(FileId, &str, &Budget) -> Result<Model, Vec<Diagnostic>> + Send + Sync + 'static,
+    mut claims: Option<Vec<ClaimHeading>>,
+    read: impl Fn(&Sources, &Budget) -> Result<Model, Vec<Diagnostic>> + Send + Sync + 'static,
 ) -> Deferred {
-    let outline = Outline { name: "main".into(), kind: SubjectKind::System, span: Span::start_of(file), claims };
+    let span = Span::start_of(file);
+    if let Some(claims) = claims.as_mut().filter(|claims| claims.is_empty()) {
+        claims.push(ClaimHeading { severity: Severity::Warning, ..ClaimHeading::new(NO_DEADLOCK, span) });
+    }
+    let outline = Outline { name: "main".into(), kind: SubjectKind::System, span, claims };
     Deferred::new(outline, move |sources, settings| {
-        Ok(Spec { models: vec![read(file, sources.text(file), &settings.budget)?], ..Spec::default() })
+        Ok(Spec { models: vec![read(sources, &settings.budget)?], ..Spec::default() })
     })
 }

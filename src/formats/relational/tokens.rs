@@ -78,6 +78,12 @@ impl<'t> Cursor<'t> {
         Cursor { grammar, tokens, position: 0, is_linear: false, depth: 0, errors: Vec::new() }
     }
 
+    /// Fails unless nothing is left but a semicolon.
+    pub fn expect_end(&mut self) -> Read<()> {
+        self.take(";");
+        if self.peek().kind == Kind::End { Ok(()) } else { Err(self.unexpected("an operator, or the end")) }
+    }
+
     /// Returns the tokens that have not been consumed yet.
     pub fn ahead(&self) -> &[Token<'t>] {
         &self.tokens[self.position..]

@@ -21,6 +21,8 @@ pub struct Grammar {
     pub atoms: &'static str,
     /// The brackets around the operands of CTL's until, as in `A [p U q]`.
     pub until: [&'static str; 2],
+    /// Whether formulas may have ATL's `<group>`, and CTL*'s `A` and `E` before any path formula.
+    pub has_modalities: bool,
 }
 
 /// Says whether `symbol` is an entry of a space-separated list.
@@ -35,7 +37,8 @@ impl Grammar {
 }
 
 /// A name, a number, or an operator whose `parts` are its operands followed by any time bounds. For a field access
-/// (`.`), an index (`[`) and a call (`(`), the first part is what they apply to.
+/// (`.`), an index (`[`), a selection of bits (`[:`) and a call (`(`), the first part is what they apply to. A strategy
+/// (`<group>`) has the group, and then a temporal operator. A path quantifier of CTL* is `A path` or `E path`.
 pub struct Tree<'t> {
     pub kind: Kind,
     pub text: &'t str,
@@ -61,7 +64,7 @@ impl<'t> Tree<'t> {
     pub fn number(&self) -> Read<i64> {
         self.text.parse().map_err(|_| match self.text.bytes().all(|byte| byte.is_ascii_digit()) {
             true => self.error(Code::Limit, "this number does not fit in 64 bits"),
-            false => self.error(Code::Unsupported, "this is no integer; words and reals are not supported"),
+            false => self.error(Code::Syntax, "this is no integer"),
         })
     }
 }
@@ -147,6 +150,9 @@ impl<'t> Cursor<'t> {
             let parts = [self.operand(level)?].into_iter().chain(bounds).collect();
             return Ok(self.joined(symbol, parts, first.span));
         }
+        if self.grammar.has_modalities && (symbol == "<" || (self.is_linear && is_among(symbol, "A E"))) {
+            return self.quantified();
+        }
         let is_atom = matches!(first.kind, Kind::Name | Kind::Number) || is_among(symbol, self.grammar.atoms);
         if !is_atom && !is_among(symbol, "( { [ case A E") {
             return Err(self.unexpected("an expression"));
@@ -160,10 +166,29 @@ impl<'t> Cursor<'t> {
             }
             "{" => self.list("}", Self::expression)?,
             "[" => self.list("]", Self::expression)?,
-            "case" => self.cases()?,
+            "case" => return self.cases().and_then(|parts| self.with_suffixes(self.joined(symbol, parts, first.span))),
             _ => self.until()?,
         };
         Ok(self.joined(if symbol == "[" { "array" } else { symbol }, parts, first.span))
+    }
+
+    /// Parses a strategy or a path quantifier, with its operand. Both bind as tightly as `X` does.
+    fn quantified(&mut self) -> Read<Tree<'t>> {
+        let first = self.advance();
+        let level = self.grammar.levels.iter().position(|(_, prefix)| is_among("X", prefix)).unwrap_or(0);
+        if first.text != "<" {
+            let path = self.operand(level)?;
+            return Ok(self.joined(if first.text == "A" { "A path" } else { "E path" }, vec![path], first.span));
+        }
+        let group = Tree::leaf(self.name()?);
+        self.expect(">")?;
+        let start = self.peek().span;
+        let path = match self.symbol() {
+            "X" | "F" | "G" => self.operand(level)?,
+            "(" => self.until().map(|parts| self.joined("U", parts, start))?,
+            _ => return Err(self.unexpected("`X`, `F`, `G` or `(… U …)`")),
+        };
+        Ok(self.joined("<group>", vec![group, path], first.span))
     }
 
     /// Parses the `low..high` of a bounded CTL operator.
@@ -201,7 +226,7 @@ impl<'t> Cursor<'t> {
         self.expect(self.grammar.until[1]).map(|()| parts)
     }
 
-    /// Extends `tree` with the field accesses, indices and argument list that follow it.
+    /// Extends `tree` with the field accesses, indices, selections of bits and argument list that follow it.
     fn with_suffixes(&mut self, mut tree: Tree<'t>) -> Read<Tree<'t>> {
         let start = tree.span;
         loop {
@@ -213,12 +238,17 @@ impl<'t> Cursor<'t> {
             self.advance();
             let rest = match symbol {
                 "(" => self.list(")", Self::expression)?,
-                "[" => self.expression().and_then(|index| self.expect("]").map(|()| vec![index]))?,
+                "[" => {
+                    let first = self.expression()?;
+                    let low_bit = self.take(":").then(|| self.expression()).transpose()?;
+                    self.expect("]").map(|()| [first].into_iter().chain(low_bit).collect())?
+                }
                 _ if self.peek().kind == Kind::Number || is_among(self.symbol(), self.grammar.atoms) => {
                     vec![Tree::leaf(self.advance())]
                 }
                 _ => vec![Tree::leaf(self.name()?)],
             };
+            let symbol = if symbol == "[" && rest.len() == 2 { "[:" } else { symbol };
             tree = self.joined(symbol, [tree].into_iter().chain(rest).collect(), start);
         }
     }

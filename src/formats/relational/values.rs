@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::words::Word;
 use crate::model::{Domain, ExprId, Exprs, Sort};
 
 /// A member of an enumerated type. SMV lets one type mix numbers and names.
@@ -29,6 +30,8 @@ pub enum Scalar {
     Name(Rc<str>),
     /// A value of an enumerated type, as an expression for its index in the list.
     Listed(ExprId, Rc<[Constant]>),
+    /// A bit vector. It is of no [`Type`], since it may take several variables.
+    Word(Word),
 }
 
 impl Type {
@@ -64,11 +67,11 @@ impl Type {
     }
 
     /// Encodes a value for a variable of this type, and returns that with the condition that the value belongs to the
-    /// type. Returns `None` for a type error: one of the two is Boolean and the other is not.
+    /// type. Returns `None` for a type error: the value is a word, or only one of the two is Boolean.
     pub fn store(&self, exprs: &mut Exprs, value: &Scalar) -> Option<(ExprId, ExprId)> {
         match (self, value) {
             (Type::Bool, Scalar::Bool(truth)) => Some((*truth, ExprId::TRUE)),
-            (Type::Bool, _) | (_, Scalar::Bool(_)) => None,
+            (Type::Bool, _) | (_, Scalar::Bool(_) | Scalar::Word(_)) => None,
             (Type::Listed(constants), Scalar::Listed(position, other)) if constants == other => {
                 Some((*position, ExprId::TRUE))
             }
@@ -135,11 +138,12 @@ impl Scalar {
         }
     }
 
-    /// Builds the condition that two values are equal. Returns `None` if one is Boolean and the other is not.
+    /// Builds the condition that two values are equal. Returns `None` if their types do not allow that.
     pub fn equals(&self, exprs: &mut Exprs, other: &Scalar) -> Option<ExprId> {
         Some(match (self, other) {
             (Scalar::Bool(a), Scalar::Bool(b)) | (Scalar::Int(a), Scalar::Int(b)) => exprs.eq(*a, *b),
-            (Scalar::Bool(_), _) | (_, Scalar::Bool(_)) => return None,
+            (Scalar::Word(a), Scalar::Word(b)) if a.of == b.of => a.equals(exprs, b),
+            (Scalar::Bool(_) | Scalar::Word(_), _) | (_, Scalar::Bool(_) | Scalar::Word(_)) => return None,
             (Scalar::Listed(a, a_members), Scalar::Listed(b, b_members)) if a_members == b_members => exprs.eq(*a, *b),
             (Scalar::Name(name), any) | (any, Scalar::Name(name)) => any.is(exprs, &Constant::Name(name.clone())),
             (listed @ Scalar::Listed(_, members), any) | (any, listed @ Scalar::Listed(_, members)) => {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 
 use crate::formats::relational::values::{Scalar, Type};
+use crate::formats::relational::words::Word;
 use crate::model::{Domain, ExprId, Exprs};
 use crate::source::Span;
 
@@ -17,11 +18,12 @@ pub enum Member {
 }
 
 impl Member {
-    /// Returns the term that this member depends on, if it has one.
-    pub fn reads(&self) -> Option<ExprId> {
+    /// Returns the terms that this member depends on.
+    pub fn reads(&self) -> Vec<ExprId> {
         match self {
-            Member::One(Scalar::Bool(id) | Scalar::Int(id) | Scalar::Listed(id, _)) => Some(*id),
-            Member::One(Scalar::Name(_)) | Member::Range(_) => None,
+            Member::One(Scalar::Bool(id) | Scalar::Int(id) | Scalar::Listed(id, _)) => vec![*id],
+            Member::One(Scalar::Word(word)) => word.terms().collect(),
+            Member::One(Scalar::Name(_)) | Member::Range(_) => Vec::new(),
         }
     }
 }
@@ -73,12 +75,26 @@ impl Value {
         matches!(self.members.first(), Some((Member::One(Scalar::Bool(_)), _)))
     }
 
-    /// Builds `condition ? then : otherwise`. Two Booleans or two integers are merged into one term, which keeps the
+    /// Returns the word, if the value is one. There are no sets of words.
+    pub fn word(&self) -> Option<&Word> {
+        if let Some(Scalar::Word(word)) = self.only() { Some(word) } else { None }
+    }
+
+    /// Says whether two values may be alternatives of each other.
+    pub fn goes_with(&self, other: &Value) -> bool {
+        self.has_truth_values() == other.has_truth_values()
+            && self.word().map(|word| word.of) == other.word().map(|word| word.of)
+    }
+
+    /// Builds `condition ? then : otherwise`. Two Booleans, integers or words are merged into one term, which keeps the
     /// number of alternatives small.
     pub fn either(exprs: &mut Exprs, condition: ExprId, then: Value, otherwise: Value) -> Value {
         let joined = match (then.only(), otherwise.only()) {
             (Some(&Scalar::Bool(a)), Some(&Scalar::Bool(b))) => Some(Scalar::Bool(exprs.ite(condition, a, b))),
             (Some(&Scalar::Int(a)), Some(&Scalar::Int(b))) => Some(Scalar::Int(exprs.ite(condition, a, b))),
+            (Some(Scalar::Word(a)), Some(Scalar::Word(b))) if a.of == b.of => {
+                Some(Scalar::Word(Word::either(exprs, condition, a, b)))
+            }
             _ => None,
         };
         let mut value =

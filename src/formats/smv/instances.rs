@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Lowering;
+use super::expr::Subscript;
 use super::syntax::{Declaration, Module, Type as Written};
 use crate::formats::limits;
 use crate::formats::relational::Read;
@@ -10,6 +11,7 @@ use crate::formats::relational::draft::Draft;
 use crate::formats::relational::tokens::{Kind, Token};
 use crate::formats::relational::tree::Tree;
 use crate::formats::relational::values::{Constant, Type};
+use crate::formats::relational::words::{LIMB_BITS, WordType};
 use crate::model::{Domain, VarId};
 use crate::source::{Code, Diagnostic, Span};
 
@@ -26,11 +28,15 @@ pub struct Scope {
 pub enum Entity<'t> {
     Variable(VarId, Type),
     Input(usize, Type),
+    /// A word, with the variables or inputs that store it.
+    Word(WordType, Rc<[Entity<'t>]>),
     /// A `DEFINE`, or a parameter, which is passed by name. The expression is evaluated in `scope`.
     Define {
         value: &'t Tree<'t>,
         scope: Rc<Scope>,
         is_parameter: bool,
+        /// If the expression is an array, the element of it that is meant.
+        subscripts: Rc<[Subscript]>,
     },
     Instance(Rc<Scope>),
     /// An array with this range of indices. Each element is an entity of its own.
@@ -43,7 +49,7 @@ pub fn joined(path: &str, name: &str) -> String {
 }
 
 impl<'t> Lowering<'t> {
-    fn declare(&mut self, name: String, entity: Entity<'t>, span: Span) -> Read<()> {
+    pub(super) fn declare(&mut self, name: String, entity: Entity<'t>, span: Span) -> Read<()> {
         if self.entities.len() >= 3 * limits::CELLS {
             return Err(Diagnostic::at(Code::Limit, span, format!("a model has at most {} names", 3 * limits::CELLS)));
         }
@@ -143,7 +149,8 @@ impl<'t> Lowering<'t> {
     pub(super) fn define(&mut self, name: &Tree, value: &'t Tree<'t>, scope: &Rc<Scope>) -> Read<()> {
         let mut pending = vec![(self.new_name(name, scope)?, value)];
         while let Some((full, value)) = pending.pop() {
-            let mut entity = Entity::Define { value, scope: scope.clone(), is_parameter: false };
+            let mut entity =
+                Entity::Define { value, scope: scope.clone(), is_parameter: false, subscripts: Rc::default() };
             if value.symbol() == "array" {
                 entity = Entity::Array(Draft::range(0, value.parts.len() as i64 - 1, value.span)?);
                 pending.extend(
@@ -226,6 +233,16 @@ impl<'t> Lowering<'t> {
                 return names.into_iter().try_for_each(|name| self.variable(section, name, span, element, scope));
             }
             Written::Boolean => Type::Bool,
+            Written::Word(is_signed, width) => {
+                let of = WordType { width: self.width(width, 0, scope)?, is_signed: *is_signed };
+                let cell = |(domain, (low, width)): (Domain, (u32, u32))| {
+                    let bits =
+                        if of.width > LIMB_BITS { format!("[{}:{low}]", low + width - 1) } else { String::new() };
+                    self.storage(section, &format!("{name}{bits}"), Type::Range(domain), span)
+                };
+                let cells = of.cells().zip(of.fields(LIMB_BITS)).map(cell).collect::<Read<_>>()?;
+                return self.declare(name, Entity::Word(of, cells), span);
+            }
             Written::Written(tree) if tree.symbol() == "{" => self.listed(tree, scope)?,
             Written::Written(tree) if tree.symbol() == ".." => Type::Range(self.range(tree, scope)?),
             Written::Written(call) | Written::Process(call) if section == "VAR" => {
@@ -238,13 +255,18 @@ impl<'t> Lowering<'t> {
                 return Err(tree.error(Code::Type, format!("`{section}` takes no module")));
             }
         };
+        let entity = self.storage(section, &name, of, span)?;
+        self.declare(name, entity, span)
+    }
+
+    /// Adds a variable or an input to the model, as the section says.
+    fn storage(&mut self, section: &str, name: &str, of: Type, span: Span) -> Read<Entity<'t>> {
         if section == "IVAR" {
-            let input = self.draft.input(Some(&name), &of);
-            return self.declare(name, Entity::Input(input, of), span);
+            return Ok(Entity::Input(self.draft.input(Some(name), &of), of));
         }
-        let var = self.draft.variable(&name, &of, span)?;
+        let var = self.draft.variable(name, &of, span)?;
         self.frozen.extend((section == "FROZENVAR").then_some(var));
-        self.declare(name, Entity::Variable(var, of), span)
+        Ok(Entity::Variable(var, of))
     }
 
     /// Instantiates the module that `call` names as `inner`, binding its parameters to arguments that are evaluated in
@@ -263,7 +285,7 @@ impl<'t> Lowering<'t> {
         for (parameter, value) in module.parameters.iter().zip(arguments) {
             self.declare(
                 joined(&inner.path, parameter.text),
-                Entity::Define { value, scope: outer.clone(), is_parameter: true },
+                Entity::Define { value, scope: outer.clone(), is_parameter: true, subscripts: Rc::default() },
                 parameter.span,
             )?;
         }

@@ -1,15 +1,18 @@
 //! Reads and writes SMV, the input language of NuSMV. `docs/smv-and-ispl.md` gives the semantics.
 //!
 //! Reading has three stages: [`syntax`] parses the modules, [`instances`] flattens their hierarchy, and this file
-//! lowers each declaration to constraints in a [`Draft`], with [`expr`] evaluating the expressions.
+//! lowers each declaration to constraints in a [`Draft`], with [`expr`] evaluating the expressions and [`assignments`] taking the `ASSIGN`s.
 
+mod assignments;
 mod cells;
 mod choices;
 mod expr;
 mod instances;
+mod names;
 mod order_file;
 mod syntax;
 mod terms;
+mod words;
 pub mod write;
 
 use std::rc::Rc;
@@ -17,12 +20,12 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use indexmap::IndexMap;
-use petgraph::graph::DiGraph;
 
+use self::assignments::{Assignment, AssignmentKind};
 use self::choices::{Faults, Value};
 use self::expr::Context;
 use self::instances::{Entity, Scope, joined};
-use self::syntax::{Declaration, Module, Spec};
+use self::syntax::{Declaration, Module, Question, Spec};
 use super::relational::Read;
 use super::relational::commands::unknowns;
 use super::relational::draft::Draft;
@@ -34,14 +37,14 @@ use super::{Deferred, Files, Settings};
 use crate::budget::Budget;
 use crate::model::example::example;
 use crate::model::{Claim, ClaimHeading, DeadEnds, ExprId, Goal, Model, Node, Role, Substitution, VarId};
-use crate::source::{Code, Diagnostic, FileId, Span};
+use crate::source::{Code, Diagnostic, FileId, Sources, Span};
+use crate::spec::AddedFormula;
 
 const MAX_VALUES_SHOWN: usize = 6;
 
 /// The state of translating one SMV file into a [`Draft`].
-#[derive(Default)]
 struct Lowering<'t> {
-    text: &'t str,
+    sources: &'t Sources,
     modules: IndexMap<&'t str, &'t Module<'t>>,
     draft: Draft,
     /// What each fully qualified name denotes, and where it was declared.
@@ -66,46 +69,31 @@ struct Lowering<'t> {
     may_block: bool,
 }
 
-/// The three forms of an `ASSIGN`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum AssignmentKind {
-    /// `init(x) := e`.
-    Initial,
-    /// `next(x) := e`, in the process with this index.
-    Next(usize),
-    /// `x := e`, which holds in every state.
-    Always,
-}
-
 /// The value of a `DEFINE` or of a module's parameter.
 struct Definition {
     value: Value,
     mentions_move: bool,
 }
 
-struct Assignment {
-    /// The assignment as a constraint on the variable's next-state value.
-    constraint: ExprId,
-    /// The variables whose next-state values the right-hand side reads, for finding circular assignments.
-    reads: Vec<VarId>,
-    span: Span,
-}
-
 /// Puts off reading the file, which is one system, until its model is asked for.
 pub fn defer(file: FileId, files: &mut Files, settings: &Settings) -> Deferred {
-    let claims = settings.wants_claim_names.then(|| claim_headings(file, files.sources.text(file))).flatten();
+    let added = settings.added_formulas(files.sources);
+    let mut claims = settings.wants_claim_names.then(|| claim_headings(file, files.sources)).flatten();
+    if let Some(claims) = &mut claims {
+        claims.extend(added.iter().map(|formula| ClaimHeading::new(&formula.name, Span::start_of(file))));
+    }
     let order = order_file::beside(file, files).unwrap_or_default();
-    super::relational::defer(file, claims, move |file, text, budget| {
-        let model = read(file, text, budget)?;
+    super::relational::defer(file, claims, move |sources, budget| {
+        let model = read(file, &added, sources, budget)?;
         Ok(Model { suggested_order: order_file::variables(&order, &model.views), ..model })
     })
 }
 
 /// Lists the file's formulas without lowering them. Returns `None` for a file with errors, which are reported when it
 /// is lowered.
-fn claim_headings(file: FileId, text: &str) -> Option<Vec<ClaimHeading>> {
-    let modules = syntax::parse(file, text).ok()?;
-    let mut lowering = Lowering { text, processes: vec!["main".into()], ..Lowering::default() };
+fn claim_headings(file: FileId, sources: &Sources) -> Option<Vec<ClaimHeading>> {
+    let modules = syntax::parse(file, sources.text(file)).ok()?;
+    let mut lowering = Lowering::new(sources, &Budget::default());
     lowering.flatten(&modules, Span::start_of(file)).ok()?;
     let mut headings = Vec::new();
     for (scope, declarations) in &lowering.declared {
@@ -127,10 +115,9 @@ fn claim_name(spec: &Spec, scope: &Scope, number: usize) -> String {
 }
 
 /// Parses an SMV file and lowers it to a model.
-fn read(file: FileId, text: &str, budget: &Budget) -> Result<Model, Vec<Diagnostic>> {
-    let modules = syntax::parse(file, text)?;
-    let mut lowering =
-        Lowering { text, processes: vec!["main".into()], draft: Draft::new(budget), ..Lowering::default() };
+fn read(file: FileId, added: &[AddedFormula], sources: &Sources, budget: &Budget) -> Result<Model, Vec<Diagnostic>> {
+    let modules = syntax::parse(file, sources.text(file))?;
+    let mut lowering = Lowering::new(sources, budget);
     let span = lowering.flatten(&modules, Span { file, start: 0, end: 0 }).map_err(|error| vec![error])?;
     let mut declared = std::mem::take(&mut lowering.declared);
     // `main` was finished last, but its formulas are to come first.
@@ -152,6 +139,13 @@ fn read(file: FileId, text: &str, budget: &Budget) -> Result<Model, Vec<Diagnost
             .filter_map(|declaration| lowering.lower(declaration, scope, &mut numbers).err())
             .collect();
         lowering.draft.errors.extend(errors);
+    }
+    let (main, _) = &declared[0];
+    for AddedFormula { name, file } in added {
+        let spec = syntax::parse_spec(*file, sources.text(*file));
+        // A report places the claim at `main`, which is in a real file.
+        let lowered = spec.and_then(|spec| lowering.spec(&Spec { span, ..spec }, main, name.clone()));
+        lowering.draft.errors.extend(lowered.err());
     }
     lowering.constrain();
     unquote_names(lowering.draft.claims.iter_mut().map(|claim| &mut claim.name).collect());
@@ -192,6 +186,26 @@ impl Atoms for Formulas<'_, '_> {
 }
 
 impl<'t> Lowering<'t> {
+    fn new(sources: &'t Sources, budget: &Budget) -> Self {
+        Lowering {
+            sources,
+            modules: IndexMap::new(),
+            draft: Draft::new(budget),
+            entities: HashMap::new(),
+            constants: HashSet::new(),
+            declared: Vec::new(),
+            processes: vec!["main".into()],
+            frozen: Default::default(),
+            open_modules: Vec::new(),
+            open_names: HashSet::new(),
+            defined: HashMap::new(),
+            mentions_move: false,
+            assigned: IndexMap::new(),
+            claim_names: HashSet::new(),
+            may_block: false,
+        }
+    }
+
     /// Instantiates `main` and every module under it, declaring all names. Returns the location of `main`.
     fn flatten(&mut self, modules: &'t [Module<'t>], start: Span) -> Read<Span> {
         for module in modules {
@@ -235,7 +249,7 @@ impl<'t> Lowering<'t> {
     /// next-state values.
     fn condition(&mut self, tree: &Tree, scope: &Rc<Scope>, is_next: bool) -> Read<ExprId> {
         let mut faults = Faults::new();
-        let truth = self.truth(tree, Context { scope, is_next }, &mut faults)?;
+        let truth = self.truth(tree, Context::new(scope, is_next), &mut faults)?;
         self.refuse_faults(faults).and_then(|()| self.draft.within_limits(truth, tree.span))
     }
 
@@ -280,15 +294,17 @@ impl<'t> Lowering<'t> {
                 let pair = [self.condition(first, scope, false)?, self.condition(second, scope, false)?];
                 self.draft.compassion.push(pair);
             }
-            Declaration::Spec(spec) => self.spec(spec, scope, numbers.next().unwrap_or_default())?,
+            Declaration::Spec(spec) => {
+                self.spec(spec, scope, claim_name(spec, scope, numbers.next().unwrap_or_default()))?
+            }
             Declaration::Variable(..) | Declaration::Define(..) | Declaration::Constants(_) | Declaration::Isa(_) => {}
         }
         Ok(())
     }
 
     /// Lowers a formula to a claim, in the scope that its `IN` names if it has one.
-    fn spec(&mut self, spec: &Spec, scope: &Rc<Scope>, number: usize) -> Read<()> {
-        let Spec { span, formula, context, .. } = spec;
+    fn spec(&mut self, spec: &Spec, scope: &Rc<Scope>, name: String) -> Read<()> {
+        let Spec { span, question, context, .. } = spec;
         let mut inner = scope.clone();
         if let Some(context) = context {
             let path = self.place(context, scope)?;
@@ -297,18 +313,28 @@ impl<'t> Lowering<'t> {
             };
             inner = found.clone();
         }
-        let text = self.text;
+        let sources = self.sources;
         let mut proviso = None;
-        let (goal, wording) = match formula {
-            Ok((logic, tree)) => {
+        let (goal, wording) = match question {
+            Question::Formula(logic, tree) => {
                 let is_on_moves = *logic == Logic::Invariant && self.is_on_moves(tree, &inner)?;
                 proviso = is_on_moves.then(|| "on every move, which leaves out any dead end".to_owned());
                 let logic = if is_on_moves { Logic::MoveInvariant } else { *logic };
-                formulas::goal(&mut Formulas { lowering: self, scope: &inner, logic }, text, tree, logic)?
+                formulas::goal(
+                    &mut Formulas { lowering: self, scope: &inner, logic },
+                    sources.text(tree.span.file),
+                    tree,
+                    logic,
+                )?
             }
-            Err(why) => (Goal::Unsupported(why), None),
+            Question::Delay(extreme, [from, to]) => {
+                let atoms = &mut Formulas { lowering: self, scope: &inner, logic: Logic::Ctl };
+                let text = sources.text(from.span.file);
+                let from = formulas::branching(atoms, text, from)?;
+                (Goal::Delay { extreme: *extreme, from, to: formulas::branching(atoms, text, to)? }, None)
+            }
+            Question::Unsupported(why) => (Goal::Unsupported(why), None),
         };
-        let name = claim_name(spec, scope, number);
         if !self.claim_names.insert(name.clone()) {
             return Err(Diagnostic::at(Code::Duplicate, *span, format!("there is a formula `{name}` already")));
         }
@@ -318,104 +344,5 @@ impl<'t> Lowering<'t> {
             ..Claim::new(&name, *span, Role::Stated, goal, Arc::default())
         });
         Ok(())
-    }
-
-    /// Checks the assignment `written := tree`, and records it as a constraint for [`Self::constrain`].
-    fn assign(&mut self, written: &Tree, tree: &Tree, scope: &Rc<Scope>) -> Read<()> {
-        let (kind, target) = match (written.symbol(), &written.parts[..]) {
-            ("(", [function, target]) if function.symbol() == "init" => (AssignmentKind::Initial, target),
-            ("(", [function, target]) if function.symbol() == "next" => (AssignmentKind::Next(scope.process), target),
-            _ => (AssignmentKind::Always, written),
-        };
-        let name = self.place(target, scope)?;
-        let (var, of) = match self.entities.get(&name) {
-            Some((Entity::Variable(var, of), _)) if kind == AssignmentKind::Initial || !self.frozen.contains(var) => {
-                (*var, of.clone())
-            }
-            Some(_) => {
-                return Err(
-                    target.error(Code::Misplaced, format!("`{name}` is no variable that can be assigned like this"))
-                );
-            }
-            None => return Err(self.unknown(&name, target, scope)),
-        };
-        // Initial and invariant assignments relate values within one state, which is written as the next one.
-        let mut value = self.value(tree, Context { scope, is_next: !matches!(kind, AssignmentKind::Next(_)) })?;
-        let next = self.draft.stored(var, true);
-        let exprs = &mut self.draft.exprs;
-        let wrong_type = || {
-            tree.error(Code::Type, format!("this is not of the type of `{name}`"))
-                .help("the truth values are `TRUE` and `FALSE`")
-        };
-        let exceeds = value.exceeds(exprs, &of).ok_or_else(wrong_type)?;
-        // A single value gives an equation, and a set gives a membership constraint.
-        let stored = value.pick(exprs, |exprs, scalar| Some(of.store(exprs, scalar)?.0));
-        let constraint = stored
-            .map(|stored| exprs.eq(next, stored))
-            .or_else(|| value.has(exprs, &of.read(next)))
-            .ok_or_else(wrong_type)?;
-        let parts = value.members.iter().flat_map(|(member, &condition)| member.reads().into_iter().chain([condition]));
-        let variable = |leaf| if let Node::Next(var, _) = exprs.node(leaf) { Some(*var) } else { None };
-        let reads = parts.flat_map(|part| unknowns(exprs, part)).filter_map(variable).collect();
-        let mut faults = std::mem::take(&mut value.faults);
-        self.may_fail(&mut faults, exceeds, tree, &format!("this can be a value that `{name}` cannot hold"));
-        self.refuse_faults(faults).and_then(|()| self.draft.within_limits(constraint, tree.span))?;
-        // `x := e` conflicts with every other assignment to `x`; the other forms conflict only with their like.
-        let others = (0..self.processes.len())
-            .map(AssignmentKind::Next)
-            .chain([AssignmentKind::Initial])
-            .filter(|_| kind == AssignmentKind::Always);
-        if let Some(first) =
-            [kind, AssignmentKind::Always].into_iter().chain(others).find_map(|other| self.assigned.get(&(var, other)))
-        {
-            return Err(written
-                .error(Code::Duplicate, format!("`{name}` is assigned twice"))
-                .related(first.span, "first here"));
-        }
-        self.assigned.insert((var, kind), Assignment { constraint, reads, span: written.span });
-        Ok(())
-    }
-
-    /// Adds the recorded assignments to the initial condition and the transition relation, and reports circular ones.
-    fn constrain(&mut self) {
-        let draft = &mut self.draft;
-        let mut writers = IndexMap::<VarId, Vec<ExprId>>::new();
-        writers.extend(self.frozen.iter().map(|&var| (var, Vec::new())));
-        for (&(var, kind), &Assignment { constraint, .. }) in &self.assigned {
-            if let AssignmentKind::Next(process) = kind {
-                let runs = draft.selector.map_or(ExprId::TRUE, |selector| {
-                    draft.exprs.eq_constant(draft.inputs[selector].leaf, process as i64)
-                });
-                draft.moves.push(draft.exprs.implies(runs, constraint));
-                writers.entry(var).or_default().push(runs);
-            } else {
-                draft.initially.push(constraint);
-                draft.moves.extend((kind == AssignmentKind::Always).then_some(constraint));
-            }
-        }
-        // Add the frame conditions: a variable keeps its value unless a process that assigns it runs. A frozen variable
-        // has no such process.
-        for (var, runs) in writers {
-            let next = draft.stored(var, true);
-            let now = draft.stored(var, false);
-            let is_kept = draft.exprs.eq(next, now);
-            draft.moves.push(draft.exprs.or(runs.into_iter().chain([is_kept])));
-        }
-        // The assignments that apply together, initially or in one process's step, must not depend on each other in a
-        // cycle.
-        for phase in (0..self.processes.len()).map(AssignmentKind::Next).chain([AssignmentKind::Initial]) {
-            let applicable =
-                self.assigned.iter().filter(|((_, kind), _)| *kind == AssignmentKind::Always || *kind == phase);
-            let edges = applicable.clone().flat_map(|(&(var, _), assignment)| {
-                assignment.reads.iter().map(move |&other| (var as u32, other as u32))
-            });
-            let Err(cycle) = petgraph::algo::toposort(&DiGraph::<(), ()>::from_edges(edges), None) else { continue };
-            let culprits = applicable.filter(|((var, _), _)| *var == cycle.node_id().index()).take(1);
-            draft.errors.extend(
-                culprits.map(|(_, assignment)| {
-                    Diagnostic::at(Code::Cycle, assignment.span, "this value depends on itself")
-                }),
-            );
-        }
     }
 }

@@ -1,9 +1,10 @@
 //! Parses an SMV file into modules and their declarations.
 
 use crate::formats::relational::Read;
-use crate::formats::relational::formulas::Logic;
+use crate::formats::relational::formulas::{Logic, is_branching, is_temporal};
 use crate::formats::relational::tokens::{Cursor, Kind, Token};
 use crate::formats::relational::tree::{Grammar, Tree, is_among};
+use crate::model::Extreme;
 use crate::source::{Code, Diagnostic, FileId, Span};
 
 /// The keywords that start a section. The parser resumes at one of them after an error.
@@ -29,13 +30,15 @@ pub static GRAMMAR: Grammar = Grammar {
         ("in", ""),
         ("union", ""),
         ("..", ""),
-        ("<< >> ::", ""),
+        ("<< >>", ""),
         ("+ -", ""),
         ("* / mod", ""),
+        ("::", ""),
         ("", "! - +"),
     ],
-    atoms: "TRUE FALSE self next init abs min max count toint bool",
+    atoms: "TRUE FALSE self next init abs min max count toint bool signed unsigned",
     until: ["[", "]"],
+    has_modalities: false,
 };
 
 pub struct Module<'t> {
@@ -63,15 +66,25 @@ pub enum Declaration<'t> {
 pub struct Spec<'t> {
     pub name: Option<Token<'t>>,
     pub span: Span,
-    /// The formula and its logic, or the reason why it is not supported.
-    pub formula: Result<(Logic, Tree<'t>), &'static str>,
+    pub question: Question<'t>,
     /// The instance after `IN`, in whose scope the formula is read.
     pub context: Option<Tree<'t>>,
+}
+
+/// What a [`Spec`] asks.
+pub enum Question<'t> {
+    Formula(Logic, Tree<'t>),
+    /// A `COMPUTE`, with the formulas for the first and the last state.
+    Delay(Extreme, [Tree<'t>; 2]),
+    /// Something in a logic that we lack, with the reason to give.
+    Unsupported(&'static str),
 }
 
 /// A type as it is written.
 pub enum Type<'t> {
     Boolean,
+    /// A word: whether it is signed, and its width.
+    Word(bool, Tree<'t>),
     /// A range, a set of constants, or a module with its arguments.
     Written(Tree<'t>),
     /// A module with its arguments, instantiated as an asynchronous process.
@@ -107,7 +120,7 @@ fn section<'t>(cursor: &mut Cursor<'t>, modules: &mut Vec<Module<'t>>) -> Read<(
         return Err(cursor.unexpected("an operator, or a section such as `VAR` or `SPEC`"));
     }
     let keyword = cursor.advance();
-    cursor.is_linear = keyword.text == "LTLSPEC";
+    cursor.is_linear = false;
     let declaration = match keyword.text {
         "VAR" | "IVAR" | "FROZENVAR" | "DEFINE" | "MDEFINE" | "ASSIGN" => {
             while cursor.peek().kind != Kind::End && !is_among(cursor.symbol(), SECTIONS) {
@@ -125,7 +138,7 @@ fn section<'t>(cursor: &mut Cursor<'t>, modules: &mut Vec<Module<'t>>) -> Read<(
         "INIT" | "INVAR" | "TRANS" | "FAIRNESS" | "JUSTICE" => {
             Declaration::Constraint(keyword.text, cursor.expression()?)
         }
-        _ => Declaration::Spec(spec(cursor, keyword)?),
+        _ => Declaration::Spec(spec(cursor, keyword.text, keyword.span)?),
     };
     declarations.push(declaration);
     cursor.take(";");
@@ -150,14 +163,18 @@ fn entry<'t>(cursor: &mut Cursor<'t>, section: &'t str) -> Read<Declaration<'t>>
 fn type_of<'t>(cursor: &mut Cursor<'t>) -> Read<Type<'t>> {
     let mut ranges = Vec::new();
     while cursor.take("array") {
+        if is_among(cursor.symbol(), "word unsigned signed") {
+            let error = Diagnostic::at(Code::Unsupported, cursor.peek().span, "an array over a word is not supported");
+            return Err(error.help("give it a range, such as 0..15, and a word can still be its index"));
+        }
         ranges.push(cursor.as_strong_as("..")?);
         cursor.expect("of")?;
     }
     let element = match cursor.symbol() {
         "word" | "unsigned" | "signed" => {
-            return Err(
-                Diagnostic::at(Code::Unsupported, cursor.peek().span, "words are not supported").help("use a range")
-            );
+            let is_signed = !cursor.take("unsigned") && cursor.take("signed");
+            let width = cursor.expect("word [").and_then(|()| cursor.expression())?;
+            cursor.expect("]").map(|()| Type::Word(is_signed, width))?
         }
         _ if cursor.take("boolean") => Type::Boolean,
         _ if cursor.take("process") => Type::Process(cursor.as_strong_as("..")?),
@@ -166,20 +183,53 @@ fn type_of<'t>(cursor: &mut Cursor<'t>) -> Read<Type<'t>> {
     Ok(if ranges.is_empty() { element } else { Type::Array(ranges, Box::new(element)) })
 }
 
+/// Parses a text that is one property. A formula with a temporal operator needs no keyword.
+pub fn parse_spec(file: FileId, text: &str) -> Read<Spec<'_>> {
+    let cursor = &mut Cursor::new(file, text, &GRAMMAR);
+    let start = cursor.peek().span;
+    let has = |is_wanted: &dyn Fn(&str) -> bool| cursor.ahead().iter().any(|token| is_wanted(token.text));
+    let keyword = match cursor.symbol() {
+        "SPEC" | "CTLSPEC" | "LTLSPEC" | "INVARSPEC" | "PSLSPEC" | "COMPUTE" => cursor.advance().text,
+        _ if has(&is_branching) => "CTLSPEC",
+        _ if has(&is_temporal) => "LTLSPEC",
+        _ => {
+            let error = Diagnostic::at(Code::Syntax, start, "this does not say when it has to be true");
+            return Err(
+                error.help("put `INVARSPEC` before it for every reachable state, or `SPEC` for the initial ones")
+            );
+        }
+    };
+    spec(cursor, keyword, start).and_then(|spec| cursor.expect_end().map(|()| spec))
+}
+
 /// Parses a property after its keyword. An unsupported one is skipped, so that the others can still be checked.
-fn spec<'t>(cursor: &mut Cursor<'t>, keyword: Token<'t>) -> Read<Spec<'t>> {
+fn spec<'t>(cursor: &mut Cursor<'t>, keyword: &str, start: Span) -> Read<Spec<'t>> {
     let name =
         cursor.take("NAME").then(|| cursor.name().and_then(|name| cursor.expect(":=").map(|()| name))).transpose()?;
-    let formula = match keyword.text {
-        "PSLSPEC" => Err("PSL is not supported"),
-        "COMPUTE" => Err("`COMPUTE` is not supported"),
-        "LTLSPEC" => Ok((Logic::Ltl, cursor.expression()?)),
-        "INVARSPEC" => Ok((Logic::Invariant, cursor.expression()?)),
-        _ => Ok((Logic::Ctl, cursor.expression()?)),
+    cursor.is_linear = keyword == "LTLSPEC";
+    let question = match keyword {
+        "PSLSPEC" => {
+            cursor.skip_until(|symbol| is_among(symbol, SECTIONS));
+            Question::Unsupported("PSL is not supported")
+        }
+        "COMPUTE" => delay(cursor)?,
+        "LTLSPEC" => Question::Formula(Logic::Ltl, cursor.expression()?),
+        "INVARSPEC" => Question::Formula(Logic::Invariant, cursor.expression()?),
+        _ => Question::Formula(Logic::Ctl, cursor.expression()?),
     };
-    if formula.is_err() {
-        cursor.skip_until(|symbol| is_among(symbol, SECTIONS));
-    }
     let context = cursor.take("IN").then(|| cursor.as_strong_as("*")).transpose()?;
-    Ok(Spec { name, span: cursor.since(keyword.span), formula, context })
+    Ok(Spec { name, span: cursor.since(start), question, context })
+}
+
+/// Parses `MIN [from, to]` or `MAX [from, to]`.
+fn delay<'t>(cursor: &mut Cursor<'t>) -> Read<Question<'t>> {
+    let extreme = match cursor.peek().text {
+        "MIN" => Extreme::Least,
+        "MAX" => Extreme::Greatest,
+        _ => return Err(cursor.unexpected("`MIN` or `MAX`")),
+    };
+    cursor.advance();
+    let from = cursor.expect("[").and_then(|()| cursor.expression())?;
+    let to = cursor.expect(",").and_then(|()| cursor.expression())?;
+    cursor.expect("]").map(|()| Question::Delay(extreme, [from, to]))
 }

@@ -12,8 +12,8 @@ use self::fairness::Switch;
 use super::cells::Cell;
 use super::terms::{Terms, fresh_name, quoted};
 use crate::model::{
-    Claim, Clause, Command, Constraint, Ctl, DeadEnds, ExprId, Exprs, Formula, Goal, Ltl, Model, Node, Role, Scope,
-    Shape, StepKind, StepSet, Substitution, exists_input,
+    Claim, Clause, Command, Constraint, Ctl, DeadEnds, ExprId, Exprs, Extreme, Formula, Goal, Ltl, Model, Node, Role,
+    Scope, Shape, StepKind, StepSet, Substitution, exists_input,
 };
 
 /// The most terms that quantifier elimination may add. SMV has no quantifiers, so a step's choices are expanded
@@ -192,7 +192,11 @@ impl Writer<'_> {
     /// claims, as in a topology, since no other claim tells a path that ends from one that stutters.
     fn stutters(&self) -> bool {
         self.model.dead_ends == DeadEnds::EndPath
-            && !self.model.claims.iter().any(|claim| matches!(claim.goal, Goal::Ctl(_) | Goal::Ltl(_)))
+            && !self
+                .model
+                .claims
+                .iter()
+                .any(|claim| matches!(claim.goal, Goal::Ctl(_) | Goal::Ltl(_) | Goal::Delay { .. }))
     }
 
     /// Writes the condition that the selector picks one of these steps.
@@ -355,6 +359,11 @@ impl Writer<'_> {
                 return Err("SMV sees only fair paths, so its other verdicts may be empty if this claim fails");
             }
             Goal::SettlesWhereExcluded { .. } => return Err("SMV has no notes"),
+            Goal::Modal(_) => return Err("SMV has no knowledge, no strategies and no CTL*"),
+            Goal::Delay { extreme, from, to } => {
+                let keyword = if *extreme == Extreme::Least { "MIN" } else { "MAX" };
+                ("COMPUTE", format!("{keyword} [{}, {}]", self.formula(from), self.formula(to)))
+            }
             Goal::Unsupported(why) => return Err(why),
         })
     }
@@ -379,6 +388,7 @@ impl Writer<'_> {
             Shape::Ltl(Ltl::Next, _) => return format!("(X {})", parts[0]),
             Shape::Ltl(Ltl::Eventually, _) => return format!("(F {})", parts[0]),
             Shape::Ltl(Ltl::Always, _) => return format!("(G {})", parts[0]),
+            Shape::Modal(..) => unreachable!("a modal claim is left out"),
             Shape::Not(_) | Shape::Atom(_) => return format!("!{}", parts.concat()),
         };
         format!("({})", parts.join(infix))

@@ -51,6 +51,7 @@ impl<'a> Lowerer<'a> {
             views,
             suggested_order: Vec::new(),
             favors_explicit_search: false,
+            agents: Vec::new(),
             charts: topology.iter().map(|topology| topology.chart()).chain(charts).map(Arc::new).collect(),
             initial: steps.initial,
             steps: steps.all,

@@ -8,6 +8,7 @@ use super::ast::{Claim, ClaimKind, Expr, ExprKind, ItemKind, Mapping, Path, Sett
 use super::domains::dimensions;
 use super::expr::{expression, formula, starts_operand};
 use super::items::{equals, starts_top_item};
+use super::lexer::Kind;
 use super::paths::path;
 use super::tokens::{ItemList, Mark, Parsed, TemporalPrefixes, Tokens, clause, list, name, token};
 use crate::model::Severity;
@@ -22,6 +23,10 @@ const KEYWORDS: [&str; 9] =
 
 /// The kinds of claim that a spec states about a system or a topology. Only these can be warnings.
 const STATED: [&str; 6] = ["invariant", "reachable", "recoverable", "settles", "property", "refines"];
+
+/// The words of the temporal operators.
+pub const TEMPORAL: [&str; 13] =
+    ["A", "E", "U", "AG", "AF", "AX", "EG", "EF", "EX", "always", "eventually", "next", "until"];
 
 /// Returns whether the current word starts a claim or a match.
 pub fn starts_claim(input: Tokens) -> bool {
@@ -105,6 +110,23 @@ pub fn claim(input: Tokens) -> Parsed<ItemKind> {
     let (rest, name) = name(after)?;
     let (rest, kind) = body(keyword, rest)?;
     Ok((rest, ItemKind::Claim(Claim { name, expect, severity, is_inherited: false, kind })))
+}
+
+/// Parses all the rest as one stated claim, whose name may be left out. A temporal formula alone is a `property`.
+pub fn unnamed(input: Tokens) -> Parsed<ClaimKind> {
+    let keyword = input.word(0);
+    let mut ahead = (0..).take_while(|&offset| input.peek(offset).kind != Kind::End).map(|offset| input.word(offset));
+    let (rest, kind) = if STATED.contains(&keyword) {
+        let has_name = input.is_name(1) && matches!(input.word(2), ":" | "on");
+        body(keyword, input.skip(1 + usize::from(has_name)))?
+    } else if ahead.any(|word| TEMPORAL.contains(&word)) {
+        formula(TemporalPrefixes::Both).map(ClaimKind::Property).parse(input)?
+    } else {
+        // As a property, a mere condition would be checked in the initial states only.
+        let error = Diagnostic::at(Code::Syntax, input.span(), "this does not say when it has to be true");
+        return input.refuse(error.help("put `invariant:`, `reachable:`, `recoverable:` or `settles:` before it"));
+    };
+    if rest.peek(0).kind == Kind::End { Ok((rest, kind)) } else { rest.expected("an operator") }
 }
 
 /// Parses an optional list of steps after `keyword`.

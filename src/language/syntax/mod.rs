@@ -28,7 +28,8 @@ pub use lexer::{Kind, Token, lex};
 pub use tokens::RESERVED;
 
 use crate::budget::{Budget, Stop};
-use crate::source::{Diagnostic, FileId};
+use crate::model::Severity;
+use crate::source::{Code, Diagnostic, FileId, Span};
 
 const LARGE_FILE_BYTES: usize = 1 << 20;
 /// About what the tokens of dense text take.
@@ -59,16 +60,36 @@ pub fn parse_within(file: FileId, text: &str, budget: &Budget, errors: &mut Vec<
 
 /// Parses a text that consists of a single expression, and adds its syntax errors to `errors`.
 pub fn parse_expression(file: FileId, text: &str, errors: &mut Vec<Diagnostic>) -> Option<ast::Expr> {
+    parse_one(file, text, expr::whole_expression, errors)
+}
+
+/// Parses a text that consists of a single claim, which gets this name, and adds its syntax errors to `errors`.
+pub fn parse_claim(file: FileId, text: &str, name: ast::Name, errors: &mut Vec<Diagnostic>) -> Option<ast::Item> {
+    let kind = parse_one(file, text, claims::unnamed, errors)?;
+    let span = Span { file, start: 0, end: text.len() };
+    let claim = ast::Claim { name, expect: None, severity: Severity::Error, is_inherited: false, kind };
+    Some(ast::Item { kind: ast::ItemKind::Claim(claim), span, extent: span })
+}
+
+fn parse_one<T>(
+    file: FileId,
+    text: &str,
+    item: fn(tokens::Tokens) -> tokens::Parsed<T>,
+    errors: &mut Vec<Diagnostic>,
+) -> Option<T> {
     let tokens = lexer::lex(file, text, errors);
     let shared = tokens::ParserState::new(text, &tokens);
-    let run = tokens::ItemList { item: expr::whole_expression, starts_item: |_| false, is_outside: |_| false };
+    let run = tokens::ItemList { item, starts_item: |_| false, is_outside: |_| false };
     let (_, mut found) = run.items(tokens::Tokens::new(&shared));
+    let known = errors.len();
     errors.extend(shared.finish().0);
+    if found.is_empty() && errors.len() == known {
+        errors.push(Diagnostic::at(Code::Syntax, Span::start_of(file), "expected an expression"));
+    }
     found.pop()
 }
 
 /// Returns whether the word is a temporal operator or one of the main keywords that start an item.
 pub fn is_keyword(word: &str) -> bool {
-    let temporal = ["A", "E", "U", "AG", "AF", "AX", "EG", "EF", "EX", "always", "eventually", "next", "until"];
-    items::KEYWORDS.contains(&word) || temporal.contains(&word)
+    items::KEYWORDS.contains(&word) || claims::TEMPORAL.contains(&word)
 }

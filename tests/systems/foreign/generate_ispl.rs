@@ -10,6 +10,8 @@ const TYPES: [(&str, &[&str]); 4] = [
 ];
 const ACTIONS: [&str; 3] = ["go", "stay", "turn"];
 
+const GROUPS: [&str; 2] = ["g", "h"];
+
 struct Generator {
     rng: Rng,
     /// What may be read, each with its position in [`TYPES`].
@@ -68,6 +70,50 @@ impl Generator {
         if self.rng.u8(..3) > 0 { format!("({text})") } else { text }
     }
 
+    /// A formula with knowledge, obligation and strategies, over CTL.
+    fn modal_formula(&mut self, agents: &[&str], depth: u8) -> String {
+        if depth == 0 {
+            return match self.rng.u8(..8) {
+                0 => format!("{}.{}", self.pick(agents), self.pick(&["RedStates", "GreenStates"])),
+                _ => self.formula(false, 0),
+            };
+        }
+        let [a, b] = [depth - 1, self.rng.u8(..depth)].map(|below| self.modal_formula(agents, below));
+        match self.rng.u8(..14) {
+            0 => format!("(!{a})"),
+            1 | 2 => format!("({a} {} {b})", self.pick(&["and", "or", "->"])),
+            3 | 4 => format!("({} {a})", self.pick(&["AX", "AF", "AG", "AG", "EX", "EF", "EF", "EG"])),
+            5 => format!("O({}, {a})", self.pick(agents)),
+            6..=8 => self.knowledge(agents, &a),
+            9..=11 => format!("(<{}>{} {a})", self.pick(&GROUPS), self.pick(&["X", "F", "G"])),
+            _ => format!("<{}>({b} U {a})", self.pick(&GROUPS)),
+        }
+    }
+
+    fn knowledge(&mut self, agents: &[&str], operand: &str) -> String {
+        match self.pick(&["K", "K", "GK", "GCK", "DK"]) {
+            "K" => format!("K({}, {operand})", self.pick(agents)),
+            operator => format!("{operator}({}, {operand})", self.pick(&GROUPS)),
+        }
+    }
+
+    /// A path formula of LTL with knowledge or, with `is_star`, of CTL*.
+    fn path_formula(&mut self, agents: &[&str], is_star: bool, depth: u8) -> String {
+        if depth == 0 {
+            return self.formula(true, 0);
+        }
+        let [a, b] = [depth - 1, self.rng.u8(..depth)].map(|below| self.path_formula(agents, is_star, below));
+        let quantified = format!("({}({} {a}))", self.pick(&["A", "E"]), self.pick(&["X", "F", "G"]));
+        match self.rng.u8(..9) {
+            0 => format!("(!{a})"),
+            1 => format!("({a} {} {b})", self.pick(&["and", "or", "->"])),
+            2 => format!("({b} U {a})"),
+            3 | 4 => self.knowledge(agents, if is_star { &quantified } else { &a }),
+            5 if is_star => quantified,
+            _ => format!("({} {a})", self.pick(&["X", "F", "G"])),
+        }
+    }
+
     fn some_actions(&mut self) -> String {
         let first = self.rng.usize(..3);
         ACTIONS[first..=self.rng.usize(first..3)].join(", ")
@@ -121,4 +167,51 @@ pub fn model(seed: u64) -> String {
         .map(|is_linear| format!("  {}{};\n", if is_linear { "LTL " } else { "" }, this.formula(is_linear, 3)))
         .concat();
     text + &format!("Formulae\n{formulas}end Formulae\n")
+}
+
+/// A model whose agents see only a part of the state, with formulas on what they know and can enforce.
+pub fn with_modal_formulas(seed: u64) -> String {
+    let mut this = Generator { rng: Rng::with_seed(seed), names: Vec::new(), actions: Vec::new() };
+    let agents = &["Environment", "P", "Q"][usize::from(seed.is_multiple_of(7))..];
+    let is_single = this.rng.bool();
+    let mut text = format!("Semantics = {};\n", if is_single { "SA" } else { "MA" });
+    let mut all = Vec::<(String, usize)>::new();
+    for &agent in agents {
+        let count = if agent == "Environment" { 2 } else { 1 };
+        let variables = Vec::from_iter((0..count).map(|number| (format!("v{number}"), this.rng.usize(..TYPES.len()))));
+        let declared = |(name, kind): &(String, usize)| format!("{name} : {};", TYPES[*kind].0);
+        text += &format!("Agent {agent}\n");
+        this.names.clone_from(&variables);
+        if agent == "Environment" {
+            text += &format!("  Obsvars: {} end Obsvars\n", declared(&variables[0]));
+        } else if agents[0] == "Environment" {
+            let seen = this.rng.usize(1..3);
+            text += if seen == 2 { "  Lobsvars = {v1};\n" } else { "" };
+            this.names.extend_from_slice(&all[..seen]);
+        }
+        text += &format!("  Vars: {} end Vars\n", declared(&variables[count - 1]));
+        if this.rng.bool() {
+            text += &format!("  RedStates: v0 = {}; end RedStates\n", this.pick(TYPES[variables[0].1].1));
+        }
+        let actions =
+            agents.iter().map(|&other| if other == agent { "Action".into() } else { format!("{other}.Action") });
+        text += &this.behaviour(&variables, actions.collect(), is_single);
+        all.extend(variables.iter().map(|(name, kind)| (format!("{agent}.{name}"), *kind)));
+    }
+    this.names.clone_from(&all);
+    let propositions: String = (0..3).map(|number| format!("  p{number} if {};\n", this.condition(1))).collect();
+    this.rng.shuffle(&mut all);
+    all.truncate(this.rng.usize(1..=all.len()));
+    let start: Vec<String> = all.iter().map(|(name, kind)| format!("{name} = {}", this.pick(TYPES[*kind].1))).collect();
+    text += &format!("Evaluation\n{propositions}end Evaluation\nInitStates {}; end InitStates\n", start.join(" and "));
+    let pair = this.rng.choose_multiple(agents.iter().copied(), 2).join(", ");
+    text += &format!("Groups g = {{{}}}; h = {{{pair}}}; end Groups\n", this.pick(agents));
+    text += this.pick(&["", "", "Fairness p0; end Fairness\n", "Fairness p1 or !p0; !p2; end Fairness\n"]);
+    text += "Formulae\n";
+    for depth in [1, 2, 2, 3] {
+        text += &format!("  {}{};\n", this.pick(&["", "AG ", "EF "]), this.modal_formula(agents, depth));
+    }
+    text += &format!("  LTL {};\n", this.path_formula(agents, false, 3));
+    text += &format!("  CTL* {}(X {});\n", this.pick(&["A", "E"]), this.path_formula(agents, true, 2));
+    text + "end Formulae\n"
 }

@@ -1,10 +1,14 @@
 //! SMV and ISPL. Random models go through both engines, the proof checker and, where they are installed, the real tools.
 
+mod agents;
 mod generate_ispl;
 mod generate_smv;
+mod generate_words;
 mod nets;
 pub mod peers;
 mod rules;
+mod textbook;
+mod words;
 
 use downbeat::check::{self, Checked, Outcome, Subject, Verdict};
 use downbeat::load;
@@ -24,6 +28,12 @@ pub fn read(name: &str, text: &str) -> Result<(Model, Checked), String> {
             .map_err(|error| vec![error])
     });
     read.map_err(|errors| errors.iter().map(|error| plain(&render(error, &sources)) + "\n").collect())
+}
+
+/// A letter for each formula: `h` holds, `f` fails, `u` is unknown.
+fn letters(name: &str, text: &str) -> String {
+    let (_, checked) = read(name, text).unwrap_or_else(|errors| panic!("{errors}\n{text}"));
+    checked.results.iter().map(|result| ['h', 'f', 'u'][result.verdict as usize]).collect()
 }
 
 /// Beside a real tool, whose word on formulas without a fair path is "true".

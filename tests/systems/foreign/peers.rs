@@ -26,8 +26,24 @@ pub fn nusmv(text: &str) -> Option<(Truths, String)> {
     Some((printed.lines().filter_map(entry).collect(), printed))
 }
 
+/// The result of each `COMPUTE` in what NuSMV printed.
+pub fn delays(printed: &str) -> BTreeMap<String, String> {
+    let entry = |line: &str| match line
+        .trim()
+        .strip_prefix("[Quantitative")?
+        .strip_suffix(']')?
+        .split_whitespace()
+        .collect::<Vec<_>>()[..]
+    {
+        [value, _, name] => Some((name.to_owned(), value.replace("Infinite", "infinity"))),
+        _ => None,
+    };
+    printed.lines().filter_map(entry).collect()
+}
+
 pub fn mcmas(text: &str) -> Option<(Truths, String)> {
-    let printed = output("DOWNBEAT_TEST_MCMAS", text, &[])?;
+    // Its cache keeps the unfair states of a proposition that a fairness constraint names.
+    let printed = output("DOWNBEAT_TEST_MCMAS", text, &["-nobddcache"])?;
     let entry = |line: &str| {
         let (number, rest) = line.trim().strip_prefix("Formula number ")?.split_once(':')?;
         Some((format!("spec{number}"), rest.contains("is TRUE in the model")))

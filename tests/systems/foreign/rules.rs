@@ -3,13 +3,7 @@
 use downbeat::check::Verdict;
 
 use super::peers::{Truths, nusmv};
-use super::read;
-
-/// A letter for each formula: `h` holds, `f` fails, `u` is unknown.
-fn letters(name: &str, text: &str) -> String {
-    let (_, checked) = read(name, text).unwrap_or_else(|errors| panic!("{errors}\n{text}"));
-    checked.results.iter().map(|result| ['h', 'f', 'u'][result.verdict as usize]).collect()
-}
+use super::{letters, read};
 
 fn main(body: &str) -> String {
     format!("MODULE main\n{body}")
@@ -67,7 +61,7 @@ fn smv_has_its_own_meaning() {
         ),
         ("hfh", &format!("{stairs} SPEC ABF 2..3 x = 3 SPEC EBG 0..2 x < 2 INVARSPEC next(x) >= x")),
         (
-            "uhu",
+            "uhh",
             &format!(
                 "{stairs} PSLSPEC always {{x = 0; x = 1}} |=> eventually! x = 3; SPEC AF x = 3 COMPUTE MIN [x = 0, x = 3]"
             ),
@@ -201,7 +195,7 @@ fn ispl_has_its_own_meaning() {
         ),
         ("ff", agent("x = x - 1 if x = 0; x = (x + 1) / 2 if y = false;", "Formulae EX zero; EX !zero; end Formulae")),
         (
-            "uuuh",
+            "hhhh",
             agent(
                 "x = 0 if Action = b;",
                 "Groups g = {P}; end Groups Formulae K(P, zero); <g>X zero; CTL* A G zero; AG zero; end Formulae",
@@ -229,6 +223,30 @@ fn a_dead_end_gets_a_note() {
 }
 
 #[test]
+fn a_model_without_a_formula_is_counted_and_searched_for_dead_ends() {
+    let outcome = |name: &str, text: &str| {
+        let (_, checked) = read(name, text).unwrap();
+        let [result] = &checked.results[..] else { panic!("{:?}", checked.results) };
+        assert_eq!(result.claim, "no_deadlock");
+        (
+            checked.states.clone().unwrap().to_string(),
+            crate::trace(result).map(|trace| trace.steps.len()),
+            result.is_warning(),
+        )
+    };
+    let counter = "VAR n : 0..2; INIT n = 0 TRANS next(n) = n + 1";
+    assert_eq!(outcome("m.smv", &main(counter)), ("3".into(), Some(2), true));
+    assert_eq!(outcome("m.smv", &main(&format!("{counter} | next(n) = n FAIRNESS FALSE"))), ("3".into(), None, false));
+    assert_eq!(outcome("m.ispl", &agent("x = 3 if x = 0;", "")), ("2".into(), Some(1), true));
+}
+
+#[test]
+fn a_formula_that_we_lack_costs_no_search() {
+    let (_, checked) = read("m.smv", &main("VAR x : boolean; PSLSPEC always x;")).unwrap();
+    assert_eq!((checked.effort.work, checked.results[0].remark.as_deref()), (0, Some("PSL is not supported")));
+}
+
+#[test]
 fn an_input_that_picks_the_mover_gives_local_steps() {
     let each: String = (0..6)
         .map(|n| format!("VAR x{n} : 0..2; ASSIGN next(x{n}) := pick = {n} ? {{0, (x{n} + 1) mod 3}} : x{n};\n"))
@@ -248,7 +266,10 @@ fn bad_files_are_refused_at_their_causes() {
         "IVAR i : boolean; SPEC AG i",
         "VAR x : bolean;",
         "VAR x : boolean y : word[3]; ASSIGN next(x) = x; SPEC AG (x",
-        "VAR x : unsigned word[3];",
+        "VAR x : word[3]; y : signed word[3]; ASSIGN next(x) := y; INVARSPEC x + 1 = x INVARSPEC (x << x) = x[3:0]",
+        "VAR x : word[3]; INVARSPEC x = 0ud3_8 INVARSPEC x = 0ud_1 INVARSPEC x in {x, x} INVARSPEC x / x = rezise(x, 3)",
+        "VAR a : array 0..1 of 0..1; b : array 1..2 of 0..1; ASSIGN a := b; init(b) := 0; INVARSPEC (x << x) = x",
+        "VAR memory : array word[2] of boolean;",
         "VAR a : main;",
         "VAR x : boolean; y : boolean; DEFINE d := !d; ASSIGN x := y; y := x; next(x) := x; INVARSPEC d",
         "VAR x : boolean; INIT x & !x INVARSPEC x",
@@ -259,6 +280,10 @@ fn bad_files_are_refused_at_their_causes() {
         agent("x = 4 if z = 0; y = 1 if Action = c; y = true if Action = c;", "Formulae zero; end Formulae"),
         agent("x = 1 if x = 0", "Formulae AG zero and; end Formulae"),
         agent("x = 1 if x = 0;", "Formulae AG zeros; LTL AG zero; end Formulae"),
+        agent(
+            "x = 1 if x = 0;",
+            "Groups g = {P}; end Groups Formulae K(g, zero); <P>X zero; CTL* F zero; GK(g); end Formulae",
+        ),
     ];
     let errors = smv.iter().map(|body| read("m.smv", &main(body))).chain(ispl.iter().map(|text| read("m.ispl", text)));
     insta::assert_snapshot!(errors.map(|read| read.err().unwrap()).collect::<String>());

@@ -200,6 +200,9 @@ impl Exprs {
         match (self.as_constant(a), self.as_constant(b)) {
             (Some(a), Some(b)) => self.constant(floor_mod(a, b)),
             _ if left.low >= 0 && left.high < right.low => a,
+            // Between two multiples of the divisor, the remainder grows with the dividend.
+            (_, Some(period @ 1..)) if floor_div(left.low, period) == floor_div(left.high, period) => self
+                .leaf(Node::Mod(a, b), Domain { low: floor_mod(left.low, period), high: floor_mod(left.high, period) }),
             _ => self.leaf(Node::Mod(a, b), Domain { low: right.low.min(-1) + 1, high: right.high.max(1) - 1 }),
         }
     }

@@ -159,8 +159,30 @@ pub enum Goal {
     Ctl(Arc<Formula>),
     /// The LTL formula is true on every fair path from an initial state.
     Ltl(Arc<Formula>),
+    /// The formula is true in every initial state, as for [`Goal::Ctl`]. It has operators of knowledge, of strategies
+    /// or of CTL*, which few reductions preserve.
+    Modal(Arc<Formula>),
+    /// Asks for a number and not for a verdict: how many steps it takes from a fair state in which one CTL formula is
+    /// true to the first one in which another is (Campos, Clarke, Marrero, Minea, Hiraishi, 1994).
+    Delay {
+        /// Whether the shortest or the longest path counts.
+        extreme: Extreme,
+        /// The states in which paths start.
+        from: Arc<Formula>,
+        /// The states in which they end.
+        to: Arc<Formula>,
+    },
     /// The property is in a logic that no engine supports. The text says which.
     Unsupported(&'static str),
+}
+
+/// Which end of a range of delays is asked for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extreme {
+    /// The best case.
+    Least,
+    /// The worst case.
+    Greatest,
 }
 
 impl Goal {
@@ -175,6 +197,8 @@ impl Goal {
                 | Goal::SettlesWhereExcluded { .. }
                 | Goal::Ctl(_)
                 | Goal::Ltl(_)
+                | Goal::Modal(_)
+                | Goal::Delay { .. }
                 | Goal::Unsupported(_)
         )
     }
@@ -190,17 +214,8 @@ impl Goal {
             | Goal::Recoverable { target: condition, .. } => vec![*condition],
             Goal::Settles { restless, .. } => restless.iter().flat_map(Constraint::conditions).copied().collect(),
             Goal::SettlesWhereExcluded { restless, .. } => restless.conditions().to_vec(),
-            Goal::Ctl(formula) | Goal::Ltl(formula) => {
-                let mut pending = vec![formula];
-                let mut conditions = Vec::new();
-                while let Some(formula) = pending.pop() {
-                    match formula.state {
-                        Some(condition) => conditions.push(condition),
-                        None => pending.extend(formula.parts()),
-                    }
-                }
-                conditions
-            }
+            Goal::Ctl(formula) | Goal::Ltl(formula) | Goal::Modal(formula) => formula.conditions(),
+            Goal::Delay { from, to, .. } => [from.conditions(), to.conditions()].concat(),
         }
     }
 }

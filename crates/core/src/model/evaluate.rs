@@ -6,9 +6,13 @@ use std::ops::ControlFlow;
 
 use hashbrown::HashMap;
 
+use super::example::inputs_towards;
 use super::expr::{ExprId, Exprs, FaultId, Node, floor_div, floor_mod};
 use super::{Change, Clause, Command, Model, State, StepId, StepKind, VarId};
 use crate::stack;
+
+/// A choice among more values than this is too wide to try them all on the way to a known state.
+const MAX_TRIED: u64 = 1 << 12;
 
 /// An environment in which to evaluate expressions: a state, and optionally the next state and a command's inputs.
 pub struct Frame<'a> {
@@ -127,6 +131,13 @@ enum Outcome {
 /// The value that each update has to give to reach a target state, grouped by how many inputs the update needs.
 type RequiredValues = HashMap<usize, Vec<(ExprId, i64)>>;
 
+/// What narrows the search of a command's branches.
+struct Aim<'h> {
+    required: RequiredValues,
+    /// The values of the first inputs.
+    hint: &'h [i64],
+}
+
 /// The reference interpreter of a model.
 #[derive(Clone, Copy)]
 pub struct Evaluator<'a> {
@@ -159,7 +170,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Enumerates the command's branches from a state, until `pick` returns a value. With a `target`, it may skip
-    /// branches that do not lead there.
+    /// branches that do not lead there, and all but one of those that do.
     pub fn find<T>(
         &self,
         command: &Command,
@@ -167,7 +178,8 @@ impl<'a> Evaluator<'a> {
         target: Option<&[i64]>,
         pick: impl FnMut(Branch) -> Option<T>,
     ) -> Option<T> {
-        self.find_towards(command, state, |var| Some(target?[var]), pick)
+        let hint = target.map_or(Vec::new(), |target| self.hint(command, state, target));
+        self.find_outcome(command, state, |var| Some(target?[var]), &hint, with_whole_states(state, pick))
     }
 
     /// Works as [`Self::find`] does, with a target that may give only some of the variables.
@@ -176,23 +188,27 @@ impl<'a> Evaluator<'a> {
         command: &Command,
         state: &[i64],
         target: impl Fn(VarId) -> Option<i64>,
-        mut pick: impl FnMut(Branch) -> Option<T>,
+        pick: impl FnMut(Branch) -> Option<T>,
     ) -> Option<T> {
-        self.find_outcome(command, state, target, |outcome| match outcome {
-            Outcome::Fault { inputs, condition } => pick(Branch::Fault { inputs, condition }),
-            Outcome::Move { inputs, updates } => {
-                let mut to = state.to_vec();
-                updates.into_iter().for_each(|(var, value)| to[var] = value);
-                pick(Branch::Move { inputs, to })
-            }
-        })
+        self.find_outcome(command, state, target, &[], with_whole_states(state, pick))
     }
 
+    /// Solves for inputs that lead to `target`, if the command has a choice that is too wide to search. It returns none
+    /// where that fails, or the command is not one whose choices are all made in every branch.
+    fn hint(&self, command: &Command, state: &[i64], target: &[i64]) -> Vec<i64> {
+        if !command.is_relation || command.choices().all(|choice| choice.domain.size() <= MAX_TRIED) {
+            return Vec::new();
+        }
+        inputs_towards(&self.model.exprs, command, state, target).ok().flatten().unwrap_or_default()
+    }
+
+    /// Enumerates the branches whose first inputs are those in `hint`.
     fn find_outcome<T>(
         &self,
         command: &Command,
         state: &[i64],
         target: impl Fn(VarId) -> Option<i64>,
+        hint: &[i64],
         mut pick: impl FnMut(Outcome) -> Option<T>,
     ) -> Option<T> {
         let mut required = RequiredValues::new();
@@ -200,7 +216,7 @@ impl<'a> Evaluator<'a> {
             required.entry(self.model.exprs.inputs_needed(value)).or_default().push((value, wanted));
         }
         let mut visit = |branch| pick(branch).map_or(ControlFlow::Continue(()), ControlFlow::Break);
-        self.run(command, 0, state, &required, &mut Vec::new(), &mut visit).break_value()
+        self.run(command, 0, state, &Aim { required, hint }, &mut Vec::new(), &mut visit).break_value()
     }
 
     /// Runs the clauses from `first_clause` on, backtracking depth-first over the choices. `inputs` holds those made so
@@ -210,12 +226,12 @@ impl<'a> Evaluator<'a> {
         command: &Command,
         first_clause: usize,
         state: &[i64],
-        required: &RequiredValues,
+        aim: &Aim,
         inputs: &mut Vec<i64>,
         visit: &mut dyn FnMut(Outcome) -> ControlFlow<T>,
     ) -> ControlFlow<T> {
         let mut frame = self.frame(state).with_inputs(inputs);
-        let required_with = |inputs: usize| required.get(&inputs).into_iter().flatten();
+        let required_with = |inputs: usize| aim.required.get(&inputs).into_iter().flatten();
         // Prune as soon as an update whose inputs are all chosen misses the target.
         if required_with(inputs.len()).any(|&(value, wanted)| frame.value(value) != wanted) {
             return ControlFlow::Continue(());
@@ -231,15 +247,17 @@ impl<'a> Evaluator<'a> {
                     let mut values = choice.domain;
                     if !frame.holds(choice.active) {
                         values.high = values.low;
-                    } else if let Some(&(_, only_value)) =
-                        required_with(inputs.len() + 1).find(|&&(value, _)| self.model.exprs.depth(value) == 0)
-                    {
-                        // An update copies this input into a variable, so only the target's value is worth trying.
+                    } else if let Some(&only_value) = aim.hint.get(inputs.len()).or_else(|| {
+                        // If an update copies this input into a variable, only the target's value is worth trying.
+                        let copy =
+                            required_with(inputs.len() + 1).find(|&&(value, _)| self.model.exprs.depth(value) == 0);
+                        copy.map(|(_, wanted)| wanted)
+                    }) {
                         (values.low, values.high) = (only_value.max(values.low), only_value.min(values.high));
                     }
                     return values.values().try_for_each(|value| {
                         inputs.push(value);
-                        let flow = stack::grow(|| self.run(command, position + 1, state, required, inputs, visit));
+                        let flow = stack::grow(|| self.run(command, position + 1, state, aim, inputs, visit));
                         inputs.pop();
                         flow
                     });
@@ -275,6 +293,7 @@ impl<'a> Evaluator<'a> {
             self.command_in(step, state)?,
             state,
             |_| None,
+            &[],
             |outcome| match outcome {
                 Outcome::Move { updates, .. } => Some(updates),
                 Outcome::Fault { .. } => None,
@@ -294,7 +313,9 @@ impl<'a> Evaluator<'a> {
             Outcome::Fault { .. } => None,
         };
         self.command_in(step, from)
-            .and_then(|command| self.find_outcome(command, from, |var| Some(target[var]), makes_them))
+            .and_then(|command| {
+                self.find_outcome(command, from, |var| Some(target[var]), &self.hint(command, from, target), makes_them)
+            })
             .is_some()
     }
 
@@ -321,6 +342,18 @@ impl<'a> Evaluator<'a> {
             });
         }
         moves
+    }
+}
+
+/// Adapts a callback that wants the whole target of each move from `state`.
+fn with_whole_states<T>(state: &[i64], mut pick: impl FnMut(Branch) -> Option<T>) -> impl FnMut(Outcome) -> Option<T> {
+    move |outcome| match outcome {
+        Outcome::Fault { inputs, condition } => pick(Branch::Fault { inputs, condition }),
+        Outcome::Move { inputs, updates } => {
+            let mut to = state.to_vec();
+            updates.into_iter().for_each(|(var, value)| to[var] = value);
+            pick(Branch::Move { inputs, to })
+        }
     }
 }
 

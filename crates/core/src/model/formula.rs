@@ -1,7 +1,8 @@
-//! CTL and LTL formulas. They keep the syntax tree that was written, so that a counterexample can quote subformulas.
+//! Temporal and modal formulas. They keep the syntax tree that was written, so that a counterexample can quote subformulas.
 
 use std::sync::Arc;
 
+use super::agents::Modality;
 use super::expr::ExprId;
 use super::value::Phrase;
 
@@ -18,7 +19,7 @@ pub struct Formula {
     pub shape: Shape,
 }
 
-/// The top operator of a [`Formula`]. One formula never mixes CTL and LTL operators.
+/// The top operator of a [`Formula`]. An LTL operator is never the operand of a CTL operator.
 #[derive(Clone, Debug)]
 pub enum Shape {
     /// An atomic proposition, with phrases that show the values it reads.
@@ -37,6 +38,8 @@ pub enum Shape {
     Ctl(Ctl, Vec<Arc<Formula>>),
     /// An LTL operator with one operand, or two for until.
     Ltl(Ltl, Vec<Arc<Formula>>),
+    /// A modal operator with one operand, or two for a strategy's until. Only a [`super::Goal::Modal`] has any.
+    Modal(Modality, Vec<Arc<Formula>>),
 }
 
 /// The operators of computation tree logic. Their path quantifiers range over fair paths.
@@ -143,15 +146,59 @@ impl Formula {
         }
     }
 
+    /// Returns the state predicates at the formula's leaves.
+    pub fn conditions(&self) -> Vec<ExprId> {
+        let mut pending = vec![self];
+        let mut conditions = Vec::new();
+        while let Some(formula) = pending.pop() {
+            match formula.state {
+                Some(condition) => conditions.push(condition),
+                None => pending.extend(formula.parts().into_iter().map(|part| &**part)),
+            }
+        }
+        conditions
+    }
+
+    /// Returns whether this is a path formula: one with an LTL operator that is under no modal operator.
+    pub fn is_of_a_path(&self) -> bool {
+        match self.shape {
+            _ if self.state.is_some() => false,
+            Shape::Ltl(..) => true,
+            Shape::Ctl(..) | Shape::Modal(..) => false,
+            _ => self.parts().into_iter().any(|part| crate::stack::grow(|| part.is_of_a_path())),
+        }
+    }
+
+    /// Returns the largest parts of a path formula that are true or false of a state, and are no state predicates. They
+    /// have to be labelled before it can be evaluated.
+    pub fn state_subformulas(self: &Arc<Self>) -> Vec<&Arc<Formula>> {
+        match self.state {
+            Some(_) => Vec::new(),
+            None if !self.is_of_a_path() => vec![self],
+            None => self.parts().into_iter().flat_map(|part| crate::stack::grow(|| part.state_subformulas())).collect(),
+        }
+    }
+
+    /// Returns the subformulas that start with a modal operator, and are under no other.
+    pub fn modal_subformulas(self: &Arc<Self>) -> Vec<&Arc<Formula>> {
+        match self.shape {
+            _ if self.state.is_some() => Vec::new(),
+            Shape::Modal(..) => vec![self],
+            _ => self.parts().into_iter().flat_map(|part| crate::stack::grow(|| part.modal_subformulas())).collect(),
+        }
+    }
+
     /// Returns the immediate subformulas.
     pub fn parts(&self) -> Vec<&Arc<Formula>> {
         match &self.shape {
             Shape::Atom(_) => Vec::new(),
             Shape::Not(inner) => vec![inner],
             Shape::Implies(left, right) | Shape::Iff(left, right) => vec![left, right],
-            Shape::And(parts) | Shape::Or(parts) | Shape::Ctl(_, parts) | Shape::Ltl(_, parts) => {
-                parts.iter().collect()
-            }
+            Shape::And(parts)
+            | Shape::Or(parts)
+            | Shape::Ctl(_, parts)
+            | Shape::Ltl(_, parts)
+            | Shape::Modal(_, parts) => parts.iter().collect(),
         }
     }
 }

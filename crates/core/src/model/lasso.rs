@@ -22,6 +22,13 @@ impl<'a> Lasso<'a> {
         Some(Lasso { evaluator, trace, loop_start: trace.loop_start?, truths: HashMap::new() })
     }
 
+    /// Takes the truth values of the modal subformulas at each position as given, since one path cannot show them.
+    /// Returns `None` if there is not one for each position.
+    pub fn given(mut self, labels: &[(Arc<Formula>, Vec<bool>)]) -> Option<Self> {
+        self.truths.extend(labels.iter().map(|(formula, truths)| (Arc::as_ptr(formula), truths[..].into())));
+        labels.iter().all(|(_, truths)| truths.len() == self.trace.steps.len() + 1).then_some(self)
+    }
+
     /// Returns whether the formula is true of the infinite path that starts at this position.
     pub fn holds(&mut self, formula: &Formula, position: usize) -> bool {
         let key = std::ptr::from_ref(formula);
@@ -61,7 +68,9 @@ impl<'a> Lasso<'a> {
             Shape::Implies(left, right) => !self.holds(left, position) || self.holds(right, position),
             Shape::Iff(left, right) => self.holds(left, position) == self.holds(right, position),
             Shape::Ltl(_, operands) => self.holds(&operands[0], position + 1),
-            Shape::Atom(_) | Shape::Ctl(..) => unreachable!("an atom has a state condition, and logics do not mix"),
+            Shape::Atom(_) | Shape::Ctl(..) | Shape::Modal(..) => {
+                unreachable!("an atom has a state condition, and modal subformulas are given")
+            }
         };
         positions.map(truth_at).collect()
     }
@@ -80,6 +89,7 @@ impl<'a> Lasso<'a> {
         let here = |parts: Vec<&'_ Arc<Formula>>| parts.into_iter().map(|part| (part.clone(), position)).collect();
         let parts: Vec<(Arc<Formula>, usize)> = match &formula.shape {
             _ if formula.state.is_some() || *lines_left == 0 => Vec::new(),
+            Shape::Modal(..) => Vec::new(),
             // One operand is enough to explain a false conjunction or a true disjunction.
             Shape::And(parts) | Shape::Or(parts) if truth != matches!(formula.shape, Shape::And(_)) => {
                 here(parts.iter().find(|part| self.holds(part, position) == truth).into_iter().collect())
@@ -113,6 +123,6 @@ impl<'a> Lasso<'a> {
             .iter()
             .map(|(part, position)| crate::stack::grow(|| self.argue(part, *position, lines_left)))
             .collect();
-        Argument { formula: formula.clone(), truth, at: position, path_end: None, forever, because }
+        Argument { forever, because, ..Argument::bare(formula, truth, position) }
     }
 }

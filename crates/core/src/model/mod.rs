@@ -4,11 +4,14 @@
 //! are expanded, statements are in single-assignment form, every operator is total, and whatever may go wrong is spelt
 //! out as a fault condition. [`Evaluator`] is its reference semantics.
 
+mod agents;
+mod arguments;
 mod build;
 mod chart;
 mod claim;
 mod decoder;
 mod evaluate;
+pub mod example;
 mod expr;
 mod formula;
 mod lasso;
@@ -25,8 +28,9 @@ mod value;
 
 use fixedbitset::FixedBitSet;
 
+pub use agents::{Actions, Agent, AgentId, Modality};
 pub use chart::{Arrow, Chart, ChartKind, MarkedChart, Part};
-pub use claim::{Cause, Claim, Constraint, Fairness, FaultCheck, Goal, Role, Scope, Severity};
+pub use claim::{Cause, Claim, Constraint, Extreme, Fairness, FaultCheck, Goal, Role, Scope, Severity};
 pub use decoder::{Decoder, Fields, Readout};
 pub use evaluate::{Branch, Evaluator, Frame};
 pub use expr::{Domain, ExprId, Exprs, FaultId, Node, VarId, floor_div, floor_mod};
@@ -38,7 +42,7 @@ pub use picture::{Host, Occupants, Picture, Readiness};
 pub use replay::{ReachedFault, Rejection, replay};
 pub use states::{Change, State, States};
 pub use substitute::{Substitution, exists_input, rebuild};
-pub use trace::{Answer, Argument, Trace};
+pub use trace::{Alternative, Answer, Argument, Delay, Trace};
 pub use value::{Phrase, Piece, Sort, Value, View, ViewKind};
 
 use crate::source::Span;
@@ -72,6 +76,8 @@ pub struct Model {
     pub initial: Command,
     /// The labelled commands whose union is the transition relation.
     pub steps: Vec<Step>,
+    /// The agents, if it is a multi-agent system.
+    pub agents: Vec<Agent>,
     /// The step by which time passes, if the system has timers.
     pub tick: Option<StepId>,
     /// How temporal formulas treat a state with no successor.

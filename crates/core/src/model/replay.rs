@@ -6,8 +6,7 @@ use std::collections::VecDeque;
 use hashbrown::HashSet;
 
 use super::{
-    Answer, Argument, Branch, Claim, Constraint, Ctl, Evaluator, ExprId, Formula, Goal, Lasso, Model, Scope, Shape,
-    State, StepId, StepSet, Trace,
+    Answer, Branch, Claim, Constraint, Evaluator, ExprId, Goal, Lasso, Model, Scope, State, StepId, StepSet, Trace,
 };
 use crate::budget::{Budget, Stop};
 
@@ -66,7 +65,7 @@ pub fn replay(model: &Model, claim: &Claim, answer: &Answer, budget: &Budget) ->
     let shows_verdict = match &claim.goal {
         Goal::NoFault => evaluator.fault_at_end(trace).is_some(),
         Goal::FairPathsExist => true,
-        Goal::SettlesWhereExcluded { .. } | Goal::Unsupported(_) => false,
+        Goal::SettlesWhereExcluded { .. } | Goal::Delay { .. } | Goal::Unsupported(_) => false,
         Goal::NoDeadlock { resting } => {
             !evaluator.holds(*resting, last) && evaluator.moves(last).iter().all(|(_, to)| to == last)
         }
@@ -79,7 +78,7 @@ pub fn replay(model: &Model, claim: &Claim, answer: &Answer, budget: &Budget) ->
             trace.steps[start..].iter().all(|&step| using[step])
                 && restless.iter().all(|constraint| evaluator.loop_meets(trace, constraint))
         }),
-        Goal::Ctl(formula) => answer.argument.as_ref().is_some_and(|argument| {
+        Goal::Ctl(formula) | Goal::Modal(formula) => answer.argument.as_ref().is_some_and(|argument| {
             std::ptr::eq(&*argument.formula, &**formula)
                 && !argument.truth
                 && argument.at == 0
@@ -187,63 +186,5 @@ impl<'a> Evaluator<'a> {
             }
         }
         false
-    }
-
-    /// Returns whether the explanation of a CTL formula is consistent with the trace. What is true of all paths from a
-    /// state cannot be seen on one trace, and is taken on trust from the engine.
-    fn accepts(&self, trace: &Trace, argument: &Argument) -> bool {
-        let Argument { formula, truth, at: position, path_end, forever, because } = argument;
-        let truth = *truth;
-        let position = *position;
-        let end = trace.steps.len();
-        if position > end || path_end.is_some_and(|path_end| path_end < position || path_end > end) {
-            return false;
-        }
-        if let Some(condition) = formula.state {
-            return self.holds(condition, trace.states.at(position)) == truth;
-        }
-        let argued = |part: &Formula, truth: bool, position: usize| {
-            because.iter().any(|a| std::ptr::eq(&*a.formula, part) && a.truth == truth && a.at == position)
-        };
-        let throughout = |part: &Formula, truth: bool, states: &[State]| {
-            part.state.is_none_or(|condition| states.iter().all(|state| self.holds(condition, state) == truth))
-        };
-        let follows = match &formula.shape {
-            Shape::Atom(_) | Shape::Ltl(..) => false,
-            Shape::Not(inner) => argued(inner, !truth, position),
-            Shape::And(parts) if truth => parts.iter().all(|part| argued(part, true, position)),
-            Shape::Or(parts) if !truth => parts.iter().all(|part| argued(part, false, position)),
-            Shape::And(parts) | Shape::Or(parts) => parts.iter().any(|part| argued(part, truth, position)),
-            Shape::Implies(left, right) if truth => argued(left, false, position) || argued(right, true, position),
-            Shape::Implies(left, right) => argued(left, true, position) && argued(right, false, position),
-            Shape::Iff(left, right) => {
-                [true, false].iter().any(|&side| argued(left, side, position) && argued(right, side == truth, position))
-            }
-            Shape::Ctl(operator, parts) => {
-                let last = &parts[parts.len() - 1];
-                match (operator, *path_end) {
-                    // No path is shown, so there is nothing to check.
-                    (_, None) => true,
-                    // One path can only prove an existential operator, or refute a universal one.
-                    _ if operator.is_existential() != truth => false,
-                    (Ctl::EG | Ctl::AF | Ctl::AU, Some(_)) if *forever => {
-                        trace.loop_start.is_some_and(|start| start >= position)
-                            && throughout(last, truth, &trace.states[position..])
-                    }
-                    (Ctl::EG | Ctl::AF, Some(_)) => false,
-                    (Ctl::EX | Ctl::AX, Some(to)) => to == position + 1 && argued(last, truth, to),
-                    (Ctl::EF | Ctl::AG, Some(to)) => argued(last, truth, to),
-                    (Ctl::EU, Some(to)) => {
-                        argued(last, true, to) && throughout(&parts[0], true, &trace.states[position..to])
-                    }
-                    (Ctl::AU, Some(to)) => {
-                        argued(&parts[0], false, to)
-                            && argued(last, false, to)
-                            && throughout(last, false, &trace.states[position..to])
-                    }
-                }
-            }
-        };
-        follows && because.iter().all(|part| self.accepts(trace, part))
     }
 }

@@ -117,7 +117,7 @@ impl Tableau {
                 let last = self.now(&operands[operands.len() - 1], truth);
                 self.temporal(*operator, truth, first, last)
             }
-            (_, Shape::Atom(_) | Shape::Ctl(..)) => {
+            (_, Shape::Atom(_) | Shape::Ctl(..) | Shape::Modal(..)) => {
                 unreachable!("an atom has a state condition, and logics do not mix")
             }
         }

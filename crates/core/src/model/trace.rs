@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::formula::Formula;
-use super::{State, States, StepId, VarId};
+use super::{AgentId, State, States, StepId, VarId};
 
 /// A path from an initial state, which is either finite or a lasso (a prefix and a loop).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,6 +86,63 @@ pub struct Argument {
     pub forever: bool,
     /// The explanations of the subformulas that decide the truth value.
     pub because: Vec<Argument>,
+    /// For knowledge that is lacking, a chain of states that leads from this one to one where the operand is false.
+    /// That is then explained on the last one's trace.
+    pub alternatives: Vec<Alternative>,
+    /// For a path quantifier, the truth values of its operand's modal subformulas at each position of the trace.
+    pub labels: Vec<(Arc<Formula>, Vec<bool>)>,
+}
+
+impl Argument {
+    /// Creates an argument that only states the formula's truth value at a position.
+    pub fn bare(formula: &Arc<Formula>, truth: bool, at: usize) -> Self {
+        Argument {
+            formula: formula.clone(),
+            truth,
+            at,
+            path_end: None,
+            forever: false,
+            because: Vec::new(),
+            alternatives: Vec::new(),
+            labels: Vec::new(),
+        }
+    }
+}
+
+/// A reachable state that an observer cannot tell from another.
+#[derive(Clone, Debug)]
+pub struct Alternative {
+    /// The agents who pool what they see.
+    pub observer: Vec<AgentId>,
+    /// A path from an initial state through that state.
+    pub trace: Trace,
+    /// The state's position on that path.
+    pub at: usize,
+}
+
+impl Alternative {
+    /// Returns the state itself.
+    pub fn state(&self) -> &State {
+        self.trace.states.at(self.at)
+    }
+}
+
+/// The answer to a [`super::Goal::Delay`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delay {
+    /// It takes this many steps.
+    Steps(u64),
+    /// No path gets there or, for the greatest delay, some path never does.
+    Infinite,
+}
+
+impl std::fmt::Display for Delay {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Delay::Steps(steps) => steps.fmt(f),
+            Delay::Infinite => f.write_str("infinity"),
+        }
+    }
 }
 
 /// An engine's verdict on one claim, with its evidence.
@@ -97,16 +154,18 @@ pub struct Answer {
     pub trace: Option<Trace>,
     /// For a CTL formula that fails, how the trace refutes it.
     pub argument: Option<Argument>,
+    /// The number that was asked for, if one was. Such a claim holds once it has one.
+    pub delay: Option<Delay>,
 }
 
 impl Answer {
     /// Creates an answer with no trace.
     pub fn bare(holds: bool) -> Self {
-        Answer { holds, trace: None, argument: None }
+        Answer { holds, trace: None, argument: None, delay: None }
     }
 
     /// Creates an answer that a trace demonstrates.
     pub fn shown(holds: bool, trace: Trace) -> Self {
-        Answer { holds, trace: Some(trace), argument: None }
+        Answer { holds, trace: Some(trace), argument: None, delay: None }
     }
 }

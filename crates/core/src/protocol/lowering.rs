@@ -48,6 +48,7 @@ fn empty_model(topology: &Arc<Topology>, start: &[usize], flags: usize) -> (Mode
         views,
         suggested_order: Vec::new(),
         favors_explicit_search: false,
+        agents: Vec::new(),
         charts: vec![Arc::new(topology.chart())],
         initial,
         steps: Vec::new(),

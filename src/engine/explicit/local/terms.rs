@@ -216,7 +216,7 @@ impl Terms {
                 let no_path = self.all(paths.into_iter().flatten().map(|path| !path));
                 no_path.being(!operator.is_existential())
             }
-            (Shape::Atom(_) | Shape::Ltl(..), _) => {
+            (Shape::Atom(_) | Shape::Ltl(..) | Shape::Modal(..), _) => {
                 unreachable!("an atom has a state condition, and logics do not mix")
             }
         };

@@ -36,7 +36,7 @@ struct Obligation {
 
 /// Says whether the claim is about fair paths only. `recoverable` is not, and fairness could hide states from it.
 fn uses_fairness(claim: &Claim) -> bool {
-    matches!(claim.goal, Goal::Settles { .. } | Goal::Ctl(_) | Goal::Ltl(_))
+    matches!(claim.goal, Goal::Settles { .. } | Goal::Ctl(_) | Goal::Ltl(_) | Goal::Delay { .. })
 }
 
 /// Returns the claims about fair paths that the export may have to state.

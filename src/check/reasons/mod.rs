@@ -1,13 +1,15 @@
 //! Explains a counterexample or witness: which subformula decides the claim, for which element, and with which values.
 
+mod arguments;
+
 use std::sync::Arc;
 
 use indexmap::IndexSet;
 
 use super::results::Reason;
 use crate::model::{
-    Argument, Cause, Claim, Constraint, Ctl, Evaluator, ExprId, Formula, Frame, Goal, Lasso, Ltl, Model, Node, Shape,
-    StepKind, StepSet, Trace,
+    Argument, Cause, Claim, Constraint, Evaluator, ExprId, Formula, Frame, Goal, Lasso, Model, Node, Shape, StepKind,
+    StepSet, Trace,
 };
 
 /// At most this many operands, steps or causes are listed in one place.
@@ -22,7 +24,7 @@ const QUOTED_CHARACTERS: usize = 110;
 /// Explains how the trace decides the claim. `argument` is the engine's justification of a temporal formula, if it gave
 /// one.
 pub fn explain(model: &Model, claim: &Claim, trace: &Trace, argument: Option<&Argument>) -> Vec<Reason> {
-    let mut explainer = Explainer { evaluator: Evaluator::new(model), trace, reasons: Vec::new() };
+    let mut explainer = Explainer { evaluator: Evaluator::new(model), trace, aside: None, reasons: Vec::new() };
     match argument {
         Some(argument) => explainer.argument(argument, 0, None),
         None => explainer.causes(claim),
@@ -49,6 +51,8 @@ fn quoted(formula: &Formula) -> String {
 struct Explainer<'a> {
     evaluator: Evaluator<'a>,
     trace: &'a Trace,
+    /// Where the trace is one that the report does not show, the position of the state that it was needed for.
+    aside: Option<usize>,
     reasons: Vec<Reason>,
 }
 
@@ -294,54 +298,4 @@ impl<'a> Explainer<'a> {
             self.add_line(depth, format!("and so on, for {} more", parts - shown));
         }
     }
-
-    /// Explains a temporal formula along the tree of its justification. A position is named only where it differs from
-    /// the parent's.
-    fn argument(&mut self, argument: &Argument, depth: usize, parent_position: Option<usize>) {
-        let Argument { formula, truth, at: position, because, .. } = argument;
-        let prefix = if parent_position == Some(*position) {
-            String::new()
-        } else {
-            format!("{}, ", describe_position(*position))
-        };
-        let mut frame = self.frame(*position);
-        if formula.state.is_some() {
-            return self.condition(formula, &mut frame, depth, prefix);
-        }
-        let headline = Self::headline(formula, *truth, &mut frame, &prefix);
-        self.add_line(depth, headline + &path_remark(argument).map_or(String::new(), |remark| format!(": {remark}")));
-        // The part that the trace follows comes last, and is never left out.
-        let skipped = because.len().saturating_sub(PARTS_SHOWN);
-        because[skipped..].iter().for_each(|part| self.argument(part, depth + 1, Some(*position)));
-        self.add_omitted_count(depth + 1, because.len(), PARTS_SHOWN);
-        // Inside a loop, a part gets no path of its own, but the loop may show it all the same.
-        if let (Shape::Ctl(operator @ (Ctl::AG | Ctl::EF), operands), []) = (&formula.shape, &because[..])
-            && let Some(condition) = operands[0].state.filter(|_| operator.is_existential() == *truth)
-            && let Some(end) =
-                (*position..=self.trace.steps.len()).find(|&end| self.frame(end).holds(condition) == *truth)
-        {
-            self.condition(&operands[0], &mut self.frame(end), depth + 1, format!("{}, ", describe_position(end)));
-        }
-    }
-}
-
-/// Says in words what a temporal operator's truth value means for the paths from that state.
-fn path_remark(argument: &Argument) -> Option<String> {
-    let (Shape::Ctl(_, operands) | Shape::Ltl(_, operands)) = &argument.formula.shape else { return None };
-    let last = quoted(&operands[operands.len() - 1]);
-    let operator = match argument.formula.shape {
-        Shape::Ctl(Ctl::EG, _) | Shape::Ltl(Ltl::Always, _) if argument.forever => {
-            return Some(format!("from there on, the trace keeps {last} true forever"));
-        }
-        _ if argument.forever => return Some(format!("from there on, the trace never makes {last} true")),
-        Shape::Ctl(operator, _) => operator,
-        _ => return None,
-    };
-    Some(match (operator, argument.truth) {
-        (Ctl::EF, false) => format!("no path from there leads to {last}"),
-        (Ctl::EU, false) => format!("no path from there keeps {} until {last}", quoted(&operands[0])),
-        (Ctl::EX, false) => format!("no step from there makes {last} true"),
-        (Ctl::EG, false) => format!("every fair path from there makes {last} false at some point"),
-        _ => return None,
-    })
 }

@@ -1,11 +1,11 @@
 //! A small satisfiability solver for one condition: it looks for values that make it true, reachable or not.
 //!
 //! The method is domain splitting. It halves the domain of one leaf at a time, and the expression constructors fold
-//! whatever the narrower bounds decide.
+//! whatever the narrower bounds decide. No proof rests on it: the evaluator runs whatever inputs it finds.
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{Domain, ExprId, Exprs, Node, Substitution, rebuild};
+use super::{Clause, Command, Domain, ExprId, Exprs, Node, Substitution, rebuild};
 
 /// The search gives up once it has built more terms than this.
 const MAX_TERMS: usize = 2_000_000;
@@ -21,14 +21,63 @@ pub fn example(exprs: &Exprs, condition: ExprId) -> Result<Option<Example>, TooH
     if condition == ExprId::FALSE {
         return Ok(None);
     }
-    let mut search = Search { exprs: Exprs::default(), refuted: HashSet::new() };
-    let condition = search.copy(exprs, condition, &mut HashMap::new());
+    // A few bits of a wide number take few values, which splitting that number would show only at its very end.
+    let mut coarse = Search::default();
+    let abstracted = coarse.copy(exprs, condition, &|copy, id| {
+        matches!(exprs.node(id), Node::Mod(..)).then(|| copy.var(usize::MAX - id.index(), exprs.bounds(id)))
+    });
+    match coarse.find(abstracted) {
+        Ok(None) => return Ok(None),
+        found if !coarse.has_replaced => return found,
+        _ => {}
+    }
+    let mut search = Search::default();
+    let condition = search.copy(exprs, condition, &|_, _| None);
     search.find(condition)
 }
 
+/// Returns inputs with which the command may lead from `state` to `target`, or `None` if there are none.
+pub(super) fn inputs_towards(
+    exprs: &Exprs,
+    command: &Command,
+    state: &[i64],
+    target: &[i64],
+) -> Result<Option<Vec<i64>>, TooHard> {
+    let mut search = Search::default();
+    let in_state = |copy: &mut Exprs, id| {
+        if let Node::Var(var, _) = *exprs.node(id) { Some(copy.constant(state[var])) } else { None }
+    };
+    let mut conjuncts = Vec::new();
+    for clause in &command.clauses {
+        if let Clause::Require(guard) = *clause {
+            conjuncts.push(search.copy(exprs, guard, &in_state));
+        }
+    }
+    for &(var, value) in &command.updates {
+        let value = search.copy(exprs, value, &in_state);
+        conjuncts.push(search.exprs.eq_constant(value, target[var]));
+    }
+    let condition = search.exprs.and(conjuncts);
+    let inputs = |example: Example| {
+        let value = |(input, domain): (usize, Domain)| {
+            example.iter().find(|(leaf, _)| *leaf == Node::Input(input, domain)).map_or(domain.low, |found| found.1)
+        };
+        command.choices().map(|choice| choice.domain).enumerate().map(value).collect()
+    };
+    search.find(condition).map(|found| found.map(inputs))
+}
+
+/// Gives what stands in a copy for an expression, if that is not the expression itself.
+type Replacement<'r> = &'r dyn Fn(&mut Exprs, ExprId) -> Option<ExprId>;
+
 /// The state of one search. It works on a copy of the condition, so that the model's expression graph does not grow.
+#[derive(Default)]
 struct Search {
     exprs: Exprs,
+    /// The copy of each expression so far.
+    copies: HashMap<ExprId, ExprId>,
+    /// Whether something else stands in for one of them.
+    has_replaced: bool,
     /// The conditions that have been tried. Success ends the search, so one that comes up again is unsatisfiable.
     refuted: HashSet<ExprId>,
 }
@@ -44,20 +93,25 @@ impl Search {
         }
     }
 
-    /// Copies an expression of `from` into the search's graph. `known` maps what has been copied already.
-    fn copy(&mut self, from: &Exprs, id: ExprId, known: &mut HashMap<ExprId, ExprId>) -> ExprId {
-        if !known.contains_key(&id) {
-            let node = from.node(id);
-            let operands: Vec<ExprId> =
-                node.operands().map(|old| crate::stack::grow(|| self.copy(from, old, known))).collect();
-            let copy = if operands.is_empty() {
-                self.leaf(node, from.bounds(id))
-            } else {
-                rebuild(&mut self.exprs, node, &operands)
-            };
-            known.insert(id, copy);
+    /// Copies an expression of `from` into the search's graph.
+    fn copy(&mut self, from: &Exprs, id: ExprId, replace: Replacement) -> ExprId {
+        if let Some(&known) = self.copies.get(&id) {
+            return known;
         }
-        known[&id]
+        let node = from.node(id);
+        let replacement = replace(&mut self.exprs, id);
+        self.has_replaced |= replacement.is_some();
+        let copy = match replacement {
+            Some(replacement) => replacement,
+            None if from.depth(id) == 0 => self.leaf(node, from.bounds(id)),
+            None => {
+                let operands =
+                    Vec::from_iter(node.operands().map(|old| crate::stack::grow(|| self.copy(from, old, replace))));
+                rebuild(&mut self.exprs, node, &operands)
+            }
+        };
+        self.copies.insert(id, copy);
+        copy
     }
 
     /// Searches depth first for values that satisfy `condition`.
