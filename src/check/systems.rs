@@ -153,7 +153,7 @@ pub(super) fn judge(
 
 fn describe_delay(extreme: Extreme, delay: Delay) -> String {
     match (extreme, delay) {
-        (Extreme::Least, Delay::Infinite) => "infinity: no path gets there".into(),
+        (Extreme::Least, Delay::Infinite) => "infinity: no infinite path gets there".into(),
         (Extreme::Greatest, Delay::Infinite) => "infinity: some path never gets there".into(),
         (Extreme::Least, Delay::Steps(steps)) => format!("at least {steps} step{}", if steps == 1 { "" } else { "s" }),
         (Extreme::Greatest, Delay::Steps(steps)) => {

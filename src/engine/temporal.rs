@@ -1,5 +1,7 @@
 //! Decides the claims about paths (liveness, recoverability, delays, and temporal and modal formulas) on the [`Space`] of either engine.
 
+use std::sync::Arc;
+
 use super::space::Space;
 use super::{ctl, ltl};
 use crate::budget::Stop;
@@ -96,8 +98,8 @@ impl<'a, Set: Clone> Temporal<'a, Set> {
                 Ok(Answer::bare(space.is_empty(&hidden_cycles)))
             }
             Goal::Ctl(formula) | Goal::Modal(formula) => {
-                // Such a formula is about infinite paths whatever a dead end means, as one of LTL is.
-                if let Shape::Modal(Modality::AllPaths, _) = formula.shape {
+                // A path quantifier of CTL* is about infinite paths whatever a dead end means, as LTL is.
+                if has_path_quantifier(formula) {
                     let fair = self.fair(space, &claim.fairness)?;
                     require_fair_start(space, &fair)?;
                 }
@@ -129,6 +131,17 @@ impl<'a, Set: Clone> Temporal<'a, Set> {
             _ => unreachable!("each engine decides safety claims by itself"),
         }
     }
+}
+
+fn has_path_quantifier(formula: &Arc<Formula>) -> bool {
+    let mut pending = formula.modal_subformulas();
+    while let Some(part) = pending.pop() {
+        if let Shape::Modal(Modality::AllPaths | Modality::SomePath, _) = part.shape {
+            return true;
+        }
+        pending.extend(part.parts().into_iter().flat_map(Formula::modal_subformulas));
+    }
+    false
 }
 
 /// Guards against vacuity: if no fair path starts in an initial state, any formula would be true.

@@ -13,10 +13,12 @@ pub fn add_formulas(file: &mut File, sources: &mut Sources, settings: &Settings,
         |subject: &Name| settings.named_claims.iter().any(|named| named.split('.').next() == Some(&subject.text));
     let takes_all = !file.items.iter().filter_map(subject_name).any(is_named);
     for item in file.items.iter_mut().filter(|_| !settings.formulas.is_empty()) {
-        let Some(subject) = subject_name(item).filter(|subject| takes_all || is_named(subject)).cloned() else {
-            continue;
-        };
+        let Some(subject) = subject_name(item).cloned() else { continue };
         for AddedFormula { name, file } in settings.added_formulas(sources) {
+            // The bare name of a claim asks for it in every subject.
+            if !(takes_all || is_named(&subject) || settings.named_claims.contains(&name)) {
+                continue;
+            }
             // A report places the claim at its subject, which is in a real file.
             let Some(claim) = parse_claim(file, sources.text(file), Name { text: name, span: subject.span }, errors)
             else {

@@ -30,7 +30,8 @@ pub fn suite(checked: &Checked, sources: &Sources, label: &str, strict: bool) ->
         // A case that passes has no message, so what its verdict rests on goes to its output.
         let conditions = result.conditions().iter().chain(&open).map(|condition| format!("condition: {condition}"));
         let notes = vacuity_notes(checked, result).into_iter().map(|note| format!("note: {note}"));
-        let output: Vec<String> = conditions.chain(notes).collect();
+        let value = result.delay.map(|delay| format!("value: {delay}"));
+        let output: Vec<String> = value.into_iter().chain(conditions).chain(notes).collect();
         if !output.is_empty() {
             case.set_system_out(output.join("\n"));
         }

@@ -109,7 +109,14 @@ fn usage_errors(files: &[SelectedFile], settings: &Settings, options: &Options) 
         Diagnostic::new(Code::Usage, format!("there is no claim `{wanted}`"))
             .suggest(wanted, outlines().flat_map(Outline::claim_names))
     };
-    settings.unused().into_iter().chain(options.only.iter().filter(is_unknown).map(error)).collect()
+    let is_left_out = |formula: &String| {
+        let is_wanted = |wanted: &String| outlines().any(|outline| check::names(wanted, &outline.name, formula));
+        !options.only.is_empty() && !options.only.iter().any(is_wanted)
+    };
+    let left_out = settings.formula_names().filter(is_left_out).map(|formula| {
+        Diagnostic::new(Code::Usage, format!("`--only` leaves out `{formula}`")).help(format!("add `--only {formula}`"))
+    });
+    settings.unused().into_iter().chain(options.only.iter().filter(is_unknown).map(error)).chain(left_out).collect()
 }
 
 impl SelectedFile {

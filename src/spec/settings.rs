@@ -94,11 +94,16 @@ impl Settings {
     /// Adds the text of each formula to `sources`, and records that a file has taken them.
     pub(crate) fn added_formulas(&self, sources: &mut Sources) -> Vec<AddedFormula> {
         self.are_formulas_taken.store(true, Ordering::Relaxed);
-        let add = |(number, text): (usize, &String)| {
-            let name = format!("formula{number}");
-            AddedFormula { file: sources.add(format!("({name})"), text.clone()), name }
+        let add = |(name, text): (String, &String)| AddedFormula {
+            file: sources.add(format!("({name})"), text.clone()),
+            name,
         };
-        (1..).zip(&self.formulas).map(add).collect()
+        self.formula_names().zip(&self.formulas).map(add).collect()
+    }
+
+    /// The names of the claims that the formulas become.
+    pub fn formula_names(&self) -> impl Iterator<Item = String> {
+        (1..=self.formulas.len()).map(|number| format!("formula{number}"))
     }
 
     /// Returns an error for each overridden constant that no spec read so far declares, and one if no file has taken the

@@ -135,7 +135,6 @@ fn what_cannot_be_checked_is_listed_with_the_reason() {
         (".s.orch", STUCK, ".s.orch", "hidden"),
         (".devcontainer/a/compose.yaml", CIRCLE.as_bytes(), ".devcontainer", "hidden"),
         ("library.orch", b"const N = 1", "library.orch", "nothing to check"),
-        ("m.smv", b"MODULE main VAR x: boolean;", "m.smv", "nothing to check"),
         ("wide.yaml", b"s\0e\0r\0", "wide.yaml", "UTF-16"),
         ("sources.zip", &sources, "sources.zip", "no CSAR"),
         ("broken.zip", b"PK", "broken.zip", "cannot read"),

@@ -1,5 +1,5 @@
 //! What the proofs of knowledge need besides those of CTL: states that are certainly reachable, and states that look
-//! alike.
+//! alike. A set is a function that is finite on its members, so `add` intersects two sets and `min` unites them.
 
 use hashbrown::HashMap;
 

@@ -75,6 +75,10 @@ impl Explainer<'_> {
             let this = if link == 0 { "this state" } else { "that one" };
             let observer = names(model, &alternative.observer);
             let subject = match alternative.observer.len() {
+                _ if values.is_empty() && alternatives.len() == 1 => {
+                    self.add_line(depth, "this very state is one that counts".into());
+                    continue;
+                }
                 _ if values.is_empty() => continue,
                 0 => "there is also a state".into(),
                 1 => format!("{observer} cannot tell {this} from one"),

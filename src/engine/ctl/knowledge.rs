@@ -21,12 +21,13 @@ impl<S: Space> Checker<'_, S> {
             return self.confused_with(&doubted, observers);
         }
         // Each observer goes on from what the one before has found, which takes fewer rounds than all at once.
-        let mut in_vain = 0;
+        // It ends when no observer has anything to add. One that has just added states is done with those too.
+        let mut observers_done = 0;
         for observer in observers.iter().cycle() {
             let wider = self.confused_with(&doubted, std::slice::from_ref(observer))?;
-            in_vain = if self.space.is_subset(&wider, &doubted)? { in_vain + 1 } else { 1 };
+            observers_done = if self.space.is_subset(&wider, &doubted)? { observers_done + 1 } else { 1 };
             doubted = wider;
-            if in_vain == observers.len() {
+            if observers_done == observers.len() {
                 break;
             }
         }

@@ -35,7 +35,7 @@ impl<S: Space> Checker<'_, S> {
         let unwanted = self.space.minus(&visible, &wanted)?;
         let lost = match operator {
             Ltl::Next => {
-                let fair = self.staying_fairly(coalition, &visible, &self.nothing.clone())?;
+                let fair = self.where_a_fair_path_is_forced(coalition)?;
                 let unwanted = self.space.and(&unwanted, &fair)?;
                 self.forcing(opponents, &unwanted, care_set)?
             }
@@ -46,6 +46,7 @@ impl<S: Space> Checker<'_, S> {
                 } else {
                     visible.clone()
                 };
+                // Without fairness the game is solved from the coalition's side, which gives the states that it wins.
                 if self.fairness.is_empty() {
                     // As in MCMAS, actions with no move do not enforce a goal that is true nowhere.
                     if self.space.is_empty(&wanted) {
@@ -55,7 +56,7 @@ impl<S: Space> Checker<'_, S> {
                 }
                 let mut broken = self.space.minus(&unwanted, &through)?;
                 if !self.space.is_empty(&broken) {
-                    let fair = self.staying_fairly(coalition, &visible, &self.nothing.clone())?;
+                    let fair = self.where_a_fair_path_is_forced(coalition)?;
                     broken = self.space.and(&broken, &fair)?;
                 }
                 self.staying_fairly(coalition, &unwanted, &broken)?
@@ -94,6 +95,11 @@ impl<S: Space> Checker<'_, S> {
             candidates = self.space.around_predecessors(&gained, &open)?;
         }
         Ok(won)
+    }
+
+    /// Returns the states from which the opponents can force a fair path, whatever it passes through.
+    fn where_a_fair_path_is_forced(&mut self, coalition: &[AgentId]) -> Result<S::Set, Stop> {
+        self.staying_fairly(coalition, &self.visible.clone(), &self.nothing.clone())
     }
 
     /// Returns the states from which the opponents can force a path that stays in `through`, either until it comes to

@@ -122,7 +122,9 @@ impl Lowering<'_> {
         for formula in &system.fairness {
             match self.goal(formula, sources) {
                 Some(Goal::Ctl(formula)) if formula.state.is_some() => self.draft.justice.extend(formula.state),
-                goal => is_supported &= goal.is_none(),
+                Some(_) => is_supported = false,
+                // Its error has been reported.
+                None => {}
             }
         }
         let add = |this: &mut Self, name: &str, span: Span, formula: &syntax::Formula| {
@@ -154,7 +156,8 @@ impl Lowering<'_> {
         )
     }
 
-    /// Adds a hidden claim for each suspect of a formula, which fails if the suspect makes even `false` true.
+    /// Adds a hidden claim for each suspect of a formula. The claim is that the suspect does not make even `false`
+    /// true. Like every vacuity check, it gives its note if it comes out as expected, which here is to fail.
     fn add_vacuity_checks(&mut self, claim: &str, span: Span) {
         let of = |shape| Formula::unworded(None, shape);
         for (note, suspect) in std::mem::take(&mut self.suspects) {

@@ -198,7 +198,11 @@ impl<'a> Builder<'a> {
                 Logic::CtlStar => "CTL*",
                 _ => "CTL",
             };
-            return Err(tree.error(Code::Misplaced, format!("`{symbol}` is no operator of {logic}")));
+            let error = tree.error(Code::Misplaced, format!("`{symbol}` is no operator of {logic}"));
+            return Err(match self.logic {
+                Logic::Ctl => error.help("a formula of LTL starts with `LTLSPEC` in SMV, and with `LTL` in ISPL"),
+                _ => error,
+            });
         }
         if !is_temporal_here && !is_among(symbol, "! & | and or -> <-> xor xnor") {
             return self.atoms.condition(tree).and_then(|condition| self.leaf(tree, condition));

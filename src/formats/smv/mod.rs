@@ -149,7 +149,8 @@ fn read(file: FileId, added: &[AddedFormula], sources: &Sources, budget: &Budget
     }
     lowering.constrain();
     unquote_names(lowering.draft.claims.iter_mut().map(|claim| &mut claim.name).collect());
-    let dead_end = lowering.may_block.then_some((DeadEnds::Ignored, "CTL and LTL do not see the paths that end there"));
+    let dead_end =
+        lowering.may_block.then_some((DeadEnds::Ignored, "CTL, LTL and COMPUTE do not see the paths that end there"));
     lowering.draft.finish("main", span, dead_end)
 }
 
@@ -229,7 +230,10 @@ impl<'t> Lowering<'t> {
     /// such a state is reachable.
     fn refuse_faults(&self, faults: Faults) -> Read<()> {
         for ((span, cause), condition) in faults {
-            let too_hard = |_| Diagnostic::at(Code::Limit, span, format!("it is too hard to tell whether {cause}"));
+            let too_hard = |_| {
+                Diagnostic::at(Code::Limit, span, format!("it is too hard to tell whether {cause}"))
+                    .help("put it in a branch of a `case` whose condition plainly rules that out")
+            };
             let Some(example) = example(&self.draft.exprs, condition).map_err(too_hard)? else { continue };
             let shown = |(leaf, value): &(Node, i64)| {
                 self.draft.naming(leaf).map(|(name, sort)| format!("{name} = {}", sort.value(*value)))

@@ -311,8 +311,8 @@ impl Writer<'_> {
     fn spec(&mut self, claim: &Claim, name: &str, holds: bool) -> Expressed<String> {
         let (keyword, formula) = self.goal(claim)?;
         let formula = match self.fairness_switch.as_ref().filter(|_| claim.goal.is_about_paths()) {
-            Some(switch) => format!("{} -> ({formula})", switch.selects(claim)),
-            None => formula,
+            Some(switch) if keyword != "COMPUTE" => format!("{} -> ({formula})", switch.selects(claim)),
+            _ => formula,
         };
         let is_negated = matches!(claim.goal, Goal::Reachable(_)) == holds;
         let (comment, name) = match is_negated {
@@ -362,7 +362,9 @@ impl Writer<'_> {
             Goal::Modal(_) => return Err("SMV has no knowledge, no strategies and no CTL*"),
             Goal::Delay { extreme, from, to } => {
                 let keyword = if *extreme == Extreme::Least { "MIN" } else { "MAX" };
-                ("COMPUTE", format!("{keyword} [{}, {}]", self.formula(from), self.formula(to)))
+                let selected = self.fairness_switch.as_ref().map(|switch| format!("{} & ", switch.selects(claim)));
+                let from = format!("{}({})", selected.unwrap_or_default(), self.formula(from));
+                ("COMPUTE", format!("{keyword} [{from}, {}]", self.formula(to)))
             }
             Goal::Unsupported(why) => return Err(why),
         })
