@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
-# Packs the crates, and installs them from outside the checkout into target/installed, as a user would get it.
+# Packs the crates, builds the wheel from them outside the checkout, and installs it in target/installed as a user would.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source .ci/tools.sh
+install_once maturin from_pypi 'maturin>=1.9,<2'
 target="$PWD/target"
 outside="$(mktemp -d)"
 trap 'rm -rf "$outside"' EXIT
@@ -12,6 +14,7 @@ for crate in downbeat downbeat-core downbeat-checker; do
   mkdir "$outside/$crate"
   tar -xzf "$target/package/$crate"-[0-9]*.crate -C "$outside/$crate" --strip-components 1
 done
+cp pyproject.toml "$outside/downbeat"
 cd "$outside/downbeat"
 # A packed crate asks a registry for the other two, so they are put in its place. Every other version stays locked.
 cat >> Cargo.toml << END
@@ -21,4 +24,6 @@ downbeat-core = { path = "../downbeat-core" }
 downbeat-checker = { path = "../downbeat-checker" }
 END
 cargo update --quiet --offline downbeat-core downbeat-checker
-cargo install --locked --force --path . --target-dir "$target" --root "$target/installed"
+rm -rf "$target/wheels" "$target/installed"
+"$target/tools/maturin/bin/maturin" build --release --target-dir "$target" --out "$target/wheels"
+from_pypi "$target/installed" --no-index "$target"/wheels/*.whl

@@ -59,3 +59,10 @@ use_compose() {
   export DOWNBEAT_TEST_COMPOSE="$PWD/target/tools/compose/bin/docker-compose"
   export DOWNBEAT_TEST_DOCKER=docker
 }
+
+# The tests render charts and overlays with the real programs.
+use_helm() {
+  install_once helm from_conda_forge kubernetes-helm kustomize
+  export PATH="$PWD/target/tools/helm/bin:$PATH"
+  export DOWNBEAT_TEST_HELM=1
+}
