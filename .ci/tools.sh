@@ -60,9 +60,9 @@ use_compose() {
   export DOWNBEAT_TEST_DOCKER=docker
 }
 
-# The tests render charts and overlays with the real programs.
+# The tests render charts and kustomizations with the real programs.
 use_helm() {
-  install_once helm from_conda_forge kubernetes-helm kustomize
+  install_once helm from_conda_forge kubernetes-helm kubernetes-client=1.34
   export PATH="$PWD/target/tools/helm/bin:$PATH"
   export DOWNBEAT_TEST_HELM=1
 }

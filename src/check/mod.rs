@@ -10,6 +10,7 @@ pub mod planning;
 pub mod proofs;
 mod reasons;
 mod results;
+mod stale;
 mod systems;
 mod topologies;
 
@@ -19,8 +20,8 @@ use std::time::Instant;
 pub use evidence::{shown_state, shown_step, shown_trace};
 pub use live::FAILED_FAST;
 pub use results::{
-    Checked, ClaimResult, Evidence, Note, Outcome, Reason, ShownAlternative, ShownStep, ShownTrace, SubjectKind,
-    Verdict,
+    COMES_UP, Checked, ClaimResult, Evidence, Note, Outcome, Reason, ShownAlternative, ShownStep, ShownTrace,
+    SubjectKind, Verdict,
 };
 pub use systems::system;
 pub use topologies::deployment;

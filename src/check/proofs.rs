@@ -7,6 +7,7 @@ use std::time::Instant;
 use hashbrown::HashMap;
 
 use super::results::{Checked, ClaimResult, Evidence, SubjectKind, Verdict};
+pub use super::stale::decide_rejected;
 use super::systems::{drop_unasked, refuted_premise};
 use super::{Options, evidence};
 use crate::certificate::Certificate;
@@ -26,6 +27,8 @@ pub struct Proof {
     pub path: PathBuf,
     /// Whether it was written, accepted or rejected.
     pub standing: Standing,
+    /// For a stale one, the proof obligation that it fails, in the checker's words.
+    pub unmet: Option<String>,
 }
 
 /// What became of a claim's certificate.
@@ -98,7 +101,8 @@ pub fn prove(subject: Subject, options: &Options, store: &mut dyn CertificateSto
         match prover.certify(question, result.verdict == Verdict::Holds, result.trace.as_ref()) {
             Ok(certificate) => {
                 store.write(&result.claim, &certificate)?;
-                result.proof = Some(Proof { path: store.path(&result.claim), standing: Standing::Written });
+                result.proof =
+                    Some(Proof { path: store.path(&result.claim), standing: Standing::Written, unmet: None });
             }
             Err(Rejection::Stopped(stop)) => {
                 let finding = result.delay.take().map_or(result.verdict.to_string(), |delay| format!("is {delay}"));
@@ -199,6 +203,7 @@ fn verify_claim<'a>(
         return result;
     }
     options.budget.announce(|| format!("verifying {}", result.claim));
+    let mut unmet = None;
     let (standing, why) = match store.read(&result.claim) {
         // A failed static check that is only a warning needs no certificate, which would just repeat its findings.
         None if let Question::Inspection(_, inspection) = question
@@ -224,12 +229,17 @@ fn verify_claim<'a>(
                 (Standing::Accepted, None)
             }
             Err(Rejection::Stopped(stop)) => return ClaimResult { remark: Some(stop.to_string()), ..result },
-            Err(unmet) => (Standing::Stale, Some(unmet.to_string())),
+            Err(rejection) => {
+                let (change, step) = super::stale::explain(question, &rejection);
+                result.evidence = step;
+                unmet = Some(rejection.to_string());
+                (Standing::Stale, Some(change))
+            }
         },
     };
     ClaimResult {
         remark: why.or(result.remark.take()),
-        proof: Some(Proof { path: store.path(&result.claim), standing }),
+        proof: Some(Proof { path: store.path(&result.claim), standing, unmet }),
         ..result
     }
 }

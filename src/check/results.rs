@@ -17,6 +17,9 @@ use crate::source::Span;
 /// The name that stands for all claims of a subject, where a limit keeps them from being listed.
 const EVERY_CLAIM: &str = "every claim";
 
+/// The claim of a deployment file on which its other claims depend.
+pub const COMES_UP: &str = "comes_up";
+
 /// At most this many unchecked claims are listed by name. A longer report would itself take the time and memory that
 /// have run out.
 const MAX_UNDECIDED_BY_NAME: usize = 1000;
@@ -40,6 +43,8 @@ pub struct Checked {
     pub notes: Vec<Note>,
     /// Whether every vacuity check was decided. It is false where a limit cut them short.
     pub notes_complete: bool,
+    /// How many notes, and findings of claims that have others too, were waived and so are not listed.
+    pub waived: usize,
     /// The requirements of a topology that nothing is bound to, and that the verdicts take to hold.
     pub open: Vec<String>,
     /// How long [`super::subject`], or proving or verifying, took for all these claims together.
@@ -59,6 +64,7 @@ impl Checked {
             results: Vec::new(),
             notes: Vec::new(),
             notes_complete: true,
+            waived: 0,
             open: Vec::new(),
             time: Duration::ZERO,
             effort: Effort::default(),
@@ -78,9 +84,20 @@ impl Checked {
         Checked { results, notes_complete: false, ..Checked::new(&outline.name, outline.kind, outline.span) }
     }
 
+    /// A warning about the run itself, as a claim of a file that fails for these reasons.
+    pub(crate) fn of_warning(subject: &str, claim: &str, span: Span, reasons: Vec<Reason>) -> Self {
+        let result = ClaimResult {
+            verdict: Verdict::Fails,
+            severity: Severity::Warning,
+            evidence: Some(Evidence::Reasons(reasons)),
+            ..ClaimResult::unknown(claim, span, false, "none")
+        };
+        Checked { results: vec![result], ..Checked::new(subject, SubjectKind::File, span) }
+    }
+
     /// The worst outcome that bears on the exit code. With `strict`, warnings and notes do too.
     pub fn outcome(&self, strict: bool) -> Outcome {
-        let counted = self.results.iter().filter(|result| strict || !result.is_warning());
+        let counted = self.results.iter().filter(|result| result.counts(strict));
         counted.map(ClaimResult::outcome).fold(self.outcome_of_notes(!self.notes.is_empty(), strict), Outcome::max)
     }
 
@@ -184,6 +201,8 @@ pub struct ClaimResult {
     pub graph: Option<Arc<MarkedChart>>,
     /// What became of the claim's certificate, when proving or verifying.
     pub proof: Option<Proof>,
+    /// Why the claim is accepted although it did not come out as expected, if it is.
+    pub waiver: Option<String>,
     /// The assumptions that the verdict rests on.
     pub(super) conditions: Vec<String>,
     /// Whether two of downbeat's own checks disagree about the claim.
@@ -209,6 +228,7 @@ impl ClaimResult {
             story: None,
             graph: None,
             proof: None,
+            waiver: None,
             conditions: Vec::new(),
             is_disputed: false,
         }
@@ -238,6 +258,11 @@ impl ClaimResult {
     /// Whether the claim did not come out as expected, and that bears on the exit code only under `--strict`.
     pub fn is_warning(&self) -> bool {
         self.severity == Severity::Warning && matches!(self.outcome(), Outcome::Undecided | Outcome::Unexpected)
+    }
+
+    /// Whether the claim's outcome bears on the exit code.
+    pub fn counts(&self, strict: bool) -> bool {
+        self.waiver.is_none() && (strict || !self.is_warning())
     }
 
     pub(crate) fn add_remark(&mut self, remark: &str) {

@@ -2,18 +2,23 @@
 //! subjects one at a time, and adds the results to the report.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
 use downbeat::budget::Stop;
 use downbeat::check::{Checked, Options, Outcome, Subject};
-use downbeat::load::{Batch, Settings};
-use downbeat::report::text;
+use downbeat::load::{Batch, Settings, is_rendered};
+use downbeat::report::{counted, text};
+use downbeat::run::waivers::Waivers;
 use downbeat::run::{self, Finished, SelectedFile};
-use downbeat::source::{Diagnostic, Sources};
+use downbeat::source::{Code, Diagnostic, Sources, printable};
+use indexmap::IndexSet;
+use serde_json::json;
 
 use super::check::Claims;
+use super::file_names::hex_digest;
 use super::output::Output;
+use super::project::{self, Project};
 use super::results::Renderer;
 use super::session::Session;
 use super::store::{FileProofs, Proofs};
@@ -26,6 +31,19 @@ pub struct Job<'a> {
     pub folder: &'a FileProofs,
     pub subject: Subject<'a>,
     pub options: &'a Options,
+}
+
+/// What a command asks of the main loop, besides the options that all of them share.
+#[derive(Default)]
+pub struct Task {
+    pub options: Options,
+    pub strict: bool,
+    pub proofs: Option<Proofs>,
+    /// The baseline that the command line names.
+    pub baseline: Option<PathBuf>,
+    pub writes_baseline: bool,
+    /// Whether every finding comes to light, so that a waiver which matches none is of no use.
+    pub finds_everything: bool,
 }
 
 /// The reason that the rest of a file is not checked.
@@ -42,28 +60,55 @@ struct Driver<'d, 'a> {
     sources: Sources,
     proofs: Option<Proofs>,
     options: Options,
+    waivers: Waivers,
+    /// Whether every input has been read and every subject begun so far.
+    is_thorough: bool,
     decide: &'d mut dyn FnMut(Job) -> Result<Checked, Diagnostic>,
+}
+
+/// Reads the project's waivers and its baseline. Also returns where a new baseline is to be written.
+fn waivers(project: &Project, task: &Task, sources: &mut Sources) -> Result<(Waivers, Option<PathBuf>), Diagnostic> {
+    let mut waivers = project.waivers()?;
+    let baseline = task.baseline.clone().or_else(|| project.baseline());
+    match &baseline {
+        Some(_) if task.writes_baseline => waivers.recorded = Some(Vec::new()),
+        Some(path) => project::read_baseline(path, &mut waivers, sources)?,
+        None if task.writes_baseline => {
+            return Err(Diagnostic::new(Code::Usage, "there is no baseline to write")
+                .help("name one with `baseline = \"downbeat-baseline.toml\"` in downbeat.toml, or with `--baseline`"));
+        }
+        None => {}
+    }
+    // The text of a finding or of a reason may quote a comment.
+    waivers.skip_comments(sources);
+    Ok((waivers, baseline.filter(|_| task.writes_baseline)))
 }
 
 /// Calls `decide` on every selected subject and prints the report. If a limit is overrun, the watchdog finishes the
 /// report.
 pub fn run(
     claims: &Claims,
-    options: Options,
-    strict: bool,
-    proofs: Option<Proofs>,
+    task: Task,
     output: &mut Output,
     mut decide: impl FnMut(Job) -> Result<Checked, Diagnostic>,
 ) -> io::Result<Status> {
-    let Ok(sweep) = Sweep::new(&claims.set).map_err(|message| output.usage_error(message)) else {
+    let project = &claims.reading.project;
+    let prepared = Sweep::new(&claims.set)
+        .map_err(|message| Diagnostic::new(Code::Usage, message))
+        .and_then(|sweep| Ok((sweep, claims.paths_or_default()?, waivers(project, &task, &mut output.sources)?)));
+    let Ok((sweep, paths, (waivers, new_baseline))) = prepared.map_err(|error| output.error(error)) else {
         return Ok(Status::BadInput);
     };
-    let budget = claims.limits.start(&output.progress);
+    let Task { options, strict, proofs, finds_everything, .. } = task;
+    let budget = claims.limits.or_those_of(project).start(&output.progress);
     let options = Options { only: claims.only.clone(), budget, on_verdict: output.live_verdicts(), ..options };
-    let exclusions = claims.reading.excluded.exclusions(output);
+    let exclusions = claims.reading.exclusions(output);
+    let mut sources = Sources::default();
+    sources.mirror(&output.sources);
     let presentation = &claims.presentation;
+    let strict = strict || project.is_strict();
     let renderer = Renderer { presentation, strict, values: &sweep.runs[0], label: String::new(), is_single: false };
-    let session = Mutex::new(Session::start(renderer, output)?);
+    let session = Mutex::new(Session::start(renderer, claims.shard, output)?);
     let on_overrun = |stop| {
         let mut session = watchdog::lock(&session);
         let code = session.give_up(stop, &options);
@@ -73,12 +118,27 @@ pub fn run(
     };
     watchdog::supervise(on_overrun, || {
         let options = options.clone();
+        let decide = &mut decide;
         let mut driver =
-            Driver { claims, session: &session, sources: Sources::default(), proofs, options, decide: &mut decide };
-        let paths = claims.paths_or_here();
+            Driver { claims, session: &session, sources, proofs, options, waivers, is_thorough: true, decide };
         driver.expect_files(paths.iter().chain(claims.reading.merged.first()).cloned());
-        driver.sweep(&sweep, &Batch::new(&paths, &claims.reading.merged, &exclusions, io::stdin()))?;
-        driver.session().finish()
+        match project.batch(&paths, &claims.reading.merged, &exclusions, claims.names_no_input()) {
+            Ok(batch) => driver.sweep(&sweep, &batch)?,
+            Err(error) => driver.session().output.error(error),
+        }
+        driver.is_thorough &= driver.session().output.errors.is_empty() && !driver.options.budget.is_interrupted();
+        driver.look_for_leftovers(&paths, finds_everything)?;
+        driver.write_baseline(new_baseline);
+        let mut session = driver.session();
+        let status = session.finish();
+        if let Some(finding) = driver.waivers.first_unwaived.take().filter(|_| project.has_file()) {
+            let waiver = project::as_waiver(finding);
+            let lines = String::from_iter(waiver.lines().map(|line| format!("{}\n", printable(line))));
+            session
+                .output
+                .warn(&format!("\nTo accept the first finding, add this to downbeat.toml, with a reason:\n\n{lines}"));
+        }
+        status
     })
 }
 
@@ -95,6 +155,38 @@ impl<'d, 'a> Driver<'d, 'a> {
     fn expect_files(&mut self, paths: impl Iterator<Item = PathBuf>) {
         let pending = paths.map(|path| run::unread(&path, &mut self.sources)).collect();
         self.session().pending = pending;
+    }
+
+    /// Reports the waivers and the certificates that nothing uses any more.
+    fn look_for_leftovers(&mut self, paths: &[PathBuf], finds_everything: bool) -> io::Result<()> {
+        if !self.is_thorough {
+            return Ok(());
+        }
+        let mut session = self.session();
+        if let Some(proofs) = self.proofs.as_ref().filter(|_| self.claims.shard.number == 1) {
+            match proofs.sweep_up(if self.claims.only.is_empty() { paths } else { &[] }) {
+                Ok(orphans) => session.results.skip(orphans),
+                Err(error) => session.output.error(error),
+            }
+        }
+        let unused = self.waivers.unused(self.claims.names_no_input());
+        if let Some(unused) = unused.filter(|_| finds_everything && self.claims.only.is_empty()) {
+            session.renderer.label.clear();
+            session.add_brief(&unused, &self.options)?;
+        }
+        Ok(())
+    }
+
+    /// Writes the findings of the run as a baseline, if that is asked for.
+    fn write_baseline(&mut self, path: Option<PathBuf>) {
+        let Some((path, findings)) = path.zip(self.waivers.recorded.take()) else { return };
+        let output = &mut *self.session().output;
+        let written = format!("wrote {} to {}\n", counted(findings.len(), "finding"), path.display());
+        match self.is_thorough.then(|| project::write_baseline(&path, findings)) {
+            Some(Ok(())) => output.warn(&written),
+            Some(Err(error)) => output.error(error),
+            None => output.usage_error("the baseline is not written, since not all files were checked"),
+        }
     }
 
     /// Does each run of the sweep, with a time limit that starts afresh for each.
@@ -116,7 +208,8 @@ impl<'d, 'a> Driver<'d, 'a> {
             session.renderer.label = sweep.label(values);
             session.renderer.values = values;
             drop(session);
-            if !self.check_run(run, batch, values, sweep.swept.is_empty())? {
+            if !self.check_run(run, batch, sweep)? {
+                self.is_thorough = false;
                 break;
             }
         }
@@ -130,33 +223,36 @@ impl<'d, 'a> Driver<'d, 'a> {
 
     /// Does one run of the sweep. Returns whether the sweep can go on, which it cannot after a mistake in the options,
     /// or after a failure under `--fail-fast`.
-    fn check_run(
-        &mut self,
-        run: usize,
-        batch: &Batch,
-        values: &[(String, String)],
-        is_only_run: bool,
-    ) -> io::Result<bool> {
+    fn check_run(&mut self, run: usize, batch: &Batch, sweep: &Sweep) -> io::Result<bool> {
+        let values = &sweep.runs[run];
         let shard = self.claims.shard;
-        let shard_files = batch.files().enumerate().filter(|&(position, _)| shard.takes(run, position));
-        self.expect_files(shard_files.map(|(_, path)| path.to_owned()));
+        self.expect_files(batch.files().map(Path::to_owned));
         let mut settings = self.claims.reading.settings(values.iter().cloned(), &self.options.budget);
         settings.formulas.clone_from(&self.claims.formula);
-        // The names of all claims of a file decide where each one's proof is kept.
-        settings.wants_claim_names = self.proofs.is_some();
-        let selection = run::select(batch, &mut settings, &self.options, &mut self.sources);
+        // The names of all claims of a file decide where each one's proof is kept, and which shard decides it.
+        settings.wants_claim_names = self.proofs.is_some() || !shard.is_whole();
+        settings.named_claims.extend(self.waivers.graded_claims().cloned());
+        let mut selection = run::select(batch, &mut settings, &self.options, &mut self.sources);
+        selection.errors.push(self.waivers.read_comments(&self.sources));
         let can_go_on = selection.usage_errors.is_empty();
-        let work = self.assigned_files(run, selection.files, values);
+        self.is_thorough &= selection.stopped.is_empty();
+        if !shard.is_whole() {
+            let work = describe_work(&selection.files, values, &self.options, &self.sources);
+            self.session().results.add_work(&work);
+            shard.divide(&mut selection.files, run, sweep.runs.len(), &self.options);
+            selection.files.iter().flat_map(SelectedFile::left_to_others).for_each(|it| self.waivers.pass_over(it));
+        }
+        let work = self.with_folders(selection.files, values);
 
         let mut session = self.session();
-        session.renderer.is_single = selection.files_with_claims == 1 && is_only_run;
+        session.renderer.is_single = selection.files_with_claims == 1 && sweep.swept.is_empty();
         session.results.skip(selection.skipped);
         for errors in selection.errors.into_iter().chain([selection.usage_errors]) {
             session.output.several_errors(errors);
         }
         session.pending = work.iter().flat_map(|(file, _)| file.selected(&self.options)).cloned().collect();
-        for (_, checked) in selection.stopped.iter().filter(|(origin, _)| shard.takes(run, origin.position)) {
-            session.add_undecided(checked, &self.options)?;
+        for (_, checked) in &selection.stopped {
+            session.add_brief(checked, &self.options)?;
         }
         drop(session);
 
@@ -173,10 +269,9 @@ impl<'d, 'a> Driver<'d, 'a> {
         Ok(can_go_on)
     }
 
-    /// Picks the files that this shard has to check, each with the folder of its certificates.
-    fn assigned_files(
+    /// Gives each file the folder of its certificates.
+    fn with_folders(
         &mut self,
-        run: usize,
         files: Vec<SelectedFile>,
         values: &[(String, String)],
     ) -> Vec<(SelectedFile, FileProofs)> {
@@ -188,10 +283,7 @@ impl<'d, 'a> Driver<'d, 'a> {
                 self.proofs.as_mut().map(|proofs| proofs.folder(&file.origin, &file.outlines, values, hard_recovery));
             match folder.transpose() {
                 Err(error) => self.session().output.error(error),
-                Ok(folder) if self.claims.shard.takes(run, file.origin.position) => {
-                    work.push((file, folder.unwrap_or_default()))
-                }
-                Ok(_) => {}
+                Ok(folder) => work.push((file, folder.unwrap_or_default())),
             }
         }
         work
@@ -200,7 +292,10 @@ impl<'d, 'a> Driver<'d, 'a> {
     /// Decides the subjects of one file, and reports each as soon as it is finished.
     fn check_file(&mut self, file: SelectedFile, folder: &FileProofs, settings: &Settings) -> Result<(), Halt> {
         let renderer = self.session().renderer.clone();
-        let Driver { session, sources, options, decide, .. } = self;
+        let Driver { session, sources, options, decide, waivers, .. } = self;
+        // The engines know of no waiver, and would leave claims undecided because of a failure that is accepted.
+        let fail_fast = options.fail_fast;
+        let options = &Options { fail_fast: fail_fast && waivers.is_empty(), ..options.clone() };
         let decide = |subject: Subject, options: &Options| {
             if let Subject::System(model) = subject {
                 watchdog::lock(session).output.warn(&text::unsupported(model, options, sources));
@@ -216,10 +311,11 @@ impl<'d, 'a> Driver<'d, 'a> {
         };
         file.decide_each(sources, settings, options, decide, |finished| {
             match finished {
-                Finished::Checked(checked) => {
+                Finished::Checked(mut checked) => {
+                    waivers.apply(&mut checked, renderer.values, renderer.strict, sources);
                     let rendered = renderer.render(&checked, options.budget.take_peak_memory(), sources);
                     take_off_pending().add(&checked, rendered).map_err(Halt::Output)?;
-                    if options.fail_fast && checked.outcome(false) == Outcome::Unexpected {
+                    if fail_fast && checked.outcome(false) == Outcome::Unexpected {
                         return Err(Halt::FailedFast);
                     }
                 }
@@ -229,4 +325,16 @@ impl<'d, 'a> Driver<'d, 'a> {
             Ok(())
         })
     }
+}
+
+/// Describes all that the shards divide in one run, so that `join` can tell whether they had the same.
+fn describe_work(files: &[SelectedFile], values: &[(String, String)], options: &Options, sources: &Sources) -> String {
+    let describe = |file: &SelectedFile| {
+        let subjects = Vec::from_iter(file.selected(options).map(|it| (&it.name, Vec::from_iter(it.claim_names()))));
+        // A chart may be rendered with random values.
+        let texts = IndexSet::<_>::from_iter(file.outlines.iter().map(|subject| subject.span.file));
+        let texts = texts.into_iter().filter(|&text| !is_rendered(sources.path(text)));
+        json!([subjects, Vec::from_iter(texts.map(|text| hex_digest(sources.text(text), 8)))])
+    };
+    json!([values, options.only, Vec::from_iter(files.iter().map(describe))]).to_string()
 }

@@ -47,7 +47,7 @@ pub struct Arguments {
     #[arg(long, value_enum, requires = "want")]
     kind: Option<Kind>,
     #[command(flatten)]
-    reading: Reading,
+    pub reading: Reading,
     #[command(flatten)]
     limits: Limits,
 }

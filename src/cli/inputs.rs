@@ -9,9 +9,10 @@ use downbeat::load::{self, Batch, DockerRuntime, Exclusions, Settings, Spec, Uni
 use downbeat::model::Outline;
 use downbeat::report::text;
 use downbeat::run::{self, Picked};
-use downbeat::source::Diagnostic;
+use downbeat::source::{Diagnostic, Sources};
 
 use super::output::Output;
+use super::project::{Location, Project};
 
 /// The options that control how input files are read.
 #[derive(clap::Args)]
@@ -43,14 +44,28 @@ pub struct Reading {
     /// Reset a node whose host is in its initial state
     #[arg(long)]
     pub hard_recovery: bool,
+    #[command(flatten)]
+    location: Location,
+    #[arg(skip)]
+    pub project: Project,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Runtime {
+#[derive(Clone, Copy, clap::ValueEnum, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Runtime {
     /// By the rules of `docker compose up`
     Compose,
     /// By the rules of `docker stack deploy`
     Swarm,
+}
+
+impl From<Runtime> for DockerRuntime {
+    fn from(runtime: Runtime) -> Self {
+        match runtime {
+            Runtime::Compose => DockerRuntime::Compose,
+            Runtime::Swarm => DockerRuntime::Swarm,
+        }
+    }
 }
 
 /// The `--exclude` option.
@@ -89,6 +104,17 @@ pub fn url_folder(text: &str) -> Result<(String, PathBuf), String> {
 }
 
 impl Reading {
+    pub fn read_project(&mut self, sources: &mut Sources) -> Result<(), Diagnostic> {
+        self.project = self.location.read(sources)?;
+        Ok(())
+    }
+
+    /// What the options and the project leave out.
+    pub fn exclusions(&self, output: &mut Output) -> Exclusions {
+        let exclusions = self.project.exclusions(self.excluded.exclusions(output));
+        exclusions.map_err(|error| output.error(error)).unwrap_or_default()
+    }
+
     /// Builds the loader's settings from these options, the constants and the process's environment.
     pub fn settings(&self, constants: impl IntoIterator<Item = (String, String)>, budget: &Budget) -> Settings {
         let mut settings = Settings::new(constants);
@@ -96,13 +122,13 @@ impl Reading {
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         settings.environment = variables.collect();
         settings.profiles = self.profile.clone();
-        settings.runtime = self.runtime.map(|runtime| match runtime {
-            Runtime::Compose => DockerRuntime::Compose,
-            Runtime::Swarm => DockerRuntime::Swarm,
-        });
-        settings.nodes = self.nodes.map(NonZeroUsize::get);
-        settings.zones = self.zones.map(NonZeroUsize::get);
-        settings.node_size = self.node_size.clone();
+        settings.runtime = self.runtime.map(Into::into);
+        let cluster = self.project.cluster();
+        settings.nodes = self.nodes.or(cluster.nodes).map(NonZeroUsize::get);
+        settings.are_nodes_a_default = self.nodes.is_none();
+        settings.zones = self.zones.or(cluster.zones).map(NonZeroUsize::get);
+        let sizes = cluster.node_size.iter().map(|(resource, quantity)| (resource.clone(), quantity.0.clone()));
+        settings.node_size = if self.node_size.is_empty() { sizes.collect() } else { self.node_size.clone() };
         settings.url_folders = self.map_url.clone();
         settings.hard_recovery = self.hard_recovery;
         settings.budget = budget.clone();
@@ -111,7 +137,8 @@ impl Reading {
 
     /// Lists the inputs, searching any folders. It consumes standard input if that is named, so call it only once.
     pub fn batch(&self, paths: &[PathBuf], output: &mut Output) -> Batch {
-        Batch::new(paths, &self.merged, &self.excluded.exclusions(output), io::stdin())
+        let batch = self.project.batch(paths, &self.merged, &self.exclusions(output), false);
+        batch.map_err(|error| output.error(error)).unwrap_or_default()
     }
 
     /// Reads the paths, and lowers the subjects that are wanted. Gives `None` once it has reported an error.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use downbeat::budget::Budget;
 use indicatif::ProgressBar;
 
+use super::project::Project;
 use super::watchdog;
 
 /// The share of the machine's free memory that a run may use by default.
@@ -16,7 +17,7 @@ const MAX_THREADS: u64 = 1024;
 const ADDRESS_SPACE_PER_THREAD: usize = 512 << 20;
 
 /// The options that bound a run.
-#[derive(clap::Args)]
+#[derive(Clone, Copy, clap::Args)]
 #[command(next_help_heading = "Limits")]
 pub struct Limits {
     /// Stop after this long, or in a sweep go on to the next values; what is undecided by then is unknown
@@ -64,6 +65,12 @@ pub fn budget(time: Option<Duration>, megabytes: Option<NonZeroUsize>) -> Budget
 }
 
 impl Limits {
+    /// Takes the limits that are not given from the project.
+    pub fn or_those_of(self, project: &Project) -> Self {
+        let time_limit = self.time_limit.or(project.limits().time_limit);
+        Limits { time_limit, memory_limit: self.memory_limit.or(project.limits().memory_limit), ..self }
+    }
+
     /// Starts the budget and has the watchdog enforce it. This is enough for a command that needs no thread pool and
     /// that Ctrl-C simply ends.
     pub fn watched_budget(&self) -> Budget {

@@ -51,7 +51,7 @@ pub struct Arguments {
     #[command(flatten)]
     page: Page,
     #[command(flatten)]
-    reading: Reading,
+    pub reading: Reading,
     #[command(flatten)]
     limits: Limits,
 }

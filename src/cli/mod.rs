@@ -7,19 +7,21 @@ mod export;
 mod file_names;
 mod fmt;
 mod inputs;
+mod join;
 mod limits;
 mod lists;
 mod lsp;
 mod matches;
+mod orphans;
 mod output;
 mod page;
 mod plan;
+mod project;
 mod results;
 mod reuse;
 mod saving;
 mod session;
 mod setup;
-mod shard;
 mod simulate;
 mod store;
 mod sweep;
@@ -56,7 +58,7 @@ const EXIT_CODES: &str = "Exit codes:
 
 #[derive(Subcommand)]
 enum Command {
-    /// Decide every claim in specs, TOSCA, Compose, SMV and ISPL files
+    /// Decide every claim in specs and in Kubernetes, TOSCA, Compose, SMV and ISPL files
     #[command(
         after_help = "Example:\n  downbeat check specs/autoscaler.orch --set LOW=50\n  downbeat check specs/fleet.orch --set N=2..30 --format csv"
     )]
@@ -67,6 +69,9 @@ enum Command {
     /// Confirm stored certificates against the specs as they are now, with no search of the states
     #[command(after_help = "Example:\n  downbeat verify specs --proofs proofs --format junit")]
     Verify(check::VerifyArguments),
+    /// Join the reports of all shards into one, with the exit code of the whole run
+    #[command(after_help = "Example:\n  downbeat join shard-1.json shard-2.json > downbeat.json")]
+    Join(join::Arguments),
     /// Find how one protocol can stand in for another, or why it cannot
     #[command(after_help = "Example:\n  downbeat match specs/server.orch --want Server --have StrictTomcat")]
     Match(matches::Arguments),
@@ -98,8 +103,8 @@ enum Command {
     /// Run the language server on standard input and output
     #[command(after_help = "Example:\n  downbeat lsp --time-limit 30")]
     Lsp(lsp::Arguments),
-    /// Write a starter spec
-    #[command(after_help = "Example:\n  downbeat init shop.orch")]
+    /// Write a starter spec, or a project's downbeat.toml
+    #[command(after_help = "Example:\n  downbeat init shop.orch\n  downbeat init downbeat.toml")]
     Init(setup::Starter),
     /// Print the manual page
     #[command(after_help = "Example:\n  downbeat man > downbeat.1")]
@@ -107,6 +112,22 @@ enum Command {
     /// Print a shell's completions
     #[command(after_help = "Example:\n  downbeat completions bash")]
     Completions { shell: clap_complete::Shell },
+}
+
+impl Command {
+    /// The options for reading, if the command has the ones that a project's settings bear on.
+    fn reading(&mut self) -> Option<&mut inputs::Reading> {
+        Some(match self {
+            Command::Check(check) | Command::Prove(check::ProveArguments { check, .. }) => &mut check.claims.reading,
+            Command::Verify(arguments) => &mut arguments.claims.reading,
+            Command::Simulate(arguments) => &mut arguments.claims.reading,
+            Command::Match(arguments) => &mut arguments.reading,
+            Command::Plan(arguments) => &mut arguments.reading,
+            Command::Export(arguments) => &mut arguments.reading,
+            Command::Validate(arguments) => &mut arguments.reading,
+            _ => return None,
+        })
+    }
 }
 
 /// How a command ended, ordered from the best to the worst. The worst status of a run gives the exit code.
@@ -118,6 +139,19 @@ enum Status {
     Unexpected,
     BadInput,
     Bug,
+}
+
+impl Status {
+    const BY_CODE: [Status; 5] =
+        [Status::Success, Status::Unexpected, Status::BadInput, Status::Undecided, Status::Bug];
+
+    fn of_code(code: u8) -> Option<Status> {
+        Status::BY_CODE.get(usize::from(code)).copied()
+    }
+
+    fn code(self) -> u8 {
+        (0..).zip(Status::BY_CODE).find(|&(_, status)| status == self).expect("each status has a code").0
+    }
 }
 
 impl From<Outcome> for Status {
@@ -195,10 +229,16 @@ fn within_limits(command: impl FnOnce() -> io::Result<Status>) -> io::Result<Sta
 pub fn run() -> ExitCode {
     watchdog::install_out_of_memory_hook(limits::address_space());
     let mut output = Output::new();
-    let result = match Arguments::parse().command {
+    let mut command = Arguments::parse().command;
+    if let Some(Err(error)) = command.reading().map(|reading| reading.read_project(&mut output.sources)) {
+        output.error(error);
+        return ExitCode::from(Status::BadInput.code());
+    }
+    let result = match command {
         Command::Check(arguments) => check::check(&arguments, &mut output),
         Command::Prove(arguments) => check::prove(&arguments, &mut output),
         Command::Verify(arguments) => check::verify(&arguments, &mut output),
+        Command::Join(arguments) => join::run(&arguments, &mut output),
         Command::Match(arguments) => within_limits(|| matches::run(&arguments, &mut output)),
         Command::Plan(arguments) => within_limits(|| plan::run(&arguments, &mut output)),
         Command::Reuse(arguments) => within_limits(|| reuse::run(&arguments, &mut output)),
@@ -221,11 +261,7 @@ fn exit_code(result: io::Result<Status>, output: &Output) -> u8 {
     let error_statuses =
         output.errors.iter().map(|error| if error.is_stop() { Status::Undecided } else { Status::BadInput });
     match result.map(|status| error_statuses.fold(status, Status::max)) {
-        Ok(Status::Success) => 0,
-        Ok(Status::Unexpected) => 1,
-        Ok(Status::BadInput) => 2,
-        Ok(Status::Undecided) => 3,
-        Ok(Status::Bug) => 4,
+        Ok(status) => status.code(),
         // Exit quietly, as if by SIGPIPE. This is never a success, since some claims may not have been checked.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => 141,
         Err(error) => {

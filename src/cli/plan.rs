@@ -57,7 +57,7 @@ pub struct Arguments {
     #[command(flatten)]
     page: Page,
     #[command(flatten)]
-    reading: Reading,
+    pub reading: Reading,
     #[command(flatten)]
     limits: Limits,
 }

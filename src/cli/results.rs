@@ -7,15 +7,17 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use downbeat::check::{self, Checked};
 use downbeat::report::csv::{self, Cost};
+use downbeat::report::joining::Receipt;
 use downbeat::report::text::{self, Detail, Summary};
 use downbeat::report::{digest, html, itf, json, junit, sarif};
+use downbeat::run::Shard;
 use downbeat::source::{Skipped, Sources};
 use indexmap::IndexSet;
 
-use super::file_names::FreeStems;
+use super::file_names::{FreeStems, hex_digest};
 use super::output::Output;
 use super::page::Page;
-use super::{Status, saving};
+use super::{Status, exit_code, saving};
 
 /// The options that control how results are reported.
 #[derive(clap::Args)]
@@ -136,19 +138,27 @@ pub struct Results {
     heading: String,
     /// The subjects whose text is still to be printed as one digest, and the label of their run.
     digested: (Vec<Checked>, String),
+    /// What a shard ends its report with, as far as that is known yet.
+    receipt: Option<Receipt>,
 }
 
 impl Results {
     /// Begins a report, and prints its header if the format has one.
-    pub fn start(renderer: &Renderer, output: &Output) -> io::Result<Self> {
+    pub fn start(renderer: &Renderer, shard: Shard, output: &Output) -> io::Result<Self> {
         if renderer.presentation.format == Format::Csv {
             output.print(&csv::header(renderer.values))?;
         }
-        Ok(Results::default())
+        let receipt = Receipt { number: shard.number, of: shard.of, work: String::new(), exit_code: 0 };
+        Ok(Results { receipt: (!shard.is_whole()).then_some(receipt), ..Results::default() })
+    }
+
+    /// Adds a description of one run's work to the digest in the receipt.
+    pub fn add_work(&mut self, work: &str) {
+        self.receipt.iter_mut().for_each(|receipt| receipt.work = hex_digest(&format!("{}{work}", receipt.work), 16));
     }
 
     pub fn is_empty(&self) -> bool {
-        self.summary.outcomes.is_empty()
+        self.summary.claims() == 0
     }
 
     pub fn skip(&mut self, skipped: impl IntoIterator<Item = Skipped>) {
@@ -242,25 +252,32 @@ impl Results {
             self.page.add_skipped(&skipped);
             self.page.finish(&summary, &output.errors, &output.sources)
         });
+        let receipt = self.receipt.map(|receipt| Receipt { exit_code: exit_code(Ok(self.status), output), ..receipt });
+        self.json.receipt.clone_from(&receipt);
         let Output { errors, sources, .. } = &*output;
         match presentation.format {
             Format::Json => output.print_verbatim(&self.json.end(&skipped, errors, sources))?,
             Format::Sarif => {
                 let mut log = sarif::document(self.alerts, errors, sources);
                 sarif::list_skipped(&mut log, &skipped);
+                receipt.iter().for_each(|receipt| sarif::add_receipt(&mut log, receipt));
                 output.print_json(&log)?
             }
             Format::Junit => {
                 self.suites.extend(junit::skipped_suite(&skipped));
+                self.suites.extend(receipt.as_ref().map(junit::receipt_suite));
                 output.print(&junit::document(self.suites, errors, sources))?
             }
-            Format::Csv => output.print(&csv::unchecked_rows(&skipped, errors, sources, values))?,
+            Format::Csv => {
+                output.print(&csv::unchecked_rows(&skipped, errors, sources, values))?;
+                receipt.iter().try_for_each(|receipt| output.print(&csv::receipt_row(receipt, values)))?
+            }
             Format::Text => {
                 if !skipped.is_empty() {
                     output.print(&format!("{gap}{}", text::skipped(&skipped)))?;
                 }
                 if !is_empty {
-                    output.print(&format!("\n{summary}"))?;
+                    output.print(&format!("\n{summary}{}", self.summary.advice_on_proofs()))?;
                 } else if errors.is_empty() {
                     output.warn("this shard has no work\n");
                 }

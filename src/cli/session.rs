@@ -6,6 +6,7 @@ use std::io;
 use downbeat::budget::Stop;
 use downbeat::check::{self, Checked, Options};
 use downbeat::model::Outline;
+use downbeat::run::Shard;
 use downbeat::source::printable;
 
 use super::output::Output;
@@ -26,8 +27,8 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn start(renderer: Renderer<'a>, output: &'a mut Output) -> io::Result<Self> {
-        let results = Results::start(&renderer, output)?;
+    pub fn start(renderer: Renderer<'a>, shard: Shard, output: &'a mut Output) -> io::Result<Self> {
+        let results = Results::start(&renderer, shard, output)?;
         Ok(Session { output, renderer, pending: VecDeque::new(), next_run: None, results, ending: None })
     }
 
@@ -35,8 +36,8 @@ impl<'a> Session<'a> {
         self.results.add(&self.renderer, checked, rendered, self.output)
     }
 
-    /// Adds results that have no evidence, and so take no time to render.
-    pub fn add_undecided(&mut self, checked: &Checked, options: &Options) -> io::Result<()> {
+    /// Adds results that have no trace, and so take no time to render.
+    pub fn add_brief(&mut self, checked: &Checked, options: &Options) -> io::Result<()> {
         let rendered = self.renderer.render(checked, options.budget.take_peak_memory(), &self.output.sources);
         self.add(checked, rendered)
     }
@@ -77,7 +78,7 @@ impl<'a> Session<'a> {
         let pending = std::mem::take(&mut self.pending);
         let added = pending
             .iter()
-            .try_for_each(|subject| self.add_undecided(&Checked::undecided(subject, options, &reason), options));
+            .try_for_each(|subject| self.add_brief(&Checked::undecided(subject, options, &reason), options));
         self.break_off(&stop);
         if self.ending.is_none() {
             self.results.leave_undecided();

@@ -1,17 +1,17 @@
-//! `downbeat init`, `completions` and `man`, which write a starter spec, a shell's completions and the manual page.
+//! `downbeat init`, `completions` and `man`, which write a starter spec or a project's settings, a shell's completions and the manual page.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
 use clap_mangen::Man;
 
 use super::output::Output;
-use super::{Arguments, Status, saving};
+use super::{Arguments, Status, project, saving};
 
 #[derive(clap::Args)]
 pub struct Starter {
-    /// The file to write
+    /// The file to write: a spec, or downbeat.toml
     #[arg(default_value = "service.orch")]
     file: PathBuf,
     /// Overwrite the file if it exists
@@ -20,12 +20,18 @@ pub struct Starter {
 }
 
 pub fn init(Starter { file, force }: &Starter, output: &mut Output) -> io::Result<Status> {
-    if file.extension().is_none_or(|ending| ending != "orch") {
-        output.usage_error(format!("the name of a spec ends in `.orch`, and `{}` does not", file.display()));
-    } else if let Err(error) = saving::save_as(file, include_str!("starter.orch").into(), *force) {
-        output.error(error);
+    let (text, next) = if file.ends_with(project::FILE_NAME) {
+        let folder = Path::new(".").join(file.parent().unwrap_or(Path::new("")));
+        (project::starter(&folder), "`downbeat check` beside it".into())
+    } else if file.extension().is_some_and(|ending| ending == "orch") {
+        (include_str!("starter.orch").into(), format!("`downbeat check {}`", file.display()))
     } else {
-        output.print(&format!("wrote {0}; now run `downbeat check {0}`\n", file.display()))?;
+        output.usage_error(format!("`{}` neither ends in `.orch` nor is `{}`", file.display(), project::FILE_NAME));
+        return Ok(Status::BadInput);
+    };
+    match saving::save_as(file, text, *force) {
+        Ok(()) => output.print(&format!("wrote {}; now run {next}\n", file.display()))?,
+        Err(error) => output.error(error),
     }
     Ok(Status::Success)
 }

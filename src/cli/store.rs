@@ -9,19 +9,27 @@ use downbeat::check::Subject;
 use downbeat::check::proofs::CertificateStore;
 use downbeat::load::{self, Origin};
 use downbeat::model::{Outline, SubjectKind};
-use downbeat::source::{Code, Diagnostic, Span};
+use downbeat::source::{Code, Diagnostic, Skipped, Span};
 
 use super::file_names::{MAX_NAME_BYTES, folded, with_digest};
+use super::orphans::{self, InUse};
 use super::saving;
 
 /// The largest certificate that is read.
 const MAX_BYTES: u64 = 1 << 30;
 
+const GIT_ATTRIBUTES: &str = "*.json -diff linguist-generated\n";
+const ORPHANED: &str = "the claim of this proof is gone; `downbeat prove --prune` deletes it";
+const PRUNED: &str = "the claim of this proof is gone, so it has been deleted";
+
 /// The folder that `--proofs` names.
 pub struct Proofs {
-    root: PathBuf,
+    pub root: PathBuf,
     /// The input file that each folder belongs to, by which two files that would share one are detected.
     owners: HashMap<PathBuf, PathBuf>,
+    in_use: InUse,
+    /// Whether to delete the certificates that no claim uses.
+    pub prunes: bool,
 }
 
 /// The proofs of one file, with one choice of settings.
@@ -104,9 +112,26 @@ fn escaped(name: &str) -> String {
     name.chars().map(escape).collect()
 }
 
+/// Makes the folder of proofs if it is not there, with a file that has git show a changed certificate in one line.
+pub fn create(root: &Path) -> Result<(), Diagnostic> {
+    if root.exists() { Ok(()) } else { saving::save(&[(root.join(".gitattributes"), GIT_ATTRIBUTES.into())], true) }
+}
+
 impl Proofs {
     pub fn new(root: &Path) -> Self {
-        Proofs { root: root.to_owned(), owners: HashMap::new() }
+        Proofs { root: root.to_owned(), owners: HashMap::new(), in_use: InUse::default(), prunes: false }
+    }
+
+    /// Lists or deletes the certificates that no claim uses, once all the inputs under `paths` have been read.
+    pub fn sweep_up(&self, paths: &[PathBuf]) -> Result<Vec<Skipped>, Diagnostic> {
+        // Were a file named too, its certificates could be in any folder of its name.
+        let searched = if paths.iter().all(|path| path.is_dir()) { paths } else { &[] };
+        let orphans = self.in_use.orphans(&self.root, searched);
+        if self.prunes {
+            orphans.iter().try_for_each(|file| orphans::delete(file, &self.root))?;
+        }
+        let reason = if self.prunes { PRUNED } else { ORPHANED };
+        Ok(orphans.into_iter().map(|file| Skipped { file, reason: reason.into() }).collect())
     }
 
     /// Finds the folder for one input file's certificates. It is an error if another file has the same one.
@@ -149,7 +174,31 @@ impl Proofs {
                 claims.entry(folded(&simple_name(subject, claim))).or_default().push(ClaimKey::new(subject, claim));
             }
         }
-        Ok(FileProofs { path: settings_folder(&path, settings, hard_recovery), claims })
+        let proofs = FileProofs { path: settings_folder(&path, settings, hard_recovery), claims };
+        let names = subjects.iter().flat_map(|subject| {
+            subject.claim_names().flat_map(|claim| [simple_name(subject, claim), proofs.unique_name(subject, claim)])
+        });
+        let are_listed = subjects.iter().all(|subject| subject.claims.is_some());
+        self.in_use.add(&path, &proofs.path, are_listed.then(|| names.collect()));
+        Ok(proofs)
+    }
+}
+
+impl FileProofs {
+    /// The name under which a claim's proof is written. No two claims of a file get the same, on any file system.
+    fn unique_name(&self, subject: &Outline, claim: &str) -> String {
+        let simple = simple_name(subject, claim);
+        let colliding = self.claims.get(&folded(&simple)).map_or(&[][..], Vec::as_slice);
+        if colliding.len() <= 1 && simple.len() <= MAX_NAME_BYTES {
+            return simple;
+        }
+        let key = ClaimKey::new(subject, claim);
+        let mut same_name = colliding.iter().filter(|other| other.subject == key.subject && other.claim == key.claim);
+        let occurrence = same_name.position(|other| *other == key).unwrap_or(0);
+        let identity = serde_json::json!([key.subject, key.claim, occurrence]).to_string();
+        let extension = extension(subject);
+        let stem = &simple[..simple.len() - extension.len() - 1];
+        format!("{}.{extension}", with_digest(stem, &identity))
     }
 }
 
@@ -158,20 +207,8 @@ impl<'a> Folder<'a> {
         Folder { proofs, subject: subject.outline() }
     }
 
-    /// Where a claim's proof is written. No two claims of a file get the same place, on any file system.
     fn unique_path(&self, claim: &str) -> PathBuf {
-        let simple = simple_name(&self.subject, claim);
-        let colliding = self.proofs.claims.get(&folded(&simple)).map_or(&[][..], Vec::as_slice);
-        if colliding.len() <= 1 && simple.len() <= MAX_NAME_BYTES {
-            return self.proofs.path.join(simple);
-        }
-        let key = ClaimKey::new(&self.subject, claim);
-        let mut same_name = colliding.iter().filter(|other| other.subject == key.subject && other.claim == key.claim);
-        let occurrence = same_name.position(|other| *other == key).unwrap_or(0);
-        let identity = serde_json::json!([key.subject, key.claim, occurrence]).to_string();
-        let extension = extension(&self.subject);
-        let stem = &simple[..simple.len() - extension.len() - 1];
-        self.proofs.path.join(format!("{}.{extension}", with_digest(stem, &identity)))
+        self.proofs.path.join(self.proofs.unique_name(&self.subject, claim))
     }
 }
 

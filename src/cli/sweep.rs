@@ -1,6 +1,6 @@
-//! Parameter sweeps: the ranges in `--set` give one run for each combination of values.
+//! Parameter sweeps: the ranges and lists in `--set` give one run for each combination of values.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 const MAX_RUNS: usize = 10_000;
 
@@ -9,7 +9,7 @@ const MAX_RUNS: usize = 10_000;
 pub struct Setting {
     name: String,
     values: Vec<String>,
-    is_range: bool,
+    is_swept: bool,
 }
 
 /// Parses `NAME=VALUE`.
@@ -18,21 +18,33 @@ pub fn constant(text: &str) -> Result<(String, String), String> {
     Ok((name.trim().to_owned(), value.trim().to_owned()))
 }
 
+/// Expands one item of a list, which is a value or a range that includes both its ends.
+fn values(item: &str) -> Result<Vec<String>, String> {
+    let Some((low, high)) = item.split_once("..") else { return Ok(vec![item.trim().to_owned()]) };
+    match (low.trim().parse::<i64>(), high.trim().parse::<i64>()) {
+        (Ok(low), Ok(high)) if low > high => Err(format!("the range {low}..{high} is empty")),
+        (Ok(low), Ok(high)) if high.abs_diff(low) >= MAX_RUNS as u64 => Err(too_many()),
+        (Ok(low), Ok(high)) => Ok((low..=high).map(|value| value.to_string()).collect()),
+        _ if [low.trim(), high.trim()] == ["false", "true"] => Ok(vec!["false".into(), "true".into()]),
+        _ => Err("a range has an integer at each end, as in N=2..10; list other values, as in MODE=Fast,Safe".into()),
+    }
+}
+
 impl Setting {
-    /// Parses `NAME=VALUE` or `NAME=LOW..HIGH`, which includes both ends.
+    /// Parses `NAME=VALUE`, where the value may be a range, or a list of values and ranges with commas between them.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let (name, value) = constant(text)?;
-        let Some((low, high)) = value.split_once("..") else {
-            return Ok(Setting { name, values: vec![value.to_owned()], is_range: false });
-        };
-        match (low.trim().parse::<i64>(), high.trim().parse::<i64>()) {
-            (Ok(low), Ok(high)) if low > high => Err(format!("the range {low}..{high} is empty")),
-            (Ok(low), Ok(high)) if high.abs_diff(low) >= MAX_RUNS as u64 => Err(too_many()),
-            (Ok(low), Ok(high)) => {
-                Ok(Setting { name, values: (low..=high).map(|value| value.to_string()).collect(), is_range: true })
+        let (name, list) = constant(text)?;
+        let mut all = IndexSet::new();
+        for item in list.split(',') {
+            if item.trim().is_empty() && list.contains(',') {
+                return Err("a list has a value on each side of a comma, as in N=2,4,8".into());
             }
-            _ => Err("a range has an integer at each end, as in N=2..10".into()),
+            all.extend(values(item)?);
+            if all.len() > MAX_RUNS {
+                return Err(too_many());
+            }
         }
+        Ok(Setting { name, values: Vec::from_iter(all), is_swept: list.contains(',') || list.contains("..") })
     }
 }
 
@@ -44,7 +56,7 @@ fn too_many() -> String {
 pub struct Sweep {
     /// Each constant's value in each run. The last range changes fastest.
     pub runs: Vec<Vec<(String, String)>>,
-    /// The constants that were given a range.
+    /// The constants that were given a range or a list.
     pub swept: Vec<String>,
 }
 
@@ -53,13 +65,13 @@ impl Sweep {
     pub fn new(settings: &[Setting]) -> Result<Self, String> {
         let settings: IndexMap<&String, &Setting> = settings.iter().map(|setting| (&setting.name, setting)).collect();
         let mut sweep = Sweep { runs: vec![Vec::new()], swept: Vec::new() };
-        for Setting { name, values, is_range } in settings.into_values() {
+        for Setting { name, values, is_swept } in settings.into_values() {
             if sweep.runs.len() * values.len() > MAX_RUNS {
                 return Err(too_many());
             }
             let extended = |run: &[(String, String)], value: &String| [run, &[(name.clone(), value.clone())]].concat();
             sweep.runs = sweep.runs.iter().flat_map(|run| values.iter().map(|value| extended(run, value))).collect();
-            sweep.swept.extend(is_range.then(|| name.clone()));
+            sweep.swept.extend(is_swept.then(|| name.clone()));
         }
         Ok(sweep)
     }

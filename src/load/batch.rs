@@ -7,7 +7,10 @@ use std::path::{Path, PathBuf};
 use hashbrown::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Exclusions, Input, Listing, Reading, kubernetes, list, read_input, recognition};
+use super::{
+    Exclusions, Input, Listed, Listing, ManifestFiles, Reading, Rendered, from_folder, kubernetes, list, read_input,
+    recognition,
+};
 use crate::formats::{Extent, Files, Given, normalized, open_input};
 use crate::source::{Code, Diagnostic, Skipped, Sources};
 use crate::spec::{Settings, Unit};
@@ -27,8 +30,6 @@ pub struct Origin {
     pub named: PathBuf,
     /// The file that was read, or the first of several merged ones.
     pub file: PathBuf,
-    /// The input's index in the batch. It does not depend on the files' contents.
-    pub position: usize,
 }
 
 /// The inputs found under a list of paths. A sweep reads the same batch once for each value of its constant.
@@ -73,8 +74,19 @@ impl Batch {
     /// Collects the inputs, searching the folders among `paths`. `merged` lists Compose files that form one project. In
     /// either list, `-` stands for `standard_input`.
     pub fn new(paths: &[PathBuf], merged: &[PathBuf], exclusions: &Exclusions, standard_input: impl Read) -> Self {
+        Batch::with_listed(paths, merged, exclusions, standard_input, Listed::default())
+    }
+
+    /// Does the same, and adds what a project lists.
+    pub fn with_listed(
+        paths: &[PathBuf],
+        merged: &[PathBuf],
+        exclusions: &Exclusions,
+        standard_input: impl Read,
+        listed: Listed,
+    ) -> Self {
         let spelt_out = |path: &PathBuf| if path == Path::new("-") { STANDARD_INPUT.into() } else { path.clone() };
-        let paths: IndexSet<PathBuf> = paths.iter().map(spelt_out).collect();
+        let paths: IndexSet<PathBuf> = paths.iter().chain(&listed.cluster).map(spelt_out).collect();
         let merged: Vec<PathBuf> = merged.iter().map(spelt_out).collect();
         let mut batch = Batch::default();
         let named: HashSet<PathBuf> = paths.iter().map(|path| normalized(path)).collect();
@@ -104,8 +116,48 @@ impl Batch {
         let mut files = Files::for_a_glance(&mut sources, &batch.given);
         batch.skipped.extend(kubernetes::gather(&mut batch.inputs, &mut files));
         let node_lists = paths.into_iter().filter(|path| recognition::is_node_list(&mut files, path)).collect();
+        let mut cluster = listed.cluster.clone();
+        cluster.retain(|path| recognition::holds_manifests(&mut files, path));
         batch.given.node_lists = node_lists;
+        batch.add_listed(Listed { cluster, ..listed });
         batch
+    }
+
+    /// Puts the listed inputs in the place of what the search made of their files.
+    fn add_listed(&mut self, Listed { root, compose, rendered, cluster }: Listed) {
+        let searched = self.folders.clone();
+        let ways_to = |file: &Path| {
+            let folders = searched.iter().filter(|folder| !from_folder(folder, file).starts_with(".."));
+            Vec::from_iter([&root].into_iter().chain(folders).cloned())
+        };
+        let in_sets: HashSet<PathBuf> =
+            compose.iter().flat_map(|set| &set.files).map(|file| normalized(file)).collect();
+        let folders = Vec::from_iter(rendered.iter().filter_map(|rendered| rendered.file.parent()).map(normalized));
+        let is_rendered = |file: &Path| {
+            let file = normalized(file);
+            let is_beside = |folder: &PathBuf| file.parent() == Some(folder);
+            let is_of_chart = |folder: &PathBuf| is_beside(folder) || file.starts_with(folder.join("charts"));
+            (recognition::is_chart(&file) && folders.iter().any(is_of_chart))
+                || (recognition::is_kustomization(&file) && folders.iter().any(is_beside))
+        };
+        self.inputs.retain(
+            |input, _| !matches!(input, Input::Found(file) if in_sets.contains(&normalized(file)) || is_rendered(file)),
+        );
+        let explained = Vec::from_iter(folders.iter().map(|folder| recognition::unrendered_kustomization(folder)));
+        self.skipped.retain(|skipped| !explained.contains(&skipped.reason));
+        for set in compose {
+            let named = set.files.iter().flat_map(|file| ways_to(file)).collect();
+            self.inputs.insert(Input::Set(set), named);
+        }
+        for Rendered { file, bytes } in rendered {
+            match self.given.pipe(&file, Ok(&bytes[..])) {
+                Ok(()) => {
+                    let application = ManifestFiles { shared: cluster.clone(), ..kubernetes::alone(&file) };
+                    self.inputs.insert(Input::Manifests(application), ways_to(&file));
+                }
+                Err(error) => self.errors.push((file, error)),
+            }
+        }
     }
 
     /// Buffers standard input and named pipes, because each file is read more than once and a pipe cannot be.
@@ -123,7 +175,7 @@ impl Batch {
         }
     }
 
-    /// Returns the first file of each input, in the order of [`Origin::position`].
+    /// Returns the first file of each input.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.inputs.keys().map(|input| input.paths()[0].as_path())
     }
@@ -137,8 +189,8 @@ impl Batch {
         }
         let mut partly_read = Vec::new();
         let mut folders_without_input: IndexSet<&PathBuf> = self.folders.iter().collect();
-        for (position, ((input, named), (reading, used))) in self.inputs.iter().zip(readings).enumerate() {
-            let origin = Origin { named: named[0].clone(), file: input.paths()[0].clone(), position };
+        for ((input, named), (reading, used)) in self.inputs.iter().zip(readings) {
+            let origin = Origin { named: named[0].clone(), file: input.paths()[0].clone() };
             let file = normalized(&origin.file);
             // A project that was read without its own file has been redirected by `COMPOSE_FILE`.
             if matches!(reading, Reading::Whole(Ok(_))) && !used.contains_key(&file) {

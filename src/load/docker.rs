@@ -2,10 +2,10 @@
 
 use hashbrown::HashMap;
 
-use super::specs;
+use super::{Loaded, specs};
 use crate::formats::Files;
 use crate::formats::compose::stack::{self, Annotations, EditedSystem, ServiceSystem};
-use crate::formats::compose::{ProjectInContext, Subjects};
+use crate::formats::compose::{self, ComposeSet, ProjectInContext, Subjects};
 use crate::language::build::At;
 use crate::language::print;
 use crate::source::Diagnostic;
@@ -14,6 +14,11 @@ use crate::spec::{Deferred, Remedy, Settings, Spec, Unit};
 fn annotated(mut system: Deferred, annotations: Annotations) -> Deferred {
     system.outline.claims.iter_mut().for_each(|claims| claims.retain(|claim| annotations.reports(&claim.name)));
     system.adjusted(move |spec| spec.models.iter_mut().for_each(|model| annotations.apply(model)))
+}
+
+/// Merges a set of files, and returns the subjects of their project.
+pub fn read(files: &mut Files, settings: &Settings, set: &ComposeSet) -> Loaded<Unit> {
+    compose::read(files, settings, set).and_then(|project| unit(files, settings, project)).map_err(|error| vec![error])
 }
 
 /// Returns the subjects of a project: the file as a whole, and then any services of a stack.

@@ -10,25 +10,44 @@ use crate::source::{Code, Diagnostic};
 
 /// The paths to leave out of a search, as globs in the syntax of `.gitignore`. The default excludes nothing.
 #[derive(Clone, Default)]
-pub struct Exclusions(Option<Gitignore>);
+pub struct Exclusions {
+    globs: Option<Gitignore>,
+    /// A project's folder and its globs, which leave out only what a search finds.
+    of_project: Option<(PathBuf, Gitignore)>,
+}
+
+fn compile(globs: &[String]) -> Result<Gitignore, Diagnostic> {
+    let invalid = |error: ignore::Error| Diagnostic::new(Code::Usage, format!("this cannot be excluded: {error}"));
+    let mut builder = GitignoreBuilder::new("");
+    for glob in globs {
+        // A shell completes a path with `./` in front, which in this syntax is written `/`.
+        let glob = if glob.starts_with("./") { &glob[1..] } else { glob };
+        builder.add_line(None, glob).map_err(invalid)?;
+    }
+    builder.build().map_err(invalid)
+}
 
 impl Exclusions {
     /// Compiles the globs, and fails if one is invalid.
     pub fn new(globs: &[String]) -> Result<Self, Diagnostic> {
-        let invalid = |error: ignore::Error| Diagnostic::new(Code::Usage, format!("this cannot be excluded: {error}"));
-        let mut builder = GitignoreBuilder::new("");
-        for glob in globs {
-            // A shell completes a path with `./` in front, which in this syntax is written `/`.
-            let glob = if glob.starts_with("./") { &glob[1..] } else { glob };
-            builder.add_line(None, glob).map_err(invalid)?;
-        }
-        Ok(Exclusions(Some(builder.build().map_err(invalid)?)))
+        Ok(Exclusions { globs: Some(compile(globs)?), of_project: None })
+    }
+
+    /// Adds globs that are relative to a project's folder. They do not apply to a path that the user names.
+    pub fn add_for_searches(&mut self, folder: &Path, globs: &[String]) -> Result<(), Diagnostic> {
+        self.of_project = Some((folder.to_owned(), compile(globs)?));
+        Ok(())
     }
 
     /// Returns the reason why the path is excluded, if it is. A glob may be relative to the working folder or to the
     /// folder that the user `named`.
     pub(super) fn reason(&self, named: &Path, path: &Path, is_folder: bool) -> Option<String> {
-        let globs = self.0.as_ref()?;
+        if let Some((folder, globs)) = self.of_project.as_ref().filter(|_| path != named)
+            && let Match::Ignore(glob) = globs.matched(super::from_folder(folder, path), is_folder)
+        {
+            return Some(format!("excluded by `{}`", glob.original()));
+        }
+        let globs = self.globs.as_ref()?;
         let absolute_path = absolute(path);
         let from_here = absolute_path.strip_prefix(absolute(Path::new("."))).ok();
         let from_named = path.strip_prefix(named).unwrap_or(Path::new(""));

@@ -22,9 +22,8 @@ impl Foreign {
     fn unit(self, files: &mut Files, settings: &Settings) -> Result<Unit, Diagnostic> {
         match self {
             Foreign::Tosca(document) => document.spec(settings).map(Unit::from),
-            Foreign::Compose(path) => {
-                compose::read(files, settings, &[path]).and_then(|project| docker::unit(files, settings, project))
-            }
+            Foreign::Compose(path) => compose::read(files, settings, &compose::ComposeSet::of(&[path]))
+                .and_then(|project| docker::unit(files, settings, project)),
         }
     }
 }

@@ -11,6 +11,7 @@ mod exclusions;
 mod foreign;
 mod grouping;
 mod kubernetes;
+mod listed;
 mod recognition;
 pub mod repository;
 mod specs;
@@ -20,17 +21,19 @@ use std::path::{Path, PathBuf};
 pub use self::batch::{Batch, Origin, ReadBatch, STANDARD_INPUT};
 pub use self::discovery::{Listing, inputs, list};
 pub use self::exclusions::Exclusions;
+pub use self::listed::{Listed, Renderable, Rendered, from_folder, is_rendered, renderable};
 pub use self::recognition::is_spec;
 use self::recognition::{Format, Language};
 pub use self::specs::{Analysis, portable};
+pub use crate::formats::compose::ComposeSet;
 pub use crate::formats::json_values::Spelling;
 pub use crate::formats::kubernetes::ManifestFiles;
 pub(crate) use crate::formats::log_file;
 pub use crate::formats::smv::write::{Written, write as to_smv};
 pub use crate::formats::tosca::{Document, write};
 pub use crate::formats::trace_file::Recording;
-use crate::formats::{Extent, Files, compose, ispl, plan_file, smv, trace_file};
-pub use crate::formats::{Given, open_input, opened_as, yaml};
+use crate::formats::{Extent, Files, ispl, plan_file, smv, trace_file};
+pub use crate::formats::{Given, normalized, open_input, opened_as, yaml};
 pub use crate::language::print::Printer;
 pub use crate::language::{Symbol, SymbolKind, build, completion, format};
 use crate::protocol::topology::{PlanStep, Topology};
@@ -50,6 +53,8 @@ pub enum Input {
     Found(PathBuf),
     /// Compose files, of which each is merged into those before it.
     Merged(Vec<PathBuf>),
+    /// The same, with a name and with profiles of their own.
+    Set(ComposeSet),
     /// Files of Kubernetes manifests that are applied together.
     Manifests(ManifestFiles),
 }
@@ -59,7 +64,9 @@ impl Input {
     pub fn paths(&self) -> &[PathBuf] {
         match self {
             Input::Named(path) | Input::Found(path) => std::slice::from_ref(path),
-            Input::Merged(paths) | Input::Manifests(ManifestFiles { own: paths, .. }) => paths,
+            Input::Merged(paths)
+            | Input::Set(ComposeSet { files: paths, .. })
+            | Input::Manifests(ManifestFiles { own: paths, .. }) => paths,
         }
     }
 }
@@ -149,10 +156,8 @@ pub fn load_input(input: &Input, given: &Given, settings: &Settings, sources: &m
 
 fn read_input(input: &Input, files: &mut Files, settings: &Settings) -> Reading {
     let read = match input {
-        Input::Merged(paths) => {
-            let project = compose::read(files, settings, paths);
-            project.and_then(|project| docker::unit(files, settings, project)).map_err(|error| vec![error])
-        }
+        Input::Merged(paths) => docker::read(files, settings, &ComposeSet::of(paths)),
+        Input::Set(set) => docker::read(files, settings, set),
         Input::Manifests(paths) => kubernetes::unit(files, settings, paths),
         Input::Found(path) if !matches!(Format::by_name(path), Some(Format::Language(_))) => {
             return foreign::read_found(files, settings, path);

@@ -226,7 +226,7 @@ fn unrendered(what: &str, command: &str, path: &Path) -> String {
     let path = Path::new(".").join(crate::formats::normalized(path));
     let path = path.to_string_lossy();
     format!(
-        "{what} is not rendered; run `{command} {} | downbeat check -`",
+        "{what} is not rendered; run `{command} {} | downbeat check -`, or list it in downbeat.toml",
         shlex::try_quote(&path).unwrap_or_default()
     )
 }
@@ -237,6 +237,10 @@ fn unrendered_chart(path: &Path) -> String {
 
 pub fn unrendered_kustomization(folder: &Path) -> String {
     unrendered("a kustomization", "kubectl kustomize", folder)
+}
+
+pub fn is_kustomization(file: &Path) -> bool {
+    KUSTOMIZATION_NAMES.iter().any(|name| file.ends_with(name))
 }
 
 pub fn is_kustomization_folder(folder: &Path) -> bool {

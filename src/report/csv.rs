@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::joining::{Receipt, SHARD};
 use crate::check::{Checked, Evidence};
 use crate::source::{Diagnostic, Skipped, Sources};
 
@@ -54,7 +55,7 @@ pub fn rows(checked: &Checked, sources: &Sources, settings: &[(String, String)],
             format!("{:.4}", cost.time.as_secs_f64()),
             format!("{:.1}", cost.peak_bytes as f64 / f64::from(1 << 20)),
             result.remark.clone().unwrap_or_default(),
-            result.severity.to_string(),
+            result.waiver.as_ref().map_or(result.severity.to_string(), |_| "waived".into()),
         ];
         line([&file].into_iter().chain(settings.iter().map(|(_, value)| value)).chain(&cells).map(String::as_str))
     };
@@ -69,14 +70,7 @@ pub fn unchecked_rows(
     sources: &Sources,
     settings: &[(String, String)],
 ) -> String {
-    let row = |file: &Path, verdict: &str, remark: &str| {
-        let cells = COLUMNS.map(|column| match column {
-            "verdict" => verdict,
-            "remark" => remark,
-            _ => "",
-        });
-        line([&*file.to_string_lossy()].into_iter().chain(settings.iter().map(|_| "")).chain(cells))
-    };
+    let row = |file: &Path, verdict: &str, remark: &str| row_without_claim(file, verdict, remark, settings);
     let error_row = |error: &Diagnostic| {
         row(error.span.map_or(Path::new(""), |span| sources.path(span.file)), "error", &error.message)
     };
@@ -87,8 +81,22 @@ pub fn unchecked_rows(
         .collect()
 }
 
+/// Renders the row that ends the report of a shard.
+pub fn receipt_row(receipt: &Receipt, settings: &[(String, String)]) -> String {
+    row_without_claim(Path::new(""), SHARD, &receipt.to_string(), settings)
+}
+
+fn row_without_claim(file: &Path, verdict: &str, remark: &str, settings: &[(String, String)]) -> String {
+    let cells = COLUMNS.map(|column| match column {
+        "verdict" => verdict,
+        "remark" => remark,
+        _ => "",
+    });
+    line([&*file.to_string_lossy()].into_iter().chain(settings.iter().map(|_| "")).chain(cells))
+}
+
 /// Writes one record, with the quoting that CSV needs and a guard against formula injection.
-fn line<'a>(cells: impl Iterator<Item = &'a str>) -> String {
+pub(super) fn line<'a>(cells: impl Iterator<Item = &'a str>) -> String {
     // A spreadsheet would run a name such as `=cmd` as a formula.
     let is_formula = |cell: &str| cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<i64>().is_err();
     let mut writer = csv::Writer::from_writer(Vec::new());

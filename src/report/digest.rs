@@ -9,11 +9,9 @@ use indexmap::IndexMap;
 
 use super::counted;
 use super::text::{self, Detail};
-use crate::check::{Checked, ClaimResult, Evidence, Outcome, Reason, SubjectKind, Verdict};
+use crate::check::{COMES_UP, Checked, ClaimResult, Evidence, Outcome, Reason, SubjectKind, Verdict};
 use crate::protocol::topology::listed;
 use crate::source::{Sources, Span};
-
-const COMES_UP: &str = "comes_up";
 
 /// Whether the subject is told of together with the others of its file.
 pub fn is_digested(checked: &Checked) -> bool {
@@ -66,7 +64,7 @@ fn verdict(results: &[(&Checked, &ClaimResult)], sources: &Sources, detail: Deta
     };
     let shares_remarks = results.iter().all(|(_, result)| text::statement(result).1 == text::statement(first).1);
     let mut text = text::verdict_line(first, &scope, shares_remarks);
-    let mut reasons = reasons(results, detail);
+    let mut reasons = if first.waiver.is_some() { Vec::new() } else { reasons(results, detail) };
     reasons.retain(|reason| reason.span.is_some() || !shares_remarks || first.story.is_some());
     text::finding_lines(first, &reasons, sources)
         .iter()
@@ -91,7 +89,8 @@ pub fn render(subjects: &[Checked], sources: &Sources, label: &str, detail: Deta
             _ => true,
         };
         for result in checked.results.iter().filter(is_told) {
-            let verdict = (Reverse(result.outcome()), result.is_warning(), text::statement(result).0);
+            let verdict =
+                (Reverse(result.outcome()), result.waiver.clone(), result.is_warning(), text::statement(result).0);
             by_claim.entry(&result.claim).or_default().entry(verdict).or_default().push((checked, result));
         }
     }

@@ -3,6 +3,7 @@
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
+use super::joining::{Receipt, SHARD};
 use super::trace::reason_line;
 use super::{matches, notes_of};
 use crate::check::{Checked, ClaimResult, Evidence, Reason, ShownStep};
@@ -43,6 +44,8 @@ pub fn error(error: &Diagnostic, sources: &Sources) -> Json {
 #[derive(Default)]
 pub struct Stream {
     has_begun: bool,
+    /// The receipt that ends the report of a shard.
+    pub receipt: Option<Receipt>,
 }
 
 impl Stream {
@@ -74,6 +77,9 @@ impl Stream {
             .iter()
             .map(|Skipped { file, reason }| json!({ "file": file.display().to_string(), "reason": reason }))
             .collect();
+        if let Some(receipt) = &self.receipt {
+            rest[SHARD] = json!(receipt);
+        }
         let (head, tail) = split_at_results(&rest);
         format!("{}{tail}\n", if self.has_begun { "\n  " } else { &head })
     }
@@ -105,6 +111,8 @@ struct ClaimRecord<'a> {
     verdict: String,
     expected: String,
     severity: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waived: Option<&'a str>,
     engine: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
     value: Option<String>,
@@ -152,7 +160,11 @@ impl<'a> ClaimRecord<'a> {
             if let Some(Evidence::Trace(shown)) = &result.evidence { &shown.alternatives[..] } else { &[] };
         let indistinguishable =
             alternatives.iter().map(|other| json!({ "agents": other.agents, "state": Values(&other.state) })).collect();
-        let proof = result.proof.as_ref();
+        let proof = result.proof.as_ref().map(|proof| {
+            let mut json = json!({ "file": proof.path.display().to_string(), "status": proof.standing.name() });
+            proof.unmet.iter().for_each(|obligation| json["unmet"] = json!(obligation));
+            json
+        });
         ClaimRecord {
             file: place.path.display().to_string(),
             line: place.line,
@@ -161,6 +173,7 @@ impl<'a> ClaimRecord<'a> {
             verdict: result.verdict.to_string(),
             expected: result.expected.to_string(),
             severity: result.severity.to_string(),
+            waived: result.waiver.as_deref(),
             engine: result.engine,
             value: result.delay.map(|delay| delay.to_string()),
             states: checked.states.as_ref().map(ToString::to_string),
@@ -171,8 +184,7 @@ impl<'a> ClaimRecord<'a> {
             taken_for: checked.context.as_ref().map(|context| context.description.as_str()),
             conditions: result.conditions(),
             open: &checked.open,
-            proof: proof
-                .map(|proof| json!({ "file": proof.path.display().to_string(), "status": proof.standing.name() })),
+            proof,
             confirmed: result.is_confirmed,
             explanation,
             indistinguishable,

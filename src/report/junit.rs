@@ -2,9 +2,12 @@
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
+use super::joining::{Receipt, SHARD};
 use super::{Finding, findings, open_requirements, vacuity_notes};
 use crate::check::{Checked, Outcome};
 use crate::source::{Diagnostic, Skipped, Sources};
+
+pub(super) const NAME: &str = "downbeat";
 
 /// Builds the test suite of one subject. In a parameter sweep, `label` gives this run's constants; otherwise it is
 /// empty. With `strict`, warnings and notes are failures.
@@ -23,7 +26,8 @@ pub fn suite(checked: &Checked, sources: &Sources, label: &str, strict: bool) ->
             Outcome::Unexpected => TestCaseStatus::non_success(NonSuccessKind::Failure),
             Outcome::Undecided | Outcome::Bug => TestCaseStatus::non_success(NonSuccessKind::Error),
         };
-        status.set_message(if is_warning { format!("warning: {headline}") } else { headline });
+        let label = if result.waiver.is_some() { "waived" } else { "warning" };
+        status.set_message(if is_warning { format!("{label}: {headline}") } else { headline });
         status.set_description(details.join("\n"));
         let mut case = TestCase::new(&result.claim, status);
         case.set_classname(&name);
@@ -58,9 +62,16 @@ pub fn skipped_suite(skipped: &[Skipped]) -> Option<TestSuite> {
     (!skipped.is_empty()).then_some(suite)
 }
 
+/// Builds a suite without cases that holds a shard's receipt.
+pub fn receipt_suite(receipt: &Receipt) -> TestSuite {
+    let mut suite = TestSuite::new(SHARD);
+    suite.add_property((SHARD, receipt.to_string().as_str()));
+    suite
+}
+
 /// Renders the XML report. Input errors, if there are any, become the cases of one more suite.
 pub fn document(suites: Vec<TestSuite>, errors: &[Diagnostic], sources: &Sources) -> String {
-    let mut report = Report::new("downbeat");
+    let mut report = Report::new(NAME);
     let mut error_suite = TestSuite::new("input errors");
     for error in errors {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);

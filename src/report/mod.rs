@@ -9,6 +9,7 @@ pub mod drawing;
 mod folding;
 pub mod html;
 pub mod itf;
+pub mod joining;
 pub mod json;
 pub mod junit;
 pub mod matches;
@@ -30,7 +31,7 @@ pub struct Finding<'a> {
     pub result: &'a ClaimResult,
     /// How the verdict compares with the expected one. In strict mode, the claim's notes count too.
     pub outcome: Outcome,
-    /// Whether the claim is only a warning: it did not come out as expected, but does not affect the exit code.
+    /// Whether the claim is only a warning, or is waived: it did not come out as expected, but does not affect the exit code.
     pub is_warning: bool,
     /// The claim's name, its verdict and any remarks, on one line.
     pub headline: String,
@@ -52,7 +53,7 @@ pub fn findings<'a>(checked: &'a Checked, sources: &Sources, strict: bool) -> Ve
         Finding {
             result,
             outcome: result.outcome().max(notes_outcome),
-            is_warning: !strict && result.is_warning(),
+            is_warning: !result.counts(strict) && notes_outcome == Outcome::AsExpected,
             headline: verdict + &remarks,
             details: details.collect(),
         }

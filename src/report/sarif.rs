@@ -9,6 +9,7 @@ use indexmap::IndexSet;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 
+use super::joining::{Receipt, SHARD};
 use super::{Finding, findings, open_requirements, trace};
 use crate::check::{Checked, Evidence, Outcome, Reason, Severity, ShownStep, ShownTrace};
 use crate::source::{Diagnostic, Skipped, Sources, Span};
@@ -48,6 +49,8 @@ pub fn results(checked: &Checked, sources: &Sources, label: &str, strict: bool) 
         let (suffix, level) = match outcome {
             Outcome::AsExpected if result.conditions().is_empty() => continue,
             Outcome::AsExpected => ("/condition", "note"),
+            // Code scanning ignores a suppression, and would raise the alert that the waiver is meant to end.
+            _ if result.waiver.is_some() => continue,
             Outcome::Bug => ("/bug", "error"),
             _ if result.is_rejected() => ("/proof", failure_level),
             Outcome::Undecided => ("/undecided", "warning"),
@@ -56,7 +59,7 @@ pub fn results(checked: &Checked, sources: &Sources, label: &str, strict: bool) 
         let rule = format!("{}{suffix}", result.claim);
         match &result.evidence {
             _ if outcome == Outcome::AsExpected => results.push(alert(&rule, level, &headline, result.span)),
-            Some(Evidence::Reasons(reasons)) if !reasons.is_empty() => {
+            Some(Evidence::Reasons(reasons)) if !reasons.is_empty() && !result.is_rejected() => {
                 // Each top-level reason, with those nested under it, is an alert at its own location.
                 for group in reasons.chunk_by(|_, next| next.depth > 0) {
                     let lines: Vec<&str> = group.iter().map(|Reason { text, .. }| text.as_str()).collect();
@@ -96,12 +99,6 @@ pub fn document(mut results: Vec<Json>, errors: &[Diagnostic], sources: &Sources
             None => notifications.push(json!({ "level": "error", "message": message(&text) })),
         }
     }
-    if results.len() > MAX_RESULTS {
-        let text = format!("only the {MAX_RESULTS} most severe of {} results are listed", results.len());
-        notifications.push(json!({ "level": "warning", "message": message(&text) }));
-        results.sort_by_key(|result| ["error", "warning", "note"].iter().position(|level| result["level"] == *level));
-        results.truncate(MAX_RESULTS);
-    }
     let rules: IndexSet<&str> = results.iter().filter_map(|result| result["ruleId"].as_str()).collect();
     let rules: Vec<Json> = rules.into_iter().map(rule).collect();
     let mut log = json!({
@@ -114,7 +111,30 @@ pub fn document(mut results: Vec<Json>, errors: &[Diagnostic], sources: &Sources
         }],
     });
     log["runs"][0]["results"] = Json::Array(results);
+    keep_most_severe(&mut log);
     log
+}
+
+/// Cuts the results of a log down to as many as GitHub accepts, and says so.
+pub(super) fn keep_most_severe(log: &mut Json) {
+    let Some(Json::Array(results)) = log.pointer_mut("/runs/0/results") else { return };
+    if results.len() > MAX_RESULTS {
+        let text = format!("only the {MAX_RESULTS} most severe of {} results are listed", results.len());
+        results.sort_by_key(|result| ["error", "warning", "note"].iter().position(|level| result["level"] == *level));
+        results.truncate(MAX_RESULTS);
+        notify(log, [json!({ "level": "warning", "message": message(&text) })]);
+    }
+}
+
+fn notify(log: &mut Json, notifications: impl IntoIterator<Item = Json>) {
+    if let Some(Json::Array(known)) = log.pointer_mut("/runs/0/invocations/0/toolExecutionNotifications") {
+        known.extend(notifications);
+    }
+}
+
+/// Adds a shard's receipt to a [`document`].
+pub fn add_receipt(log: &mut Json, receipt: &Receipt) {
+    log["runs"][0]["properties"][SHARD] = json!(receipt);
 }
 
 /// Adds a notification to a [`document`] for each file that was not checked. A skipped file is not a fault, so it
@@ -128,9 +148,7 @@ pub fn list_skipped(log: &mut Json, skipped: &[Skipped]) {
             "locations": [{ "physicalLocation": { "artifactLocation": { "uri": uri(file) } } }],
         })
     };
-    if let Json::Array(notifications) = &mut log["runs"][0]["invocations"][0]["toolExecutionNotifications"] {
-        notifications.extend(skipped.iter().map(notification));
-    }
+    notify(log, skipped.iter().map(notification));
 }
 
 /// Builds the descriptor of a rule, deriving its description from its id.

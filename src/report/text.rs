@@ -97,6 +97,7 @@ pub fn verdicts(checked: &Checked, sources: &Sources, detail: Detail) -> String 
         let shows_evidence =
             detail == Detail::All || (detail == Detail::Unexpected && result.outcome() != Outcome::AsExpected);
         let lines = match &result.evidence {
+            _ if result.waiver.is_some() => Vec::new(),
             Some(Evidence::Reasons(reasons)) if shows_evidence && checked.context.is_some() => {
                 finding_lines(result, reasons, sources)
             }
@@ -199,9 +200,18 @@ pub(super) fn mark(outcome: Outcome, is_warning: bool) -> (&'static str, AnsiCol
     }
 }
 
+/// Returns the mark of a claim, which sets a waived finding and a stale proof apart from a failure.
+pub(super) fn claim_mark(result: &ClaimResult, outcome: Outcome, is_warning: bool) -> (&'static str, AnsiColor) {
+    match result.proof.as_ref().map(|proof| proof.standing) {
+        _ if result.waiver.is_some() => ("waived", AnsiColor::Cyan),
+        Some(Standing::Stale) => ("stale", AnsiColor::Yellow),
+        _ => mark(outcome, is_warning),
+    }
+}
+
 /// Renders a verdict, which `scope` may say is that of several subjects.
 pub(super) fn verdict_line(result: &ClaimResult, scope: &str, shows_remarks: bool) -> String {
-    let (mark, color) = mark(result.outcome(), result.is_warning());
+    let (mark, color) = claim_mark(result, result.outcome(), result.is_warning());
     let style = color.on_default().bold();
     let (verdict, remarks) = statement(result);
     let remarks = if remarks.is_empty() || !shows_remarks {
@@ -217,9 +227,13 @@ pub(super) fn verdict_line(result: &ClaimResult, scope: &str, shows_remarks: boo
 pub(super) fn statement(result: &ClaimResult) -> (String, String) {
     let rejected = result.proof.as_ref().filter(|proof| proof.standing.is_rejected());
     let verdict = match (rejected.map(|proof| proof.standing), result.verdict, result.expected) {
+        (Some(Standing::Stale), Verdict::Holds, _) => "still holds, but its proof is stale",
+        (Some(Standing::Stale), Verdict::Fails, _) => "still fails as expected, but its proof is stale",
+        (Some(Standing::Stale), ..) => "has a proof that does not fit the spec as it is now",
+        (Some(_), Verdict::Holds, _) => "holds, but has no valid proof",
+        (Some(_), Verdict::Fails, _) => "fails as expected, but has no valid proof",
         (Some(Standing::Missing), ..) => "has no proof",
-        (Some(Standing::Damaged), ..) => "has a damaged proof",
-        (Some(_), ..) => "has a proof that does not fit the spec as it is now",
+        (Some(_), ..) => "has a damaged proof",
         (_, Verdict::Unknown, _) => "is unknown",
         (_, Verdict::Holds, Verdict::Fails) => "holds, but should fail",
         (_, Verdict::Holds, _) => "holds",
@@ -228,10 +242,14 @@ pub(super) fn statement(result: &ClaimResult) -> (String, String) {
     };
     let confirmation =
         result.is_confirmed.map(|is_confirmed| if is_confirmed { "by both engines" } else { "by one engine only" });
+    let unreadable = rejected.filter(|proof| proof.standing != Standing::Stale);
     let renewal_advice =
-        rejected.map(|proof| format!("`downbeat prove` with the same arguments writes {}", proof.path.display()));
+        unreadable.map(|proof| format!("`downbeat prove` with the same arguments writes {}", proof.path.display()));
     let remarks: Vec<&str> =
-        [result.remark.as_deref(), confirmation, renewal_advice.as_deref()].into_iter().flatten().collect();
+        [result.remark.as_deref(), confirmation, renewal_advice.as_deref(), result.waiver.as_deref()]
+            .into_iter()
+            .flatten()
+            .collect();
     let verdict = if result.delay.is_some() { "is computed" } else { verdict };
     (
         format!("{} {verdict}", result.claim),
@@ -256,6 +274,12 @@ pub struct Summary {
     pub outcomes: Vec<Outcome>,
     /// The number of claims of severity `warning` whose verdict is not the expected one.
     pub warnings: usize,
+    /// The number of claims that are waived. They have no place among the outcomes.
+    pub waived_claims: usize,
+    /// The number of other waived findings, which are not listed.
+    pub waived_findings: usize,
+    /// Whether a proof was rejected whose claim has not been decided in its place.
+    pub has_open_proofs: bool,
     /// The number of vacuity notes.
     pub notes: usize,
     /// The number of paths that were not checked. The caller sets it.
@@ -269,14 +293,35 @@ pub struct Summary {
 impl Summary {
     /// Adds one subject's claims and notes to the totals.
     pub fn add(&mut self, checked: &Checked) {
-        self.outcomes.extend(checked.results.iter().map(ClaimResult::outcome));
+        let (waived, counted): (Vec<_>, Vec<_>) = checked.results.iter().partition(|result| result.waiver.is_some());
+        self.waived_claims += waived.len();
+        self.waived_findings += checked.waived;
+        self.has_open_proofs |= counted.iter().any(|result| result.is_rejected() && result.engine == "proof");
+        self.outcomes.extend(counted.iter().map(|result| result.outcome()));
         self.standings.extend(checked.results.iter().filter_map(|result| Some(result.proof.as_ref()?.standing)));
         // A rejected certificate has a count of its own, and must not be counted twice.
         let counts_as_warning = |result: &&ClaimResult| {
             result.is_warning() && result.outcome() == Outcome::Unexpected && !result.is_rejected()
         };
-        self.warnings += checked.results.iter().filter(counts_as_warning).count();
+        self.warnings += counted.into_iter().filter(counts_as_warning).count();
         self.notes += checked.notes.len();
+    }
+
+    /// The number of claims so far.
+    pub fn claims(&self) -> usize {
+        self.outcomes.len() + self.waived_claims
+    }
+
+    /// Says what to do about the rejected proofs, in a line that is empty if there are none.
+    pub fn advice_on_proofs(&self) -> &'static str {
+        match self.standings.contains(&Standing::Stale) {
+            true if self.has_open_proofs => {
+                "A stale proof follows a harmless edit too. `--decide` tells which claims still hold, with a \
+                 counterexample for the others.\n"
+            }
+            true => "`downbeat prove` with the same paths and settings renews the stale proofs.\n",
+            false => "",
+        }
     }
 
     /// Renders the totals as one line, leaving out those that are zero. With `strict`, it says that warnings and notes
@@ -291,20 +336,17 @@ impl Summary {
             (count(Outcome::AsExpected), "as expected".into()),
             (count(Outcome::Unexpected) - rejected - self.warnings, "not as expected".into()),
             (self.warnings, plural(self.warnings != 1, "warning") + under_strict),
+            (self.waived_claims, "waived".into()),
             (rejected, "without a valid proof".into()),
             (count(Outcome::Undecided) + count(Outcome::Bug), "unknown".into()),
             (valid_proofs, plural(valid_proofs != 1, "proof") + verb),
             (self.notes, plural(self.notes != 1, "note") + under_strict),
+            (self.waived_findings, plural(self.waived_findings != 1, "other finding") + " waived"),
             (self.skipped, plural(self.skipped != 1, "path") + " skipped"),
             (self.errors, plural(self.errors != 1, "input error")),
         ];
         let parts: Vec<String> =
             totals.iter().filter(|(count, _)| *count > 0).map(|(count, kind)| format!("{count} {kind}")).collect();
-        format!(
-            "{BOLD}{} {}: {}{BOLD:#}\n",
-            self.outcomes.len(),
-            plural(self.outcomes.len() != 1, "claim"),
-            parts.join(", ")
-        )
+        format!("{BOLD}{} {}: {}{BOLD:#}\n", self.claims(), plural(self.claims() != 1, "claim"), parts.join(", "))
     }
 }

@@ -6,7 +6,9 @@
 mod advice;
 mod picking;
 mod selection;
+mod shard;
 mod validation;
+pub mod waivers;
 
 use std::convert::Infallible;
 use std::fmt;
@@ -15,6 +17,7 @@ use std::time::Duration;
 
 pub use self::picking::{Picked, has_subject, lower, pick};
 pub use self::selection::{Finished, SelectedFile, Selection, nothing_to_check, outlines, select, subjects, unread};
+pub use self::shard::Shard;
 pub use self::validation::Validate;
 use crate::budget::Budget;
 use crate::check::{self, Checked, ClaimResult, Engine, Options, Outcome};

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use super::shard::Share;
 use crate::budget::Stop;
 use crate::check::{self, Checked, Options, Subject};
-use crate::load::{Batch, Origin, Settings, Spec, Unit};
+use crate::load::{Batch, Deferred, Origin, Settings, Spec, Unit};
 use crate::model::Outline;
 use crate::source::{Code, Diagnostic, Skipped, Sources};
 
@@ -55,6 +56,8 @@ pub struct SelectedFile {
     pub origin: Origin,
     /// All its subjects, also those that are not asked for.
     pub outlines: Vec<Outline>,
+    /// How much of each subject is left to this shard.
+    pub(super) shares: Vec<Share>,
     unit: Unit,
 }
 
@@ -70,14 +73,14 @@ pub enum Finished {
 
 /// Reads a batch, and selects the files that [`Options::only`] asks for.
 pub fn select(batch: &Batch, settings: &mut Settings, options: &Options, sources: &mut Sources) -> Selection {
-    settings.named_claims.clone_from(&options.only);
+    settings.named_claims.extend_from_slice(&options.only);
     settings.wants_claim_names |= !options.only.is_empty();
     let mut read = batch.read(settings, sources);
     let mut files = Vec::new();
     for (origin, unit) in std::mem::take(&mut read.units) {
         let outlines = outlines(&unit);
         if outlines.iter().any(|outline| outline.claims.as_ref().is_none_or(|claims| !claims.is_empty())) {
-            files.push(SelectedFile { origin, outlines, unit });
+            files.push(SelectedFile { origin, shares: vec![Share::Whole; outlines.len()], outlines, unit });
         } else if !read.is_imported(&origin.file) {
             read.skipped.push(Skipped { file: origin.file, reason: NO_CLAIMS.into() });
         }
@@ -122,7 +125,13 @@ fn usage_errors(files: &[SelectedFile], settings: &Settings, options: &Options) 
 impl SelectedFile {
     /// The subjects that are asked for.
     pub fn selected<'f>(&'f self, options: &'f Options) -> impl Iterator<Item = &'f Outline> {
-        self.outlines.iter().filter(|outline| options.selects_any(outline))
+        let shared = self.outlines.iter().zip(&self.shares).filter(|(_, share)| **share != Share::Nothing);
+        shared.map(|(outline, _)| outline).filter(|outline| options.selects_any(outline))
+    }
+
+    /// The subjects of which other shards decide some claims, or all.
+    pub fn left_to_others(&self) -> impl Iterator<Item = &Outline> {
+        self.outlines.iter().zip(&self.shares).filter(|(_, share)| **share != Share::Whole).map(|(outline, _)| outline)
     }
 
     /// Hands each [selected](Self::selected) subject to `decide` with the options for it, and what came of it to `report`, exactly once and in
@@ -135,51 +144,72 @@ impl SelectedFile {
         mut decide: impl FnMut(Subject, &Options) -> Result<Checked, Diagnostic>,
         mut report: impl FnMut(Finished) -> Result<(), E>,
     ) -> Result<(), E> {
-        let SelectedFile { origin, outlines, unit: Unit { spec, deferred, .. } } = self;
-        let undecided =
-            |outline: &Outline, reason: &str| Finished::Checked(Checked::undecided(outline, options, reason));
-        // A lack of memory is no reason not to begin, since what used it up has been freed.
-        let past_the_end = |outline: &Outline| match options.budget.poll() {
-            Err(stop @ (Stop::Time | Stop::Interrupted)) => Some(undecided(outline, &stop.to_string())),
-            _ => None,
-        };
-        let mut finish = |subject: Subject, options: &Options| {
-            decide(subject, options).map_or_else(|error| Finished::Refused(vec![error]), Finished::Checked)
-        };
-        for (subject, outline) in subjects(&spec).into_iter().zip(&outlines) {
-            if options.selects_any(outline) {
-                report(past_the_end(outline).unwrap_or_else(|| finish(subject, options)))?;
+        let SelectedFile { origin, outlines, shares, unit: Unit { spec, deferred, .. } } = self;
+        let mut lowered = subjects(&spec).into_iter();
+        let mut deferred = deferred.into_iter();
+        for (outline, share) in outlines.iter().zip(&shares) {
+            let ready = lowered.next();
+            let mut unlowered = if ready.is_none() { deferred.next() } else { None };
+            if *share == Share::Nothing || !options.selects_any(outline) {
+                continue;
             }
-        }
-        for mut subject in deferred.into_iter().filter(|subject| options.selects_any(&subject.outline)) {
-            let outline = subject.outline.clone();
-            let context = subject.context.take();
-            let mut narrator = subject.narrator.take();
-            let patience = subject.patience.filter(|_| !options.budget.is_timed());
-            let budget = patience.map_or(options.budget.clone(), |time| options.budget.for_at_most(time));
-            let mut finished = past_the_end(&outline).unwrap_or_else(|| match subject.lower(sources, settings) {
-                Ok(lowered) => match subjects(&lowered).into_iter().find(|subject| !subject.questions().is_empty()) {
-                    Some(subject) => {
-                        let mut finished = finish(subject, &Options { budget, ..options.clone() });
-                        if let (Finished::Checked(checked), Subject::System(model), Some(narrator)) =
-                            (&mut finished, subject, &mut narrator)
-                        {
-                            super::advice::tell(checked, model, &mut **narrator, sources, settings, options);
-                        }
-                        finished
-                    }
-                    None => Finished::Skipped(Skipped { file: origin.file.clone(), reason: NO_CLAIMS.into() }),
-                },
-                Err(errors) => match errors.into_iter().partition::<Vec<_>, _>(Diagnostic::is_stop) {
-                    (stops, errors) if errors.is_empty() && !stops.is_empty() => undecided(&outline, &stops[0].message),
-                    (_, errors) => Finished::Refused(errors),
-                },
-            });
+            let options = &share.options(outline, options);
+            let context = unlowered.as_mut().and_then(|subject| subject.context.take());
+            let mut finished = match (options.budget.poll(), ready, unlowered) {
+                // A lack of memory is no reason not to begin, since what used it up has been freed.
+                (Err(stop @ (Stop::Time | Stop::Interrupted)), ..) => {
+                    Finished::Checked(Checked::undecided(outline, options, &stop.to_string()))
+                }
+                (_, Some(subject), _) => decide(subject, options).into(),
+                (_, _, Some(subject)) => lower_and_decide(subject, sources, settings, options, &mut decide)
+                    .unwrap_or_else(|| {
+                        Finished::Skipped(Skipped { file: origin.file.clone(), reason: NO_CLAIMS.into() })
+                    }),
+                (_, None, None) => unreachable!("each outline is of a subject"),
+            };
             if let Finished::Checked(checked) = &mut finished {
-                checked.context = context.map(Box::new);
+                checked.context = context.map(Box::new).or(checked.context.take());
+                share.narrow(checked);
             }
             report(finished)?;
         }
         Ok(())
     }
+}
+
+impl From<Result<Checked, Diagnostic>> for Finished {
+    fn from(decided: Result<Checked, Diagnostic>) -> Self {
+        decided.map_or_else(|error| Finished::Refused(vec![error]), Finished::Checked)
+    }
+}
+
+/// Lowers a subject, decides it, and has its narrator tell what the failures mean. Returns `None` if it has no claim.
+fn lower_and_decide(
+    mut deferred: Deferred,
+    sources: &Sources,
+    settings: &Settings,
+    options: &Options,
+    decide: &mut impl FnMut(Subject, &Options) -> Result<Checked, Diagnostic>,
+) -> Option<Finished> {
+    let outline = deferred.outline.clone();
+    let narrator = deferred.narrator.take();
+    let patience = deferred.patience.filter(|_| !options.budget.is_timed());
+    let budget = patience.map_or(options.budget.clone(), |time| options.budget.for_at_most(time));
+    let lowered = match deferred.lower(sources, settings) {
+        Ok(lowered) => lowered,
+        Err(errors) => {
+            let (stops, errors): (Vec<_>, Vec<_>) = errors.into_iter().partition(Diagnostic::is_stop);
+            return Some(match stops.first().filter(|_| errors.is_empty()) {
+                Some(stop) => Finished::Checked(Checked::undecided(&outline, options, &stop.message)),
+                None => Finished::Refused(errors),
+            });
+        }
+    };
+    let subject = subjects(&lowered).into_iter().find(|subject| !subject.questions().is_empty())?;
+    let mut finished = decide(subject, &Options { budget, ..options.clone() }).into();
+    if let (Finished::Checked(checked), Subject::System(model), Some(mut narrator)) = (&mut finished, subject, narrator)
+    {
+        super::advice::tell(checked, model, &mut *narrator, sources, settings, options);
+    }
+    Some(finished)
 }

@@ -9,7 +9,7 @@ use crate::budget::Budget;
 use crate::source::{Code, Diagnostic, FileId, Sources};
 
 /// What runs a file in the Compose format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DockerRuntime {
     /// `docker compose up`, on one engine.
     Compose,
@@ -45,6 +45,8 @@ pub struct Settings {
     pub runtime: Option<DockerRuntime>,
     /// The number of like nodes on which stacks and manifests are checked.
     pub nodes: Option<usize>,
+    /// Whether that number is meant for a whole project, and so is no sign that a Compose file is a stack.
+    pub are_nodes_a_default: bool,
     /// The number of zones over which the like nodes of manifests are dealt.
     pub zones: Option<usize>,
     /// What each of those nodes has of some resources, as pairs such as `memory` and `16Gi`. It has enough of others.

@@ -169,7 +169,7 @@ fn a_chart_is_listed_once_and_hides_nothing_else() {
         ("ci/stack.yml", CIRCLE.as_bytes()),
     ];
     let ran = run_among(files, "check --format json");
-    let listed = "Chart.yaml: a Helm chart is not rendered; run `helm template ./ | downbeat check -`";
+    let listed = "Chart.yaml: a Helm chart is not rendered; run `helm template ./ | downbeat check -`, or list it in downbeat.toml";
     assert_eq!((ran.code, ran.skipped()), (1, vec![listed.to_owned()]));
 }
 

@@ -64,8 +64,9 @@ fn only_what_is_asked_for_is_lowered() {
         ("check", 2),
         ("check --only fine", 0),
         ("check d.smv --only other", 2),
-        ("check --shard 1/2", 0),
-        ("check --shard 2/2", 2),
+        ("check --shard 1/3", 0),
+        ("check --shard 2/3", 2),
+        ("check --shard 3/3", 0),
         ("export b.orch --to smv --only Light", 0),
         ("simulate b.orch --only Light", 0),
     ] {

@@ -15,14 +15,18 @@ mod limits;
 mod lsp;
 mod matches;
 mod pages;
+mod projects;
 mod proofs;
 mod reports;
 mod reuse;
 mod saving;
+mod shards;
 mod simulate;
+mod stale;
 mod sweeps;
 mod topologies;
 mod validate;
+mod waivers;
 
 use std::process::Command;
 
@@ -63,7 +67,46 @@ fn run_among(files: &[(&str, &[u8])], line: &str) -> Ran {
     finish(command(line.split(' ')).current_dir(folder_with(files).path()))
 }
 
+/// A folder in which several commands are run.
+struct Checkout(tempfile::TempDir);
+
+impl Checkout {
+    fn new(files: &[(&str, &str)]) -> Self {
+        let checkout = Checkout(folder_with(&[(".git/HEAD", b"")]));
+        files.iter().for_each(|(name, text)| checkout.write(name, text));
+        checkout
+    }
+
+    fn path(&self, name: &str) -> std::path::PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), text).unwrap();
+    }
+
+    fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = std::fs::read_to_string(self.path(name)).unwrap();
+        assert!(text.contains(old), "{text}");
+        self.write(name, &text.replace(old, new));
+    }
+
+    fn run_in(&self, folder: &str, line: &str) -> Ran {
+        finish(command(line.split(' ')).current_dir(self.path(folder)))
+    }
+
+    fn run(&self, line: &str) -> Ran {
+        self.run_in("", line)
+    }
+}
+
 impl Ran {
+    #[track_caller]
+    fn shows(&self, code: i32, text: &str) {
+        assert!(self.code == code && self.out.contains(text), "exit {}: {}{}", self.code, self.out, self.err);
+    }
+
     fn json(&self) -> serde_json::Value {
         serde_json::from_str(&self.out).unwrap()
     }

@@ -159,7 +159,7 @@ fn shards_deal_out_every_file_of_every_run_once() {
     let mut dealt = parts.concat();
     whole.sort();
     dealt.sort();
-    assert!(whole == dealt && parts.iter().all(|part| !part.is_empty()) && results("7/7").is_empty());
+    assert!(whole == dealt && parts.iter().all(|part| !part.is_empty()) && results("999/999").is_empty());
     run("check specs --shard 0/2").refuses("I from 1 to N");
 }
 
@@ -238,7 +238,7 @@ fn no_two_claims_share_a_proof_or_a_trace() {
     assert_eq!(folder.run("prove s.orch --proofs p --itf traces").code, 1);
     let verified = folder.verified("s.orch");
     assert!(verified.len() == 3 * (names.len() + 2) && verified.iter().all(|line| line.ends_with("accepted")));
-    assert_eq!(folded_names(&folder.0.path().join("p")).len(), verified.len());
+    assert_eq!(folded_names(&folder.0.path().join("p/s.orch")).len(), verified.len());
     assert_eq!(folded_names(&folder.0.path().join("traces")).len(), 3 * names.len());
     assert!(folder.0.path().join("p/s.orch/Other.plain.json").is_file());
 
@@ -265,5 +265,5 @@ fn no_two_settings_share_a_folder() {
     let settings = ["N", "n", &long].map(|name| format!("s.orch --set {name}=2"));
     assert!(settings.iter().all(|set| folder.run(&format!("prove {set} --proofs p")).code == 0));
     assert!(settings.iter().all(|set| folder.run(&format!("verify {set} --proofs p")).code == 0));
-    assert_eq!(folded_names(&folder.0.path().join("p")).len(), 3 * 2);
+    assert_eq!(folded_names(&folder.0.path().join("p/s.orch")).len(), 3 * 2);
 }

@@ -69,7 +69,7 @@ fn a_file_in_a_folder_of_results_is_never_an_input() {
         let folder = project();
         folder.run(line);
         let out = folder.0.path().join("out");
-        let written = out.join(&files_in(&out)[0].0);
+        let written = out.join(&files_in(&out).last().unwrap().0);
         fs::remove_file(&written).unwrap();
         fs::hard_link(folder.0.path().join(input), written).unwrap();
         is_refused(&folder, line, input);

@@ -170,9 +170,11 @@ impl Lemmas<'_, '_> {
         let rest = self.space.without(graph.states, kept)?;
         let kept = self.space.without(graph.states, rest)?;
         // If the border is crossed in one direction at most, each cycle lies wholly on one side.
-        let is_crossed = self.space.crossing(&graph.rules, rest, kept)?.is_some()
-            && self.space.crossing(&graph.rules, kept, rest)?.is_some();
-        Obligation::Border.require(!is_crossed, "")?;
+        if self.space.crossing(&graph.rules, rest, kept)?.is_some()
+            && let Some(step) = self.space.crossing(&graph.rules, kept, rest)?
+        {
+            return Err(Obligation::Border.fails(step));
+        }
         // No cycle in `rest` meets the constraint, so no fair one passes a state there in which it applies.
         Obligation::Unmet.require(self.space.where_met(constraint, &graph.rules, rest)? == NONE, "")?;
         let applicable = self.space.where_applies(constraint, rest)?;

@@ -40,7 +40,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", conflicts_with = "random")]
     replay: Option<PathBuf>,
     #[command(flatten)]
-    claims: Claims,
+    pub claims: Claims,
 }
 
 /// Says whether a replayed trace is a run of the spec, and which claims it decides.
@@ -102,7 +102,7 @@ fn settings(claims: &Claims, constants: impl IntoIterator<Item = (String, String
 fn constants(claims: &Claims) -> Result<Vec<(String, String)>, Diagnostic> {
     match Sweep::new(&claims.set).map(|sweep| sweep.runs).as_deref() {
         Ok([values]) if claims.only.len() <= 1 => Ok(values.clone()),
-        _ => Err(Diagnostic::new(Code::Usage, "a range in `--set`, or a second `--only`, needs `--random`")),
+        _ => Err(Diagnostic::new(Code::Usage, "a sweep in `--set`, or a second `--only`, needs `--random`")),
     }
 }
 
@@ -115,7 +115,10 @@ pub fn run(arguments: &Arguments, output: &mut Output) -> io::Result<Status> {
         let Ok(values) = constants(claims).map_err(|error| output.error(error)) else { return Ok(Status::BadInput) };
         let budget = claims.limits.watched_budget();
         let given = settings(claims, values.clone(), &budget);
-        let batch = claims.reading.batch(&claims.paths_or_here(), output);
+        let Ok(paths) = claims.paths_or_default().map_err(|error| output.error(error)) else {
+            return Ok(Status::BadInput);
+        };
+        let batch = claims.reading.batch(&paths, output);
         let Some(units) = inputs::read_all(&batch, &given, output) else { return Ok(Status::Undecided) };
         if let Some(path) = &arguments.replay {
             return replay(path, &batch, claims, &given, output);

@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::fault::{Claim, Fault, Level};
 use super::profiles::{Activity, DEFAULT_SELECTION};
-use super::project::Project;
+use super::project::{Project, components};
 use super::service::Condition;
 use super::{rules, stack};
 use crate::budget::{Budget, Stop};
@@ -135,7 +135,12 @@ fn graph(project: &Project, found: &[&Fault]) -> Option<Arc<MarkedChart>> {
     let drawn: IndexSet<usize> = match project.services.len() {
         _ if to_change.is_empty() => return None,
         count @ ..=MAX_SERVICES_DRAWN => (0..count).collect(),
-        _ => found().flat_map(|fault| [fault.service, fault.other()]).flatten().collect(),
+        count => {
+            // A cycle of dependencies is drawn whole, though only one service on it has to change.
+            let mut cycles = components(count, project.edges().map(|edge| (edge.from, edge.to)));
+            cycles.retain(|cycle| cycle.iter().any(|service| to_change.contains(service)));
+            found().flat_map(|fault| [fault.service, fault.other()]).flatten().chain(cycles.concat()).collect()
+        }
     };
     let part = |&service: &usize| {
         let service = &project.services[service];

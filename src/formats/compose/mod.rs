@@ -23,15 +23,14 @@ pub mod stack;
 mod subjects;
 mod topology;
 
-use std::path::PathBuf;
-
 pub use self::likeness::{Likeness, is_named_compose, likeness};
 pub use self::overlays::{Role, in_folder};
+pub use self::project::ComposeSet;
 pub use self::subjects::{ProjectInContext, Subjects};
 use super::yaml::Read;
 use super::{Files, Settings};
 
 /// Reads the files as one project. Later files are merged into earlier ones, as with several `-f` options.
-pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf]) -> Read<ProjectInContext> {
-    project::read(files, settings, paths, false).map(ProjectInContext::alone)
+pub fn read(files: &mut Files, settings: &Settings, set: &ComposeSet) -> Read<ProjectInContext> {
+    project::read_set(files, settings, set, false).map(ProjectInContext::alone)
 }

@@ -19,6 +19,7 @@ use crate::formats::yaml::Read;
 use crate::formats::{Files, Settings, normalized};
 use crate::protocol::Finding;
 use crate::source::{Code, Diagnostic, Span};
+use crate::spec::DockerRuntime;
 
 const MAX_DEPENDENCIES: usize = 1_000_000;
 /// The keys of a service in which an empty variable can keep the project from coming up.
@@ -58,12 +59,39 @@ pub struct Edge<'p> {
     pub dependency: &'p Dependency,
 }
 
+/// Compose files that are merged into one project, with the options for them alone.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ComposeSet {
+    /// The name of the project in reports.
+    pub name: String,
+    /// The files, of which there is at least one. Each is merged into those before it.
+    pub files: Vec<PathBuf>,
+    /// The profiles to turn on. With none, those of the settings count.
+    pub profiles: Vec<String>,
+    /// What runs the files, unless the settings say.
+    pub runtime: Option<DockerRuntime>,
+}
+
+impl ComposeSet {
+    /// Returns the set of these files, which is named after the first and has no options of its own.
+    pub fn of(files: &[PathBuf]) -> Self {
+        let name = files.first().and_then(|file| file.file_stem()).unwrap_or_default().to_string_lossy().into_owned();
+        ComposeSet { name, files: files.to_vec(), profiles: Vec::new(), runtime: None }
+    }
+}
+
 /// Merges the files into one project. `is_found` means that they were found by their default names, in which case
 /// `COMPOSE_FILE` replaces them, as it does in Compose.
 pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf], is_found: bool) -> Read<Project> {
+    read_set(files, settings, &ComposeSet::of(paths), is_found)
+}
+
+/// Does the same for files that have options of their own.
+pub fn read_set(files: &mut Files, settings: &Settings, set: &ComposeSet, is_found: bool) -> Read<Project> {
+    let paths = &set.files[..];
     let mut merged = merging::read(files, settings, paths, is_found, Loader::Compose)?;
-    let has_cluster = settings.nodes.is_some() || !files.given.node_lists.is_empty();
-    let runtime = stack::runtime(&merged.definitions, settings.runtime, has_cluster);
+    let has_cluster = (settings.nodes.is_some() && !settings.are_nodes_a_default) || !files.given.node_lists.is_empty();
+    let runtime = stack::runtime(&merged.definitions, settings.runtime.or(set.runtime), has_cluster);
     if runtime.is_swarm() {
         // A stack has only the files that are named, so a default override is left to be checked as an overlay.
         let (named, found) = paths.split_at(if is_found { 1 } else { paths.len() });
@@ -77,13 +105,12 @@ pub fn read(files: &mut Files, settings: &Settings, paths: &[PathBuf], is_found:
     };
     let mut dockerfiles = Dockerfiles::default();
     let image_checks = definitions.services.values().map(|service| dockerfiles.image_check(files, service)).collect();
-    let enabled = match &settings.profiles[..] {
+    let enabled = match if set.profiles.is_empty() { &settings.profiles[..] } else { &set.profiles } {
         [] => Enabled { profiles, is_exact: false },
         asked => Enabled { profiles: asked.to_vec(), is_exact: true },
     };
     let missing_files = missing_files(files, &definitions);
-    let name = paths[0].file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    Project::new(name, span, Source { definitions, image_checks, enabled, runtime, missing_files })
+    Project::new(set.name.clone(), span, Source { definitions, image_checks, enabled, runtime, missing_files })
 }
 
 /// Such a file is often kept out of a repository, so that it is missing here says little.

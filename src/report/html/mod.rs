@@ -67,16 +67,20 @@ fn lines(lines: &[String]) -> Markup {
 }
 
 fn badge(outcome: Outcome) -> Markup {
-    claim_badge(outcome, false)
+    marked_badge(outcome, false, super::text::mark(outcome, false).0)
 }
 
-fn claim_badge(outcome: Outcome, is_warning: bool) -> Markup {
+fn claim_badge(&super::Finding { result, outcome, is_warning, .. }: &super::Finding) -> Markup {
+    marked_badge(outcome, is_warning, super::text::claim_mark(result, outcome, is_warning).0)
+}
+
+fn marked_badge(outcome: Outcome, is_warning: bool, mark: &str) -> Markup {
     let class = match outcome {
         Outcome::AsExpected => "good",
         Outcome::Unexpected | Outcome::Bug if !is_warning => "bad",
         _ => "warn",
     };
-    html! { span.badge.(class) { (super::text::mark(outcome, is_warning).0) } }
+    html! { span.badge.(class) { (mark) } }
 }
 
 fn errors(errors: &[Diagnostic], sources: &Sources) -> Markup {

@@ -39,7 +39,7 @@ impl Verdicts {
 
     /// Adds a section with a finding's evidence and returns its id, or returns `None` if there is no evidence.
     fn add_evidence(&mut self, heading: &str, subject: Span, finding: &Finding, sources: &Sources) -> Option<String> {
-        let Finding { result, outcome, is_warning, headline, details } = finding;
+        let Finding { result, outcome, headline, details, .. } = finding;
         // Half of the page is reserved for the claims that did not come out as expected.
         let byte_limit = if *outcome == Outcome::AsExpected { MAX_BYTES / 2 } else { MAX_BYTES };
         let body = match result.evidence.as_ref()? {
@@ -55,7 +55,7 @@ impl Verdicts {
         let id = format!("evidence-{}", self.evidence.len() + 1);
         let section = html! {
             section.evidence id=(id) tabindex="-1" {
-                h2 { (claim_badge(*outcome, *is_warning)) " " (prose(headline)) }
+                h2 { (claim_badge(finding)) " " (prose(headline)) }
                 p.faint { (heading) }
                 @if result.span != subject || matches!(result.evidence, Some(Evidence::Match(_))) { (trace::quotation(result.span, sources)) }
                 (body)
@@ -80,7 +80,7 @@ impl Verdicts {
             };
             rows.push(html! {
                 tr {
-                    td { (claim_badge(finding.outcome, finding.is_warning)) }
+                    td { (claim_badge(&finding)) }
                     td { (prose(&finding.headline)) }
                     td { @if let Some(id) = link { a href={ "#" (id) } { (shown) } } }
                 }

@@ -5,6 +5,7 @@
 
 mod clauses;
 mod diagram;
+mod layout;
 mod names;
 
 use indexmap::IndexMap;
@@ -182,7 +183,7 @@ struct File<T> {
 impl Certificate {
     /// Serialises the certificate, with its format version, as the text of a proof file.
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(&File { format: FORMAT, content: self }).expect("all keys are text") + "\n"
+        layout::text(&File { format: FORMAT, content: self })
     }
 
     /// Parses a proof file. The error says what is wrong with the text, and where.

@@ -133,6 +133,11 @@ impl Sources {
         self.files.iter().map(|file| file.path.as_path())
     }
 
+    /// Returns the ids of the files, in the same order.
+    pub fn ids(&self) -> impl Iterator<Item = FileId> {
+        (0..self.files.len() as u32).map(FileId)
+    }
+
     /// Returns whether reports may show the file's lines.
     pub fn is_quotable(&self, file: FileId) -> bool {
         self.files[file.0 as usize].is_quotable

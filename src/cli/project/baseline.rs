@@ -1,0 +1,61 @@
+//! The baseline: a file of all the findings that a project had when it was written, so that only new ones fail.
+
+use std::path::Path;
+
+use downbeat::load;
+use downbeat::run::waivers::{Identity, Waiver, Waivers};
+use downbeat::source::{Code, Diagnostic, Sources};
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+use super::tables::WaiverEntry;
+use super::{parse, span_of};
+use crate::cli::saving;
+
+const FORMAT: u64 = 1;
+const HEADING: &str = "# The findings that do not fail a run. `downbeat check --write-baseline` renews this file.\n";
+
+#[derive(Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+struct Baseline<Format, Entry> {
+    format: Format,
+    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+    known: Vec<Entry>,
+}
+
+fn parse_baseline(path: &Path, sources: &mut Sources) -> Result<Vec<Waiver>, Diagnostic> {
+    let file = load::open(path, sources).map_err(|error| error.help("`--write-baseline` writes a baseline"))?;
+    let Baseline::<Spanned<u64>, Spanned<WaiverEntry>> { format, known } = parse(file, sources)?;
+    if *format.as_ref() != FORMAT {
+        let message = format!("this downbeat reads baselines of format {FORMAT}");
+        return Err(Diagnostic::at(Code::Unsupported, span_of(file, &format), message));
+    }
+    Ok(known.iter().map(|entry| Waiver { reason: None, ..entry.as_ref().waiver(span_of(file, entry)) }).collect())
+}
+
+pub fn read_baseline(path: &Path, waivers: &mut Waivers, sources: &mut Sources) -> Result<(), Diagnostic> {
+    parse_baseline(path, sources)?.into_iter().for_each(|waiver| waivers.add(waiver));
+    Ok(())
+}
+
+/// Writes the findings in an order that does not depend on the run. It replaces only a file that is a baseline.
+pub fn write_baseline(path: &Path, mut findings: Vec<Identity>) -> Result<(), Diagnostic> {
+    if path.metadata().is_ok_and(|file| file.len() > 0) && parse_baseline(path, &mut Sources::default()).is_err() {
+        let message = format!("`{}` is no baseline, so it is not written over", path.display());
+        return Err(Diagnostic::new(Code::Usage, message).help("delete it, or name another file"));
+    }
+    findings.sort();
+    let known = findings.into_iter().map(|finding| WaiverEntry::new(finding, None)).collect();
+    let text = toml::to_string(&Baseline { format: FORMAT, known }).expect("all keys are text");
+    let text = HEADING.to_owned() + &text;
+    if path.exists() { saving::rewrite(path, &text) } else { saving::save_as(path, text, false) }
+}
+
+/// Writes the entry of `downbeat.toml` that would accept a finding, but for its reason.
+pub fn as_waiver(finding: Identity) -> String {
+    #[derive(Serialize)]
+    struct Table {
+        waiver: [WaiverEntry; 1],
+    }
+    toml::to_string(&Table { waiver: [WaiverEntry::new(finding, Some(String::new()))] }).expect("all keys are text")
+}
