@@ -5,6 +5,7 @@
 //! even rows only, which leaves the odd ones for labels.
 
 use petgraph::graph::DiGraph;
+use petgraph::visit::DfsPostOrder;
 
 /// The most rows that all arrows together may span, which bounds the number of dummy vertices.
 pub const MAX_SLOTS: usize = 200_000;
@@ -19,6 +20,13 @@ pub struct Layers {
     pub neighbours: Vec<[Vec<usize>; 2]>,
     /// For each arrow, its slots from the top down, including both ends. A self-loop has none.
     pub chains: Vec<Vec<usize>>,
+}
+
+/// A bound on the boxes of one row: their `widths` add up to at most `room`, unless one is alone.
+#[derive(Clone, Copy)]
+pub struct RowLimit<'a> {
+    pub widths: &'a [f64],
+    pub room: f64,
 }
 
 /// Orders the boxes so that few arrows point backwards: topologically if the graph is acyclic, and otherwise
@@ -63,17 +71,47 @@ fn ranks(top_down: &[usize], downward: &[(usize, usize)]) -> Vec<usize> {
     ranks
 }
 
+/// Assigns each box the first layer that is below its predecessors and has room for it. The boxes come depth-first
+/// from the bottom, so that each follows its predecessors closely and few arrows pass any one row.
+fn limited_ranks(top_down: &[usize], downward: &[(usize, usize)], RowLimit { widths, room }: RowLimit) -> Vec<usize> {
+    let mut upward = DiGraph::<(), ()>::new();
+    top_down.iter().for_each(|_| _ = upward.add_node(()));
+    upward.extend_with_edges(
+        downward.iter().filter(|(upper, lower)| upper != lower).map(|&(upper, lower)| (lower as u32, upper as u32)),
+    );
+    let mut ranks = vec![0; top_down.len()];
+    let mut taken = vec![0.0; top_down.len()];
+    let mut search = DfsPostOrder::empty(&upward);
+    for &bottom in top_down.iter().rev() {
+        search.move_to((bottom as u32).into());
+        while let Some(node) = search.next(&upward) {
+            let width = widths[node.index()];
+            let mut rank = upward.neighbors(node).map(|upper| ranks[upper.index()] + 1).max().unwrap_or(0);
+            while taken[rank] > 0.0 && taken[rank] + width > room {
+                rank += 1;
+            }
+            taken[rank] += width;
+            ranks[node.index()] = rank;
+        }
+    }
+    ranks
+}
+
 impl Layers {
     /// Layers a graph of `count` boxes, whose arrows are given by their `ends`. Returns `None` if it would exceed
     /// [`MAX_SLOTS`].
-    pub fn new(count: usize, ends: &[(usize, usize)], initial: Option<usize>) -> Option<Self> {
+    pub fn new(count: usize, ends: &[(usize, usize)], initial: Option<usize>, limit: Option<RowLimit>) -> Option<Self> {
         let top_down = vertical_order(count, ends, initial);
         let mut position_of = vec![0; count];
         top_down.iter().enumerate().for_each(|(position, &node)| position_of[node] = position);
         // Reverse the arrows that point backwards, which removes every cycle but the self-loops.
         let downward: Vec<_> =
             ends.iter().map(|&(a, b)| if position_of[a] <= position_of[b] { (a, b) } else { (b, a) }).collect();
-        let mut row_of: Vec<usize> = ranks(&top_down, &downward).iter().map(|rank| 2 * rank).collect();
+        let ranks = match limit {
+            Some(limit) => limited_ranks(&top_down, &downward, limit),
+            None => ranks(&top_down, &downward),
+        };
+        let mut row_of: Vec<usize> = ranks.iter().map(|rank| 2 * rank).collect();
         if downward.iter().map(|&(upper, lower)| row_of[lower] - row_of[upper]).sum::<usize>() > MAX_SLOTS {
             return None;
         }

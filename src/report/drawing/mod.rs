@@ -1,12 +1,19 @@
 //! Draws state machines and topologies as SVG, with a layered (Sugiyama) layout that needs no external program.
 
+mod fitting;
 mod layers;
 mod layout;
+mod lettering;
+mod shelves;
+#[cfg(test)]
+mod tests;
 
 use indexmap::{IndexMap, IndexSet};
 use maud::{Markup, PreEscaped, html};
 
-use self::layout::{Layout, Point};
+use self::layout::{Graph, Layout, Link, Point, Route};
+use self::lettering::{Font, LINE, MAX_COLUMNS, columns, printable, wrapped};
+use self::shelves::{Shelves, shelve};
 use crate::model::{Chart, ChartKind, Part};
 
 /// The CSS that the drawings need. A page that embeds the result of [`svg`] has to include it.
@@ -14,14 +21,12 @@ pub const STYLE: &str = include_str!("style.css");
 const MAX_PARTS: usize = 2_000;
 /// The most arrows for which a topology's labels are drawn. With more, they are only tooltips.
 const MAX_LABELS: usize = 24;
-const MAX_CHARACTERS: usize = 40;
-const MAX_LABEL_LINES: usize = 5;
-/// The width of a character in the small font. All text is monospaced, so no font has to be measured.
-const ADVANCE: f64 = 6.7;
-const NAME_ADVANCE: f64 = 7.9;
-const LINE: f64 = 14.0;
+/// The most labels that are drawn on one arrow.
+const MAX_PARALLEL_LABELS: usize = 5;
 const MARGIN: f64 = 14.0;
-/// The number of characters reserved for the indices of the machines that are in a state.
+/// The width after which the drawings of a file continue below.
+const SHEET_WIDTH: f64 = 1_200.0;
+/// The most characters in which the page's script lists the indices of the machines that are in a state.
 const INDEX_CHARACTERS: usize = 12;
 
 /// Selects what is written at the foot of each box.
@@ -35,25 +40,7 @@ pub enum Foot<'a> {
     Fixed(&'a [(&'static str, &'static str)]),
 }
 
-/// Replaces the characters that XML forbids or that a terminal would interpret.
-fn printable(text: &str) -> String {
-    text.replace(|next: char| next.is_control() || matches!(next, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
-}
-
-/// Makes text printable, and truncates it to fit a box.
-fn truncated(text: &str) -> String {
-    printable(&text.char_indices().nth(MAX_CHARACTERS).map_or(text.to_owned(), |(cut, _)| format!("{}…", &text[..cut])))
-}
-
-fn display_width(text: &str) -> f64 {
-    unicode_width::UnicodeWidthStr::width(truncated(text).as_str()) as f64
-}
-
-fn widest<'t>(lines: impl IntoIterator<Item = &'t String>) -> f64 {
-    lines.into_iter().map(|line| display_width(line)).fold(0.0, f64::max) * ADVANCE
-}
-
-fn round(number: f64) -> f64 {
+fn rounded(number: f64) -> f64 {
     (number * 10.0).round() / 10.0
 }
 
@@ -73,100 +60,122 @@ fn bundles(chart: &Chart) -> Vec<Bundle> {
     }
     let is_labelled = matches!(chart.kind, ChartKind::Machine { .. }) || labels.len() <= MAX_LABELS;
     let bundle = |((from, to, is_dashed), labels): (_, IndexSet<&str>)| {
-        let mut lines: Vec<String> = labels.iter().filter(|_| is_labelled).map(|&label| label.to_owned()).collect();
-        if lines.len() > MAX_LABEL_LINES {
-            lines.splice(MAX_LABEL_LINES - 1.., [format!("and {} more", labels.len() + 1 - MAX_LABEL_LINES)]);
-        }
+        let shown = if labels.len() > MAX_PARALLEL_LABELS { MAX_PARALLEL_LABELS - 1 } else { labels.len() };
+        let others = (shown < labels.len()).then(|| format!("and {} more", labels.len() - shown));
+        let lines = labels.iter().take(shown).flat_map(|label| wrapped(label)).chain(others);
+        let lines = if is_labelled { lines.collect() } else { Vec::new() };
         Bundle { ends: (from, to), is_dashed, title: printable(&Vec::from_iter(labels).join(", ")), lines }
     };
     labels.into_iter().map(bundle).collect()
 }
 
+/// Returns the columns that the page's script needs to say which machines of an array are in a state: by their
+/// indices, or as "3 of 20" if those are too long.
+fn index_columns(views: &[String]) -> f64 {
+    let indices: String = views.iter().map(|view| &view[view.rfind('[').unwrap_or(0)..]).collect();
+    let mut widths = Vec::from_iter(indices.chars().map(|next| columns(next.encode_utf8(&mut [0; 4]))));
+    widths.sort_by(|a, b| b.total_cmp(a));
+    let listed: f64 = widths.iter().take(INDEX_CHARACTERS).sum();
+    if widths.len() > INDEX_CHARACTERS { listed.max(columns(&format!("{0} of {0}", views.len()))) } else { listed }
+}
+
 /// Returns the width of a box's footer, or `None` if it has none.
 fn foot_width(chart: &Chart, index: usize, foot: Foot) -> Option<f64> {
-    match (foot, &chart.kind) {
+    let needed = match (foot, &chart.kind) {
         (Foot::Nothing, _) => None,
-        (Foot::Fixed(words), _) => Some(display_width(words[index].1) * ADVANCE).filter(|&width| width > 0.0),
-        (Foot::Live, ChartKind::Topology) => Some(widest(chart.parts[index].states.iter().map(|(name, _)| name))),
-        (Foot::Live, ChartKind::Machine { views, .. }) => {
-            (views.len() > 1).then(|| (3 * views.len()).min(INDEX_CHARACTERS) as f64 * ADVANCE)
+        (Foot::Fixed(words), _) => Some(columns(words[index].1)).filter(|&needed| needed > 0.0),
+        (Foot::Live, ChartKind::Topology) => {
+            Some(chart.parts[index].states.iter().map(|(name, _)| columns(name)).fold(0.0, f64::max))
         }
+        (Foot::Live, ChartKind::Machine { views, .. }) => (views.len() > 1).then(|| index_columns(views)),
+    };
+    // The page's script squeezes what is longer.
+    needed.map(|needed| needed.min(1.5 * MAX_COLUMNS) * Font::Small.advance())
+}
+
+/// The lines in a box.
+struct Inscription {
+    name: Vec<String>,
+    details: Vec<String>,
+    foot_width: Option<f64>,
+}
+
+impl Inscription {
+    fn new(chart: &Chart, index: usize, foot: Foot) -> Self {
+        let Part { name, details, .. } = &chart.parts[index];
+        Inscription {
+            name: wrapped(name),
+            details: details.iter().flat_map(|detail| wrapped(detail)).collect(),
+            foot_width: foot_width(chart, index, foot),
+        }
+    }
+
+    /// Returns the size of the box that holds these lines.
+    fn box_size(&self) -> Point {
+        let Inscription { name, details, foot_width } = self;
+        let width = Font::Name.width(name).max(Font::Small.width(details)).max(foot_width.unwrap_or(0.0));
+        (width + 24.0, 15.0 + LINE * (name.len() + details.len() + usize::from(foot_width.is_some())) as f64)
     }
 }
 
-/// Writes a polyline as SVG path data, rounding each corner with a quadratic Bézier curve between the midpoints of its
-/// two segments.
+fn coordinates((x, y): Point) -> String {
+    format!("{} {}", rounded(x), rounded(y))
+}
+
+/// Writes a route's spline as SVG path data. A piece that is straight needs no control points.
 fn path(points: &[Point]) -> String {
-    let written = |(x, y): Point| format!("{} {}", round(x), round(y));
-    let middle = |a: Point, b: Point| written((a.0.midpoint(b.0), a.1.midpoint(b.1)));
-    let bends: String =
-        points[1..].windows(2).map(|pair| format!("Q{} {}", written(pair[0]), middle(pair[0], pair[1]))).collect();
-    format!("M{}L{}{bends}L{}", written(points[0]), middle(points[0], points[1]), written(points[points.len() - 1]))
-}
-
-/// Writes the path data of a triangle whose tip is at `(x, y)`, and which points along the unit vector `(dx, dy)`.
-fn arrowhead((x, y): Point, (dx, dy): Point) -> String {
-    let corner = |side: f64| format!("L{} {}", round(x - 7.0 * dx + side * dy), round(y - 7.0 * dy + side * dx));
-    format!("M{} {}{}{}Z", round(x), round(y), corner(3.5), corner(-3.5))
-}
-
-/// Draws lines of text, centred on a point.
-fn lines(lines: &[String], (x, middle): Point) -> Markup {
-    let top = middle - LINE * (lines.len() as f64 - 1.0) / 2.0 + 4.0;
-    html! { @for (index, line) in lines.iter().enumerate() { text x=(round(x)) y=(round(top + LINE * index as f64)) { (truncated(line)) } } }
-}
-
-fn arrow(chart: &Chart, bundle: &Bundle, route: &layout::Route) -> Markup {
-    let points = &route.points;
-    let (from, to) = bundle.ends;
-    let first = points[0];
-    let last = points[points.len() - 1];
-    let (line, heading) = if from == to {
-        (
-            format!(
-                "M{} {}c26 -10 26 {} 0 {}",
-                round(first.0),
-                round(first.1),
-                last.1 - first.1 + 10.0,
-                last.1 - first.1
-            ),
-            (-0.94, -0.34),
-        )
-    } else {
-        (path(points), (0.0, (last.1 - first.1).signum()))
+    let piece = |piece: &[Point]| {
+        if coordinates(piece[0]) == coordinates(piece[1]) {
+            format!("L{}", coordinates(piece[2]))
+        } else {
+            format!("C{} {} {}", coordinates(piece[0]), coordinates(piece[1]), coordinates(piece[2]))
+        }
     };
+    format!("M{}{}", coordinates(points[0]), points[1..].chunks(3).map(piece).collect::<String>())
+}
+
+/// Writes the path data of a triangle that ends a line from `tail` to `tip`.
+fn arrowhead(tail: Point, tip: Point) -> String {
+    let (dy, dx) = (tip.1 - tail.1).atan2(tip.0 - tail.0).sin_cos();
+    let corner = |side: f64| coordinates((tip.0 - 7.0 * dx + side * dy, tip.1 - 7.0 * dy - side * dx));
+    format!("M{}L{}L{}Z", coordinates(tip), corner(3.5), corner(-3.5))
+}
+
+fn arrow(chart: &Chart, bundle: &Bundle, Route { points, label }: &Route) -> Markup {
+    let (from, to) = bundle.ends;
+    let baseline = label.1 - LINE * (bundle.lines.len() as f64 - 1.0) / 2.0 + 4.0;
     html! {
         g.arrow.dashed[bundle.is_dashed] data-from=(printable(&chart.parts[from].name)) data-to=(printable(&chart.parts[to].name)) {
             title { (bundle.title) }
-            path.line d=(line) {}
-            path.head d=(arrowhead(last, heading)) {}
-            (lines(&bundle.lines, route.label))
+            path.line d=(path(points)) {}
+            path.head d=(arrowhead(points[points.len() - 2], points[points.len() - 1])) {}
+            (Font::Small.draw(&bundle.lines, label.0, baseline))
         }
     }
 }
 
-fn part(chart: &Chart, index: usize, (x, y): Point, (width, height): Point, foot: Foot) -> Markup {
+fn start_marker([tail, tip]: [Point; 2]) -> Markup {
+    html! {
+        circle.start cx=(rounded(tail.0)) cy=(rounded(tail.1)) r="4" {}
+        path.start d=(format!("M{}L{}{}", coordinates(tail), coordinates(tip), arrowhead(tail, tip))) {}
+    }
+}
+
+fn part(chart: &Chart, index: usize, (x, y): Point, inscription: &Inscription, foot: Foot) -> Markup {
+    let (width, height) = inscription.box_size();
     let Part { name, details, states } = &chart.parts[index];
     let top = y - height / 2.0;
     let (class, word) = if let Foot::Fixed(words) = foot { words[index] } else { ("", "") };
     let goals: Vec<&String> = states.iter().filter(|(_, is_up)| *is_up).map(|(name, _)| name).collect();
     let goals = (matches!(foot, Foot::Live) && !states.is_empty()).then(|| serde_json::json!(goals).to_string());
-    let (is_state, is_initial) = match chart.kind {
-        ChartKind::Machine { initial, .. } => (true, initial == index),
-        ChartKind::Topology => (false, false),
-    };
+    let is_state = matches!(chart.kind, ChartKind::Machine { .. });
     html! {
         g class=(format!("part {class}").trim_end()) data-name=(printable(name)) data-up=[goals] {
             title { (printable(&[name].into_iter().chain(details).cloned().collect::<Vec<_>>().join("; "))) }
-            rect x=(round(x - width / 2.0)) y=(round(top)) width=(round(width)) height=(height) rx=(if is_state { 14 } else { 4 }) {}
-            text.name x=(round(x)) y=(round(top + 19.0)) { (truncated(name)) }
-            (lines(details, (x, top + 22.0 + LINE * details.len() as f64 / 2.0)))
-            @if foot_width(chart, index, foot).is_some() { text.foot x=(round(x)) y=(round(top + height - 9.0)) { (word) } }
-            @if is_initial {
-                @let left = x - width / 2.0;
-                circle.start cx=(round(left - 16.0)) cy=(round(y)) r="4" {}
-                path.start d=(format!("M{} {}h8{}", round(left - 14.0), round(y), arrowhead((left, y), (1.0, 0.0)))) {}
-            }
+            rect x=(rounded(x - width / 2.0)) y=(rounded(top)) width=(rounded(width)) height=(height) rx=(if is_state { 14 } else { 4 }) {}
+            (Font::Name.draw(&inscription.name, x, top + 19.0))
+            (Font::Small.draw(&inscription.details, x, top + 19.0 + LINE * inscription.name.len() as f64))
+            @if inscription.foot_width.is_some() { text.foot x=(rounded(x)) y=(rounded(top + height - 9.0)) { (word) } }
         }
     }
 }
@@ -181,49 +190,53 @@ pub fn svg(chart: &Chart, foot: Foot) -> Result<(Markup, Point), String> {
             layers::MAX_SLOTS
         )
     };
-    let size = |(index, part): (usize, &Part)| {
-        let foot = foot_width(chart, index, foot);
-        let width = (display_width(&part.name) * NAME_ADVANCE).max(widest(&part.details)).max(foot.unwrap_or(0.0));
-        (width + 24.0, 29.0 + LINE * (part.details.len() + usize::from(foot.is_some())) as f64)
-    };
-    let sizes = Vec::from_iter(chart.parts.iter().enumerate().map(size));
+    if chart.parts.len() > MAX_PARTS {
+        return Err(too_large());
+    }
+    let inscriptions = Vec::from_iter((0..chart.parts.len()).map(|index| Inscription::new(chart, index, foot)));
     let bundles = bundles(chart);
-    let links: Vec<_> =
-        bundles.iter().map(|bundle| (bundle.ends, (widest(&bundle.lines), LINE * bundle.lines.len() as f64))).collect();
-    let initial = if let ChartKind::Machine { initial, .. } = chart.kind { Some(initial) } else { None };
-    let Layout { centres, routes, size } =
-        (sizes.len() <= MAX_PARTS).then(|| layout::arrange(&sizes, &links, initial)).flatten().ok_or_else(too_large)?;
+    let link = |Bundle { ends, lines, .. }: &Bundle| Link {
+        ends: *ends,
+        label: (Font::Small.width(lines), LINE * lines.len() as f64),
+    };
+    let graph = Graph {
+        sizes: inscriptions.iter().map(Inscription::box_size).collect(),
+        links: bundles.iter().map(link).collect(),
+        initial: if let ChartKind::Machine { initial, .. } = chart.kind { Some(initial) } else { None },
+    };
+    let Layout { centres, routes, start, size } = fitting::arrange(&graph).ok_or_else(too_large)?;
     let width = (size.0 + 2.0 * MARGIN).ceil();
     let height = (size.1 + 2.0 * MARGIN).ceil();
     let markup = html! {
         svg.chart width=(width) height=(height) viewBox=(format!("-{MARGIN} -{MARGIN} {width} {height}")) role="img" aria-label=(printable(&chart.name)) {
             @for (bundle, route) in bundles.iter().zip(&routes) { (arrow(chart, bundle, route)) }
-            @for (index, (&centre, &size)) in centres.iter().zip(&sizes).enumerate() { (part(chart, index, centre, size, foot)) }
+            @for (index, (&centre, inscription)) in centres.iter().zip(&inscriptions).enumerate() { (part(chart, index, centre, inscription, foot)) }
+            @if let Some(start) = start { (start_marker(start)) }
         }
     };
     Ok((markup, (width, height)))
 }
 
-/// Renders a standalone SVG file with the charts side by side, each under its name. Fails as [`svg`] does.
+/// Renders a standalone SVG file with the charts in rows, each under its name. Fails as [`svg`] does.
 pub fn sheet(charts: &[&Chart]) -> Result<String, String> {
-    const HEADING: f64 = 28.0;
     let mut drawings = Vec::new();
-    let mut right = 0.0;
-    let mut bottom = 0.0f64;
+    let mut sizes = Vec::new();
     for chart in charts {
         let (drawing, (width, height)) = svg(chart, Foot::Nothing)?;
+        let heading = wrapped(&chart.name);
+        let heading_height = LINE * (heading.len() + 1) as f64;
+        sizes.push((width.max(Font::Heading.width(&heading).ceil() + 2.0 * MARGIN), heading_height + height));
         drawings.push(html! {
-            text.heading x=(right + MARGIN) y="22" { (truncated(&chart.name)) }
-            g transform=(format!("translate({right} {HEADING})")) { (drawing) }
+            (Font::Heading.draw(&heading, MARGIN, 22.0))
+            g transform=(format!("translate(0 {heading_height})")) { (drawing) }
         });
-        (right, bottom) =
-            (right + width.max((display_width(&chart.name) * 9.1).ceil() + 2.0 * MARGIN), bottom.max(height + HEADING));
     }
+    let Shelves { corners, size: (right, bottom) } = shelve(sizes, (0.0, 0.0), SHEET_WIDTH);
     let sheet = html! {
         svg xmlns="http://www.w3.org/2000/svg" width=(right) height=(bottom) viewBox=(format!("0 0 {right} {bottom}")) {
             style { (PreEscaped(STYLE)) }
             rect.sheet width="100%" height="100%" {}
-            @for drawing in drawings { (drawing) }
+            @for (drawing, corner) in drawings.iter().zip(corners) { g transform=(format!("translate({})", coordinates(corner))) { (drawing) } }
         }
     };
     Ok(sheet.into_string() + "\n")
