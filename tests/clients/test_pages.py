@@ -2,6 +2,12 @@ from playwright.sync_api import expect
 
 NASTY = "</script><img src=x onerror=alert(1)>"
 
+OVERFLOWING = """texts => texts.filter(text => {
+    const box = text.parentElement.querySelector("rect").getBBox();
+    const own = text.getBBox();
+    return own.width > 0 && (own.x < box.x + 4 || own.x + own.width > box.x + box.width - 4);
+}).map(text => text.textContent)"""
+
 
 def lit(page, kind):
     return page.locator(f".part.{kind}").evaluate_all("parts => parts.map(part => part.dataset.name)")
@@ -114,3 +120,37 @@ def test_pods_move_over_their_nodes(report):
     expect(hosts.locator(".pod.pending")).to_have_count(3)
     page.locator(".steps li").last.click()
     expect(hosts.locator(".pods")).to_have_text(["oldready"] * 3 + ["newpending"])
+
+
+def test_every_line_fits_its_box_at_every_step(report, tmp_path):
+    names = ["A", "待機中の状態です", "प्रतीक्षा_कर_रहा_है", "﷽﷽﷽", "🚀🚀🚀", "Long" * 50]
+    states = " ".join(f"state `{name}`" for name in names)
+    moves = " ".join(f"go{at}: `{names[at]}` -> `{name}`" for at, name in enumerate(names[1:]))
+    spec = tmp_path / "names.orch"
+    spec.write_text(
+        f"system S {{ enum Role {{ primary, standby_eu }}  machine Db[Role] {{ initial {states} {moves} }} }}",
+        encoding="utf-8",
+    )
+    page = report("check", spec)
+    assert page.locator(".steps li").count() == 11
+    for _ in range(11):
+        assert page.locator(".part text").evaluate_all(OVERFLOWING) == []
+        page.locator(".stepper").press("ArrowRight")
+
+
+def test_a_large_drawing_fits_the_page_and_follows_the_step(report, tmp_path):
+    spokes = " ".join(f"state Busy{at}  take{at}: Idle -> Busy{at}  end{at}: Busy{at} -> Idle" for at in range(40))
+    spec = tmp_path / "hub.orch"
+    spec.write_text(
+        "system S { machine Still { initial state Here }"
+        f"  machine M {{ initial state Idle {spokes} }}  invariant calm: not (M is Busy39) }}"
+    )
+    page = report("check", spec)
+    expect(page.locator("figcaption")).to_have_text(["M", "Still"])
+    frame = page.locator("figure .scroll").first
+    assert frame.evaluate("frame => frame.scrollWidth <= frame.clientWidth")
+    page.locator(".stepper").press("End")
+    outer = frame.bounding_box()
+    inner = page.locator(".part[data-name=Busy39]").bounding_box()
+    assert outer["height"] < 900
+    assert outer["y"] <= inner["y"] <= outer["y"] + outer["height"] - inner["height"]

@@ -27,6 +27,8 @@ pub const OPENING: &str = "<!DOCTYPE html>\n<!-- written by downbeat -->\n";
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 /// The most boxes in a chart on a page. A browser is slow with more.
 const MAX_PARTS: usize = 300;
+/// The smallest scale at which the labels of a drawing are legible.
+const MIN_SCALE: f64 = 0.79;
 
 /// Wraps a body in a whole document, with the style and the script inline.
 fn page(title: &str, body: Markup) -> String {
@@ -110,7 +112,7 @@ fn figure(chart: &Chart, caption: &str, foot: Foot) -> Markup {
             figcaption { (caption) }
             @match drawn {
                 // The drawing shrinks to fit for as long as it stays legible, and scrolls after that.
-                Ok((drawing, (width, _))) => div.scroll tabindex="0" { div style=(format!("min-width:{:.0}px", width * 0.7)) { (drawing) } },
+                Ok((drawing, (width, _))) => div.scroll tabindex="0" { div style=(format!("min-width:{:.0}px", width * MIN_SCALE)) { (drawing) } },
                 Err(why) => p.faint { (prose(&why)) },
             }
         }

@@ -4,6 +4,7 @@
 /** @typedef {Map<string, string>} State */
 
 const INDEX_CHARACTERS = 12;
+const FOOT_MARGINS = 16;
 
 /** @type {(root: ParentNode, selector: string) => HTMLElement[]} */
 const all = (root, selector) => Array.from(root.querySelectorAll(selector));
@@ -17,6 +18,7 @@ function lightMachine(figure, views, before, now) {
     const here = views.filter((view) => now.get(view) === part.dataset.name);
     const indices = here.map((view) => view.slice(view.lastIndexOf("["))).join("");
     part.classList.toggle("lit", here.length > 0);
+    part.classList.toggle("entered", here.some((view) => before.get(view) !== now.get(view)));
     write(part, ".foot", indices.length > INDEX_CHARACTERS ? `${here.length} of ${views.length}` : indices);
   }
   const moved = views.filter((view) => before.get(view) !== now.get(view));
@@ -35,6 +37,35 @@ function lightTopology(figure, before, now) {
     part.classList.toggle("up", goals.includes(now.get(name) ?? ""));
     part.classList.toggle("moved", before.get(name) !== now.get(name));
     write(part, ".foot", now.get(name) ?? "");
+  }
+}
+
+/** Squeezes each footer that is wider than its box, which only the reader's fonts can tell.
+ * @type {(stepper: HTMLElement) => void} */
+function fitFeet(stepper) {
+  const feet = /** @type {SVGTextElement[]} */ (Array.from(stepper.querySelectorAll(".foot")));
+  feet.forEach((foot) => foot.removeAttribute("textLength"));
+  /** @type {(foot: SVGTextElement) => number} */
+  const room = (foot) => Number(foot.parentElement?.querySelector("rect")?.getAttribute("width")) - FOOT_MARGINS;
+  for (const foot of feet.filter((own) => own.getComputedTextLength() > room(own))) {
+    foot.setAttribute("textLength", `${room(foot)}`);
+    foot.setAttribute("lengthAdjust", "spacingAndGlyphs");
+  }
+}
+
+/** Scrolls a large drawing, but not the page, to the box that matters most, unless that is in sight.
+ * @type {(figure: HTMLElement) => void} */
+function reveal(figure) {
+  const frame = figure.querySelector(".scroll");
+  const part = [".moved", ".entered", ".faulty", ".part.lit"].map((kind) => figure.querySelector(kind)).find(Boolean);
+  if (!frame || !part) return;
+  const outer = frame.getBoundingClientRect();
+  const inner = part.getBoundingClientRect();
+  if (inner.left < outer.left || inner.right > outer.right) {
+    frame.scrollBy(inner.left - outer.left - (outer.width - inner.width) / 2, 0);
+  }
+  if (inner.top < outer.top || inner.bottom > outer.bottom) {
+    frame.scrollBy(0, inner.top - outer.top - (outer.height - inner.height) / 2);
   }
 }
 
@@ -60,6 +91,8 @@ function showStep(stepper, steps, position) {
     if (figure.dataset.views) lightMachine(figure, JSON.parse(figure.dataset.views), before, now);
     else lightTopology(figure, before, now);
   }
+  fitFeet(stepper);
+  all(stepper, "figure").forEach(reveal);
 }
 
 /** @type {(stepper: HTMLElement) => (event: KeyboardEvent) => void} */
@@ -92,6 +125,7 @@ function start(stepper) {
 }
 
 const steppers = new Map(all(document, ".stepper").map((stepper) => [stepper, start(stepper)]));
+all(document, "figure").forEach(reveal);
 
 // Keys go to a stepper in sight: the one with the focus, or else the first. A wide drawing keeps them, to scroll.
 document.addEventListener("keydown", (event) => {

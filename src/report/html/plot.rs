@@ -6,8 +6,12 @@ use crate::trust::time::{self, Micros};
 
 const WIDTH: f64 = 520.0;
 const HEIGHT: f64 = 130.0;
-const LEFT: f64 = 48.0;
+const LEFT: f64 = 56.0;
 const TOP: f64 = 16.0;
+/// The most characters that fit to the left of the vertical axis.
+const SCALE_CHARACTERS: usize = 7;
+/// The height of a number on the vertical axis.
+const SCALE_HEIGHT: f64 = 11.0;
 
 /// The least and the greatest value of a series over some time.
 pub type Range = (f64, f64);
@@ -34,6 +38,15 @@ pub struct Plot<'a> {
     pub scale: Range,
 }
 
+/// Writes a number for the vertical axis, with as many of its first four digits as fit.
+fn scale_text(value: f64) -> String {
+    let mut spellings = (0..4).rev().flat_map(|decimals| {
+        let rounded: f64 = format!("{value:.decimals$e}").parse().unwrap_or(value);
+        [format!("{rounded}"), format!("{rounded:e}")]
+    });
+    spellings.find(|text| text.len() <= SCALE_CHARACTERS).unwrap_or_else(|| format!("{value:.0e}"))
+}
+
 impl Plot<'_> {
     /// Draws the plot with its title, or says that there is no data.
     pub fn figure(&self) -> Markup {
@@ -57,16 +70,20 @@ impl Plot<'_> {
             (!corners.is_empty()).then(|| format!("M{}Z", corners.join("L")))
         };
         let runs = self.points.chunk_by(|a, b| a.1.is_some() == b.1.is_some());
-        let clears_thresholds =
-            |&value: &f64| self.thresholds.iter().all(|&threshold| (y(threshold) - y(value)).abs() > 10.0);
-        let label = |value: f64| html! { text.scale x=(LEFT - 6.0) y=(y(value) + 4.0) { (if value.abs() < 1e5 { format!("{}", (value * 100.0).round() / 100.0) } else { format!("{value:.0e}") }) } };
+        // A number that would overlap an earlier one is left out.
+        let mut numbered: Vec<f64> = Vec::new();
+        for &value in self.thresholds.iter().rev().chain(&[high, low]) {
+            if numbered.iter().all(|&other| (y(other) - y(value)).abs() >= SCALE_HEIGHT) {
+                numbered.push(value);
+            }
+        }
         html! {
             figure {
                 figcaption { (self.title) }
                 svg.plot width=(LEFT + WIDTH + 8.0) viewBox=(format!("0 0 {} {}", LEFT + WIDTH + 8.0, TOP + HEIGHT + 22.0)) role="img" aria-label=(self.title) {
                     rect.frame x=(LEFT) y=(TOP) width=(WIDTH) height=(HEIGHT) {}
-                    @for value in [low, high].into_iter().filter(clears_thresholds) { (label(value)) }
-                    @for &value in self.thresholds { path.threshold d=(format!("M{LEFT} {}h{WIDTH}", y(value))) {} (label(value)) }
+                    @for value in numbered { text.scale x=(LEFT - 6.0) y=(y(value) + 4.0) { (scale_text(value)) } }
+                    @for &value in self.thresholds { path.threshold d=(format!("M{LEFT} {}h{WIDTH}", y(value))) {} }
                     path.band d=(runs.filter_map(band).collect::<String>()) {}
                     @for Mark { time, value, title } in &self.marks {
                         @match value {
@@ -79,5 +96,32 @@ impl Plot<'_> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_fit_beside_the_axis_and_small_ones_are_not_zero() {
+        let values = [0.0, 90.5, 0.004, 12_345.67, -99_999.99, 2_147_483_648.0, 0.000_001_25];
+        let texts = ["0", "90.5", "0.004", "12350", "-100000", "2.147e9", "1.25e-6"];
+        assert_eq!(values.map(scale_text), texts);
+        assert!(scale_text(f64::MIN).len() <= SCALE_CHARACTERS);
+    }
+
+    #[test]
+    fn a_spike_does_not_print_the_thresholds_over_each_other() {
+        let plot = Plot {
+            title: "latency".into(),
+            times: (0, 1),
+            points: vec![(0, Some((20.0, 9_000.0)))],
+            thresholds: &[15.0, 80.0],
+            marks: Vec::new(),
+            scale: (0.0, 80.0),
+        };
+        let figure = plot.figure().into_string();
+        assert_eq!([">80<", ">9000<", ">15<", ">0<"].map(|text| figure.contains(text)), [true, true, false, false]);
     }
 }

@@ -1,7 +1,9 @@
 //! Renders a counterexample, witness or plan that the reader can step through. The page's script applies each step's
 //! changes to the state that it shows.
 
-use hashbrown::HashMap;
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
 use indexmap::IndexSet;
 use maud::{Markup, html};
 use serde_json::Value as Json;
@@ -9,7 +11,7 @@ use serde_json::Value as Json;
 use super::{controls, figure, lines, page};
 use crate::check::planning::Planned;
 use crate::check::{ShownStep, ShownTrace};
-use crate::model::{Host, Occupants, Picture, Readiness, Value};
+use crate::model::{Chart, ChartKind, Host, Occupants, Picture, Readiness, Value};
 use crate::protocol::topology::Topology;
 use crate::report::drawing::Foot;
 use crate::report::folding::{Extent, Run, fold};
@@ -60,6 +62,17 @@ fn listed_values(start: &[(String, Value)], steps: &[ShownStep]) -> Vec<Run> {
     runs
 }
 
+/// Puts the machines that never move after the others, so that those that matter are beside the steps.
+fn charts_by_interest<'c>(charts: &'c [Arc<Chart>], steps: &[ShownStep]) -> Vec<&'c Chart> {
+    let changed: HashSet<&String> = steps.iter().flat_map(|step| &step.changes).map(|(name, _)| name).collect();
+    let mut charts = Vec::from_iter(charts.iter().map(Arc::as_ref));
+    charts.sort_by_cached_key(|chart| match &chart.kind {
+        ChartKind::Machine { views, .. } => !views.iter().any(|view| changed.contains(view)),
+        ChartKind::Topology => false,
+    });
+    charts
+}
+
 /// Draws the hosts of one state with their pods. The page's script shows that of the current step.
 fn picture(Picture { hosts }: &Picture) -> Markup {
     let pods = |Occupants { label, count, readiness, is_foreign }: &Occupants| {
@@ -87,7 +100,8 @@ fn picture(Picture { hosts }: &Picture) -> Markup {
     }
 }
 
-/// Renders a trace's steps beside the current state and its charts. `unit` is the word for one step, such as "stage".
+/// Renders what a trace shows, and then its steps beside the current state and its charts. `unit` is the word for one
+/// step, such as "stage".
 pub fn stepper(shown: &ShownTrace, unit: &str, sources: &Sources) -> Markup {
     let steps = &shown.steps[..shown.steps.len().min(MAX_STEPS)];
     // A lasso that is cut short is shown without its loop.
@@ -96,8 +110,9 @@ pub fn stepper(shown: &ShownTrace, unit: &str, sources: &Sources) -> Markup {
     let listed = listed_values(&shown.start, steps);
     let unlisted = shown.start.len() - listed.iter().map(|run| run.cells).sum::<usize>();
     html! {
+        (lines(&Vec::from_iter(shown.reasons.iter().map(|reason| trace::reason_line(reason, sources)))))
         div.stepper.trace data-unit=(unit) data-loop=[loop_start] tabindex="0" {
-            (controls(steps.len()))
+            div hidden[steps.is_empty()] { (controls(steps.len())) }
             div.panes {
                 div.course {
                     ol.steps {
@@ -116,13 +131,12 @@ pub fn stepper(shown: &ShownTrace, unit: &str, sources: &Sources) -> Markup {
                     @if steps.len() < shown.steps.len() {
                         (lines(&[format!("{} more are left out, which `--format json` shows", shown.steps.len() - steps.len())]))
                     }
-                    (lines(&Vec::from_iter(shown.reasons.iter().map(|reason| trace::reason_line(reason, sources)))))
                 }
                 div.state {
                     @if !spans.is_empty() { div.sources { @for &span in &spans { (quotation(span, sources)) } } }
                     @if !shown.pictures.is_empty() { div.pictures { @for moment in &shown.pictures { (picture(moment)) } } }
                     div.figures {
-                        @for chart in &shown.charts { (figure(chart, &chart.name, Foot::Live)) }
+                        @for chart in charts_by_interest(&shown.charts, steps) { (figure(chart, &chart.name, Foot::Live)) }
                         dl.values {
                             @for run in &listed {
                                 @let (first_name, value) = &shown.start[run.first];

@@ -56,7 +56,7 @@ impl Verdicts {
         let section = html! {
             section.evidence id=(id) tabindex="-1" {
                 h2 { (claim_badge(finding)) " " (prose(headline)) }
-                p.faint { (heading) }
+                p.faint { (prose(heading)) }
                 @if result.span != subject || matches!(result.evidence, Some(Evidence::Match(_))) { (trace::quotation(result.span, sources)) }
                 (body)
             }
@@ -117,7 +117,7 @@ impl Verdicts {
         let body = html! {
             (super::errors(errors, sources))
             @for (heading, rows) in &self.tables {
-                table.verdicts { caption { (heading) } tbody { @for row in rows { (row) } } }
+                table.verdicts { caption { (prose(heading)) } tbody { @for row in rows { (row) } } }
             }
             @for (_, section) in &self.evidence { (section) }
         };
