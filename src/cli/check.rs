@@ -11,6 +11,7 @@ use super::driver::Task;
 use super::inputs::Reading;
 use super::limits::Limits;
 use super::output::Output;
+use super::project::BaselineUse;
 use super::results::Presentation;
 use super::store::{self, Folder, Proofs};
 use super::sweep::Setting;
@@ -132,8 +133,7 @@ impl Arguments {
             options: Options { engine, both_engines, solvers, fail_fast: self.fail_fast, ..Options::default() },
             strict: self.strict,
             proofs: None,
-            baseline: self.baseline.baseline.clone(),
-            writes_baseline: self.write_baseline,
+            baseline: BaselineUse { file: self.baseline.baseline.clone(), is_written: self.write_baseline },
             finds_everything: true,
         }
     }
@@ -162,7 +162,8 @@ pub fn prove(ProveArguments { proofs, prune, check }: &ProveArguments, output: &
 pub fn verify(arguments: &VerifyArguments, output: &mut Output) -> io::Result<Status> {
     let VerifyArguments { proofs, decide, strict, baseline: Baseline { baseline }, claims } = arguments;
     let Some(proofs) = claims.proofs(proofs, output) else { return Ok(Status::BadInput) };
-    let task = Task { strict: *strict, proofs: Some(proofs), baseline: baseline.clone(), ..Task::default() };
+    let baseline = BaselineUse { file: baseline.clone(), is_written: false };
+    let task = Task { strict: *strict, proofs: Some(proofs), baseline, ..Task::default() };
     driver::run(claims, task, output, |job| {
         let mut checked = proofs::verify(job.subject, job.options, &Folder::new(job.folder, job.subject));
         if *decide {

@@ -7,23 +7,19 @@ use std::sync::{Mutex, MutexGuard};
 
 use downbeat::budget::Stop;
 use downbeat::check::{Checked, Options, Outcome, Subject};
-use downbeat::load::{Batch, Settings, is_rendered};
-use downbeat::report::{counted, text};
-use downbeat::run::waivers::Waivers;
+use downbeat::load::{Batch, Settings};
+use downbeat::report::text;
 use downbeat::run::{self, Finished, SelectedFile};
-use downbeat::source::{Code, Diagnostic, Sources, printable};
-use indexmap::IndexSet;
-use serde_json::json;
+use downbeat::source::{Diagnostic, Sources};
 
 use super::check::Claims;
-use super::file_names::hex_digest;
 use super::output::Output;
-use super::project::{self, Project};
+use super::project::{Acceptance, BaselineUse};
 use super::results::Renderer;
 use super::session::Session;
 use super::store::{FileProofs, Proofs};
 use super::sweep::Sweep;
-use super::{Status, watchdog};
+use super::{Status, join, watchdog};
 
 /// A subject to decide in one run of a sweep.
 pub struct Job<'a> {
@@ -39,9 +35,7 @@ pub struct Task {
     pub options: Options,
     pub strict: bool,
     pub proofs: Option<Proofs>,
-    /// The baseline that the command line names.
-    pub baseline: Option<PathBuf>,
-    pub writes_baseline: bool,
+    pub baseline: BaselineUse,
     /// Whether every finding comes to light, so that a waiver which matches none is of no use.
     pub finds_everything: bool,
 }
@@ -60,28 +54,10 @@ struct Driver<'d, 'a> {
     sources: Sources,
     proofs: Option<Proofs>,
     options: Options,
-    waivers: Waivers,
+    acceptance: Acceptance,
     /// Whether every input has been read and every subject begun so far.
     is_thorough: bool,
     decide: &'d mut dyn FnMut(Job) -> Result<Checked, Diagnostic>,
-}
-
-/// Reads the project's waivers and its baseline. Also returns where a new baseline is to be written.
-fn waivers(project: &Project, task: &Task, sources: &mut Sources) -> Result<(Waivers, Option<PathBuf>), Diagnostic> {
-    let mut waivers = project.waivers()?;
-    let baseline = task.baseline.clone().or_else(|| project.baseline());
-    match &baseline {
-        Some(_) if task.writes_baseline => waivers.recorded = Some(Vec::new()),
-        Some(path) => project::read_baseline(path, &mut waivers, sources)?,
-        None if task.writes_baseline => {
-            return Err(Diagnostic::new(Code::Usage, "there is no baseline to write")
-                .help("name one with `baseline = \"downbeat-baseline.toml\"` in downbeat.toml, or with `--baseline`"));
-        }
-        None => {}
-    }
-    // The text of a finding or of a reason may quote a comment.
-    waivers.skip_comments(sources);
-    Ok((waivers, baseline.filter(|_| task.writes_baseline)))
 }
 
 /// Calls `decide` on every selected subject and prints the report. If a limit is overrun, the watchdog finishes the
@@ -93,13 +69,17 @@ pub fn run(
     mut decide: impl FnMut(Job) -> Result<Checked, Diagnostic>,
 ) -> io::Result<Status> {
     let project = &claims.reading.project;
-    let prepared = Sweep::new(&claims.set)
-        .map_err(|message| Diagnostic::new(Code::Usage, message))
-        .and_then(|sweep| Ok((sweep, claims.paths_or_default()?, waivers(project, &task, &mut output.sources)?)));
-    let Ok((sweep, paths, (waivers, new_baseline))) = prepared.map_err(|error| output.error(error)) else {
+    let Task { options, strict, proofs, baseline, finds_everything } = task;
+    let Ok(sweep) = Sweep::new(&claims.set).map_err(|message| output.usage_error(message)) else {
         return Ok(Status::BadInput);
     };
-    let Task { options, strict, proofs, finds_everything, .. } = task;
+    let Ok(acceptance) = Acceptance::read(project, baseline, &mut output.sources).map_err(|error| output.error(error))
+    else {
+        return Ok(Status::BadInput);
+    };
+    let Ok(paths) = claims.paths_or_default().map_err(|error| output.error(error)) else {
+        return Ok(Status::BadInput);
+    };
     let budget = claims.limits.or_those_of(project).start(&output.progress);
     let options = Options { only: claims.only.clone(), budget, on_verdict: output.live_verdicts(), ..options };
     let exclusions = claims.reading.exclusions(output);
@@ -120,23 +100,19 @@ pub fn run(
         let options = options.clone();
         let decide = &mut decide;
         let mut driver =
-            Driver { claims, session: &session, sources, proofs, options, waivers, is_thorough: true, decide };
+            Driver { claims, session: &session, sources, proofs, options, acceptance, is_thorough: true, decide };
         driver.expect_files(paths.iter().chain(claims.reading.merged.first()).cloned());
         match project.batch(&paths, &claims.reading.merged, &exclusions, claims.names_no_input()) {
             Ok(batch) => driver.sweep(&sweep, &batch)?,
             Err(error) => driver.session().output.error(error),
         }
-        driver.is_thorough &= driver.session().output.errors.is_empty() && !driver.options.budget.is_interrupted();
+        driver.is_thorough &= driver.session().output.errors.is_empty() && driver.options.budget.poll().is_ok();
         driver.look_for_leftovers(&paths, finds_everything)?;
-        driver.write_baseline(new_baseline);
         let mut session = driver.session();
+        driver.acceptance.write_baseline(driver.is_thorough, session.output);
         let status = session.finish();
-        if let Some(finding) = driver.waivers.first_unwaived.take().filter(|_| project.has_file()) {
-            let waiver = project::as_waiver(finding);
-            let lines = String::from_iter(waiver.lines().map(|line| format!("{}\n", printable(line))));
-            session
-                .output
-                .warn(&format!("\nTo accept the first finding, add this to downbeat.toml, with a reason:\n\n{lines}"));
+        if project.has_file() {
+            driver.acceptance.offer_waiver(session.output);
         }
         status
     })
@@ -169,24 +145,12 @@ impl<'d, 'a> Driver<'d, 'a> {
                 Err(error) => session.output.error(error),
             }
         }
-        let unused = self.waivers.unused(self.claims.names_no_input());
+        let unused = self.acceptance.waivers.unused(self.claims.names_no_input());
         if let Some(unused) = unused.filter(|_| finds_everything && self.claims.only.is_empty()) {
             session.renderer.label.clear();
             session.add_brief(&unused, &self.options)?;
         }
         Ok(())
-    }
-
-    /// Writes the findings of the run as a baseline, if that is asked for.
-    fn write_baseline(&mut self, path: Option<PathBuf>) {
-        let Some((path, findings)) = path.zip(self.waivers.recorded.take()) else { return };
-        let output = &mut *self.session().output;
-        let written = format!("wrote {} to {}\n", counted(findings.len(), "finding"), path.display());
-        match self.is_thorough.then(|| project::write_baseline(&path, findings)) {
-            Some(Ok(())) => output.warn(&written),
-            Some(Err(error)) => output.error(error),
-            None => output.usage_error("the baseline is not written, since not all files were checked"),
-        }
     }
 
     /// Does each run of the sweep, with a time limit that starts afresh for each.
@@ -231,16 +195,20 @@ impl<'d, 'a> Driver<'d, 'a> {
         settings.formulas.clone_from(&self.claims.formula);
         // The names of all claims of a file decide where each one's proof is kept, and which shard decides it.
         settings.wants_claim_names = self.proofs.is_some() || !shard.is_whole();
-        settings.named_claims.extend(self.waivers.graded_claims().cloned());
+        settings.named_claims.extend(self.acceptance.waivers.graded_claims().cloned());
         let mut selection = run::select(batch, &mut settings, &self.options, &mut self.sources);
-        selection.errors.push(self.waivers.read_comments(&self.sources));
+        selection.errors.push(self.acceptance.waivers.read_comments(&self.sources));
         let can_go_on = selection.usage_errors.is_empty();
         self.is_thorough &= selection.stopped.is_empty();
         if !shard.is_whole() {
-            let work = describe_work(&selection.files, values, &self.options, &self.sources);
+            let work = join::describe_work(&selection.files, values, &self.options, &self.sources);
             self.session().results.add_work(&work);
             shard.divide(&mut selection.files, run, sweep.runs.len(), &self.options);
-            selection.files.iter().flat_map(SelectedFile::left_to_others).for_each(|it| self.waivers.pass_over(it));
+            selection
+                .files
+                .iter()
+                .flat_map(SelectedFile::left_to_others)
+                .for_each(|it| self.acceptance.waivers.pass_over(it));
         }
         let work = self.with_folders(selection.files, values);
 
@@ -292,7 +260,7 @@ impl<'d, 'a> Driver<'d, 'a> {
     /// Decides the subjects of one file, and reports each as soon as it is finished.
     fn check_file(&mut self, file: SelectedFile, folder: &FileProofs, settings: &Settings) -> Result<(), Halt> {
         let renderer = self.session().renderer.clone();
-        let Driver { session, sources, options, decide, waivers, .. } = self;
+        let Driver { session, sources, options, decide, acceptance: Acceptance { waivers, .. }, .. } = self;
         // The engines know of no waiver, and would leave claims undecided because of a failure that is accepted.
         let fail_fast = options.fail_fast;
         let options = &Options { fail_fast: fail_fast && waivers.is_empty(), ..options.clone() };
@@ -325,16 +293,4 @@ impl<'d, 'a> Driver<'d, 'a> {
             Ok(())
         })
     }
-}
-
-/// Describes all that the shards divide in one run, so that `join` can tell whether they had the same.
-fn describe_work(files: &[SelectedFile], values: &[(String, String)], options: &Options, sources: &Sources) -> String {
-    let describe = |file: &SelectedFile| {
-        let subjects = Vec::from_iter(file.selected(options).map(|it| (&it.name, Vec::from_iter(it.claim_names()))));
-        // A chart may be rendered with random values.
-        let texts = IndexSet::<_>::from_iter(file.outlines.iter().map(|subject| subject.span.file));
-        let texts = texts.into_iter().filter(|&text| !is_rendered(sources.path(text)));
-        json!([subjects, Vec::from_iter(texts.map(|text| hex_digest(sources.text(text), 8)))])
-    };
-    json!([values, options.only, Vec::from_iter(files.iter().map(describe))]).to_string()
 }

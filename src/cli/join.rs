@@ -3,11 +3,16 @@
 use std::io;
 use std::path::PathBuf;
 
-use downbeat::load;
+use downbeat::check::Options;
+use downbeat::load::{self, is_rendered};
 use downbeat::report::joining;
-use downbeat::source::Diagnostic;
+use downbeat::run::SelectedFile;
+use downbeat::source::{Diagnostic, Sources};
+use indexmap::IndexSet;
+use serde_json::json;
 
 use super::Status;
+use super::file_names::hex_digest;
 use super::output::Output;
 
 #[derive(clap::Args)]
@@ -32,4 +37,21 @@ pub fn run(Arguments { reports }: &Arguments, output: &mut Output) -> io::Result
         .map(|code| Status::of_code(code).unwrap_or(Status::BadInput))
         .max()
         .unwrap_or_default())
+}
+
+/// Describes all that the shards divide in one run, so that `join` can tell whether they had the same.
+pub fn describe_work(
+    files: &[SelectedFile],
+    values: &[(String, String)],
+    options: &Options,
+    sources: &Sources,
+) -> String {
+    let describe = |file: &SelectedFile| {
+        let subjects = Vec::from_iter(file.selected(options).map(|it| (&it.name, Vec::from_iter(it.claim_names()))));
+        // A chart may be rendered with random values.
+        let texts = IndexSet::<_>::from_iter(file.outlines.iter().map(|subject| subject.span.file));
+        let texts = texts.into_iter().filter(|&text| !is_rendered(sources.path(text)));
+        json!([subjects, Vec::from_iter(texts.map(|text| hex_digest(sources.text(text), 8)))])
+    };
+    json!([values, options.only, Vec::from_iter(files.iter().map(describe))]).to_string()
 }

@@ -1,11 +1,13 @@
 //! Finds the certificates whose claim or file is gone, and deletes them for `prove --prune`.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use downbeat::certificate::Certificate;
-use downbeat::load::is_rendered;
+use downbeat::load::{STANDARD_INPUT, is_rendered};
 use downbeat::source::{Code, Diagnostic};
 use walkdir::WalkDir;
 
@@ -27,6 +29,17 @@ fn is_certificate(path: &Path) -> bool {
         && fs::read_to_string(path).is_ok_and(|text| Certificate::from_json(&text).is_ok())
 }
 
+/// Lists by name the files of the git checkout or, outside one, of the working folder.
+fn files_of_checkout() -> HashMap<OsString, Vec<PathBuf>> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let top = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
+    let mut files = HashMap::<_, Vec<_>>::new();
+    for entry in WalkDir::new(top).into_iter().flatten().filter(|entry| !entry.file_type().is_dir()) {
+        files.entry(entry.file_name().to_owned()).or_default().push(entry.into_path());
+    }
+    files
+}
+
 impl InUse {
     /// Records the files in `folder` that the claims of one input may use, or `None` if that is not known.
     pub fn add(&mut self, input_folder: &Path, folder: &Path, names: Option<Vec<String>>) {
@@ -37,18 +50,22 @@ impl InUse {
         }
     }
 
-    /// Lists the certificates under `root` that no claim uses. Those of an input that this run has not read count only
-    /// if there is no such input in the folders that were `searched`, since another run may be meant for it.
+    /// Lists the certificates under `root` that no claim uses. Another run may be meant for an input that this one has
+    /// not read, so its certificates count only if it is neither in the folders that were `searched` nor in the checkout.
     pub fn orphans(&self, root: &Path, searched: &[PathBuf]) -> Vec<PathBuf> {
+        let files = LazyCell::new(files_of_checkout);
+        let may_be_input = |path: &Path| {
+            let namesakes = || path.file_name().and_then(|name| files.get(name)).into_iter().flatten();
+            // What is rendered or piped has no file to look for.
+            self.inputs.contains(&root.join(path))
+                || is_rendered(path)
+                || path == Path::new(STANDARD_INPUT)
+                || searched.iter().any(|searched| searched.join(path).is_file())
+                || namesakes().any(|file| file.ends_with(path))
+        };
+        // The folder of an input may have that of some settings in it.
         let is_gone = |folder: &Path| {
             let inside = folder.strip_prefix(root).unwrap_or(folder);
-            // The folder of an input may have that of some settings after it.
-            let may_be_input = |path: &Path| {
-                let is_there = |path: &Path| searched.iter().any(|searched| searched.join(path).is_file());
-                self.inputs.contains(&root.join(path))
-                    || is_there(path)
-                    || (is_rendered(path) && is_there(&path.with_file_name("Chart.yaml")))
-            };
             !searched.is_empty() && folder != root && !inside.ancestors().take(2).any(may_be_input)
         };
         let is_orphan = |path: &PathBuf| {

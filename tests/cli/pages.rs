@@ -35,3 +35,13 @@ fn a_drawing_is_xml_whatever_its_names() {
     run("export specs/autoscaler.orch --to svg").refuses("no topology, machine or protocol");
     assert_eq!(run("export specs/moodle.orch --to svg").out.matches("class=\"heading\"").count(), 2);
 }
+
+#[test]
+fn a_cycle_in_a_large_project_is_drawn_whole() {
+    let others = String::from_iter((0..60).map(|number| format!("  s{number}: {{image: x}}\n")));
+    let cycle = "services:\n  first: {image: x, depends_on: [second]}\n  second: {image: x, depends_on: [first]}\n";
+    let checkout = crate::Checkout::new(&[("compose.yaml", &(cycle.to_owned() + &others))]);
+    checkout.run("check --html page.html");
+    let page = std::fs::read_to_string(checkout.path("page.html")).unwrap();
+    assert_eq!([">first</text>", ">second</text>", ">s1</text>"].map(|name| page.contains(name)), [true, true, false]);
+}

@@ -69,7 +69,10 @@ fn each_set_of_compose_files_is_checked_with_its_profiles() {
     let settings = "[[compose]]\nfiles = [\"compose.yaml\"]\nprofiles = [\"debug\"]
         [[compose]]\nfiles = [\"compose.yaml\", \"prod.yaml\"]\nprofiles = [\"debug\"]";
     let checkout = Checkout::new(&[("downbeat.toml", settings), ("compose.yaml", base), ("prod.yaml", overlay)]);
-    assert_eq!(subjects(&checkout, "", "check"), ["compose.yaml compose+debug", "compose.yaml prod+debug"]);
+    assert_eq!(
+        subjects(&checkout, "", "check"),
+        ["compose.yaml compose+debug", "compose.yaml prod+debug", "prod.yaml prod+debug"]
+    );
     assert_eq!(["compose+debug", "prod+debug"].map(|set| checkout.run(&format!("check --only {set}")).code), [0, 1]);
     assert_eq!(subjects(&checkout, "", "check compose.yaml"), ["compose.yaml compose"]);
 }

@@ -246,7 +246,7 @@ fn no_two_claims_share_a_proof_or_a_trace() {
     folder.run("prove s.orch --proofs one --only Pod.plain --only Other.safe");
     let all = files_in(&folder.0.path().join("p"));
     let some = files_in(&folder.0.path().join("one"));
-    assert!(some.len() == 6 && some.iter().all(|file| all.contains(file)));
+    assert!(some.len() == 7 && some.iter().all(|file| all.contains(file)));
 }
 
 #[test]

@@ -53,6 +53,9 @@ fn the_proofs_of_what_is_gone_are_listed_and_pruned() {
         |line: &str| checkout.run(&format!("{line} --format json")).json()["skipped"].as_array().unwrap().len();
     // A run of one file cannot tell whether another is gone.
     assert_eq!(["verify in/s.orch", "verify in --strict", "prove in"].map(listed), [1, 9, 9]);
+    checkout.write("elsewhere/t.orch", COUNTER);
+    assert_eq!(listed("verify in"), 1);
+    std::fs::remove_file(checkout.path("elsewhere/t.orch")).unwrap();
     checkout.write("in/broken.orch", "system");
     assert_eq!(listed("prove in --prune"), 0);
     std::fs::remove_file(checkout.path("in/broken.orch")).unwrap();

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use downbeat::load;
-use downbeat::run::waivers::{Identity, Waiver, Waivers};
+use downbeat::run::waivers::{Identity, Waiver};
 use downbeat::source::{Code, Diagnostic, Sources};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
@@ -23,7 +23,7 @@ struct Baseline<Format, Entry> {
     known: Vec<Entry>,
 }
 
-fn parse_baseline(path: &Path, sources: &mut Sources) -> Result<Vec<Waiver>, Diagnostic> {
+pub fn read(path: &Path, sources: &mut Sources) -> Result<Vec<Waiver>, Diagnostic> {
     let file = load::open(path, sources).map_err(|error| error.help("`--write-baseline` writes a baseline"))?;
     let Baseline::<Spanned<u64>, Spanned<WaiverEntry>> { format, known } = parse(file, sources)?;
     if *format.as_ref() != FORMAT {
@@ -33,14 +33,9 @@ fn parse_baseline(path: &Path, sources: &mut Sources) -> Result<Vec<Waiver>, Dia
     Ok(known.iter().map(|entry| Waiver { reason: None, ..entry.as_ref().waiver(span_of(file, entry)) }).collect())
 }
 
-pub fn read_baseline(path: &Path, waivers: &mut Waivers, sources: &mut Sources) -> Result<(), Diagnostic> {
-    parse_baseline(path, sources)?.into_iter().for_each(|waiver| waivers.add(waiver));
-    Ok(())
-}
-
 /// Writes the findings in an order that does not depend on the run. It replaces only a file that is a baseline.
-pub fn write_baseline(path: &Path, mut findings: Vec<Identity>) -> Result<(), Diagnostic> {
-    if path.metadata().is_ok_and(|file| file.len() > 0) && parse_baseline(path, &mut Sources::default()).is_err() {
+pub fn write(path: &Path, mut findings: Vec<Identity>) -> Result<(), Diagnostic> {
+    if path.metadata().is_ok_and(|file| file.len() > 0) && read(path, &mut Sources::default()).is_err() {
         let message = format!("`{}` is no baseline, so it is not written over", path.display());
         return Err(Diagnostic::new(Code::Usage, message).help("delete it, or name another file"));
     }

@@ -1,5 +1,6 @@
 //! `downbeat.toml`, which holds a project's settings. An option on the command line overrides its setting.
 
+mod acceptance;
 mod baseline;
 mod rendering;
 mod starter;
@@ -15,7 +16,7 @@ use downbeat::source::{Code, Diagnostic, FileId, Sources, Span};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 
-pub use self::baseline::{as_waiver, read_baseline, write_baseline};
+pub use self::acceptance::{Acceptance, BaselineUse};
 pub use self::starter::starter;
 use self::tables::{Cluster, Grade, LimitsTable, Tables};
 
@@ -98,7 +99,7 @@ impl Project {
         &self.tables.limits
     }
 
-    pub fn baseline(&self) -> Option<PathBuf> {
+    fn baseline(&self) -> Option<PathBuf> {
         self.tables.baseline.as_ref().map(|path| self.root.join(path))
     }
 
@@ -176,7 +177,7 @@ impl Project {
     }
 
     /// Returns the project's waivers and severities.
-    pub fn waivers(&self) -> Result<Waivers, Diagnostic> {
+    fn waivers(&self) -> Result<Waivers, Diagnostic> {
         let mut waivers = Waivers::new(&self.root);
         let Some(file) = self.file else { return Ok(waivers) };
         for entry in &self.tables.waiver {
