@@ -60,7 +60,7 @@ pub struct Arguments {
     #[command(flatten)]
     baseline: Baseline,
     /// Accept all of today's findings, by writing them into the baseline
-    #[arg(long, conflicts_with_all = ["paths", "merged", "only", "shard", "fail_fast", "formula"])]
+    #[arg(long, conflicts_with_all = ["paths", "merged", "exclude", "only", "shard", "fail_fast", "formula"])]
     write_baseline: bool,
     #[command(flatten)]
     pub claims: Claims,
@@ -109,6 +109,11 @@ impl Claims {
         self.paths.is_empty() && self.reading.merged.is_empty()
     }
 
+    /// Whether nothing of the project is left out.
+    pub fn is_of_whole_project(&self) -> bool {
+        self.names_no_input() && self.reading.excluded.is_empty()
+    }
+
     /// The paths to check.
     pub fn paths_or_default(&self) -> Result<Vec<PathBuf>, Diagnostic> {
         if self.names_no_input() { self.reading.project.paths() } else { Ok(self.paths.clone()) }
@@ -120,7 +125,9 @@ impl Claims {
         if folder.is_none() {
             output.usage_error("name the folder of the proofs with `--proofs DIR`, or in downbeat.toml");
         }
-        folder.as_deref().map(Proofs::new)
+        let mut proofs = Proofs::new(&folder?);
+        proofs.is_of_whole_project = self.is_of_whole_project();
+        Some(proofs)
     }
 }
 

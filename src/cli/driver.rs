@@ -109,7 +109,7 @@ pub fn run(
         driver.is_thorough &= driver.session().output.errors.is_empty() && driver.options.budget.poll().is_ok();
         driver.look_for_leftovers(&paths, finds_everything)?;
         let mut session = driver.session();
-        driver.acceptance.write_baseline(driver.is_thorough, session.output);
+        driver.acceptance.write_baseline(&sweep.runs, driver.is_thorough, session.output);
         let status = session.finish();
         if project.has_file() {
             driver.acceptance.offer_waiver(session.output);
@@ -140,12 +140,12 @@ impl<'d, 'a> Driver<'d, 'a> {
         }
         let mut session = self.session();
         if let Some(proofs) = self.proofs.as_ref().filter(|_| self.claims.shard.number == 1) {
-            match proofs.sweep_up(if self.claims.only.is_empty() { paths } else { &[] }) {
+            match proofs.sweep_up(paths) {
                 Ok(orphans) => session.results.skip(orphans),
                 Err(error) => session.output.error(error),
             }
         }
-        let unused = self.acceptance.waivers.unused(self.claims.names_no_input());
+        let unused = self.acceptance.waivers.unused(self.claims.is_of_whole_project());
         if let Some(unused) = unused.filter(|_| finds_everything && self.claims.only.is_empty()) {
             session.renderer.label.clear();
             session.add_brief(&unused, &self.options)?;
@@ -201,14 +201,14 @@ impl<'d, 'a> Driver<'d, 'a> {
         let can_go_on = selection.usage_errors.is_empty();
         self.is_thorough &= selection.stopped.is_empty();
         if !shard.is_whole() {
-            let work = join::describe_work(&selection.files, values, &self.options, &self.sources);
-            self.session().results.add_work(&work);
+            let mut session = self.session();
+            let work = join::describe_work(&selection.files, &settings, session.renderer.strict, &self.sources);
+            session.results.add_work(&work);
+            drop(session);
             shard.divide(&mut selection.files, run, sweep.runs.len(), &self.options);
-            selection
-                .files
-                .iter()
-                .flat_map(SelectedFile::left_to_others)
-                .for_each(|it| self.acceptance.waivers.pass_over(it));
+            for (subject, claims) in selection.files.iter().flat_map(SelectedFile::left_to_others) {
+                self.acceptance.waivers.pass_over(subject, &claims);
+            }
         }
         let work = self.with_folders(selection.files, values);
 

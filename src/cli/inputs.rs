@@ -82,6 +82,10 @@ fn glob(text: &str) -> Result<String, String> {
 }
 
 impl Excluded {
+    pub fn is_empty(&self) -> bool {
+        self.exclude.is_empty()
+    }
+
     pub fn exclusions(&self, output: &mut Output) -> Exclusions {
         Exclusions::new(&self.exclude).map_err(|error| output.error(error)).unwrap_or_default()
     }

@@ -1,15 +1,14 @@
 //! `downbeat join`, which makes one report and one exit code of the reports of all shards.
 
-use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use downbeat::check::Options;
-use downbeat::load::{self, is_rendered};
+use downbeat::load::{self, Settings, is_rendered};
 use downbeat::report::joining;
 use downbeat::run::SelectedFile;
 use downbeat::source::{Diagnostic, Sources};
-use indexmap::IndexSet;
-use serde_json::json;
+use indexmap::IndexMap;
+use walkdir::{DirEntry, WalkDir};
 
 use super::Status;
 use super::file_names::hex_digest;
@@ -39,19 +38,32 @@ pub fn run(Arguments { reports }: &Arguments, output: &mut Output) -> io::Result
         .unwrap_or_default())
 }
 
-/// Describes all that the shards divide in one run, so that `join` can tell whether they had the same.
-pub fn describe_work(
-    files: &[SelectedFile],
-    values: &[(String, String)],
-    options: &Options,
-    sources: &Sources,
-) -> String {
-    let describe = |file: &SelectedFile| {
-        let subjects = Vec::from_iter(file.selected(options).map(|it| (&it.name, Vec::from_iter(it.claim_names()))));
-        // A chart may be rendered with random values.
-        let texts = IndexSet::<_>::from_iter(file.outlines.iter().map(|subject| subject.span.file));
-        let texts = texts.into_iter().filter(|&text| !is_rendered(sources.path(text)));
-        json!([subjects, Vec::from_iter(texts.map(|text| hex_digest(sources.text(text), 8)))])
+/// Returns a digest of the files that a chart is made of. What Helm makes of them may have random values.
+fn chart_digests(folder: &Path) -> Vec<String> {
+    let is_part = |entry: &DirEntry| {
+        let is_yaml = entry.path().extension().is_some_and(|ending| ending == "yaml");
+        entry.depth() != 1 || is_yaml || ["templates", "charts"].iter().any(|name| entry.file_name() == *name)
     };
-    json!([values, options.only, Vec::from_iter(files.iter().map(describe))]).to_string()
+    let entries = WalkDir::new(Path::new(".").join(folder)).sort_by_file_name().into_iter().filter_entry(is_part);
+    let files = entries.flatten().filter(|entry| entry.file_type().is_file());
+    files
+        .filter_map(|file| fs::read(file.path()).ok())
+        .map(|bytes| hex_digest(&String::from_utf8_lossy(&bytes), 8))
+        .collect()
+}
+
+/// Describes all that the shards divide in one run, so that `join` can tell whether they had the same: the subjects, the
+/// options that bear on verdicts, and every text that was read.
+pub fn describe_work(files: &[SelectedFile], settings: &Settings, strict: bool, sources: &Sources) -> String {
+    let subjects = Vec::from_iter(files.iter().flat_map(|file| &file.outlines).map(|subject| &subject.name));
+    // A sweep reads each file again for each run.
+    let texts =
+        IndexMap::<_, _>::from_iter(sources.paths().zip(sources.ids()).filter(|&(_, id)| !sources.text(id).is_empty()));
+    let digests = texts.into_iter().flat_map(|(path, id)| match path.parent() {
+        Some(folder) if is_rendered(path) && folder.join("Chart.yaml").is_file() => chart_digests(folder),
+        _ => vec![hex_digest(sources.text(id), 8)],
+    });
+    let Settings { named_claims, hard_recovery, profiles, runtime, nodes, zones, node_size, .. } = settings;
+    let options = (strict, named_claims, hard_recovery, profiles, runtime, nodes, zones, node_size);
+    format!("{:?}", (subjects, settings.constants(), options, Vec::from_iter(digests)))
 }

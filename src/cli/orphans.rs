@@ -7,21 +7,25 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use downbeat::certificate::Certificate;
-use downbeat::load::{STANDARD_INPUT, is_rendered};
 use downbeat::source::{Code, Diagnostic};
 use walkdir::WalkDir;
 
 use super::file_names::folded;
 
+/// What a run knows of one folder of certificates. The names are folded, as a file system may fold them.
+#[derive(Default)]
+struct Known {
+    used: HashSet<String>,
+    /// The starts of the names of those certificates whose claims, if they still exist, are all among the run's.
+    judged: HashSet<String>,
+}
+
 /// The certificates that the claims of a run may use.
 #[derive(Default)]
 pub struct InUse {
-    /// The names of the files in each folder, folded as a file system may fold them.
-    names: HashMap<PathBuf, HashSet<String>>,
+    folders: HashMap<PathBuf, Known>,
     /// The folders of the inputs that were read. Those of other settings lie in them.
     inputs: HashSet<PathBuf>,
-    /// The folders of which some claims are not known by name.
-    unlisted: HashSet<PathBuf>,
 }
 
 fn is_certificate(path: &Path) -> bool {
@@ -40,42 +44,52 @@ fn files_of_checkout() -> HashMap<OsString, Vec<PathBuf>> {
     files
 }
 
+impl Known {
+    fn is_orphan(&self, name: &str) -> bool {
+        // The claim of a `--formula` is in no file, and another run may give it again.
+        let claim = name.split('.').nth(1).unwrap_or_default();
+        let is_of_formula = claim.strip_prefix("formula").is_some_and(|number| number.parse::<usize>().is_ok());
+        !is_of_formula && !self.used.contains(name) && self.judged.iter().any(|start| name.starts_with(start))
+    }
+}
+
 impl InUse {
-    /// Records the files in `folder` that the claims of one input may use, or `None` if that is not known.
-    pub fn add(&mut self, input_folder: &Path, folder: &Path, names: Option<Vec<String>>) {
+    /// Records the names in `folder` that the claims of one input may use. Any other certificate there is an orphan if
+    /// its name starts with one of `judged`.
+    pub fn add(&mut self, input_folder: &Path, folder: &Path, used: impl Iterator<Item = String>, judged: Vec<String>) {
         self.inputs.insert(input_folder.to_owned());
-        match names {
-            Some(names) => self.names.entry(folder.to_owned()).or_default().extend(names.iter().map(|it| folded(it))),
-            None => _ = self.unlisted.insert(folder.to_owned()),
-        }
+        let known = self.folders.entry(folder.to_owned()).or_default();
+        known.used.extend(used.map(|name| folded(&name)));
+        known.judged.extend(judged.iter().map(|start| folded(start)));
     }
 
-    /// Lists the certificates under `root` that no claim uses. Another run may be meant for an input that this one has
-    /// not read, so its certificates count only if it is neither in the folders that were `searched` nor in the checkout.
-    pub fn orphans(&self, root: &Path, searched: &[PathBuf]) -> Vec<PathBuf> {
+    /// Lists the certificates under `root` that no claim uses, after a run on `paths`.
+    ///
+    /// Another run may be meant for an input that this one has not read. Its certificates count only after a run on
+    /// folders, and if the input is neither in those nor anywhere in the checkout.
+    pub fn orphans(&self, root: &Path, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let is_run_on_folders = !paths.is_empty() && paths.iter().all(|path| path.is_dir());
         let files = LazyCell::new(files_of_checkout);
         let may_be_input = |path: &Path| {
-            let namesakes = || path.file_name().and_then(|name| files.get(name)).into_iter().flatten();
-            // What is rendered or piped has no file to look for.
-            self.inputs.contains(&root.join(path))
-                || is_rendered(path)
-                || path == Path::new(STANDARD_INPUT)
-                || searched.iter().any(|searched| searched.join(path).is_file())
-                || namesakes().any(|file| file.ends_with(path))
+            let name = path.file_name().unwrap_or_default();
+            // A name in brackets, such as that of a rendered chart, stands for no file that could be looked for.
+            name.to_string_lossy().starts_with(['(', '<'])
+                || self.inputs.contains(&root.join(path))
+                || paths.iter().any(|folder| folder.join(path).is_file())
+                || files.get(name).is_some_and(|namesakes| namesakes.iter().any(|file| file.ends_with(path)))
         };
-        // The folder of an input may have that of some settings in it.
-        let is_gone = |folder: &Path| {
-            let inside = folder.strip_prefix(root).unwrap_or(folder);
-            !searched.is_empty() && folder != root && !inside.ancestors().take(2).any(may_be_input)
-        };
-        let is_orphan = |path: &PathBuf| {
-            let folder = path.parent().unwrap_or(root);
-            let name = folded(&path.file_name().unwrap_or_default().to_string_lossy());
-            let is_unused = self.names.get(folder).map_or_else(|| is_gone(folder), |names| !names.contains(&name));
-            is_unused && !self.unlisted.contains(folder) && is_certificate(path)
+        let is_orphan = |certificate: &PathBuf| {
+            let folder = certificate.parent().unwrap_or(root);
+            if let Some(known) = self.folders.get(folder) {
+                return known.is_orphan(&folded(&certificate.file_name().unwrap_or_default().to_string_lossy()));
+            }
+            // The folder is that of an input, or that of some settings in an input's.
+            let input = folder.strip_prefix(root).unwrap_or(folder);
+            is_run_on_folders && input.parent().is_some_and(|outer| !may_be_input(input) && !may_be_input(outer))
         };
         let entries = WalkDir::new(root).sort_by_file_name().into_iter().flatten();
-        entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).filter(is_orphan).collect()
+        let files = entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path());
+        files.filter(|file| is_orphan(file) && is_certificate(file)).collect()
     }
 }
 

@@ -30,6 +30,8 @@ pub struct Proofs {
     in_use: InUse,
     /// Whether to delete the certificates that no claim uses.
     pub prunes: bool,
+    /// Whether the run is of all the project's inputs.
+    pub is_of_whole_project: bool,
 }
 
 /// The proofs of one file, with one choice of settings.
@@ -119,14 +121,18 @@ pub fn create(root: &Path) -> Result<(), Diagnostic> {
 
 impl Proofs {
     pub fn new(root: &Path) -> Self {
-        Proofs { root: root.to_owned(), owners: HashMap::new(), in_use: InUse::default(), prunes: false }
+        Proofs {
+            root: root.to_owned(),
+            owners: HashMap::new(),
+            in_use: InUse::default(),
+            prunes: false,
+            is_of_whole_project: false,
+        }
     }
 
     /// Lists or deletes the certificates that no claim uses, once all the inputs under `paths` have been read.
     pub fn sweep_up(&self, paths: &[PathBuf]) -> Result<Vec<Skipped>, Diagnostic> {
-        // Were a file named too, its certificates could be in any folder of its name.
-        let searched = if paths.iter().all(|path| path.is_dir()) { paths } else { &[] };
-        let orphans = self.in_use.orphans(&self.root, searched);
+        let orphans = self.in_use.orphans(&self.root, paths);
         if self.prunes {
             orphans.iter().try_for_each(|file| orphans::delete(file, &self.root))?;
         }
@@ -146,12 +152,12 @@ impl Proofs {
         settings: &[(String, String)],
         hard_recovery: bool,
     ) -> Result<FileProofs, Diagnostic> {
-        let file = std::path::absolute(&origin.file).unwrap_or_else(|_| origin.file.clone());
+        let file = std::path::absolute(&origin.name).unwrap_or_else(|_| origin.name.clone());
         let parts: Vec<_> =
             file.components().rev().take_while(|part| matches!(part, std::path::Component::Normal(_))).collect();
         let suffix_folder =
             |length: usize| self.root.join(parts[..length.min(parts.len())].iter().rev().collect::<PathBuf>());
-        let min_length = origin.file.strip_prefix(&origin.named).map_or(0, |inside| inside.components().count()).max(1);
+        let min_length = origin.name.strip_prefix(&origin.named).map_or(0, |inside| inside.components().count()).max(1);
         let path = (min_length..=parts.len())
             .rev()
             .map(suffix_folder)
@@ -179,7 +185,15 @@ impl Proofs {
             subject.claim_names().flat_map(|claim| [simple_name(subject, claim), proofs.unique_name(subject, claim)])
         });
         let are_listed = subjects.iter().all(|subject| subject.claims.is_some());
-        self.in_use.add(&path, &proofs.path, are_listed.then(|| names.collect()));
+        // Which workloads or projects share a folder depends on the paths, and a file that is named may have a namesake.
+        let has_all_subjects = self.is_of_whole_project || (origin.named.is_dir() && load::is_model(&origin.file));
+        let prefixes = subjects.iter().map(|subject| escaped(&subject.name) + ".");
+        let judged = match are_listed {
+            true if has_all_subjects => vec![String::new()],
+            true => prefixes.collect(),
+            false => Vec::new(),
+        };
+        self.in_use.add(&path, &proofs.path, names, judged);
         Ok(proofs)
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use hashbrown::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
+use super::listed::{self, from_here};
 use super::{
     Exclusions, Input, Listed, Listing, ManifestFiles, Reading, Rendered, from_folder, kubernetes, list, read_input,
     recognition,
@@ -19,6 +20,7 @@ use crate::spec::{Settings, Unit};
 pub const STANDARD_INPUT: &str = "<stdin>";
 
 const REPLACED: &str = "`COMPOSE_FILE` names other files in its place";
+const UNUSED: &str = "the kustomization above it does not use it; name it to have it checked";
 const EXCERPTED: &str = "it cannot stand alone, and other files extend only some of its services";
 
 /// The files that were opened to read an input, and how much of each is checked with it.
@@ -30,6 +32,9 @@ pub struct Origin {
     pub named: PathBuf,
     /// The file that was read, or the first of several merged ones.
     pub file: PathBuf,
+    /// What the input is filed under. For manifests in several files, that is a name in the folder which has them all,
+    /// so that it stays when a file is added.
+    pub name: PathBuf,
 }
 
 /// The inputs found under a list of paths. A sweep reads the same batch once for each value of its constant.
@@ -130,21 +135,19 @@ impl Batch {
             let folders = searched.iter().filter(|folder| !from_folder(folder, file).starts_with(".."));
             Vec::from_iter([&root].into_iter().chain(folders).cloned())
         };
-        let in_sets: HashSet<PathBuf> =
-            compose.iter().flat_map(|set| &set.files).map(|file| normalized(file)).collect();
-        let folders = Vec::from_iter(rendered.iter().filter_map(|rendered| rendered.file.parent()).map(normalized));
-        let is_rendered = |file: &Path| {
-            let file = normalized(file);
-            let is_beside = |folder: &PathBuf| file.parent() == Some(folder);
-            let is_of_chart = |folder: &PathBuf| is_beside(folder) || file.starts_with(folder.join("charts"));
-            (recognition::is_chart(&file) && folders.iter().any(is_of_chart))
-                || (recognition::is_kustomization(&file) && folders.iter().any(is_beside))
-        };
-        self.inputs.retain(
-            |input, _| !matches!(input, Input::Found(file) if in_sets.contains(&normalized(file)) || is_rendered(file)),
-        );
-        let explained = Vec::from_iter(folders.iter().map(|folder| recognition::unrendered_kustomization(folder)));
-        self.skipped.retain(|skipped| !explained.contains(&skipped.reason));
+        let folders = Vec::from_iter(rendered.iter().filter_map(|rendered| rendered.file.parent()).map(from_here));
+        let mut replaced = listed::sources_of(folders.iter().map(|folder| Path::new(".").join(folder)));
+        for skipped in &mut self.skipped {
+            let is_of = |folder: &PathBuf| skipped.reason == recognition::unrendered_kustomization(folder);
+            if folders.iter().any(is_of) {
+                skipped.reason = UNUSED.into();
+            }
+        }
+        self.skipped.retain(|skipped| !replaced.contains(&from_here(&skipped.file)));
+        // The first file of a set is still checked as it is found, since Compose can run it with other profiles.
+        replaced.extend(compose.iter().flat_map(|set| &set.files[1..]).map(|overlay| from_here(overlay)));
+        let is_replaced = |input: &Input| matches!(input, Input::Found(file) if replaced.contains(&from_here(file)));
+        self.inputs.retain(|input, _| replaced.is_empty() || !is_replaced(input));
         for set in compose {
             let named = set.files.iter().flat_map(|file| ways_to(file)).collect();
             self.inputs.insert(Input::Set(set), named);
@@ -190,7 +193,7 @@ impl Batch {
         let mut partly_read = Vec::new();
         let mut folders_without_input: IndexSet<&PathBuf> = self.folders.iter().collect();
         for ((input, named), (reading, used)) in self.inputs.iter().zip(readings) {
-            let origin = Origin { named: named[0].clone(), file: input.paths()[0].clone() };
+            let origin = Origin { named: named[0].clone(), file: input.paths()[0].clone(), name: lasting_name(input) };
             let file = normalized(&origin.file);
             // A project that was read without its own file has been redirected by `COMPOSE_FILE`.
             if matches!(reading, Reading::Whole(Ok(_))) && !used.contains_key(&file) {
@@ -272,6 +275,16 @@ impl Batch {
             Reading::Skipped(_) | Reading::PassedOver => false,
         });
         (readings, imported)
+    }
+}
+
+fn lasting_name(input: &Input) -> PathBuf {
+    match (input, input.paths()) {
+        (Input::Manifests(_), files @ [first, _, ..]) => {
+            let has_all = |folder: &&Path| files.iter().all(|file| file.starts_with(folder));
+            first.ancestors().find(has_all).unwrap_or(Path::new("")).join("(manifests)")
+        }
+        (_, files) => files[0].clone(),
     }
 }
 

@@ -39,6 +39,11 @@ impl Exclusions {
         Ok(())
     }
 
+    /// Whether the globs of the command line leave out a path that is named.
+    pub fn leaves_out(&self, path: &Path) -> bool {
+        self.reason(path, path, path.is_dir()).is_some()
+    }
+
     /// Returns the reason why the path is excluded, if it is. A glob may be relative to the working folder or to the
     /// folder that the user `named`.
     pub(super) fn reason(&self, named: &Path, path: &Path, is_folder: bool) -> Option<String> {

@@ -239,6 +239,11 @@ pub fn unrendered_kustomization(folder: &Path) -> String {
     unrendered("a kustomization", "kubectl kustomize", folder)
 }
 
+/// Whether the file's name is that of a spec, an SMV file or an ISPL file.
+pub fn is_model(file: &Path) -> bool {
+    matches!(Format::by_name(file), Some(Format::Language(_)))
+}
+
 pub fn is_kustomization(file: &Path) -> bool {
     KUSTOMIZATION_NAMES.iter().any(|name| file.ends_with(name))
 }

@@ -140,8 +140,9 @@ pub fn join(reports: &[(PathBuf, String)]) -> Result<Joined, Diagnostic> {
     let mut parts = Vec::new();
     for (path, text) in reports {
         let (receipt, part) = read(text).ok_or_else(|| {
-            refusal(format!("`{}` is not the finished report of a shard", path.display()))
-                .help("give each job `--shard I/N`, and a `--format` other than text")
+            refusal(format!("`{}` is not the finished report of a shard", path.display())).help(
+                "give each job `--shard I/N` and a `--format` other than text, and keep its report as it was written",
+            )
         })?;
         parts.push((receipt, part, path.display()));
     }

@@ -129,9 +129,18 @@ impl SelectedFile {
         shared.map(|(outline, _)| outline).filter(|outline| options.selects_any(outline))
     }
 
-    /// The subjects of which other shards decide some claims, or all.
-    pub fn left_to_others(&self) -> impl Iterator<Item = &Outline> {
-        self.outlines.iter().zip(&self.shares).filter(|(_, share)| **share != Share::Whole).map(|(outline, _)| outline)
+    /// The claims that other shards decide, with their subjects.
+    pub fn left_to_others(&self) -> impl Iterator<Item = (&Outline, Vec<&str>)> {
+        self.outlines.iter().zip(&self.shares).filter_map(|(outline, share)| match share {
+            Share::Whole => None,
+            Share::Nothing => Some((outline, outline.claim_names().collect())),
+            Share::Claims { theirs, .. } => Some((outline, theirs.iter().map(String::as_str).collect())),
+        })
+    }
+
+    /// Whether its subjects are built from manifests or Compose files.
+    pub(super) fn is_deployment(&self) -> bool {
+        self.unit.deferred.iter().any(|subject| subject.context.is_some())
     }
 
     /// Hands each [selected](Self::selected) subject to `decide` with the options for it, and what came of it to `report`, exactly once and in

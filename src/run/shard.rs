@@ -4,7 +4,7 @@
 //! that file as undecided, so a division that differs never ends in a pass.
 
 use super::SelectedFile;
-use crate::check::{COMES_UP, Checked, Options};
+use crate::check::{Checked, Options};
 use crate::model::Outline;
 
 /// One job's share of the work.
@@ -50,15 +50,21 @@ impl Shard {
     /// Narrows the files to this job's share of one of the `runs` of a sweep.
     pub fn divide(self, files: &mut [SelectedFile], run: usize, runs: usize, options: &Options) {
         let count: usize = files.iter().map(|file| file.selected(options).count()).sum();
-        let subjects = files.iter_mut().flat_map(|file| file.outlines.iter().zip(&mut file.shares));
-        for (position, (outline, share)) in subjects.filter(|(outline, _)| options.selects_any(outline)).enumerate() {
-            // Neighbours cost about the same, so they go to the jobs by turns. Each run starts with another subject.
-            *share = self.share(run * count + (position + run) % count, runs * count, outline, options);
+        let mut position = 0;
+        for file in files {
+            // What is said of a workload or a service depends on whether it comes up, so its claims stay together.
+            let may_split = !file.is_deployment();
+            for (outline, share) in file.outlines.iter().zip(&mut file.shares).filter(|(it, _)| options.selects_any(it))
+            {
+                // Neighbours cost about the same, so they go to the jobs by turns. Each run starts with another subject.
+                *share = self.share(run * count + (position + run) % count, runs * count, outline, may_split, options);
+                position += 1;
+            }
         }
     }
 
     /// Returns this job's share of the subject that comes at `turn` among `turns`.
-    fn share(self, turn: usize, turns: usize, subject: &Outline, options: &Options) -> Share {
+    fn share(self, turn: usize, turns: usize, subject: &Outline, may_split: bool, options: &Options) -> Share {
         // The claims of a system share their search, so they are split only for jobs that would otherwise be idle.
         let groups = turns.min(self.of);
         let job = self.number - 1;
@@ -67,8 +73,7 @@ impl Shard {
         }
         let group_size = (self.of - job % groups).div_ceil(groups);
         let rank = job / groups;
-        // What is said of a workload or a service depends on whether it comes up, so its claims stay together.
-        if group_size == 1 || subject.claims.is_none() || subject.claim_names().any(|claim| claim == COMES_UP) {
+        if group_size == 1 || subject.claims.is_none() || !may_split {
             return if rank == 0 { Share::Whole } else { Share::Nothing };
         }
         let mut mine = Vec::new();

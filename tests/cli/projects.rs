@@ -71,7 +71,7 @@ fn each_set_of_compose_files_is_checked_with_its_profiles() {
     let checkout = Checkout::new(&[("downbeat.toml", settings), ("compose.yaml", base), ("prod.yaml", overlay)]);
     assert_eq!(
         subjects(&checkout, "", "check"),
-        ["compose.yaml compose+debug", "compose.yaml prod+debug", "prod.yaml prod+debug"]
+        ["./compose.yaml compose", "compose.yaml compose+debug", "compose.yaml prod+debug", "prod.yaml prod+debug"]
     );
     assert_eq!(["compose+debug", "prod+debug"].map(|set| checkout.run(&format!("check --only {set}")).code), [0, 1]);
     assert_eq!(subjects(&checkout, "", "check compose.yaml"), ["compose.yaml compose"]);
@@ -80,11 +80,12 @@ fn each_set_of_compose_files_is_checked_with_its_profiles() {
 #[test]
 fn a_chart_that_cannot_be_rendered_is_an_error() {
     let checkout = Checkout::new(&[("a.smv", GOOD), ("shop/Chart.yaml", ""), ("shop/charts/part/Chart.yaml", "")]);
+    checkout.write("parts/Chart.yaml", "type: library");
     assert_eq!(checkout.run("init downbeat.toml").code, 0);
     let settings = std::fs::read_to_string(checkout.path("downbeat.toml")).unwrap();
     assert!(settings.ends_with("\n\n[[chart]]\npath = \"shop\"\n") && !settings.contains("part"), "{settings}");
     finish(command(["check"]).current_dir(checkout.path("")).env("PATH", "")).refuses("cannot run `helm`");
-    assert_eq!(checkout.run("check a.smv").code, 0);
+    assert_eq!(["a.smv", "--exclude shop"].map(|part| checkout.run(&format!("check {part}")).code), [0, 0]);
 }
 
 #[test]
@@ -124,4 +125,7 @@ fn a_kustomization_is_rendered() {
     let ran = checkout.run("check --nodes 3");
     ran.shows(1, "rollout_ends fails for `Deployment/prod-web`");
     assert!(!ran.out.contains("skipped"), "{}", ran.out);
+    assert!(!checkout.run_in("prod", "check .").out.contains("skipped"));
+    checkout.write("prod/more/unused.yaml", SHOP);
+    checkout.run("check").shows(0, "does not use it; name it to have it checked\n  - ./prod/more/unused.yaml\n");
 }

@@ -96,6 +96,10 @@ fn only_all_shards_of_one_run_are_joined() {
     checkout.run("join out/1 out/2 out/2 out/3").refuses("two reports of shard 2");
     checkout.write("out/2", &checkout.run("check in --format csv --shard 2/3").out);
     checkout.run(&join).refuses("different formats");
+    for option in ["--strict", "--nodes 3"] {
+        checkout.write("out/2", &checkout.run(&format!("check in --format json --shard 2/3 {option}")).out);
+        checkout.run(&join).refuses("different work");
+    }
     checkout.edit("in/s.orch", "n < 2", "n < 9");
     checkout.write("out/2", &checkout.run("check in --format json --shard 2/3").out);
     checkout.run(&join).refuses("different work");

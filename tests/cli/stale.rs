@@ -72,3 +72,20 @@ fn a_proof_is_small_in_a_diff() {
     assert!(proof.starts_with("{\n  \"format\": 1,\n  \"holds\": true,\n") && proof.lines().count() == 5, "{proof}");
     assert!(std::fs::read_to_string(checkout.path("p/.gitattributes")).unwrap().contains("*.json -diff"));
 }
+
+#[test]
+fn a_run_of_a_part_prunes_nothing_that_the_whole_needs() {
+    let shop = include_str!("../../examples/kubernetes/shop.yaml");
+    let checkout = proved();
+    checkout.write("in/k/b.yaml", shop);
+    checkout.write("in/k/c.yaml", &shop.replace("web", "api"));
+    checkout.write("other/s.orch", &COUNTER.replace("system S", "system Other"));
+    checkout.write("downbeat.toml", "proofs = \"p\"\npaths = [\"in\"]");
+    assert_eq!(checkout.run("prove").code, 0);
+    for part in ["in/k/b.yaml", "in/k", "other/s.orch", "--exclude c.yaml", "--only low"] {
+        assert_eq!(checkout.run(&format!("prove --prune {part}")).code, 0, "{part}");
+        assert_eq!(checkout.run("verify").code, 0, "{part}");
+    }
+    checkout.write("in/k/a.yaml", &shop.replace("web", "first"));
+    assert_eq!(checkout.run("verify --only Deployment/web").code, 0);
+}

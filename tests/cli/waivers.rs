@@ -96,6 +96,8 @@ fn a_comment_waives_what_its_line_causes() {
     checkout.run("check s.orch").refuses("gives a reason");
     checkout.edit("shop.yaml", "  strategy:", "  strategy: # downbeat: waive rollout_ends: it is recreated");
     checkout.run("check shop.yaml --nodes 3 --only rollout_ends").shows(0, "waived  rollout_ends fails");
+    checkout.edit("shop.yaml", "\n", "\r");
+    checkout.run("check shop.yaml --nodes 3 --only rollout_ends").shows(0, "(it is recreated)\n");
 }
 
 #[test]
@@ -122,6 +124,9 @@ fn a_waiver_that_matches_nothing_is_reported_where_that_is_certain() {
     for part in ["t.smv", "--only low", "--shard 1/2", "--shard 2/2", "--shard 1/7", "--shard 3/7"] {
         assert_eq!(checkout.run(&format!("check --strict {part}")).code, 0, "{part}");
     }
+    checkout.edit("s.orch", "n < 2", "n < 9");
+    let warns = |shard| checkout.run(&format!("check s.orch --shard {shard}/2")).out.contains("waivers_in_use");
+    assert_eq!([1, 2].map(warns), [true, false]);
     std::fs::remove_file(checkout.path("s.orch")).unwrap();
     checkout.run("check").shows(0, "a waiver of `lower` matches no finding");
 }
@@ -166,4 +171,43 @@ fn with_a_baseline_only_what_is_new_fails() {
     checkout.write("broken.orch", "system");
     checkout.run("check --write-baseline").refuses("is not written");
     assert_eq!(std::fs::read(checkout.path("known.toml")).unwrap(), before);
+}
+
+#[test]
+fn a_baseline_is_not_cut_down_by_a_run_of_a_part() {
+    let checkout = Checkout::new(&[("s.orch", COUNTER), ("downbeat.toml", "baseline = \"known.toml\"")]);
+    checkout.run("check --write-baseline --exclude s.orch").refuses("cannot be used with");
+    assert_eq!(
+        ["--set TOP=2,3", "--strict"].map(|it| checkout.run(&format!("check --write-baseline {it}")).code),
+        [0, 0]
+    );
+    assert_eq!(["--set TOP=2,3", "--strict"].map(|it| checkout.run(&format!("check {it}")).code), [0, 0]);
+}
+
+#[test]
+fn a_cycle_that_joins_a_known_one_is_new() {
+    let compose = "services:\n  a: {image: x, depends_on: [b]}\n  b: {image: x, depends_on: [a]}\n  c: {image: x, depends_on: [b]}";
+    let checkout = Checkout::new(&[("compose.yaml", compose), ("downbeat.toml", "baseline = \"known.toml\"")]);
+    assert_eq!(checkout.run("check --write-baseline").code, 0);
+    checkout.edit("compose.yaml", "[a]", "[a, c]");
+    checkout.run("check").shows(1, "a -> b -> a, and other cycles through `c`");
+}
+
+#[test]
+fn a_comment_can_be_for_one_of_the_subjects_that_cite_its_line() {
+    let spec = "module M() {\n  invariant never: false // downbeat: waive m.never for A: fine\n}\n// downbeat: waivers are above
+        system A { use m = M()  final when true }\nsystem B { use m = M()  final when true }";
+    let checkout = Checkout::new(&[("s.orch", spec)]);
+    assert_eq!(["A", "B"].map(|system| checkout.run(&format!("check --only {system}")).code), [0, 1]);
+}
+
+#[test]
+fn accepting_that_a_workload_stays_down_accepts_what_is_unknown_for_that() {
+    let checkout = Checkout::new(&[("shop.yaml", SHOP), ("downbeat.toml", "[severity]\ncomes_up = \"warning\"")]);
+    checkout.run("check --nodes 2").shows(0, "warn  comes_up fails");
+    checkout.write(
+        "downbeat.toml",
+        &waiver("comes_up", "").replace("s.orch", "shop.yaml").replace("\"S\"", "\"Deployment/web\""),
+    );
+    checkout.run("check --nodes 2 --strict").shows(0, "waived  comes_up fails");
 }

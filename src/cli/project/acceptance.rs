@@ -43,10 +43,10 @@ impl Acceptance {
     }
 
     /// Writes the baseline, if that is asked for. A run that was not thorough would drop entries that still hold.
-    pub fn write_baseline(&mut self, is_thorough: bool, output: &mut Output) {
+    pub fn write_baseline(&mut self, runs: &[Vec<(String, String)>], is_thorough: bool, output: &mut Output) {
         let Some((path, findings)) = self.new_baseline.take().zip(self.waivers.recorded.take()) else { return };
         let written = format!("wrote {} to {}\n", counted(findings.len(), "finding"), path.display());
-        match is_thorough.then(|| baseline::write(&path, findings)) {
+        match is_thorough.then(|| baseline::write(&path, findings, runs)) {
             Some(Ok(())) => output.warn(&written),
             Some(Err(error)) => output.error(error),
             None => output.usage_error("the baseline is not written, since not all files were checked"),

@@ -1,9 +1,10 @@
 //! The baseline: a file of all the findings that a project had when it was written, so that only new ones fail.
 
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use downbeat::load;
-use downbeat::run::waivers::{Identity, Waiver};
+use downbeat::run::waivers::{IN_BASELINE, Identity, Target, Waiver};
 use downbeat::source::{Code, Diagnostic, Sources};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
@@ -30,14 +31,27 @@ pub fn read(path: &Path, sources: &mut Sources) -> Result<Vec<Waiver>, Diagnosti
         let message = format!("this downbeat reads baselines of format {FORMAT}");
         return Err(Diagnostic::at(Code::Unsupported, span_of(file, &format), message));
     }
-    Ok(known.iter().map(|entry| Waiver { reason: None, ..entry.as_ref().waiver(span_of(file, entry)) }).collect())
+    let waiver = |entry: &Spanned<WaiverEntry>| Waiver {
+        target: Target::Exact(entry.as_ref().identity()),
+        reason: IN_BASELINE.into(),
+        span: span_of(file, entry),
+    };
+    Ok(known.iter().map(waiver).collect())
 }
 
-/// Writes the findings in an order that does not depend on the run. It replaces only a file that is a baseline.
-pub fn write(path: &Path, mut findings: Vec<Identity>) -> Result<(), Diagnostic> {
-    if path.metadata().is_ok_and(|file| file.len() > 0) && read(path, &mut Sources::default()).is_err() {
-        let message = format!("`{}` is no baseline, so it is not written over", path.display());
-        return Err(Diagnostic::new(Code::Usage, message).help("delete it, or name another file"));
+/// Writes the findings of these runs, in an order that does not depend on them. The entries for other constants stay.
+/// It replaces only a file that is a baseline.
+pub fn write(path: &Path, mut findings: Vec<Identity>, runs: &[Vec<(String, String)>]) -> Result<(), Diagnostic> {
+    if path.metadata().is_ok_and(|file| file.len() > 0) {
+        let earlier = read(path, &mut Sources::default()).map_err(|_| {
+            let message = format!("`{}` is no baseline, so it is not written over", path.display());
+            Diagnostic::new(Code::Usage, message).help("delete it, or name another file")
+        })?;
+        let tried = HashSet::<BTreeMap<_, _>>::from_iter(runs.iter().map(|run| run.iter().cloned().collect()));
+        findings.extend(earlier.into_iter().filter_map(|waiver| match waiver.target {
+            Target::Exact(finding) if !tried.contains(&finding.set) => Some(finding),
+            _ => None,
+        }));
     }
     findings.sort();
     let known = findings.into_iter().map(|finding| WaiverEntry::new(finding, None)).collect();

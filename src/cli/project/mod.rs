@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use downbeat::check::Severity;
 use downbeat::load::{self, Batch, ComposeSet, Exclusions, Listed};
-use downbeat::run::waivers::Waivers;
+use downbeat::run::waivers::{Target, Waiver, Waivers};
 use downbeat::source::{Code, Diagnostic, FileId, Sources, Span};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
@@ -151,8 +151,8 @@ impl Project {
     ) -> Result<Batch, Diagnostic> {
         let is_wanted = |path: &Path| {
             let path = self.root.join(path);
-            is_whole
-                || paths.iter().any(|folder| folder.is_dir() && !load::from_folder(folder, &path).starts_with(".."))
+            let holds = |folder: &PathBuf| folder.is_dir() && !load::from_folder(folder, &path).starts_with("..");
+            (is_whole || paths.iter().any(holds)) && !exclusions.leaves_out(&path)
         };
         let cluster = self.all_existing(&self.tables.cluster.files)?;
         let mut listed = Listed { root: self.root.clone(), cluster, ..Listed::default() };
@@ -181,10 +181,14 @@ impl Project {
         let mut waivers = Waivers::new(&self.root);
         let Some(file) = self.file else { return Ok(waivers) };
         for entry in &self.tables.waiver {
-            if entry.as_ref().reason.as_ref().is_none_or(|reason| reason.trim().is_empty()) {
+            let Some(reason) = entry.as_ref().reason.clone().filter(|reason| !reason.trim().is_empty()) else {
                 return Err(self.error_at(entry, "a waiver gives its `reason`".into()));
-            }
-            waivers.add(entry.as_ref().waiver(span_of(file, entry)));
+            };
+            waivers.add(Waiver {
+                target: Target::Named(entry.as_ref().identity()),
+                reason,
+                span: span_of(file, entry),
+            });
         }
         for (claim, grade) in &self.tables.severity {
             let severity = match grade.as_ref() {

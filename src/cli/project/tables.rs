@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use downbeat::load::normalized;
-use downbeat::run::waivers::{Identity, Kind, Target, Waiver};
-use downbeat::source::Span;
+use downbeat::run::waivers::{Identity, Kind};
 use indexmap::IndexMap;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -130,15 +129,14 @@ impl WaiverEntry {
         WaiverEntry { file, subject, claim, verdict, finding: text, reason, set }
     }
 
-    pub fn waiver(&self, span: Span) -> Waiver {
-        let identity = Identity {
+    pub fn identity(&self) -> Identity {
+        Identity {
             file: normalized(Path::new(&self.file)).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
             subject: self.subject.clone(),
             claim: self.claim.clone(),
             kind: if self.verdict == Some(Verdict::Unknown) { Kind::Unknown } else { Kind::Failure },
             text: self.finding.clone(),
             set: self.set.iter().map(|(name, value)| (name.clone(), value.0.clone())).collect(),
-        };
-        Waiver { target: Target::Named(identity), reason: self.reason.clone(), span }
+        }
     }
 }

@@ -46,7 +46,7 @@ pub fn admit(
     let (checked, command) = match &arguments.proofs {
         None => (check::subject(subject, &options)?, "check"),
         Some(root) => {
-            let origin = Origin { named: path.to_owned(), file: path.to_owned() };
+            let origin = Origin { named: path.to_owned(), file: path.to_owned(), name: path.to_owned() };
             let stored = Proofs::new(root).folder(&origin, &[subject.outline()], &settings.constants(), false)?;
             (proofs::verify(subject, &options, &Folder::new(&stored, subject)), "verify")
         }

@@ -22,24 +22,27 @@ fn is_comment(line: &str) -> bool {
 pub fn read(id: FileId, file: &Path, sources: &Sources) -> Vec<Result<Waiver, Diagnostic>> {
     let text = sources.text(id);
     let waiver = |(start, _): (usize, &str)| {
-        let code = before_comment(text[..start].rsplit('\n').next()?)?;
-        let mut lines = text[start..].lines();
+        let code = before_comment(text[..start].rsplit(['\n', '\r']).next()?)?;
+        let mut lines = text[start..].split('\n').flat_map(|line| line.trim_end_matches('\r').split('\r'));
         let comment = lines.next()?;
         let span = Span { file: id, start, end: start + comment.len() };
         let below = if code.trim().is_empty() { 1 + lines.take_while(|line| is_comment(line)).count() } else { 0 };
         let (names, reason) =
             comment[MARKER.len()..].trim_end().trim_end_matches("-->").split_once(':').unwrap_or_default();
-        let (kind, claim) = match names.split_whitespace().collect::<Vec<_>>()[..] {
-            [claim] if !reason.trim().is_empty() => (Kind::Failure, claim),
-            ["unknown", claim] if !reason.trim().is_empty() => (Kind::Unknown, claim),
+        let names = names.trim();
+        let (kind, names) = names.strip_prefix("unknown ").map_or((Kind::Failure, names), |rest| (Kind::Unknown, rest));
+        let (claim, subject) = match names.split_whitespace().collect::<Vec<_>>()[..] {
+            [claim] if !reason.trim().is_empty() => (claim, None),
+            [claim, "for", subject] if !reason.trim().is_empty() => (claim, Some(subject.trim_matches('`').to_owned())),
             _ => {
                 let error = Diagnostic::at(Code::Malformed, span, "a waiver names one claim, and gives a reason");
                 return Some(Err(error.help("write `downbeat: waive CLAIM: REASON`")));
             }
         };
         let line = sources.locate(span).line + below;
-        let target = Target::Line { claim: claim.to_owned(), kind, file: file.to_owned(), line };
-        Some(Ok(Waiver { target, reason: Some(reason.trim().to_owned()), span }))
+        let target = Target::Line { claim: claim.to_owned(), subject, kind, file: file.to_owned(), line };
+        Some(Ok(Waiver { target, reason: reason.trim().to_owned(), span }))
     };
-    text.match_indices(MARKER).filter_map(waiver).collect()
+    let is_whole_word = |&(start, _): &(usize, &str)| !text[start + MARKER.len()..].starts_with(char::is_alphanumeric);
+    text.match_indices(MARKER).filter(is_whole_word).filter_map(waiver).collect()
 }

@@ -143,10 +143,19 @@ pub fn waive(checked: &mut Checked, occurrences: &[Occurrence], reasons: &[Optio
         }
         checked.waived += waived.len();
     }
-    // Nothing more is known of a workload or a service that does not come up, so its waiver covers that too.
-    let stays_down = checked.results.iter().find(|result| result.claim == COMES_UP && checked.context.is_some());
-    if let Some(reason) = stays_down.and_then(|result| result.waiver.clone()) {
-        let follows = |result: &&mut ClaimResult| result.outcome() == Outcome::Undecided && !is_cut_short(result);
-        checked.results.iter_mut().filter(follows).for_each(|result| _ = result.waiver.get_or_insert(reason.clone()));
+    let comes_up = checked.results.iter().find(|result| result.claim == COMES_UP);
+    if let Some(reason) = comes_up.and_then(|result| result.waiver.clone()) {
+        unknown_while_down(checked).for_each(|result| _ = result.waiver.get_or_insert(reason.clone()));
     }
+}
+
+/// Returns the claims that are undecided because their workload or service may not come up. Whoever accepts that
+/// accepts these too.
+pub fn unknown_while_down(checked: &mut Checked) -> impl Iterator<Item = &mut ClaimResult> {
+    let is_down = |result: &ClaimResult| result.claim == COMES_UP && result.verdict.holds() != Some(true);
+    let is_down = checked.context.is_some() && checked.results.iter().any(is_down);
+    checked
+        .results
+        .iter_mut()
+        .filter(move |result| is_down && result.outcome() == Outcome::Undecided && !is_cut_short(result))
 }

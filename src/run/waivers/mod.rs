@@ -13,33 +13,38 @@ use indexmap::IndexMap;
 
 use self::findings::Occurrence;
 pub use self::findings::{Identity, Kind};
-use crate::check::{Checked, Reason, Severity};
+use crate::check::{COMES_UP, Checked, Reason, Severity};
 use crate::load::{from_folder, is_rendered};
 use crate::model::Outline;
 use crate::source::{Diagnostic, Sources, Span, closest};
 
 /// The warning that lists the waivers and severities which apply to nothing.
 const IN_USE: &str = "waivers_in_use";
-const IN_BASELINE: &str = "it is in the baseline";
+/// The reason of each entry of a baseline.
+pub const IN_BASELINE: &str = "it is in the baseline";
 
 /// One accepted finding.
 pub struct Waiver {
     /// Which finding it is.
     pub target: Target,
-    /// Why it is accepted. An entry of a baseline has no reason.
-    pub reason: Option<String>,
+    /// Why it is accepted.
+    pub reason: String,
     /// Where the waiver is written.
     pub span: Span,
 }
 
 /// How a waiver names its finding.
 pub enum Target {
-    /// By its names. What a person writes may leave some out, and may give a part of the finding's text.
+    /// By its names, of which a person may leave some out. A part of the finding's text will do.
     Named(Identity),
+    /// By all its names and its whole text, as a baseline does.
+    Exact(Identity),
     /// By a line that the finding cites.
     Line {
         /// The claim, or `note`.
         claim: String,
+        /// The subject, for a line that several of them cite.
+        subject: Option<String>,
         /// Whether the finding is a failure, an undecided claim or a note.
         kind: Kind,
         /// The file, from the project's folder.
@@ -70,6 +75,8 @@ pub struct Waivers {
     index: HashMap<(String, Option<String>), Vec<usize>>,
     severities: IndexMap<String, (Severity, Span)>,
     claims_seen: HashSet<String>,
+    /// The constants of each run so far.
+    sets_seen: HashSet<BTreeMap<String, String>>,
     /// The files whose comments have been read, from the project's folder.
     files_read: HashSet<PathBuf>,
     /// The findings that have been accepted for a new baseline, if one is being made.
@@ -79,29 +86,34 @@ pub struct Waivers {
 }
 
 impl Waiver {
-    fn claim(&self) -> &str {
+    /// The claim, and the subject if one is named.
+    fn key(&self) -> (&String, &Option<String>) {
         match &self.target {
-            Target::Named(Identity { claim, .. }) | Target::Line { claim, .. } => claim,
+            Target::Named(Identity { claim, subject, .. })
+            | Target::Exact(Identity { claim, subject, .. })
+            | Target::Line { claim, subject, .. } => (claim, subject),
         }
     }
 
+    /// Whether the waiver fits a finding that is known to have its [key](Self::key).
     fn covers(&self, Occurrence { identity: found, lines, needs_no_subject, .. }: &Occurrence) -> bool {
-        let named = match &self.target {
+        match &self.target {
             Target::Line { kind, file, line, .. } => {
-                return *kind == found.kind && lines.iter().any(|cited| cited.0 == *file && cited.1 == *line);
+                *kind == found.kind && lines.iter().any(|cited| cited.0 == *file && cited.1 == *line)
             }
-            Target::Named(named) => named,
-        };
-        let is_of_file = named.file == found.file
-            || (is_rendered(Path::new(&found.file)) && Path::new(&found.file).parent() == Some(Path::new(&named.file)));
-        if self.reason.is_none() {
-            return named == found;
+            Target::Exact(known) => known == found,
+            Target::Named(named) => {
+                let file = Path::new(&found.file);
+                (named.file == found.file || (is_rendered(file) && file.parent() == Some(Path::new(&named.file))))
+                    && named.kind == found.kind
+                    && (named.subject.is_some() || *needs_no_subject)
+                    && named.set.iter().all(|(name, value)| found.set.get(name) == Some(value))
+                    && named
+                        .text
+                        .as_ref()
+                        .is_none_or(|part| found.text.as_ref().is_some_and(|text| text.contains(part)))
+            }
         }
-        is_of_file
-            && named.kind == found.kind
-            && (named.subject.is_some() || *needs_no_subject)
-            && named.set.iter().all(|(name, value)| found.set.get(name) == Some(value))
-            && named.text.as_ref().is_none_or(|part| found.text.as_ref().is_some_and(|text| text.contains(part)))
     }
 }
 
@@ -113,8 +125,8 @@ impl Waivers {
 
     /// Adds a waiver.
     pub fn add(&mut self, waiver: Waiver) {
-        let subject = if let Target::Named(named) = &waiver.target { named.subject.clone() } else { None };
-        self.index.entry((waiver.claim().to_owned(), subject)).or_default().push(self.waivers.len());
+        let (claim, subject) = waiver.key();
+        self.index.entry((claim.clone(), subject.clone())).or_default().push(self.waivers.len());
         self.waivers.push((waiver, Usage::Unmatched));
     }
 
@@ -168,10 +180,10 @@ impl Waivers {
         self.candidates(claim, subject).into_iter().for_each(|position| self.mark(position, Usage::Untried));
     }
 
-    /// Records that this run does not decide all of a subject, so that its waivers may be needed elsewhere.
-    pub fn pass_over(&mut self, subject: &Outline) {
-        self.claims_seen.extend(subject.claim_names().map(str::to_owned));
-        subject.claim_names().chain([findings::NOTE]).for_each(|claim| self.leave_untried(claim, &subject.name));
+    /// Records that another shard decides these claims of a subject, and so may need their waivers.
+    pub fn pass_over(&mut self, subject: &Outline, claims: &[&str]) {
+        self.claims_seen.extend(claims.iter().map(|&claim| claim.to_owned()));
+        claims.iter().chain(&[findings::NOTE]).for_each(|claim| self.leave_untried(claim, &subject.name));
     }
 
     /// Gives the results their severities, and waives the findings that are accepted. `constants` are those that were
@@ -184,11 +196,15 @@ impl Waivers {
                 self.leave_untried(&result.claim, &checked.subject);
             }
         }
+        if self.severities.get(COMES_UP).is_some_and(|&(severity, _)| severity == Severity::Warning) {
+            findings::unknown_while_down(checked).for_each(|result| result.severity = Severity::Warning);
+        }
         if !checked.notes_complete {
             self.leave_untried(findings::NOTE, &checked.subject);
         }
         let set = BTreeMap::from_iter(constants.iter().cloned());
         let occurrences = findings::list(checked, &set, &self.root, sources);
+        self.sets_seen.insert(set);
         let mut reasons = Vec::new();
         for of_claim in occurrences.chunk_by(|a, b| a.identity.claim == b.identity.claim) {
             reasons.extend(self.reasons(of_claim, &checked.subject));
@@ -214,7 +230,7 @@ impl Waivers {
             match covered.first() {
                 _ if is_ambiguous => self.mark(position, Usage::Ambiguous),
                 Some(&first) => {
-                    reasons[first] = Some(waiver.reason.as_deref().unwrap_or(IN_BASELINE).to_owned());
+                    reasons[first] = Some(waiver.reason.clone());
                     self.mark(position, Usage::Matched);
                 }
                 None => {}
@@ -242,14 +258,22 @@ impl Waivers {
             meant.map_or(String::new(), |meant| format!("; did you mean `{meant}`?"))
         };
         for (waiver, usage) in &self.waivers {
-            let claim = waiver.claim();
+            let (claim, _) = waiver.key();
             let is_in_scope = match &waiver.target {
-                Target::Named(named) => is_whole || self.files_read.contains(Path::new(&named.file)),
+                // A run with other constants, or with none, may need it.
+                Target::Named(named) | Target::Exact(named) => {
+                    (is_whole || self.files_read.contains(Path::new(&named.file)))
+                        && (named.set.is_empty()
+                            || self
+                                .sets_seen
+                                .iter()
+                                .any(|set| named.set.iter().all(|(name, value)| set.get(name) == Some(value))))
+                }
                 Target::Line { .. } => true,
             };
             let text = match usage {
                 Usage::Ambiguous => format!("a waiver of `{claim}` fits several findings; name one with `finding`"),
-                Usage::Unmatched if is_in_scope && waiver.reason.is_none() => {
+                Usage::Unmatched if is_in_scope && matches!(waiver.target, Target::Exact(_)) => {
                     format!("a finding of `{claim}` is gone; `--write-baseline` drops it from the baseline")
                 }
                 Usage::Unmatched if is_in_scope => {

@@ -165,8 +165,9 @@ impl Sources {
     /// Converts the start of a span to a line and a column.
     pub fn locate(&self, span: Span) -> Location {
         let SourceFile { path, text, line_starts, .. } = &*self.files[span.file.0 as usize];
-        let line_starts = line_starts
-            .get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(newline, _)| newline + 1)).collect());
+        // As in YAML and in editors, a carriage return ends a line by itself too.
+        let breaks = || text.match_indices(['\n', '\r']).filter(|&(at, _)| !text[at..].starts_with("\r\n"));
+        let line_starts = line_starts.get_or_init(|| [0].into_iter().chain(breaks().map(|(at, _)| at + 1)).collect());
         let line = line_starts.partition_point(|&start| start <= span.start);
         Location { path: path.clone(), line, column: text[line_starts[line - 1]..span.start].chars().count() + 1 }
     }

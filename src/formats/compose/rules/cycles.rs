@@ -9,6 +9,7 @@ use crate::budget::{Budget, Stop};
 use crate::formats::compose::fault::{Advice, Claim, Fault, Level};
 use crate::formats::compose::profiles::{Activity, DEFAULT_SELECTION, Selection};
 use crate::formats::compose::project::{Edge, Project, components};
+use crate::protocol::topology::listed;
 
 /// A longer cycle is shown by its start.
 const MAX_SERVICES_SHOWN: usize = 8;
@@ -59,7 +60,8 @@ fn shortest_cycle<'p>(project: &'p Project, knot: &IndexSet<usize>) -> Vec<Edge<
 }
 
 /// Tells a cycle at one of its dependencies that can simply be removed, if it has one.
-fn cycle_fault(project: &Project, cycle: &[Edge], level: Level, when: &str) -> Fault {
+fn cycle_fault(project: &Project, knot: &IndexSet<usize>, level: Level, when: &str) -> Fault {
+    let cycle = shortest_cycle(project, knot);
     let mut names = Vec::from_iter(cycle.iter().map(|edge| project.services[edge.from].name.as_str()));
     if names.len() > MAX_SERVICES_SHOWN {
         names.splice(MAX_SERVICES_SHOWN.., ["…"]);
@@ -72,7 +74,15 @@ fn cycle_fault(project: &Project, cycle: &[Edge], level: Level, when: &str) -> F
         "depends_on" => Advice::remove_at(&["depends_on", name(edge)]),
         key => Advice::remove(key),
     };
-    let predicate = format!("will be refused{when}: dependency cycle detected, {}", names.join(" -> "));
+    let mut predicate = format!("will be refused{when}: dependency cycle detected, {}", names.join(" -> "));
+    // With the rest of the knot named, a cycle that joins this one makes another finding.
+    let on_cycle = HashSet::<usize>::from_iter(cycle.iter().map(|edge| edge.from));
+    let mut others =
+        Vec::from_iter(knot.iter().filter(|it| !on_cycle.contains(*it)).map(|&it| &project.services[it].name));
+    others.sort();
+    if !others.is_empty() {
+        predicate += &format!(", and other cycles through {}", listed(others));
+    }
     Fault::new(Claim::ComesUp, level, edge.from, edge.dependency.name.span, predicate).advising(advice)
 }
 
@@ -84,13 +94,13 @@ pub fn faults(project: &Project, budget: &Budget) -> Result<Vec<Fault>, Stop> {
         for selection in selections_of(project, &knot) {
             budget.poll()?;
             for part in knots(project, &active_in(project, &knot, selection)) {
-                let fault = cycle_fault(project, &shortest_cycle(project, &part), Level::Error, "");
+                let fault = cycle_fault(project, &part, Level::Error, "");
                 found.extend(told.insert(fault.predicate.clone()).then(|| fault.under(selection)));
             }
         }
         if told.is_empty() && !project.source.enabled.is_exact {
             let when = " where several profiles are on";
-            let fault = cycle_fault(project, &shortest_cycle(project, &knot), Level::Warning, when);
+            let fault = cycle_fault(project, &knot, Level::Warning, when);
             found.push(fault.under(DEFAULT_SELECTION));
         }
     }
