@@ -113,7 +113,10 @@ fn agents_know_what_they_see_and_enforce_what_they_choose() {
 fn a_coalition_does_not_win_by_choosing_how_to_lose() {
     for fairness in ["", "Fairness done or !done; end Fairness"] {
         assert_eq!(
-            letters("m.ispl", &fork("", &format!("{fairness} Formulae <p>((!onleft) U done); end Formulae"))),
+            letters(
+                "m.ispl",
+                &fork("at = goal if at = left;", &format!("{fairness} Formulae <p>((!onleft) U done); end Formulae"))
+            ),
             "f"
         );
     }
