@@ -223,7 +223,12 @@ fn verify_claim<'a>(
                     let (model, claim) = question.lowered()?;
                     evidence::show(&model, &model.claims[claim], trace, None, &options.budget).ok()
                 });
-                result.evidence = shown.map(Evidence::Trace);
+                result.evidence = match question {
+                    Question::Inspection(_, inspection) if !certificate.holds => {
+                        Some(super::topologies::reasons(inspection.problems.clone()))
+                    }
+                    _ => shown.map(Evidence::Trace),
+                };
                 result.trace = trace;
                 conditions(question, certificate.holds).into_iter().for_each(|condition| result.rest_on(condition));
                 (Standing::Accepted, None)

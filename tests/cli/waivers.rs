@@ -211,3 +211,12 @@ fn accepting_that_a_workload_stays_down_accepts_what_is_unknown_for_that() {
     );
     checkout.run("check --nodes 2 --strict").shows(0, "waived  comes_up fails");
 }
+
+#[test]
+fn verify_has_the_findings_that_check_has() {
+    let settings = "proofs = \"p\"\nbaseline = \"known.toml\"";
+    let checkout = Checkout::new(&[("compose.yaml", TWO_FAULTS), ("downbeat.toml", settings)]);
+    assert_eq!(["prove --write-baseline", "verify"].map(|line| checkout.run(line).code), [0, 0]);
+    checkout.write("downbeat.toml", "[[waiver]]\nfile = \"compose.yaml\"\nclaim = \"comes_up\"\nreason = \"both\"");
+    checkout.run("verify --proofs p").shows(1, "`cache` cannot");
+}
