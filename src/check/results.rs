@@ -122,6 +122,13 @@ pub struct Note {
     pub claim: Option<String>,
 }
 
+impl Note {
+    /// The text, after the name of the claim if it is about one.
+    pub(crate) fn with_claim(&self) -> String {
+        self.claim.as_ref().map_or_else(|| self.text.clone(), |claim| format!("{claim}: {}", self.text))
+    }
+}
+
 /// What was found out about a claim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -357,4 +364,11 @@ pub struct Reason {
     pub text: String,
     /// The place in the spec, where that is not the claim.
     pub span: Option<Span>,
+}
+
+impl Reason {
+    /// Splits an explanation into its findings, each with the lines that support it.
+    pub(crate) fn findings(reasons: &[Reason]) -> impl Iterator<Item = &[Reason]> {
+        reasons.chunk_by(|_, next| next.depth > 0)
+    }
 }

@@ -145,8 +145,10 @@ impl<'d, 'a> Driver<'d, 'a> {
                 Err(error) => session.output.error(error),
             }
         }
-        let unused = self.acceptance.waivers.unused(self.claims.is_of_whole_project());
-        if let Some(unused) = unused.filter(|_| finds_everything && self.claims.only.is_empty()) {
+        if finds_everything
+            && self.claims.only.is_empty()
+            && let Some(unused) = self.acceptance.waivers.unused(self.claims.is_of_whole_project())
+        {
             session.renderer.label.clear();
             session.add_brief(&unused, &self.options)?;
         }

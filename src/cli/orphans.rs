@@ -7,6 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use downbeat::certificate::Certificate;
+use downbeat::load::checkout_of;
 use downbeat::source::{Code, Diagnostic};
 use walkdir::WalkDir;
 
@@ -36,7 +37,7 @@ fn is_certificate(path: &Path) -> bool {
 /// Lists by name the files of the git checkout or, outside one, of the working folder.
 fn files_of_checkout() -> HashMap<OsString, Vec<PathBuf>> {
     let here = std::env::current_dir().unwrap_or_default();
-    let top = here.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
+    let top = checkout_of(&here).unwrap_or(&here);
     let mut files = HashMap::<_, Vec<_>>::new();
     for entry in WalkDir::new(top).into_iter().flatten().filter(|entry| !entry.file_type().is_dir()) {
         files.entry(entry.file_name().to_owned()).or_default().push(entry.into_path());

@@ -85,7 +85,7 @@ struct Search<'a> {
     listing: Listing,
 }
 
-fn at_a_glance<T>(look: impl FnOnce(&mut Files) -> T) -> T {
+pub(super) fn at_a_glance<T>(look: impl FnOnce(&mut Files) -> T) -> T {
     look(&mut Files::for_a_glance(&mut Sources::default(), &Given::default()))
 }
 

@@ -75,7 +75,12 @@ impl Exclusions {
 #[derive(Default)]
 pub(super) struct IgnoreFiles(Vec<Gitignore>);
 
-fn absolute(path: &Path) -> PathBuf {
+/// Returns the top of the git checkout that an absolute path is in, if it is in one.
+pub fn checkout_of(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|ancestor| ancestor.join(".git").exists())
+}
+
+pub(super) fn absolute(path: &Path) -> PathBuf {
     normalized(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
 }
 
@@ -83,8 +88,7 @@ impl IgnoreFiles {
     /// Reads the files of a folder's ancestors, up to the root of its checkout or, outside one, the working folder.
     pub fn above(folder: &Path) -> Self {
         let folder = absolute(folder);
-        let checkout = folder.ancestors().find(|ancestor| ancestor.join(".git").exists());
-        let top = checkout.map_or_else(|| absolute(Path::new(".")), Path::to_owned);
+        let top = checkout_of(&folder).map_or_else(|| absolute(Path::new(".")), Path::to_owned);
         let ancestors: Vec<&Path> = folder.ancestors().skip(1).take_while(|above| above.starts_with(&top)).collect();
         let mut files = IgnoreFiles::default();
         ancestors.into_iter().rev().for_each(|ancestor| files.enter(ancestor));

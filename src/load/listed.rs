@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use hashbrown::HashSet;
 use walkdir::{DirEntry, WalkDir};
 
+use super::discovery::at_a_glance;
+use super::exclusions::absolute;
 use super::{ComposeSet, Exclusions, list, recognition};
+use crate::formats::normalized;
 use crate::formats::yaml::{self, Yaml};
-use crate::formats::{Files, Given, normalized};
-use crate::source::{FileId, Sources};
+use crate::source::FileId;
 
 const RENDERED: &str = "(rendered";
 /// The keys of a kustomization that name manifests, patches or other kustomizations.
@@ -59,7 +61,7 @@ pub struct Renderable {
 
 /// Parses a YAML file. One that has an error has no documents, and the tool that renders it reports the error.
 fn documents(path: &Path) -> Vec<Yaml> {
-    let text = Files::for_a_glance(&mut Sources::default(), &Given::default()).read(path, path, None);
+    let text = at_a_glance(|files| files.read(path, path, None));
     text.and_then(|text| yaml::parse(FileId::default(), &text)).unwrap_or_default()
 }
 
@@ -112,8 +114,7 @@ pub fn renderable(folder: &Path) -> Renderable {
 
 /// Returns the way from a folder to a path, which may lead upwards.
 pub fn from_folder(folder: &Path, path: &Path) -> PathBuf {
-    let [folder, path] =
-        [folder, path].map(|it| normalized(&std::path::absolute(Path::new(".").join(it)).unwrap_or_default()));
+    let [folder, path] = [folder, path].map(|it| absolute(&Path::new(".").join(it)));
     let shared = folder.iter().zip(&path).take_while(|(a, b)| a == b).count();
     folder.iter().skip(shared).map(|_| "..".as_ref()).chain(path.iter().skip(shared)).collect()
 }

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::batch::{Batch, Origin, ReadBatch, STANDARD_INPUT};
 pub use self::discovery::{Listing, inputs, list};
-pub use self::exclusions::Exclusions;
+pub use self::exclusions::{Exclusions, checkout_of};
 pub use self::listed::{Listed, Renderable, Rendered, from_folder, is_rendered, renderable};
 use self::recognition::{Format, Language};
 pub use self::recognition::{is_model, is_spec};

@@ -61,7 +61,7 @@ pub fn results(checked: &Checked, sources: &Sources, label: &str, strict: bool) 
             _ if outcome == Outcome::AsExpected => results.push(alert(&rule, level, &headline, result.span)),
             Some(Evidence::Reasons(reasons)) if !reasons.is_empty() && !result.is_rejected() => {
                 // Each top-level reason, with those nested under it, is an alert at its own location.
-                for group in reasons.chunk_by(|_, next| next.depth > 0) {
+                for group in Reason::findings(reasons) {
                     let lines: Vec<&str> = group.iter().map(|Reason { text, .. }| text.as_str()).collect();
                     let text = format!("{headline}: {}", lines.join("\n"));
                     results.push(alert(&rule, level, &text, group[0].span.unwrap_or(result.span)));

@@ -139,14 +139,13 @@ pub(super) fn notes(checked: &Checked, sources: &Sources) -> String {
     let yellow = AnsiColor::Yellow.on_default();
     let shown = if checked.context.is_some() { MAX_WARNINGS_SHOWN } else { usize::MAX };
     for note in checked.notes.iter().take(shown) {
-        let claim = note.claim.as_ref().map_or(String::new(), |claim| format!("{claim}: "));
         let place = sources.locate(note.span);
         let place = if place.path == sources.path(checked.span.file) {
             format!("line {}", place.line)
         } else {
             place.to_string()
         };
-        _ = writeln!(text, "  {yellow}note{yellow:#}  {} {DIM}({place}){DIM:#}", printable(&(claim + &note.text)));
+        _ = writeln!(text, "  {yellow}note{yellow:#}  {} {DIM}({place}){DIM:#}", printable(&note.with_claim()));
     }
     if checked.notes.len() > shown {
         _ = writeln!(text, "        {}", trace::more(checked.notes.len() - shown));

@@ -55,7 +55,7 @@ pub fn reason_lines(reasons: &[Reason], sources: &Sources) -> Vec<String> {
 
 /// Does the same for at most so many reasons, each with those that support it.
 pub(super) fn first_reason_lines(reasons: &[Reason], most: usize, sources: &Sources) -> Vec<String> {
-    let findings = Vec::from_iter(reasons.chunk_by(|_, next| next.depth > 0));
+    let findings = Vec::from_iter(Reason::findings(reasons));
     let lines = findings.iter().take(most).copied().flatten().map(|reason| reason_line(reason, sources));
     lines.chain((findings.len() > most).then(|| more(findings.len() - most))).collect()
 }

@@ -17,9 +17,8 @@ pub struct Shard {
 }
 
 /// How much of one subject a job decides.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) enum Share {
-    #[default]
     Whole,
     Nothing,
     Claims {

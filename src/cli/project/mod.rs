@@ -64,7 +64,7 @@ fn span_of<T>(file: FileId, value: &Spanned<T>) -> Span {
 /// Looks for the file in the working folder and above it, up to the top of the checkout.
 fn find() -> Option<PathBuf> {
     let here = std::env::current_dir().ok()?;
-    let depth = here.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+    let depth = load::checkout_of(&here).map_or(0, |top| here.iter().count() - top.iter().count());
     (0..=depth)
         .map(|up| PathBuf::from_iter(vec![".."; up]).join(FILE_NAME))
         .find(|path| path.symlink_metadata().is_ok())

@@ -86,8 +86,7 @@ impl Verdicts {
                 }
             });
         }
-        let claim_prefix = |claim: &Option<String>| claim.as_ref().map_or(String::new(), |claim| format!("{claim}: "));
-        let notes = checked.notes.iter().map(|note| ("note", claim_prefix(&note.claim) + &note.text));
+        let notes = checked.notes.iter().map(|note| ("note", note.with_claim()));
         let open = (!checked.open.is_empty()).then(|| ("open", format!("taken to hold: {}", checked.open.join(", "))));
         rows.extend(
             notes.chain(open).map(

@@ -12,10 +12,9 @@ use crate::source::{Sources, Span};
 pub const NOTE: &str = "note";
 
 /// What is accepted of a claim. A waiver of the one never covers the other.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     /// It does not come out as expected. Notes are of this kind too.
-    #[default]
     Failure,
     /// It is undecided.
     Unknown,
@@ -38,6 +37,13 @@ pub struct Identity {
     pub set: BTreeMap<String, String>,
 }
 
+impl Identity {
+    /// Whether a run with these constants has all those that are named here.
+    pub(super) fn is_for_run(&self, constants: &BTreeMap<String, String>) -> bool {
+        self.set.iter().all(|(name, value)| constants.get(name) == Some(value))
+    }
+}
+
 /// A finding in the results of one subject.
 pub struct Occurrence {
     pub identity: Identity,
@@ -49,11 +55,6 @@ pub struct Occurrence {
     pub needs_no_subject: bool,
     /// Whether it is undecided because of a limit, and so may be decided on the next run.
     pub is_cut_short: bool,
-}
-
-/// Splits an explanation into its findings, each with the lines that support it.
-fn groups(reasons: &[Reason]) -> impl Iterator<Item = &[Reason]> {
-    reasons.chunk_by(|_, next| next.depth > 0)
 }
 
 fn is_cut_short(result: &ClaimResult) -> bool {
@@ -99,8 +100,8 @@ pub fn list(checked: &Checked, set: &BTreeMap<String, String>, root: &Path, sour
         spans.extend(result.story.as_ref().map(|story| story.span));
         match &result.evidence {
             Some(Evidence::Reasons(reasons)) if !reasons.is_empty() && result.outcome() == Outcome::Unexpected => {
-                let is_alone = groups(reasons).count() == 1;
-                for group in groups(reasons) {
+                let is_alone = Reason::findings(reasons).count() == 1;
+                for group in Reason::findings(reasons) {
                     let spans = [cited(group), if is_alone { spans.clone() } else { Vec::new() }].concat();
                     found.push(occurrence(Some(position), Some(group[0].text.clone()), spans));
                 }
@@ -113,8 +114,7 @@ pub fn list(checked: &Checked, set: &BTreeMap<String, String>, root: &Path, sour
         found.push(occurrence(Some(position), None, spans));
     }
     for note in &checked.notes {
-        let claim = note.claim.as_ref().map_or(String::new(), |claim| format!("{claim}: "));
-        found.push(occurrence(None, Some(claim + &note.text), vec![note.span]));
+        found.push(occurrence(None, Some(note.with_claim()), vec![note.span]));
     }
     found
 }
@@ -135,7 +135,8 @@ pub fn waive(checked: &mut Checked, occurrences: &[Occurrence], reasons: &[Optio
             }
             Some(result) => {
                 if let Some(Evidence::Reasons(lines)) = &mut result.evidence {
-                    *lines = groups(lines).filter(|_| is_kept.next() == Some(true)).flatten().cloned().collect();
+                    *lines =
+                        Reason::findings(lines).filter(|_| is_kept.next() == Some(true)).flatten().cloned().collect();
                     result.span = lines[0].span.unwrap_or(result.span);
                 }
             }

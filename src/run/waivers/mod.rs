@@ -45,7 +45,7 @@ pub enum Target {
         claim: String,
         /// The subject, for a line that several of them cite.
         subject: Option<String>,
-        /// Whether the finding is a failure, an undecided claim or a note.
+        /// Whether the finding is a failure or an undecided claim.
         kind: Kind,
         /// The file, from the project's folder.
         file: PathBuf,
@@ -79,6 +79,8 @@ pub struct Waivers {
     sets_seen: HashSet<BTreeMap<String, String>>,
     /// The files whose comments have been read, from the project's folder.
     files_read: HashSet<PathBuf>,
+    /// How many of the sources have been looked at. Each run of a sweep adds its files to them again.
+    sources_seen: usize,
     /// The findings that have been accepted for a new baseline, if one is being made.
     pub recorded: Option<Vec<Identity>>,
     /// The first finding that no waiver covers and that fails the run.
@@ -107,7 +109,7 @@ impl Waiver {
                 (named.file == found.file || (is_rendered(file) && file.parent() == Some(Path::new(&named.file))))
                     && named.kind == found.kind
                     && (named.subject.is_some() || *needs_no_subject)
-                    && named.set.iter().all(|(name, value)| found.set.get(name) == Some(value))
+                    && named.is_for_run(&found.set)
                     && named
                         .text
                         .as_ref()
@@ -154,7 +156,8 @@ impl Waivers {
     /// malformed.
     pub fn read_comments(&mut self, sources: &Sources) -> Vec<Diagnostic> {
         let mut errors = Vec::new();
-        for id in sources.ids().filter(|&id| !sources.text(id).is_empty()) {
+        let seen = std::mem::replace(&mut self.sources_seen, sources.paths().len());
+        for id in sources.ids().skip(seen).filter(|&id| !sources.text(id).is_empty()) {
             let file = from_folder(&self.root, sources.path(id));
             if self.files_read.insert(file.clone()) {
                 for waiver in comments::read(id, &file, sources) {
@@ -263,11 +266,7 @@ impl Waivers {
                 // A run with other constants, or with none, may need it.
                 Target::Named(named) | Target::Exact(named) => {
                     (is_whole || self.files_read.contains(Path::new(&named.file)))
-                        && (named.set.is_empty()
-                            || self
-                                .sets_seen
-                                .iter()
-                                .any(|set| named.set.iter().all(|(name, value)| set.get(name) == Some(value))))
+                        && (named.set.is_empty() || self.sets_seen.iter().any(|set| named.is_for_run(set)))
                 }
                 Target::Line { .. } => true,
             };
