@@ -9,7 +9,7 @@ use super::results::{Checked, ClaimResult, Evidence, Note, Outcome, SubjectKind,
 use crate::budget::Stop;
 use crate::engine::{BadStart, Observer};
 use crate::model::{Answer, Claim, Delay, Evaluator, Extreme, Goal, Model, Rejection, Role, replay};
-use crate::source::{Code, Diagnostic};
+use crate::source::{Code, Diagnostic, counted};
 use crate::verify::is_shown_by_trace;
 use crate::verify::premises::{Doubt, Premises};
 
@@ -155,10 +155,8 @@ fn describe_delay(extreme: Extreme, delay: Delay) -> String {
     match (extreme, delay) {
         (Extreme::Least, Delay::Infinite) => "infinity: no infinite path gets there".into(),
         (Extreme::Greatest, Delay::Infinite) => "infinity: some path never gets there".into(),
-        (Extreme::Least, Delay::Steps(steps)) => format!("at least {steps} step{}", if steps == 1 { "" } else { "s" }),
-        (Extreme::Greatest, Delay::Steps(steps)) => {
-            format!("at most {steps} step{}", if steps == 1 { "" } else { "s" })
-        }
+        (Extreme::Least, Delay::Steps(steps)) => format!("at least {}", counted(steps, "step")),
+        (Extreme::Greatest, Delay::Steps(steps)) => format!("at most {}", counted(steps, "step")),
     }
 }
 

@@ -197,7 +197,7 @@ impl<'d, 'a> Driver<'d, 'a> {
         settings.formulas.clone_from(&self.claims.formula);
         // The names of all claims of a file decide where each one's proof is kept, and which shard decides it.
         settings.wants_claim_names = self.proofs.is_some() || !shard.is_whole();
-        settings.named_claims.extend(self.acceptance.waivers.graded_claims().cloned());
+        settings.graded_claims.extend(self.acceptance.waivers.graded_claims().cloned());
         let mut selection = run::select(batch, &mut settings, &self.options, &mut self.sources);
         selection.errors.push(self.acceptance.waivers.read_comments(&self.sources));
         let can_go_on = selection.usage_errors.is_empty();

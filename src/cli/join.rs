@@ -63,7 +63,8 @@ pub fn describe_work(files: &[SelectedFile], settings: &Settings, strict: bool, 
         Some(folder) if is_rendered(path) && folder.join("Chart.yaml").is_file() => chart_digests(folder),
         _ => vec![hex_digest(sources.text(id), 8)],
     });
-    let Settings { named_claims, hard_recovery, profiles, runtime, nodes, zones, node_size, .. } = settings;
-    let options = (strict, named_claims, hard_recovery, profiles, runtime, nodes, zones, node_size);
+    let Settings { named_claims, graded_claims, hard_recovery, profiles, runtime, nodes, zones, node_size, .. } =
+        settings;
+    let options = (strict, named_claims, graded_claims, hard_recovery, profiles, runtime, nodes, zones, node_size);
     format!("{:?}", (subjects, settings.constants(), options, Vec::from_iter(digests)))
 }

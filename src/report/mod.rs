@@ -82,11 +82,6 @@ fn open_requirements(checked: &Checked) -> Option<String> {
     (!checked.open.is_empty()).then(|| format!("{} {verb} taken to hold", listed(&checked.open)))
 }
 
-/// Writes a count with its noun in the right number, such as `1 step` or `3 steps`.
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 /// Writes a count as `4,244,032`, or as `about 3.305e20` if it has more than 15 digits.
 fn readable_count(count: &num_bigint::BigUint) -> String {
     let digits = count.to_string();

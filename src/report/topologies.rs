@@ -4,11 +4,11 @@ use std::fmt::Write;
 
 use serde_json::{Value as Json, json};
 
-use super::counted;
 use super::trace::reason_line;
 use crate::check::planning::Planned;
 use crate::check::{Evidence, Verdict};
 use crate::protocol::topology::{Binding, Node, Topology};
+use crate::source::counted;
 use crate::source::{Sources, printable};
 
 /// Returns each topology's nodes, relationships and unbound requirements as JSON.

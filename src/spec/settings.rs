@@ -59,8 +59,10 @@ pub struct Settings {
     pub url_folders: Vec<(String, PathBuf)>,
     /// Whether to record what each name refers to, as an editor needs.
     pub wants_mentions: bool,
-    /// The claims that the user has named. A reader lists a warning that passes only if it is among them.
+    /// The claims and subjects that the user has picked, as `--only` names them.
     pub named_claims: Vec<String>,
+    /// The claims whose severity the user has set.
+    pub graded_claims: Vec<String>,
     /// Whether to list the claims of SMV and ISPL files in their outlines, which takes an extra pass over them.
     pub wants_claim_names: bool,
     /// The limits on reading and lowering. Exceeding one gives an error for which [`Diagnostic::is_stop`] is true.
@@ -82,9 +84,9 @@ impl Settings {
         self.values.clone().into_iter().collect()
     }
 
-    /// Whether the user has named the claim, alone or after a subject.
+    /// Whether the user has named or graded the claim. A reader lists a warning that passes only if so.
     pub(crate) fn names(&self, claim: &str) -> bool {
-        self.named_claims.iter().any(|named| named.rsplit('.').next() == Some(claim))
+        self.named_claims.iter().chain(&self.graded_claims).any(|named| named.rsplit('.').next() == Some(claim))
     }
 
     /// Returns the override for a constant, if any, and records that the constant exists.

@@ -148,6 +148,14 @@ fn a_severity_changes_what_fails_the_run() {
 }
 
 #[test]
+fn a_severity_keeps_no_formula_from_any_system() {
+    let spec = "system safe { var a: bool = false  event flip { a := not a }  invariant safe: true }
+        system other { var a: bool = true  event flip { a := not a } }";
+    let checkout = Checkout::new(&[("s.orch", spec), ("downbeat.toml", "[severity]\nsafe = \"error\"")]);
+    checkout.run("check --formula AG(a)").shows(1, "2 not as expected");
+}
+
+#[test]
 fn with_a_baseline_only_what_is_new_fails() {
     let files = [("s.orch", COUNTER), ("app/compose.yaml", TWO_FAULTS), ("downbeat.toml", "baseline = \"known.toml\"")];
     let checkout = Checkout::new(&files);

@@ -2,6 +2,7 @@
 
 use super::{Explainer, PARTS_SHOWN, describe_position, quoted};
 use crate::model::{AgentId, Alternative, Argument, Ctl, ExprId, Ltl, Modality, Model, Shape, State};
+use crate::source::counted;
 
 /// At most this many variables are listed in which an alternative differs.
 const DIFFERENCES_SHOWN: usize = 8;
@@ -53,7 +54,7 @@ impl Explainer<'_> {
         match self.aside.map(|origin| position.saturating_sub(origin)) {
             None => format!("{}, ", describe_position(position)),
             Some(0) => "there, ".into(),
-            Some(steps) => format!("{} on from there, ", count_steps(steps)),
+            Some(steps) => format!("{} on from there, ", counted(steps, "step")),
         }
     }
 
@@ -70,7 +71,7 @@ impl Explainer<'_> {
             }
             let distance = match alternative.at {
                 0 => "an initial state".into(),
-                steps => format!("{} from the start", count_steps(steps)),
+                steps => format!("{} from the start", counted(steps, "step")),
             };
             let this = if link == 0 { "this state" } else { "that one" };
             let observer = names(model, &alternative.observer);
@@ -123,10 +124,6 @@ impl Explainer<'_> {
             _ => return None,
         })
     }
-}
-
-fn count_steps(steps: usize) -> String {
-    format!("{steps} step{}", if steps == 1 { "" } else { "s" })
 }
 
 fn names(model: &Model, agents: &[AgentId]) -> String {

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use downbeat::report::counted;
 use downbeat::run::waivers::Waivers;
+use downbeat::source::counted;
 use downbeat::source::{Code, Diagnostic, Sources, printable};
 
 use super::{Project, baseline};

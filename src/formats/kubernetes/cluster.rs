@@ -10,7 +10,7 @@ use super::objects::placement::NODE_NAME;
 use super::objects::{Objects, Requirement, Resources, quantity};
 use crate::formats::Settings;
 use crate::formats::yaml::Read;
-use crate::source::{Code, Diagnostic};
+use crate::source::{Code, Diagnostic, counted};
 
 const MAX_NODES: usize = 5_000;
 /// A node that is written by hand may leave these out, and then has enough of them. It has none of any other.
@@ -36,10 +36,6 @@ pub enum Cluster {
 pub struct Nodes<'c> {
     pub cluster: &'c Cluster,
     pub count: usize,
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl Cluster {

@@ -1,6 +1,7 @@
 //! Source files, spans in them, and the diagnostics that point at those spans.
 
 mod diagnostic;
+mod plural;
 mod printable;
 
 use std::path::{Path, PathBuf};
@@ -8,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use diagnostic::{Code, Diagnostic, Fix, closest};
 use hashbrown::HashMap;
+pub use plural::counted;
 pub use printable::{is_unprintable, printable};
 
 /// Identifies one file in [`Sources`].

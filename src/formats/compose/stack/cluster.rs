@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::formats::yaml::Read;
 use crate::formats::{Files, Settings};
-use crate::source::{Code, Diagnostic, Span};
+use crate::source::{Code, Diagnostic, Span, counted};
 
 const MAX_NODES: usize = 1_000;
 
@@ -166,10 +166,9 @@ impl Cluster {
 
     /// Says in a few words which nodes these are.
     pub fn description(&self) -> String {
-        let nodes = |count: usize| format!("{count} node{}", if count == 1 { "" } else { "s" });
         match self {
-            Cluster::Listed(listed) => format!("the {} listed", nodes(listed.len())),
-            Cluster::Alike(count) => nodes(*count),
+            Cluster::Listed(listed) => format!("the {} listed", counted(listed.len(), "node")),
+            Cluster::Alike(count) => counted(*count, "node"),
             Cluster::Open => "as many nodes as it needs".into(),
         }
     }

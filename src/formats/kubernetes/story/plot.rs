@@ -13,7 +13,7 @@ use crate::formats::kubernetes::objects::workload::{Controller, Workload};
 use crate::formats::kubernetes::scene::{CURRENT, Filter, FilterKind, OLD, QuotaLimit, Scene};
 use crate::protocol::Finding;
 use crate::protocol::topology::listed;
-use crate::source::Span;
+use crate::source::{Span, counted};
 
 /// What is known of one failure.
 pub struct Failure<'f> {
@@ -36,10 +36,6 @@ pub struct Plot {
 
 fn cause(text: impl Into<String>, span: Span) -> Finding {
     Finding { text: text.into(), span }
-}
-
-fn counted(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 impl<'f> Failure<'f> {
