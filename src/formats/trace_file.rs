@@ -38,13 +38,20 @@ fn text(json: &Json) -> Option<String> {
     json.as_str().map(str::to_owned)
 }
 
+/// Reads the constants that were set. A tool that rewrites the file may have taken the quotes off their values.
 fn settings(owner: &Json) -> Vec<(String, String)> {
-    owner["set"]
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter_map(|(name, value)| Some((name.clone(), text(value)?)))
-        .collect()
+    let constants = owner["set"].as_object().into_iter().flatten();
+    constants.map(|(name, value)| (name.clone(), text(value).unwrap_or_else(|| value.to_string()))).collect()
+}
+
+/// Reads the `loop` of a trace, which has to be below `length` if there is one.
+fn loop_index(trace: &Json, length: usize) -> Result<Option<usize>, String> {
+    match trace["loop"].as_u64() {
+        None if trace["loop"].is_null() => Ok(None),
+        None => Err("its `loop` is no index".into()),
+        Some(index) if index >= length as u64 => Err("its `loop` is past its end".into()),
+        Some(index) => Ok(Some(index as usize)),
+    }
 }
 
 fn itf(json: &Json, states: &[Json]) -> Result<Recording, String> {
@@ -53,10 +60,8 @@ fn itf(json: &Json, states: &[Json]) -> Result<Recording, String> {
     let mut steps = later.iter().map(step).collect::<Result<Vec<_>, String>>()?;
     // In ITF, the last state is followed by the one that `loop` names, while a `Recording` ends in the state where its
     // loop starts. If the last state equals the one before the loop, start there. Otherwise add the closing step.
-    let loop_start = match json["loop"].as_u64().map(|index| index as usize) {
-        None if json["loop"].is_null() => None,
-        None => return Err("its `loop` is no index".into()),
-        Some(index) if index >= states.len() => return Err("its `loop` names no state".into()),
+    let loop_start = match loop_index(json, states.len())? {
+        None => None,
         Some(index) if index > 0 && values(&states[index - 1])? == values(&states[later.len()])? => Some(index - 1),
         Some(index) => {
             steps.push((None, values(&states[index])?));
@@ -73,14 +78,15 @@ fn itf(json: &Json, states: &[Json]) -> Result<Recording, String> {
 fn of_result(result: &Json) -> Result<Recording, String> {
     let trace = &result["trace"];
     let step = |step: &Json| Ok((text(&step["step"]), values(&step["changes"])?));
+    let steps = trace["steps"].as_array().ok_or("it lacks `steps`")?;
     Ok(Recording {
         subject: text(&result["subject"]),
         claim: text(&result["claim"]),
         set: settings(result),
         spelling: Spelling::Json,
         start: values(&trace["start"])?,
-        steps: trace["steps"].as_array().ok_or("it lacks `steps`")?.iter().map(step).collect::<Result<_, String>>()?,
-        loop_start: trace["loop"].as_u64().map(|index| index as usize),
+        steps: steps.iter().map(step).collect::<Result<_, String>>()?,
+        loop_start: loop_index(trace, steps.len())?,
     })
 }
 

@@ -246,12 +246,13 @@ impl Batch {
     /// Reads each input on its own. Also returns the files that a checked input imports.
     fn read_each(&self, settings: &Settings, sources: &mut Sources) -> (Vec<(Reading, UsedFiles)>, UsedFiles) {
         let mut readings = Vec::new();
+        let mut cache = kubernetes::Cache::default();
         for input in self.inputs.keys() {
             let mut files = Files::new(sources, &self.given);
             // The first input is always begun, so that even a very short limit can name its claims.
             let reading = match settings.budget.poll() {
                 Err(stop) if !readings.is_empty() => Reading::Whole(Err(vec![stop.into()])),
-                _ => read_input(input, &mut files, settings),
+                _ => read_input(input, &mut files, &mut cache, settings),
             };
             readings.push((reading, files.used));
         }

@@ -135,7 +135,7 @@ pub(super) fn read_found(files: &mut Files, settings: &Settings, path: &Path) ->
             }
             compose::Role::Unchecked(reason) => Reading::Skipped(reason),
         },
-        Contents::Manifests => Reading::Whole(kubernetes::unit(files, settings, &kubernetes::alone(path))),
+        Contents::Manifests => Reading::Whole(kubernetes::unit_of_file(files, settings, path)),
         Contents::Unchecked(reason) => Reading::Skipped(reason),
         Contents::Unrelated => Reading::PassedOver,
     }

@@ -1,6 +1,7 @@
 //! Finds the Kubernetes manifests among the inputs of a run, and makes units and modules of them.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use hashbrown::HashMap;
 use indexmap::{IndexMap, IndexSet};
@@ -9,7 +10,7 @@ use super::grouping::{self, Manifest};
 use super::recognition::{self, Format};
 use super::{Input, Loaded, specs};
 use crate::formats::Files;
-use crate::formats::kubernetes::{self, Application, Header, ManifestFiles};
+use crate::formats::kubernetes::{self, Application, Compiler, Header, ManifestFiles, Reader};
 use crate::language::build::{At, Item};
 use crate::source::{Code, Diagnostic, Skipped, Span};
 use crate::spec::{Settings, Unit};
@@ -71,14 +72,30 @@ pub fn alone(path: &Path) -> ManifestFiles {
     ManifestFiles { own: vec![path.to_owned()], ..ManifestFiles::default() }
 }
 
-pub fn unit(files: &mut Files, settings: &Settings, paths: &ManifestFiles) -> Loaded<Unit> {
-    let application = Application::read(files, settings, paths)?;
-    let library = specs::library(files, settings, &kubernetes::LIBRARIES)?;
+/// What the applications of one run share, so that none of it is parsed again for each.
+#[derive(Default)]
+pub struct Cache {
+    reader: Reader,
+    compiler: Option<Rc<Compiler>>,
+}
+
+pub fn unit(cache: &mut Cache, files: &mut Files, settings: &Settings, paths: &ManifestFiles) -> Loaded<Unit> {
+    let application = Application::read(&mut cache.reader, files, settings, paths)?;
+    let compiler = match &cache.compiler {
+        Some(compiler) => compiler.clone(),
+        None => Compiler::new(specs::library(files, settings, &kubernetes::LIBRARIES)?).into(),
+    };
+    cache.compiler = Some(compiler.clone());
     let title = match &paths.own[..] {
         [first, _, ..] => format!("{} and {} more", first.display(), paths.own.len() - 1),
         one => one.iter().map(|path| path.display().to_string()).collect(),
     };
-    kubernetes::unit(application, library, title, files.sources, settings).map_err(|error| vec![error])
+    kubernetes::unit(application, compiler, title, files.sources, settings).map_err(|error| vec![error])
+}
+
+/// Reads a file that was not grouped with others.
+pub fn unit_of_file(files: &mut Files, settings: &Settings, path: &Path) -> Loaded<Unit> {
+    unit(&mut Cache::default(), files, settings, &alone(path))
 }
 
 /// Reads a file of manifests, or a folder of them, as a module for each workload.
@@ -92,6 +109,7 @@ pub fn modules(files: &mut Files, settings: &Settings, path: &Path, import: Span
     if applications.next().is_some() {
         return Err(refusal("several variants of an object; import the files of one"));
     }
-    let application = Application::read(files, settings, paths).map_err(|mut errors| errors.swap_remove(0))?;
+    let application = Application::read(&mut Reader::default(), files, settings, paths)
+        .map_err(|mut errors| errors.swap_remove(0))?;
     kubernetes::modules(&application, At(import))
 }

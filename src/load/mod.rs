@@ -27,7 +27,7 @@ pub use self::recognition::{is_model, is_spec};
 pub use self::specs::{Analysis, portable};
 pub use crate::formats::compose::ComposeSet;
 pub use crate::formats::json_values::Spelling;
-pub use crate::formats::kubernetes::ManifestFiles;
+pub use crate::formats::kubernetes::{FileSet, ManifestFiles};
 pub(crate) use crate::formats::log_file;
 pub use crate::formats::smv::write::{Written, write as to_smv};
 pub use crate::formats::tosca::{Document, write};
@@ -148,17 +148,17 @@ pub fn load_plan(path: &Path, topology: &Topology, sources: &mut Sources) -> Loa
 ///
 /// Returns `None` for a file that was found in a folder and is not checked. Use [`Batch`] to learn why.
 pub fn load_input(input: &Input, given: &Given, settings: &Settings, sources: &mut Sources) -> Loaded<Option<Spec>> {
-    match read_input(input, &mut Files::new(sources, given), settings) {
+    match read_input(input, &mut Files::new(sources, given), &mut Default::default(), settings) {
         Reading::Whole(unit) | Reading::Fragment(unit) => unit?.lower(sources, settings).map(Some),
         Reading::Skipped(_) | Reading::PassedOver => Ok(None),
     }
 }
 
-fn read_input(input: &Input, files: &mut Files, settings: &Settings) -> Reading {
+fn read_input(input: &Input, files: &mut Files, cache: &mut kubernetes::Cache, settings: &Settings) -> Reading {
     let read = match input {
         Input::Merged(paths) => docker::read(files, settings, &ComposeSet::of(paths)),
         Input::Set(set) => docker::read(files, settings, set),
-        Input::Manifests(paths) => kubernetes::unit(files, settings, paths),
+        Input::Manifests(paths) => kubernetes::unit(cache, files, settings, paths),
         Input::Found(path) if !matches!(Format::by_name(path), Some(Format::Language(_))) => {
             return foreign::read_found(files, settings, path);
         }
@@ -180,7 +180,7 @@ fn read_named(files: &mut Files, settings: &Settings, path: &Path) -> Loaded<Uni
     };
     let Format::Language(language) = format else {
         if recognition::holds_manifests(files, path) {
-            return kubernetes::unit(files, settings, &kubernetes::alone(path));
+            return kubernetes::unit_of_file(files, settings, path);
         }
         return foreign::read(files, settings, path).map_err(|error| vec![error]);
     };

@@ -10,8 +10,7 @@ use indexmap::IndexMap;
 use super::text::{self, Detail};
 use crate::check::{COMES_UP, Checked, ClaimResult, Evidence, Outcome, Reason, SubjectKind, Verdict};
 use crate::protocol::topology::listed;
-use crate::source::counted;
-use crate::source::{Sources, Span};
+use crate::source::{Sources, Span, counted};
 
 /// Whether the subject is told of together with the others of its file.
 pub fn is_digested(checked: &Checked) -> bool {

@@ -15,7 +15,6 @@ pub use json::{claim_json, ranking_json};
 use crate::check::matches::{CrossCheck, DecidedClaim, Offer, StrongestMatch, Verdict, confirmed_by};
 use crate::crosscheck::Solver;
 use crate::protocol::{MatchKind, Protocol};
-use crate::source::counted;
 
 /// The most names in a list in text. The JSON has every list in full.
 const NAMES_LISTED: usize = 8;

@@ -8,8 +8,7 @@ use super::trace::reason_line;
 use crate::check::planning::Planned;
 use crate::check::{Evidence, Verdict};
 use crate::protocol::topology::{Binding, Node, Topology};
-use crate::source::counted;
-use crate::source::{Sources, printable};
+use crate::source::{Sources, counted, printable};
 
 /// Returns each topology's nodes, relationships and unbound requirements as JSON.
 pub fn json<'a>(topologies: impl Iterator<Item = &'a Topology>) -> Json {

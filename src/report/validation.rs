@@ -9,8 +9,7 @@ use super::readable_count;
 use super::text::mark;
 use super::trace::assignments;
 use crate::check::Outcome;
-use crate::source::counted;
-use crate::source::printable;
+use crate::source::{counted, printable};
 use crate::validate::{Conclusion, Conflict, Mismatch, Possible, Validation};
 
 /// The most variables, and the most steps, that are listed.

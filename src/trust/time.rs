@@ -22,8 +22,8 @@ pub fn to_seconds(time: Micros) -> f64 {
 pub fn parse(text: &str) -> Result<Micros, &'static str> {
     match text.parse::<f64>() {
         Ok(seconds) if seconds.abs() < MAX_SECONDS => Ok(from_seconds(seconds)),
-        Ok(_) => Err("is too large to be in seconds"),
-        Err(_) => match text.parse::<jiff::Timestamp>() {
+        Ok(seconds) if seconds.is_finite() => Err("is too large to be in seconds"),
+        _ => match text.parse::<jiff::Timestamp>() {
             Ok(time) => Ok(time.as_microsecond()),
             Err(_) if text.parse::<jiff::civil::DateTime>().is_ok() => Err("has no time zone, such as `Z` or `+01:00`"),
             Err(_) => Err("is neither seconds nor as in 2026-01-31T09:00:00Z"),

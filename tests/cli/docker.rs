@@ -65,6 +65,11 @@ fn a_list_of_nodes_has_to_be_whole_and_the_only_cluster() {
         ("nodes.json", b"[\n{\"ID\": \"a\", \"Spec\": {\"Role\": \"worker\", \"Availability\": 1}}]");
     run_among(&[STACK, broken], "check stack.yml nodes.json").refuses("nodes.json:2");
     let node = br#"{"ID": "a", "Spec": {"Role": "worker", "Availability": "active"}, "Description": {}, "Status": {"State": "ready"}}"#;
+    for word in ["worker", "active", "ready"] {
+        let misspelt = String::from_utf8_lossy(node).replace(word, &word.to_uppercase());
+        run_among(&[STACK, ("nodes.json", misspelt.as_bytes())], "check stack.yml nodes.json")
+            .refuses(&format!("`{word}`"));
+    }
     run_among(&[STACK, ("nodes.json", node)], "check stack.yml nodes.json --nodes 2").refuses("not by both");
     let ran = run_among(&[STACK, ("nodes.json", node)], "check stack.yml nodes.json");
     assert!(ran.out.contains("on the 1 node listed") && !ran.out.contains("skipped"), "{}", ran.out);

@@ -81,6 +81,20 @@ fn a_replay_keeps_the_traces_constants_and_never_mistakes_a_fault_for_a_fix() {
 }
 
 #[test]
+fn a_replay_drops_neither_the_loop_nor_a_constant_of_a_rewritten_trace() {
+    let saved = run("check specs/autoscaler.orch --set LOW=50 --only never_flaps --format json").json();
+    let replay = |pointer: &str, value: serde_json::Value| {
+        let mut edited = saved.clone();
+        *edited.pointer_mut(pointer).unwrap() = value;
+        let folder = crate::folder_with(&[("t.json", edited.to_string().as_bytes())]);
+        run(&format!("simulate specs/autoscaler.orch --replay {}/t.json", folder.path().display()))
+    };
+    replay("/results/2/set/LOW", 50.into()).shows(0, "it shows that never_flaps fails");
+    replay("/results/2/trace/loop", "1".into()).refuses("its `loop` is no index");
+    replay("/results/2/trace/loop", 3.into()).refuses("its `loop` is past its end");
+}
+
+#[test]
 fn a_move_can_be_named_as_it_is_shown_or_as_a_saved_trace_has_it() {
     let folder = crate::folder_with(&[(
         "s.orch",

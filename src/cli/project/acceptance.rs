@@ -3,8 +3,7 @@
 use std::path::PathBuf;
 
 use downbeat::run::waivers::Waivers;
-use downbeat::source::counted;
-use downbeat::source::{Code, Diagnostic, Sources, printable};
+use downbeat::source::{Code, Diagnostic, Sources, counted, printable};
 
 use super::{Project, baseline};
 use crate::cli::output::Output;

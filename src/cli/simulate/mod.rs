@@ -9,8 +9,7 @@ use downbeat::budget::Budget;
 use downbeat::check::{Runs, Verdict};
 use downbeat::load::{self, Batch, Settings};
 use downbeat::simulate::{self, Rerun};
-use downbeat::source::counted;
-use downbeat::source::{Code, Diagnostic, printable};
+use downbeat::source::{Code, Diagnostic, counted, printable};
 
 use super::check::Claims;
 use super::output::Output;

@@ -1,16 +1,14 @@
 //! The manifests that are applied together, and the cluster that they are applied to.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
-
-use hashbrown::HashMap;
 
 use super::claims::Claim;
 use super::cluster::{Cluster, Nodes};
 use super::member::Member;
 use super::objects::workload::Controller;
-use super::objects::{DEFAULT_NAMESPACE, Header, Objects, flattened};
-use crate::formats::yaml::{self, Read, Yaml};
+use super::objects::{DEFAULT_NAMESPACE, Objects};
+use super::reader::{FileSet, ObjectsByFile, Reader};
 use crate::formats::{Files, Settings};
 use crate::source::{Code, Diagnostic};
 
@@ -24,76 +22,45 @@ pub struct ManifestFiles {
     /// Those that are applied with them, and whose workloads are checked elsewhere.
     pub shared: Vec<PathBuf>,
     /// Those that have variants, so that it is not known which of them is applied.
-    pub left_out: Vec<PathBuf>,
+    pub left_out: FileSet,
 }
 
 #[derive(Clone)]
 pub struct Application {
     pub objects: Objects,
-    pub left_out: Rc<Objects>,
+    pub left_out: ObjectsByFile,
     pub cluster: Rc<Cluster>,
     /// One for each workload. Those that are checked come first.
     pub members: Vec<Rc<Member>>,
     pub checked_count: usize,
 }
 
-fn documents(files: &mut Files, path: &Path) -> Read<Vec<Yaml>> {
-    let file = files.open(path, None)?;
-    Ok(flattened(&yaml::parse(file, files.sources.text(file))?))
-}
-
-/// Adds the objects of a file. Two workloads of one name are both checked, but two of another kind leave open which
-/// one counts.
-fn read_file(files: &mut Files, path: &Path, objects: &mut Objects, errors: &mut Vec<Diagnostic>) {
-    let mut seen = HashMap::new();
-    let mut add = |document: &Yaml| {
-        let header = Header::read(document)?;
-        let first =
-            seen.insert(header.identity(), header.span).filter(|_| header.is_modelled() && !header.is_workload());
-        match first {
-            Some(first) => {
-                Err(Diagnostic::at(Code::Duplicate, header.span, format!("`{}` stands twice", header.title()))
-                    .related(first, "first here")
-                    .help("put each variant in a file of its own, with the workloads that it is for"))
-            }
-            None => objects.add(header),
-        }
-    };
-    match documents(files, path) {
-        Ok(documents) => errors.extend(documents.iter().filter_map(|document| add(document).err())),
-        Err(error) => errors.push(error),
-    }
-}
-
 impl Application {
-    pub fn read(files: &mut Files, settings: &Settings, paths: &ManifestFiles) -> Result<Self, Vec<Diagnostic>> {
+    pub fn read(
+        reader: &mut Reader,
+        files: &mut Files,
+        settings: &Settings,
+        paths: &ManifestFiles,
+    ) -> Result<Self, Vec<Diagnostic>> {
         let mut objects = Objects::default();
         let mut errors = Vec::new();
-        paths.own.iter().for_each(|path| read_file(files, path, &mut objects, &mut errors));
+        reader.add(files, &paths.own, &mut objects, &mut errors);
         let checked_count = objects.workloads.len();
-        paths.shared.iter().for_each(|path| read_file(files, path, &mut objects, &mut errors));
+        reader.add(files, &paths.shared, &mut objects, &mut errors);
         if objects.workloads.len() > MAX_WORKLOADS {
             errors.push(Diagnostic::new(Code::Limit, format!("manifests have at most {MAX_WORKLOADS} workloads")));
         }
         if !errors.is_empty() {
             return Err(errors);
         }
-        // These are not checked here, so they count as unused, and their errors are not this application's.
-        let used = files.used.clone();
-        let mut left_out = Objects::default();
-        for path in &paths.left_out {
-            settings.budget.poll().map_err(|stop| vec![stop.into()])?;
-            read_file(files, path, &mut left_out, &mut Vec::new());
-        }
-        files.used = used;
-
+        let left_out = reader.look_into(files, &paths.left_out, &settings.budget).map_err(|stop| vec![stop.into()])?;
         let cluster = Cluster::given(&objects, settings).map_err(|error| vec![error])?;
         let mut members = Vec::new();
         for workload in &objects.workloads {
             settings.budget.poll().map_err(|stop| vec![stop.into()])?;
             members.push(Member::new(workload.clone(), &objects, &cluster).into());
         }
-        Ok(Application { objects, left_out: left_out.into(), cluster: cluster.into(), members, checked_count })
+        Ok(Application { objects, left_out, cluster: cluster.into(), members, checked_count })
     }
 
     /// Iterates over the members but this one and its variants.

@@ -11,12 +11,15 @@ mod cluster;
 mod member;
 mod models;
 mod objects;
+mod reader;
 mod scene;
 mod story;
 mod subjects;
 mod system;
 
 pub use self::application::{Application, ManifestFiles};
+pub use self::models::Compiler;
 pub use self::objects::{Header, flattened};
+pub use self::reader::{FileSet, Reader};
 pub use self::subjects::{modules, unit};
 pub use self::system::LIBRARIES;

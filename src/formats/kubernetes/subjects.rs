@@ -7,14 +7,14 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::application::Application;
 use super::claims::Claim;
-use super::models;
+use super::models::{self, Compiler};
 use super::scene::Scene;
 use super::story::Storyteller;
 use super::system::{LIBRARIES, Wiring};
 use crate::formats::Settings;
 use crate::formats::yaml::Read;
 use crate::language::build::{At, Item};
-use crate::language::{Library, print};
+use crate::language::print;
 use crate::model::{ClaimHeading, Context, Outline, SubjectKind, distinct_names};
 use crate::protocol::topology::listed;
 use crate::source::{Skipped, Sources, Span};
@@ -59,7 +59,7 @@ fn skipped(application: &Application, sources: &Sources) -> Vec<Skipped> {
             && !objects
                 .workloads
                 .iter()
-                .chain(&application.left_out.workloads)
+                .chain(application.left_out.iter().flat_map(|file| &file.workloads))
                 .any(|workload| autoscaler.scales(workload))
     });
     let aimless =
@@ -101,7 +101,7 @@ fn source(application: &Application) -> Read<String> {
 /// Makes a unit of an application. `title` is what reports call its files.
 pub fn unit(
     application: Application,
-    library: Library,
+    compiler: Rc<Compiler>,
     title: String,
     sources: &Sources,
     settings: &Settings,
@@ -110,7 +110,7 @@ pub fn unit(
     let skipped = skipped(&application, sources);
     let description = format!("Kubernetes manifests, on {}", application.cluster.description());
     let context = Context { description, title: Some(title), digested_as: Some("workload") };
-    let storyteller = Rc::new(Storyteller::new(application, library));
+    let storyteller = Rc::new(Storyteller { application, compiler });
     let application = &storyteller.application;
     let subject = |index: usize, claims: Vec<Claim>| {
         let name = application.subject_name(index);
@@ -126,7 +126,7 @@ pub fn unit(
         let mut subject = Deferred::new(outline, move |sources, settings| {
             let mut scene = scene(&teller.application, index, settings.wants_every_run).map_err(|error| vec![error])?;
             scene.claims = claims;
-            let mut spec = models::lower(&teller.library, &name, &scene, sources, settings)?;
+            let mut spec = teller.compiler.lower(&name, &scene, sources, settings)?;
             spec.models.iter_mut().for_each(|model| model.span = span);
             Ok(spec)
         });

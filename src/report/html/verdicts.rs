@@ -8,8 +8,7 @@ use crate::model::MarkedChart;
 use crate::report::drawing::Foot;
 use crate::report::text::{self, Summary};
 use crate::report::{Finding, findings};
-use crate::source::counted;
-use crate::source::{Diagnostic, Skipped, Sources, Span};
+use crate::source::{Diagnostic, Skipped, Sources, Span, counted};
 
 /// The size of evidence after which no more is added, since a browser would be slow to open the page.
 const MAX_BYTES: usize = 30 << 20;

@@ -45,6 +45,19 @@ fn variants_in_one_folder_do_not_part_the_files_of_others() {
 }
 
 #[test]
+fn each_variant_of_a_service_sees_the_variants_of_the_others() {
+    let workload = &*web("", "", "");
+    let tool = &*super::workload("Deployment", "tool", "", "", "");
+    let mut files =
+        [("tool/dev.yaml", tool), ("tool/prod.yaml", tool), ("web/dev.yaml", workload), ("web/prod.yaml", workload)];
+    assert!(drains(&files, ".").iter().all(|drain| drain.ends_with("holds")));
+    let with_budget = tool.to_owned() + &budget("minAvailable: 1,");
+    files[1].1 = &with_budget;
+    let expected = ["tool/dev.yaml holds", "tool/prod.yaml holds", "web/dev.yaml unknown", "web/prod.yaml unknown"];
+    assert_eq!(drains(&files, "."), expected);
+}
+
+#[test]
 fn a_list_of_any_shape_is_applied_too() {
     let workload = &*web("", "", "");
     let fields =

@@ -4,6 +4,7 @@
 //! interact with everything, so they are taken out first and put at one end.
 
 mod arrangement;
+mod data_path;
 mod interaction;
 mod spans;
 mod wavefront;
@@ -79,6 +80,9 @@ pub fn candidates(model: &Model, rules: &Rules, budget: &Budget) -> Result<Vec<O
     let queues = model.queues();
     let mut orders: IndexSet<Order> =
         lines.into_iter().map(|line| finished(line, &queues, &interactions, &groups)).collect();
+    if let Some(order) = data_path::bit_sliced(&rules.domains, &interactions.among(Ties::OfSteps, |_| true)) {
+        orders.shift_insert(0, order);
+    }
     if !model.suggested_order.is_empty() {
         let line = IndexSet::<VarId>::from_iter(model.suggested_order.iter().copied().chain(all));
         orders.shift_insert(0, grouped(line.into_iter().collect(), &groups));

@@ -47,8 +47,32 @@ struct Inspected {
 #[serde(rename_all = "PascalCase")]
 struct NodeSpec {
     labels: Option<BTreeMap<String, String>>,
-    role: String,
-    availability: String,
+    role: Role,
+    availability: Availability,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Role {
+    Manager,
+    Worker,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Availability {
+    Active,
+    Pause,
+    Drain,
+}
+
+#[derive(Deserialize, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum State {
+    Unknown,
+    Down,
+    Ready,
+    Disconnected,
 }
 
 #[derive(Deserialize, Default)]
@@ -78,20 +102,20 @@ struct Engine {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Status {
-    state: String,
+    state: State,
     #[serde(default)]
     addr: String,
 }
 
 impl From<Inspected> for Node {
     fn from(Inspected { id, spec, mut description, status }: Inspected) -> Self {
-        let is_ready = status.state == "ready";
-        let is_manager = spec.role == "manager";
+        let is_ready = status.state == State::Ready;
+        let is_manager = spec.role == Role::Manager;
         let attributes = [
             ("node.id", id),
             ("node.hostname", description.hostname),
             ("node.ip", status.addr),
-            ("node.role", spec.role),
+            ("node.role", if is_manager { "manager" } else { "worker" }.into()),
             ("node.platform.os", description.platform.remove("OS").unwrap_or_default()),
             ("node.platform.arch", description.platform.remove("Architecture").unwrap_or_default()),
         ];
@@ -103,7 +127,7 @@ impl From<Inspected> for Node {
         let Resources { nano_cpus, memory } = description.resources;
         Node {
             attributes,
-            is_available: is_ready && spec.availability == "active",
+            is_available: is_ready && spec.availability == Availability::Active,
             is_manager,
             is_ready,
             nano_cpus,

@@ -269,6 +269,20 @@ impl Objects {
         Ok(())
     }
 
+    /// Adds the objects of another file.
+    pub fn extend(&mut self, other: &Objects) {
+        self.workloads.extend_from_slice(&other.workloads);
+        self.budgets.extend_from_slice(&other.budgets);
+        self.autoscalers.extend_from_slice(&other.autoscalers);
+        self.quotas.extend_from_slice(&other.quotas);
+        self.limit_ranges.extend_from_slice(&other.limit_ranges);
+        self.priority_classes.extend_from_slice(&other.priority_classes);
+        self.nodes.extend_from_slice(&other.nodes);
+        self.volume_claims.extend_from_slice(&other.volume_claims);
+        self.namespaces.extend_from_slice(&other.namespaces);
+        self.unread.extend_from_slice(&other.unread);
+    }
+
     /// Takes out the object that was read from this document.
     pub fn remove(&mut self, yaml: &Yaml) {
         let is_other = |header: &Header| !Rc::ptr_eq(&header.yaml, yaml);

@@ -8,7 +8,7 @@ mod moment;
 mod plot;
 mod probe;
 
-use std::cell::{LazyCell, RefCell};
+use std::cell::LazyCell;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
@@ -19,9 +19,8 @@ use self::probe::Probe;
 use super::application::Application;
 use super::claims::Claim;
 use super::cluster::Cluster;
-use super::models;
+use super::models::Compiler;
 use super::scene::Scene;
-use crate::language::{Library, print};
 use crate::model::{Model, Severity, Trace};
 use crate::protocol::Finding;
 use crate::spec::{Inquiry, Narrator, Story};
@@ -34,9 +33,7 @@ const MAX_PICTURES: usize = 500;
 /// What the subjects of one application share.
 pub struct Storyteller {
     pub application: Application,
-    pub library: Library,
-    /// By the text of a system, whether each claim that was asked of it holds. Many workloads have the same system.
-    known: RefCell<HashMap<String, HashMap<&'static str, bool>>>,
+    pub compiler: Rc<Compiler>,
 }
 
 /// Tells of one workload.
@@ -47,32 +44,8 @@ struct WorkloadNarrator {
 }
 
 impl Storyteller {
-    pub fn new(application: Application, library: Library) -> Self {
-        Storyteller { application, library, known: RefCell::default() }
-    }
-
     pub fn about(self: &Rc<Self>, subject: usize, claims: Vec<Claim>) -> Box<dyn Narrator> {
         Box::new(WorkloadNarrator { teller: self.clone(), subject, claims })
-    }
-
-    /// Returns those of the claims that hold in a scene.
-    fn passes(&self, mut scene: Scene, claims: &[Claim], inquiry: &Inquiry) -> Vec<Claim> {
-        let is_in_doubt = |claim: &Claim| scene.caveats.iter().any(|it| it.is_doubt && it.claims.contains(claim));
-        let claims =
-            Vec::from_iter(claims.iter().copied().filter(|claim| scene.claims.contains(claim) && !is_in_doubt(claim)));
-        scene.caveats.clear();
-        scene.narrow_to(&claims);
-        scene.reduce(false);
-        let mut known = self.known.borrow_mut();
-        let known = known.entry(print::built(&models::system("trial", &scene))).or_default();
-        let open = Vec::from_iter(claims.iter().map(|claim| claim.name()).filter(|name| !known.contains_key(name)));
-        if !open.is_empty()
-            && let Ok(spec) = models::lower(&self.library, "trial", &scene, inquiry.sources, inquiry.settings)
-        {
-            let verdicts = inquiry.verdicts(&spec.models[0], &open);
-            known.extend(open.into_iter().map(|name| (name, verdicts.get(name) == Some(&true))));
-        }
-        claims.into_iter().filter(|claim| known.get(claim.name()) == Some(&true)).collect()
     }
 }
 
@@ -90,8 +63,11 @@ impl WorkloadNarrator {
         let asked = [&[Claim::ComesUp], claims].concat();
         let mut by_size = HashMap::new();
         let mut holds = |claim: Claim, count: usize| {
-            let passes =
-                || self.scene(Some(count)).map(|scene| self.teller.passes(scene, &asked, inquiry)).unwrap_or_default();
+            let passes = || {
+                self.scene(Some(count))
+                    .map(|scene| self.teller.compiler.passes(scene, &asked, inquiry))
+                    .unwrap_or_default()
+            };
             let passed = by_size.entry(count).or_insert_with(passes);
             passed.contains(&Claim::ComesUp) && passed.contains(&claim)
         };
@@ -122,7 +98,7 @@ impl WorkloadNarrator {
             scene.is_some_and(|scene| {
                 // With a budget gone, there is no claim on unready pods left to fail.
                 let asked = Vec::from_iter(kept.iter().copied().filter(|claim| scene.claims.contains(claim)));
-                self.teller.passes(scene, &asked, inquiry).len() == asked.len()
+                self.teller.compiler.passes(scene, &asked, inquiry).len() == asked.len()
             })
         };
         let by_edit = || {
@@ -152,7 +128,7 @@ impl Narrator for WorkloadNarrator {
         scene.narrow_to(&self.claims);
         scene.reduce(self.teller.application.cluster.count().is_some());
         let scene = &scene;
-        let probe = LazyCell::new(|| Probe::new(scene, &self.teller.library, inquiry));
+        let probe = LazyCell::new(|| Probe::new(scene, &self.teller.compiler.library, inquiry));
         let tell = |&(claim, trace): &(&str, &Trace)| {
             let mut failure = Failure::new(
                 &self.teller.application,

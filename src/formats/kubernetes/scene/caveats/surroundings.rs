@@ -90,7 +90,6 @@ impl Search<'_> {
 
     pub(super) fn in_variants(&mut self) {
         let Search { application, workload, .. } = *self;
-        let left_out = &application.left_out;
         let is_near = |header: &&Header| header.namespace == workload.header.namespace;
         let budgets = Vec::from_iter(application.objects.budgets.iter().filter(|budget| budget.selects(workload)));
         let has_quota = application.objects.quotas.iter().map(|it| &it.header).any(|it| is_near(&it));
@@ -101,14 +100,21 @@ impl Search<'_> {
                 || (has_quota && is_near(&&other.header))
                 || application.cluster.has_sizes()
         };
-        let on_drains = left_out.budgets.iter().find(|it| it.selects(workload)).map(|it| it.header.title());
-        let on_all = (left_out.autoscalers.iter().filter(|it| it.scales(workload)).map(|it| &it.header))
-            .chain(left_out.quotas.iter().map(|it| &it.header).filter(is_near))
-            .chain(left_out.limit_ranges.iter().map(|it| &it.header).filter(is_near))
-            .chain(left_out.workloads.iter().filter(|it| bears(it)).map(|it| &it.header))
-            .map(Header::title)
-            .chain(left_out.nodes.first().map(|node| format!("Node/{}", node.name)))
-            .next();
+        let mut on_drains = None;
+        let mut on_all = None;
+        for file in application.left_out.iter() {
+            let bearing = || {
+                (file.autoscalers.iter().filter(|it| it.scales(workload)).map(|it| &it.header))
+                    .chain(file.quotas.iter().map(|it| &it.header).filter(is_near))
+                    .chain(file.limit_ranges.iter().map(|it| &it.header).filter(is_near))
+                    .chain(file.workloads.iter().filter(|it| bears(it)).map(|it| &it.header))
+                    .map(Header::title)
+                    .chain(file.nodes.first().map(|node| format!("Node/{}", node.name)))
+                    .next()
+            };
+            on_drains = on_drains.or_else(|| Some(file.budgets.iter().find(|it| it.selects(workload))?.header.title()));
+            on_all = on_all.or_else(bearing);
+        }
         for (claims, title) in [(Claim::ON_DRAINS, on_drains), (Claim::ALL, on_all)] {
             let told =
                 |title| format!("`{title}` is among files that have variants; name those that are applied together");
