@@ -1,5 +1,7 @@
 //! Commands on a usual input, and on ten times that: `cargo bench --bench commands`.
 
+#[path = "support/checking.rs"]
+mod checking;
 #[path = "support/measure.rs"]
 mod measure;
 
@@ -40,11 +42,11 @@ fn main() -> Result<()> {
         std::fs::write(folder.path().join(format!("{size}.yaml")), compose(size))?;
         std::fs::write(folder.path().join(format!("{size}.orch")), protocols(size))?;
     }
-    let checked = measure::check("specs/services.orch --set N=150")?;
+    let checked = checking::check("specs/services.orch --set N=150")?;
     println!(
         "With no page, the first takes {:.2} s at 10 n, for {} states.\n",
         checked.seconds,
-        measure::states(&checked)?
+        checking::states(&checked)?
     );
     println!("| Command | n | Seconds | Seconds at 10 n | Peak MB at 10 n |\n|---|--:|--:|--:|--:|");
     for (line, usual) in RUNS {

@@ -1,6 +1,5 @@
 //! Logs of random runs through `downbeat validate`: `cargo bench --bench logs`.
 
-#[expect(dead_code, reason = "this benchmark checks no claims")]
 #[path = "support/measure.rs"]
 mod measure;
 

@@ -1,12 +1,11 @@
 //! Kubernetes manifests at sizes that users have: `cargo bench --bench manifests`.
 
 #[path = "support/measure.rs"]
-#[expect(dead_code, reason = "these runs have claims that fail, and need no state count")]
 mod measure;
 
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 const HOSTNAME: &str = "kubernetes.io/hostname";
@@ -52,6 +51,33 @@ fn many(count: usize) -> Vec<Value> {
     (0..count).flat_map(one).collect()
 }
 
+/// So many services of 1 to 3 replicas, each with a file for each environment.
+fn variants(count: usize) -> Vec<(String, Vec<Value>)> {
+    let files = |number| {
+        let name = format!("s{number}");
+        [("dev", 1), ("staging", 2), ("prod", 3)].map(|(environment, replicas)| {
+            (format!("{name}/{environment}.json"), workload("Deployment", &name, [replicas; 2], &[], false))
+        })
+    };
+    (0..count).flat_map(files).collect()
+}
+
+/// Times the check of a folder with these files.
+fn print_row(title: &str, files: Vec<(String, Vec<Value>)>, cluster: &str) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    for (name, objects) in files {
+        let file = folder.path().join(name);
+        std::fs::create_dir_all(file.parent().context("no folder")?)?;
+        std::fs::write(file, json!({ "apiVersion": "v1", "kind": "List", "items": objects }).to_string())?;
+    }
+    let mut command = Command::new(env!("CARGO_BIN_EXE_downbeat"));
+    let measured =
+        measure::median(command.arg("check").arg(folder.path()).args(cluster.split_whitespace()), &[0, 1, 3])?;
+    let cluster = if cluster.is_empty() { "open".to_owned() } else { format!("`{cluster}`") };
+    println!("| {title} | {cluster} | {:.2} | {} |", measured.seconds, measured.megabytes());
+    Ok(())
+}
+
 fn main() -> Result<()> {
     let web = |sizes, key| workload("Deployment", "web", sizes, &[key], false);
     let cases = [
@@ -63,15 +89,9 @@ fn main() -> Result<()> {
         ("500 workloads", many(500), ""),
         ("500 workloads", many(500), "--nodes 100 --zones 3 --node-size cpu=16"),
     ];
-    let folder = tempfile::tempdir()?;
-    let file = folder.path().join("manifests.json");
     println!("| Manifests | Cluster | Seconds | Peak MB |\n|---|---|--:|--:|");
     for (title, objects, cluster) in cases {
-        std::fs::write(&file, json!({ "apiVersion": "v1", "kind": "List", "items": objects }).to_string())?;
-        let mut command = Command::new(env!("CARGO_BIN_EXE_downbeat"));
-        let measured = measure::median(command.arg("check").arg(&file).args(cluster.split_whitespace()), &[0, 1, 3])?;
-        let cluster = if cluster.is_empty() { "open".to_owned() } else { format!("`{cluster}`") };
-        println!("| {title} | {cluster} | {:.2} | {} |", measured.seconds, measured.megabytes());
+        print_row(title, vec![("manifests.json".into(), objects)], cluster)?;
     }
-    Ok(())
+    print_row("200 services, each with a folder of 3 variants", variants(200), "")
 }

@@ -1,5 +1,7 @@
 //! The time and size of proofs: `cargo bench --bench proofs`.
 
+#[path = "support/checking.rs"]
+mod checking;
 #[path = "support/measure.rs"]
 mod measure;
 
@@ -19,13 +21,13 @@ fn main() -> Result<()> {
         "| Model | States | `check` | `prove` | `verify` | Peak MB of `prove` | KB |\n|---|--:|--:|--:|--:|--:|--:|"
     );
     for model in MODELS {
-        let (checked, folder) = (measure::check(model)?, tempfile::tempdir()?);
+        let (checked, folder) = (checking::check(model)?, tempfile::tempdir()?);
         let run = |name: &str| {
             let mut command = Command::new(env!("CARGO_BIN_EXE_downbeat"));
             command.arg(name).args(model.split(' ')).arg("--proofs").arg(folder.path());
             measure::once(command.current_dir(env!("CARGO_MANIFEST_DIR")), &[0])
         };
-        let (states, proving, verifying, mut bytes) = (measure::states(&checked)?, run("prove")?, run("verify")?, 0);
+        let (states, proving, verifying, mut bytes) = (checking::states(&checked)?, run("prove")?, run("verify")?, 0);
         for entry in walkdir::WalkDir::new(folder.path()) {
             bytes += Some(entry?.metadata()?).filter(|file| file.is_file()).map_or(0, |file| file.len());
         }

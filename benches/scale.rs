@@ -1,6 +1,8 @@
 //! How time grows with size in each family of `specs/`, and what the choice of engine costs:
 //! `cargo bench --bench scale`.
 
+#[path = "support/checking.rs"]
+mod checking;
 #[path = "support/measure.rs"]
 mod measure;
 
@@ -32,8 +34,8 @@ fn main() -> Result<()> {
     println!("| Family | Size | States | Seconds | Peak MB |\n|---|--:|--:|--:|--:|");
     for (family, spec, sizes) in GROWTH {
         for size in sizes {
-            let run = measure::check(&format!("specs/{spec}={size}"))?;
-            let states = measure::states(&run)?;
+            let run = checking::check(&format!("specs/{spec}={size}"))?;
+            let states = checking::states(&run)?;
             let states = format!("{}.{}e{}", &states[..1], &states[1..2], states.len() - 1);
             println!("| {family} | {size} | {states} | {:.2} | {} |", run.seconds, run.megabytes());
         }
@@ -42,7 +44,7 @@ fn main() -> Result<()> {
     for model in CHOICE {
         print!("| `specs/{model}` |");
         for engine in ["explicit", "symbolic", "auto"] {
-            print!(" {:.3} |", measure::check(&format!("specs/{model} --engine {engine}"))?.seconds);
+            print!(" {:.3} |", checking::check(&format!("specs/{model} --engine {engine}"))?.seconds);
         }
         println!();
     }

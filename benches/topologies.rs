@@ -1,5 +1,7 @@
 //! How long large Compose files, stacks and TOSCA templates take: `cargo bench --bench topologies`.
 
+#[path = "support/checking.rs"]
+mod checking;
 #[path = "support/measure.rs"]
 mod measure;
 
@@ -89,8 +91,8 @@ fn main() -> Result<()> {
         let path = folder.path().join("file.yaml");
         std::fs::write(&path, &text)?;
         let links = text.lines().filter(|line| line.contains("condition") || line.contains("- ")).count();
-        let run = measure::check(&path.to_string_lossy())?;
-        let states = measure::states(&run).map_or("not counted".into(), |states| format!("{} digits", states.len()));
+        let run = checking::check(&path.to_string_lossy())?;
+        let states = checking::states(&run).map_or("not counted".into(), |states| format!("{} digits", states.len()));
         println!("| {format} | {size} | {links} | {states} | {:.2} | {} |", run.seconds, run.megabytes());
     }
     println!("\n| Services | Nodes | Seconds | Peak MB |\n|--:|--:|--:|--:|");
@@ -98,7 +100,7 @@ fn main() -> Result<()> {
         let [stack_path, nodes_path] = ["stack.yaml", "nodes.json"].map(|name| folder.path().join(name));
         std::fs::write(&stack_path, stack(rng, services))?;
         std::fs::write(&nodes_path, nodes(node_count))?;
-        let run = measure::check(&format!("{} {}", stack_path.display(), nodes_path.display()))?;
+        let run = checking::check(&format!("{} {}", stack_path.display(), nodes_path.display()))?;
         println!("| {services} | {node_count} | {:.2} | {} |", run.seconds, run.megabytes());
     }
     Ok(())

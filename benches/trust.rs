@@ -1,5 +1,7 @@
 //! Ten million metric rows through `downbeat trust`, and the check of orchestrators: `cargo bench --bench trust`.
 
+#[path = "support/checking.rs"]
+mod checking;
 #[path = "support/measure.rs"]
 mod measure;
 
@@ -40,8 +42,8 @@ fn main() -> Result<()> {
         specs.push((title, path.display().to_string()));
     }
     for (title, path) in specs {
-        let checked = measure::check(&path)?;
-        println!("| {title} | {} | {:.2} | {} |", measure::states(&checked)?, checked.seconds, checked.megabytes());
+        let checked = checking::check(&path)?;
+        println!("| {title} | {} | {:.2} | {} |", checking::states(&checked)?, checked.seconds, checked.megabytes());
     }
     println!();
     println!("| Series | Seconds between samples | Windows | Seconds | Peak MB |\n|--:|--:|--:|--:|--:|");

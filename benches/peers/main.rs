@@ -2,6 +2,8 @@
 //! `cargo bench --bench peers -- --spin spin --nusmv PATH --mcmas PATH`. Each peer's answers are compared with ours.
 //! With `--models FOLDER`, it times the SMV and ISPL files there instead.
 
+#[path = "../support/checking.rs"]
+mod checking;
 #[path = "../support/measure.rs"]
 mod measure;
 mod models;
@@ -66,7 +68,7 @@ fn row(services: Services, checker: &str, claims: &str, run: &Measured, peer: Op
 }
 
 fn ours(services: Services, options: &str) -> Result<Measured> {
-    measure::check(&format!(
+    checking::check(&format!(
         "specs/services.orch --set N={} --set FAN_OUT={} {options}",
         services.size, services.fan_out
     ))
@@ -84,7 +86,7 @@ fn spin(program: &Path, services: Services, folder: &Path) -> Result<()> {
     row(services, "SPIN", "first", &peer, None);
     for (claims, only) in [("first", "--only stops_in_order"), ("all four", "")] {
         let run = ours(services, &format!("--engine explicit {only}"))?;
-        let stored = format!(" {} states, stored", measure::states(&run)?);
+        let stored = format!(" {} states, stored", checking::states(&run)?);
         ensure!(peer.output.contains("errors: 0") && peer.output.contains(&stored), "SPIN differs:\n{}", peer.output);
         row(services, "downbeat, explicit", claims, &run, Some(&peer));
     }

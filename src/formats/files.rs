@@ -47,6 +47,11 @@ impl Given {
         Ok(())
     }
 
+    /// Whether the text of `path` came from a stream, so that there is no file to look at afterwards.
+    pub fn is_piped(&self, path: &Path) -> bool {
+        self.piped.contains_key(path)
+    }
+
     /// Returns the paths whose last component is `name`.
     pub fn named(&self, name: &OsStr) -> &[PathBuf] {
         self.by_name.get(name).map_or(&[], Vec::as_slice)

@@ -185,9 +185,15 @@ fn uri(path: &Path) -> String {
 fn location(span: Span, sources: &Sources) -> Json {
     let start = sources.locate(span);
     let end = sources.locate(Span { start: span.end, ..span });
-    let region =
-        json!({ "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column });
-    json!({ "physicalLocation": { "artifactLocation": { "uri": uri(&start.path) }, "region": region } })
+    // Code scanning can show an alert only on a file of the checkout. The line in a template is not known.
+    let (path, region) = match start.template {
+        Some(template) => (template, json!({ "startLine": 1 })),
+        None => (
+            start.path,
+            json!({ "startLine": start.line, "startColumn": start.column, "endLine": end.line, "endColumn": end.column }),
+        ),
+    };
+    json!({ "physicalLocation": { "artifactLocation": { "uri": uri(&path) }, "region": region } })
 }
 
 /// Turns a trace into the locations of a SARIF thread flow. They all point at `place`, the claim's location.

@@ -105,6 +105,7 @@ fn a_chart_is_rendered_with_each_set_of_values() {
     let ran = checkout.run("check --only rollout_ends");
     ran.shows(1, "shop/(rendered with big, prod.yaml): Kubernetes manifests, on 3 nodes\n  FAIL");
     ran.shows(1, "shop/(rendered): Kubernetes manifests, on 3 nodes\n  ok");
+    ran.shows(1, ", from shop/templates/web.yaml)");
     assert!(!ran.out.contains("skipped"), "{}", ran.out);
     let waiver = "[[waiver]]\nfile = \"shop\"\nsubject = \"Deployment/web\"\nclaim = \"rollout_ends\"\nreason = \"r\"";
     checkout.write("downbeat.toml", &format!("{settings}{waiver}"));

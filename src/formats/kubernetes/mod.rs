@@ -8,6 +8,7 @@ mod admission;
 mod application;
 mod claims;
 mod cluster;
+mod helm;
 mod member;
 mod models;
 mod objects;

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use hashbrown::HashMap;
 
+use super::helm;
 use super::objects::{Header, Objects, flattened};
 use crate::budget::{Budget, Stop};
 use crate::formats::yaml::{self, Read, Yaml};
@@ -57,6 +58,10 @@ pub struct Reader {
 
 fn documents(files: &mut Files, path: &Path) -> Read<Vec<Yaml>> {
     let file = files.open_as(path, path, None)?;
+    if files.given.is_piped(path) {
+        let templates = helm::templates(files, path, files.sources.text(file));
+        files.sources.set_templates(file, templates);
+    }
     Ok(flattened(&yaml::parse(file, files.sources.text(file))?))
 }
 

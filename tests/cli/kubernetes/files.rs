@@ -99,3 +99,22 @@ fn a_chart_or_a_kustomization_is_listed_with_the_command_that_renders_it() {
     }
     run_among(files, "check prod/kustomization.yaml").refuses("kubectl kustomize");
 }
+
+#[test]
+fn a_place_in_what_helm_rendered_names_its_template() {
+    let check = |budget_heading: &str, beside: &str, options: &str| {
+        let workload = format!("---\n# Source: shop/templates/web.yaml\n{}", web("", "", "").replace("---\n", ""));
+        let text = format!("{workload}\n---\n{budget_heading}{}", budget("minAvailable: 1,").replace("---\n", ""));
+        let folder = crate::folder_with(&[("rendered", text.as_bytes()), (beside, b"")]);
+        let input = std::fs::File::open(folder.path().join("rendered")).unwrap();
+        let line = format!("check - --only drain_ends {options}");
+        crate::finish(crate::command(line.split_whitespace()).current_dir(folder.path()).stdin(input))
+    };
+    let heading = "# Source: shop/templates/pdb.yaml\n";
+    check(heading, "other", "").shows(1, ", from shop/templates/pdb.yaml)");
+    check(heading, "Chart.yaml", "").shows(1, ", from templates/pdb.yaml)");
+    let alert = &check(heading, "other", "--format sarif").json()["runs"][0]["results"][0];
+    assert_eq!(alert["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "shop/templates/pdb.yaml");
+    let unnamed = check("", "other", "").out;
+    assert!(!unnamed.lines().find(|line| line.contains("`minAvailable` is 1")).unwrap().contains("from"), "{unnamed}");
+}

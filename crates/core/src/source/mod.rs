@@ -4,6 +4,7 @@ mod diagnostic;
 mod plural;
 mod printable;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -39,7 +40,7 @@ impl Span {
     }
 
     /// Returns the byte range, for slicing the file's text.
-    pub fn range(self) -> std::ops::Range<usize> {
+    pub fn range(self) -> Range<usize> {
         self.start..self.end
     }
 }
@@ -53,11 +54,14 @@ pub struct Location {
     pub line: usize,
     /// The column in characters, counted from 1.
     pub column: usize,
+    /// The template from which a tool made this part of the text, if that is known.
+    pub template: Option<PathBuf>,
 }
 
 impl std::fmt::Display for Location {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}:{}:{}", printable(&self.path.to_string_lossy()), self.line, self.column)
+        write!(f, "{}:{}:{}", printable(&self.path.to_string_lossy()), self.line, self.column)?;
+        self.template.iter().try_for_each(|template| write!(f, ", from {}", printable(&template.to_string_lossy())))
     }
 }
 
@@ -70,13 +74,15 @@ pub struct Skipped {
     pub reason: String,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct SourceFile {
     path: PathBuf,
     text: String,
     is_quotable: bool,
     /// The offset of each line, worked out when the first place in the file is reported.
     line_starts: OnceLock<Vec<usize>>,
+    /// The parts of the text that were made from templates, in order.
+    templates: OnceLock<Vec<(Range<usize>, PathBuf)>>,
 }
 
 /// The source map: it owns the texts that spans point into.
@@ -100,8 +106,7 @@ impl Sources {
 
     /// Returns a span that stands for a whole file, which need not have been read.
     pub fn whole_file(&mut self, path: &Path) -> Span {
-        let file =
-            SourceFile { path: path.into(), text: String::new(), is_quotable: false, line_starts: OnceLock::new() };
+        let file = SourceFile { path: path.into(), ..SourceFile::default() };
         Span::start_of(self.push(Arc::new(file)))
     }
 
@@ -109,7 +114,7 @@ impl Sources {
         let same = self.latest.get(&path).filter(|known| known.text == text && known.is_quotable == is_quotable);
         let file = match same {
             Some(known) => known.clone(),
-            None => Arc::new(SourceFile { path: path.clone(), text, is_quotable, line_starts: OnceLock::new() }),
+            None => Arc::new(SourceFile { path: path.clone(), text, is_quotable, ..SourceFile::default() }),
         };
         self.latest.insert(path, file.clone());
         self.push(file)
@@ -118,6 +123,11 @@ impl Sources {
     fn push(&mut self, file: Arc<SourceFile>) -> FileId {
         self.files.push(file);
         FileId(self.files.len() as u32 - 1)
+    }
+
+    /// Records which parts of a text were made from which templates. The parts have to be in order.
+    pub fn set_templates(&mut self, file: FileId, templates: Vec<(Range<usize>, PathBuf)>) {
+        self.files[file.0 as usize].templates.get_or_init(|| templates);
     }
 
     /// Takes on the files that `original` has gained since the last call, so that its spans are valid here too.
@@ -166,11 +176,16 @@ impl Sources {
 
     /// Converts the start of a span to a line and a column.
     pub fn locate(&self, span: Span) -> Location {
-        let SourceFile { path, text, line_starts, .. } = &*self.files[span.file.0 as usize];
+        let SourceFile { path, text, line_starts, templates, .. } = &*self.files[span.file.0 as usize];
         // As in YAML and in editors, a carriage return ends a line by itself too.
         let breaks = || text.match_indices(['\n', '\r']).filter(|&(at, _)| !text[at..].starts_with("\r\n"));
         let line_starts = line_starts.get_or_init(|| [0].into_iter().chain(breaks().map(|(at, _)| at + 1)).collect());
         let line = line_starts.partition_point(|&start| start <= span.start);
-        Location { path: path.clone(), line, column: text[line_starts[line - 1]..span.start].chars().count() + 1 }
+        let column = text[line_starts[line - 1]..span.start].chars().count() + 1;
+        let template = templates.get().and_then(|parts| {
+            let (part, template) = parts.get(parts.partition_point(|(part, _)| part.end <= span.start))?;
+            part.contains(&span.start).then(|| template.clone())
+        });
+        Location { path: path.clone(), line, column, template }
     }
 }
