@@ -192,6 +192,7 @@ impl<'d, 'a> Driver<'d, 'a> {
     fn check_run(&mut self, run: usize, batch: &Batch, sweep: &Sweep) -> io::Result<bool> {
         let values = &sweep.runs[run];
         let shard = self.claims.shard;
+        let earlier_sources = if run == 0 { 0 } else { self.sources.paths().len() };
         self.expect_files(batch.files().map(Path::to_owned));
         let mut settings = self.claims.reading.settings(values.iter().cloned(), &self.options.budget);
         settings.formulas.clone_from(&self.claims.formula);
@@ -204,7 +205,13 @@ impl<'d, 'a> Driver<'d, 'a> {
         self.is_thorough &= selection.stopped.is_empty();
         if !shard.is_whole() {
             let mut session = self.session();
-            let work = join::describe_work(&selection.files, &settings, session.renderer.strict, &self.sources);
+            let work = join::describe_work(
+                &selection.files,
+                &settings,
+                session.renderer.strict,
+                &self.sources,
+                earlier_sources,
+            );
             session.results.add_work(&work);
             drop(session);
             shard.divide(&mut selection.files, run, sweep.runs.len(), &self.options);

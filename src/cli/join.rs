@@ -53,12 +53,18 @@ fn chart_digests(folder: &Path) -> Vec<String> {
 }
 
 /// Describes all that the shards divide in one run, so that `join` can tell whether they had the same: the subjects, the
-/// options that bear on verdicts, and every text that was read.
-pub fn describe_work(files: &[SelectedFile], settings: &Settings, strict: bool, sources: &Sources) -> String {
+/// options that bear on verdicts, and every text that was read but for the first `described`, which earlier runs had.
+pub fn describe_work(
+    files: &[SelectedFile],
+    settings: &Settings,
+    strict: bool,
+    sources: &Sources,
+    described: usize,
+) -> String {
     let subjects = Vec::from_iter(files.iter().flat_map(|file| &file.outlines).map(|subject| &subject.name));
-    // A sweep reads each file again for each run.
-    let texts =
-        IndexMap::<_, _>::from_iter(sources.paths().zip(sources.ids()).filter(|&(_, id)| !sources.text(id).is_empty()));
+    let texts = sources.ids().skip(described).filter(|&id| !sources.text(id).is_empty());
+    // A file can be read for several inputs.
+    let texts = IndexMap::<_, _>::from_iter(texts.map(|id| (sources.path(id), id)));
     let digests = texts.into_iter().flat_map(|(path, id)| match path.parent() {
         Some(folder) if is_rendered(path) && folder.join("Chart.yaml").is_file() => chart_digests(folder),
         _ => vec![hex_digest(sources.text(id), 8)],

@@ -7,10 +7,11 @@ use std::fmt::Write;
 
 use indexmap::IndexMap;
 
+use super::counted;
 use super::text::{self, Detail};
 use crate::check::{COMES_UP, Checked, ClaimResult, Evidence, Outcome, Reason, SubjectKind, Verdict};
 use crate::protocol::topology::listed;
-use crate::source::{Sources, Span, counted};
+use crate::source::{Sources, Span};
 
 /// Whether the subject is told of together with the others of its file.
 pub fn is_digested(checked: &Checked) -> bool {

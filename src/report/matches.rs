@@ -12,6 +12,7 @@ mod refusal;
 pub(super) use json::found_json;
 pub use json::{claim_json, ranking_json};
 
+use super::counted;
 use crate::check::matches::{CrossCheck, DecidedClaim, Offer, StrongestMatch, Verdict, confirmed_by};
 use crate::crosscheck::Solver;
 use crate::protocol::{MatchKind, Protocol};

@@ -24,6 +24,7 @@ pub mod validation;
 use crate::check::{Checked, ClaimResult, Evidence, Outcome};
 use crate::protocol::topology::listed;
 use crate::source::Sources;
+pub use crate::source::counted;
 
 /// One claim's result in plain words, as the JUnit, SARIF and HTML reports show it.
 pub struct Finding<'a> {

@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use serde_json::{Value as Json, json};
 
+use super::counted;
 use super::trace::reason_line;
 use crate::check::planning::Planned;
 use crate::check::{Evidence, Verdict};
 use crate::protocol::topology::{Binding, Node, Topology};
-use crate::source::{Sources, counted, printable};
+use crate::source::{Sources, printable};
 
 /// Returns each topology's nodes, relationships and unbound requirements as JSON.
 pub fn json<'a>(topologies: impl Iterator<Item = &'a Topology>) -> Json {

@@ -5,11 +5,11 @@ use std::fmt::{self, Write};
 use anstyle::AnsiColor;
 use serde_json::{Value as Json, json};
 
-use super::readable_count;
 use super::text::mark;
 use super::trace::assignments;
+use super::{counted, readable_count};
 use crate::check::Outcome;
-use crate::source::{counted, printable};
+use crate::source::printable;
 use crate::validate::{Conclusion, Conflict, Mismatch, Possible, Validation};
 
 /// The most variables, and the most steps, that are listed.

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use downbeat::report::counted;
 use downbeat::run::waivers::Waivers;
-use downbeat::source::{Code, Diagnostic, Sources, counted, printable};
+use downbeat::source::{Code, Diagnostic, Sources, printable};
 
 use super::{Project, baseline};
 use crate::cli::output::Output;

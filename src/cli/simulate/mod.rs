@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use downbeat::budget::Budget;
 use downbeat::check::{Runs, Verdict};
 use downbeat::load::{self, Batch, Settings};
+use downbeat::report::counted;
 use downbeat::simulate::{self, Rerun};
-use downbeat::source::{Code, Diagnostic, counted, printable};
+use downbeat::source::{Code, Diagnostic, printable};
 
 use super::check::Claims;
 use super::output::Output;

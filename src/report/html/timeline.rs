@@ -10,8 +10,8 @@ use maud::html;
 use super::plot::{Mark, Plot, Range};
 use super::{lines, page};
 use crate::policy::Orchestrator;
+use crate::report::counted;
 use crate::report::trust::Wording;
-use crate::source::counted;
 use crate::trust::time::{self, Micros};
 use crate::trust::{Cycle, Outcome, Violation};
 

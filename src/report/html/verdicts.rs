@@ -7,8 +7,8 @@ use crate::check::{Checked, Evidence, Outcome};
 use crate::model::MarkedChart;
 use crate::report::drawing::Foot;
 use crate::report::text::{self, Summary};
-use crate::report::{Finding, findings};
-use crate::source::{Diagnostic, Skipped, Sources, Span, counted};
+use crate::report::{Finding, counted, findings};
+use crate::source::{Diagnostic, Skipped, Sources, Span};
 
 /// The size of evidence after which no more is added, since a browser would be slow to open the page.
 const MAX_BYTES: usize = 30 << 20;

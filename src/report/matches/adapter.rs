@@ -1,10 +1,9 @@
 //! Describes an adapter in words, and says how far the search for a static one went.
 
-use super::{Sides, aligned, listed, under};
+use super::{Sides, aligned, counted, listed, under};
 use crate::budget::Stop;
 use crate::matching::{Adapter, Cutoff, Mapping, SEARCH_CLAUSES, Searched};
 use crate::protocol::MatchKind;
-use crate::source::counted;
 
 /// The most rows of a state-dependent adapter that are listed in text.
 const ROWS_LISTED: usize = 40;

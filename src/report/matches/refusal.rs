@@ -1,10 +1,9 @@
 //! Explains in words why a match does not hold.
 
-use super::{Sides, listed, under};
+use super::{Sides, counted, listed, under};
 use crate::check::matches::Refusal;
 use crate::matching::{Difference, Gap, Mismatch, Obstacle, Shortfall, Unanswered};
 use crate::protocol::Transition;
-use crate::source::counted;
 
 /// Lists the differences between the two interfaces, and then the behaviour that the offered protocol cannot simulate.
 pub(super) fn lines(sides: Sides, refusal: &Refusal) -> Vec<String> {
