@@ -213,6 +213,7 @@ impl<'d, 'a> Driver<'d, 'a> {
                 earlier_sources,
             );
             session.results.add_work(&work);
+            session.results.add_work(&join::digests(self.claims.reading.project.values_files()).concat());
             drop(session);
             shard.divide(&mut selection.files, run, sweep.runs.len(), &self.options);
             for (subject, claims) in selection.files.iter().flat_map(SelectedFile::left_to_others) {

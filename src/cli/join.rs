@@ -45,32 +45,33 @@ fn chart_digests(folder: &Path) -> Vec<String> {
         entry.depth() != 1 || is_yaml || ["templates", "charts"].iter().any(|name| entry.file_name() == *name)
     };
     let entries = WalkDir::new(Path::new(".").join(folder)).sort_by_file_name().into_iter().filter_entry(is_part);
-    let files = entries.flatten().filter(|entry| entry.file_type().is_file());
-    files
-        .filter_map(|file| fs::read(file.path()).ok())
-        .map(|bytes| hex_digest(&String::from_utf8_lossy(&bytes), 8))
-        .collect()
+    digests(entries.flatten().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path))
+}
+
+/// Returns a digest of each file that can be read.
+pub fn digests(files: impl Iterator<Item = PathBuf>) -> Vec<String> {
+    files.filter_map(|file| fs::read(file).ok()).map(|bytes| hex_digest(&String::from_utf8_lossy(&bytes), 8)).collect()
 }
 
 /// Describes all that the shards divide in one run, so that `join` can tell whether they had the same: the subjects, the
-/// options that bear on verdicts, and every text that was read but for the first `described`, which earlier runs had.
+/// options that bear on verdicts, and every text that was read since the `earlier_sources` of the runs before.
 pub fn describe_work(
     files: &[SelectedFile],
     settings: &Settings,
     strict: bool,
     sources: &Sources,
-    described: usize,
+    earlier_sources: usize,
 ) -> String {
     let subjects = Vec::from_iter(files.iter().flat_map(|file| &file.outlines).map(|subject| &subject.name));
-    let texts = sources.ids().skip(described).filter(|&id| !sources.text(id).is_empty());
+    let texts = sources.ids().skip(earlier_sources).filter(|&id| !sources.text(id).is_empty());
     // A file can be read for several inputs.
     let texts = IndexMap::<_, _>::from_iter(texts.map(|id| (sources.path(id), id)));
-    let digests = texts.into_iter().flat_map(|(path, id)| match path.parent() {
+    let text_digests = texts.into_iter().flat_map(|(path, id)| match path.parent() {
         Some(folder) if is_rendered(path) && folder.join("Chart.yaml").is_file() => chart_digests(folder),
         _ => vec![hex_digest(sources.text(id), 8)],
     });
     let Settings { named_claims, graded_claims, hard_recovery, profiles, runtime, nodes, zones, node_size, .. } =
         settings;
     let options = (strict, named_claims, graded_claims, hard_recovery, profiles, runtime, nodes, zones, node_size);
-    format!("{:?}", (subjects, settings.constants(), options, Vec::from_iter(digests)))
+    format!("{:?}", (subjects, settings.constants(), options, Vec::from_iter(text_digests)))
 }

@@ -47,7 +47,7 @@ impl Given {
         Ok(())
     }
 
-    /// Whether the text of `path` came from a stream, so that there is no file to look at afterwards.
+    /// Whether the text of `path` came from a stream or from a tool that rendered it, so that there is no file to look at afterwards.
     pub fn is_piped(&self, path: &Path) -> bool {
         self.piped.contains_key(path)
     }

@@ -2,7 +2,8 @@
 //!
 //! All files of a run are one application, as for `kubectl apply --recursive`, unless two have an object of one name.
 //! Those are variants. The folders are then taken apart until no name repeats, and each variant keeps the files around
-//! it that have none.
+//! it that have none. A folder with variants that is not ours is *left out*, which puts in doubt whatever it bears on.
+//! Only if it has one of our workloads is it an *alternative*, which is surely not applied with us.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -21,11 +22,21 @@ pub struct Manifest {
     pub route: Vec<OsString>,
     /// The namespaces, kinds and names of its objects.
     pub identities: HashSet<String>,
-    pub has_workloads: bool,
+    /// Those of its workloads.
+    pub workloads: Vec<String>,
 }
 
 /// Some files, by their positions among those of the run.
 type Part = Vec<usize>;
+
+/// The parts of one folder that have variants, as they are seen from inside it.
+#[derive(Clone)]
+struct Rivals<'r> {
+    /// The files of those parts, but for the one that is being split.
+    files: FixedBitSet,
+    /// For each of their workloads, all the files of the parts that have it.
+    by_workload: &'r HashMap<&'r String, FixedBitSet>,
+}
 
 struct Grouping<'m> {
     manifests: &'m [Manifest],
@@ -35,12 +46,17 @@ struct Grouping<'m> {
 
 impl<'m> Grouping<'m> {
     fn has_workloads(&self, part: &[usize]) -> bool {
-        part.iter().any(|&file| self.manifests[file].has_workloads)
+        part.iter().any(|&file| !self.manifests[file].workloads.is_empty())
     }
 
     fn identities(&self, part: &[usize]) -> impl Iterator<Item = &'m String> {
         let manifests = self.manifests;
         part.iter().flat_map(move |&file| &manifests[file].identities)
+    }
+
+    fn workloads(&self, part: &[usize]) -> impl Iterator<Item = &'m String> {
+        let manifests = self.manifests;
+        part.iter().flat_map(move |&file| &manifests[file].workloads)
     }
 
     /// Returns the identities that are in more than one of the files.
@@ -49,17 +65,24 @@ impl<'m> Grouping<'m> {
         self.identities(part).filter(|identity| !seen.insert(*identity)).collect()
     }
 
-    fn add_application(&mut self, own: &[usize], shared: &[usize], left_out: FixedBitSet) {
+    fn add_application(&mut self, own: &[usize], shared: &[usize], around: &[Rivals]) {
+        let mut left_out = FixedBitSet::new();
+        for Rivals { files, by_workload } in around {
+            let mut undecided = files.clone();
+            for alternatives in self.workloads(own).chain(self.workloads(shared)).filter_map(|it| by_workload.get(it)) {
+                undecided.difference_with(alternatives);
+            }
+            left_out.union_with(&undecided);
+        }
         let paths = |part: &[usize]| Vec::from_iter(part.iter().map(|&file| self.paths[file].clone()));
         // The first file names the application, so it should be one with a workload.
-        let (first, rest): (Part, Part) = own.iter().partition(|&&file| self.manifests[file].has_workloads);
+        let (first, rest): (Part, Part) = own.iter().partition(|&&file| self.has_workloads(&[file]));
         let left_out = FileSet { among: self.paths.clone(), positions: left_out };
         self.found.push(ManifestFiles { own: paths(&[first, rest].concat()), shared: paths(shared), left_out });
     }
 
-    /// Adds the applications of `own`, whose routes agree up to `depth`. For each of them, every other file of the run is
-    /// shared, is left out, or is in a part that has one of its names and so is an alternative to it.
-    fn split(&mut self, own: &[usize], depth: usize, shared: &[usize], mut left_out: FixedBitSet) {
+    /// Adds the applications of `own`, whose routes agree up to `depth`. `around` has an entry for each folder above.
+    fn split(&mut self, own: &[usize], depth: usize, shared: &[usize], around: &[Rivals]) {
         if !self.has_workloads(own) {
             return;
         }
@@ -71,28 +94,24 @@ impl<'m> Grouping<'m> {
         let repeated = self.repeated(own);
         let is_contested = |part: &Part| self.identities(part).any(|identity| repeated.contains(identity));
         let (contested, settled): (Vec<Part>, Vec<Part>) = parts.into_values().partition(is_contested);
-        left_out.extend(contested.concat());
+        let files_of = |part: &[usize]| FixedBitSet::from_iter(part.iter().copied());
+        let mut by_workload = HashMap::<&String, FixedBitSet>::new();
+        for part in &contested {
+            let files = files_of(part);
+            self.workloads(part).for_each(|workload| by_workload.entry(workload).or_default().union_with(&files));
+        }
+        let contested_files = files_of(&contested.concat());
+        let around_part = |part: &[usize]| {
+            let mut files = contested_files.clone();
+            files.difference_with(&files_of(part));
+            [around, &[Rivals { files, by_workload: &by_workload }]].concat()
+        };
         let settled = settled.concat();
         if self.has_workloads(&settled) {
-            self.add_application(&settled, shared, left_out.clone());
-        }
-
-        // For each name that repeats, these are all the files of the parts that have it.
-        let mut alternatives = HashMap::<&String, FixedBitSet>::new();
-        for part in &contested {
-            let files = FixedBitSet::from_iter(part.iter().copied());
-            for identity in self.identities(part).filter(|identity| repeated.contains(identity)) {
-                alternatives.entry(identity).or_default().union_with(&files);
-            }
+            self.add_application(&settled, shared, &around_part(&settled));
         }
         let shared = [shared, &settled].concat();
-        for part in &contested {
-            let mut left_out = left_out.clone();
-            for files in self.identities(part).filter_map(|identity| alternatives.get(identity)) {
-                left_out.difference_with(files);
-            }
-            self.split(part, depth + 1, &shared, left_out);
-        }
+        contested.iter().for_each(|part| self.split(part, depth + 1, &shared, &around_part(part)));
     }
 }
 
@@ -100,11 +119,11 @@ impl<'m> Grouping<'m> {
 pub fn applications(manifests: &[Manifest]) -> Vec<ManifestFiles> {
     let paths = manifests.iter().map(|manifest| manifest.path.clone()).collect();
     let mut grouping = Grouping { manifests, paths, found: Vec::new() };
-    grouping.split(&Vec::from_iter(0..manifests.len()), 0, &[], FixedBitSet::new());
+    grouping.split(&Vec::from_iter(0..manifests.len()), 0, &[], &[]);
     let used: HashSet<PathBuf> =
         grouping.found.iter().flat_map(|files| files.own.iter().chain(&files.shared)).cloned().collect();
     for file in (0..manifests.len()).filter(|&file| !used.contains(&manifests[file].path)) {
-        grouping.add_application(&[file], &[], FixedBitSet::new());
+        grouping.add_application(&[file], &[], &[]);
     }
     grouping.found
 }
@@ -113,15 +132,19 @@ pub fn applications(manifests: &[Manifest]) -> Vec<ManifestFiles> {
 mod tests {
     use super::*;
 
-    /// A file is left out if its folder, at the depth where the two routes part, has variants and none of our names.
-    fn is_left_out(manifests: &[Manifest], own: &Manifest, other: &Manifest) -> bool {
+    /// A file is left out if its folder, at the depth where the two routes part, has variants and none of the workloads
+    /// that are applied.
+    fn is_left_out(manifests: &[Manifest], application: &ManifestFiles, other: &Manifest) -> bool {
+        let own = manifests.iter().find(|it| it.path == application.own[0]).unwrap();
         let Some(depth) = own.route.iter().zip(&other.route).position(|(a, b)| a != b) else { return false };
-        let names = |route: &[OsString]| {
-            Vec::from_iter(manifests.iter().filter(|it| it.route.starts_with(route)).flat_map(|it| &it.identities))
+        let under = |depth| manifests.iter().filter(move |it| it.route.starts_with(&other.route[..depth]));
+        let repeats = |name| under(depth).filter(|it| it.identities.contains(name)).count() > 1;
+        let applied = || {
+            manifests.iter().filter(|it| application.own.contains(&it.path) || application.shared.contains(&it.path))
         };
-        let [around, ours, theirs] = [&own.route[..depth], &own.route[..=depth], &other.route[..=depth]].map(names);
-        let repeats = |name: &&String| around.iter().filter(|it| *it == name).count() > 1;
-        theirs.iter().any(repeats) && !theirs.iter().any(|name| ours.contains(name))
+        let is_applied = |workload| applied().any(|it| it.workloads.contains(workload));
+        under(depth + 1).flat_map(|it| &it.identities).any(repeats)
+            && !under(depth + 1).flat_map(|it| &it.workloads).any(is_applied)
     }
 
     #[test]
@@ -132,12 +155,13 @@ mod tests {
             let manifests = Vec::from_iter((0..rng.usize(1..12)).map(|file| {
                 let folders = Vec::from_iter((0..rng.usize(..3)).map(|_| rng.u8(..3).to_string()));
                 let route = Vec::from_iter(folders.into_iter().chain([format!("{file}.yaml")]).map(OsString::from));
-                let identities = (0..rng.usize(1..3)).map(|_| rng.u8(..10).to_string()).collect();
-                Manifest { path: route.iter().collect(), route, identities, has_workloads: true }
+                let workloads = vec![format!("Pod/{}", rng.u8(..8))];
+                let identities = workloads.iter().cloned().chain([format!("Node/{}", rng.u8(..20))]).collect();
+                Manifest { path: route.iter().collect(), route, identities, workloads }
             }));
             for application in applications(&manifests) {
-                let own = manifests.iter().find(|it| it.path == application.own[0]).unwrap();
-                let expected = (0..manifests.len()).filter(|&file| is_left_out(&manifests, own, &manifests[file]));
+                let expected =
+                    (0..manifests.len()).filter(|&file| is_left_out(&manifests, &application, &manifests[file]));
                 assert!(application.left_out.positions.ones().eq(expected), "seed {seed}");
                 left_out_in_all += application.left_out.positions.count_ones(..);
             }

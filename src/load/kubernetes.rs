@@ -30,7 +30,7 @@ fn glance(files: &mut Files, input: &Input, named: &Path) -> Option<Manifest> {
         path: path.clone(),
         route: [named.as_os_str()].into_iter().chain(inside).map(Into::into).collect(),
         identities: headers.iter().map(Header::identity).collect(),
-        has_workloads: headers.iter().any(Header::is_workload),
+        workloads: headers.iter().filter(|header| header.is_workload()).map(Header::identity).collect(),
     })
 }
 

@@ -66,7 +66,7 @@ fn documents(path: &Path) -> Vec<Yaml> {
 }
 
 /// Returns the files that go into what is rendered of these folders, as paths from the working folder: the
-/// `Chart.yaml` of a chart, and a kustomization with every local file and kustomization that it names.
+/// `Chart.yaml` of a chart and its subcharts, and a kustomization with every local file and kustomization that it names.
 pub(super) fn sources_of(folders: impl Iterator<Item = PathBuf>) -> HashSet<PathBuf> {
     let mut found = HashSet::new();
     let mut pending = Vec::from_iter(folders);
@@ -77,7 +77,8 @@ pub(super) fn sources_of(folders: impl Iterator<Item = PathBuf>) -> HashSet<Path
         for file in path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()) {
             if recognition::is_chart(&file) {
                 let parts = WalkDir::new(path.join("charts")).into_iter().flatten().map(DirEntry::into_path);
-                pending.extend(parts.filter(|part| recognition::is_chart(part)).chain([file]));
+                let is_packed = |part: &Path| part.extension().is_some_and(|ending| ending == "tgz");
+                pending.extend(parts.filter(|part| recognition::is_chart(part) || is_packed(part)).chain([file]));
             } else if recognition::is_kustomization(&file) {
                 for document in documents(&file) {
                     let items = NAMING_KEYS.iter().flat_map(|key| document.items_at(key));

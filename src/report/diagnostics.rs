@@ -1,7 +1,5 @@
 //! Renders input errors in the style of rustc, with the source line quoted and the cause underlined.
 
-use std::path::PathBuf;
-
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Patch, Renderer, Snippet};
 
 use crate::source::{Diagnostic, Sources, Span, printable};
@@ -26,8 +24,7 @@ pub fn render(error: &Diagnostic, sources: &Sources) -> String {
         Some(span) => {
             let place = sources.locate(span);
             group = group.element(Origin::path(path(span)).line(place.line).char_column(place.column));
-            let made_from = |template: PathBuf| format!("this is made from {}", printable(&template.to_string_lossy()));
-            group = group.elements(place.template.map(|template| Level::NOTE.message(made_from(template))));
+            group = group.elements(place.template.map(|it| Level::NOTE.message(format!("this is made from {it}"))));
         }
         None => {}
     }

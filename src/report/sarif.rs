@@ -186,7 +186,7 @@ fn location(span: Span, sources: &Sources) -> Json {
     let start = sources.locate(span);
     let end = sources.locate(Span { start: span.end, ..span });
     // Code scanning can show an alert only on a file of the checkout. The line in a template is not known.
-    let (path, region) = match start.template {
+    let (path, region) = match start.template.and_then(|template| template.file) {
         Some(template) => (template, json!({ "startLine": 1 })),
         None => (
             start.path,

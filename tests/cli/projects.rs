@@ -111,6 +111,12 @@ fn a_chart_is_rendered_with_each_set_of_values() {
     checkout.write("downbeat.toml", &format!("{settings}{waiver}"));
     assert_eq!(checkout.run("check shop").code, 0);
     assert_eq!(["prove", "verify"].map(|it| checkout.run(&format!("{it} --proofs p")).code), [0, 0]);
+    for shard in [1, 2] {
+        checkout.write("big, prod.yaml", &format!("replicas: {shard}"));
+        checkout
+            .write(&format!("{shard}.json"), &checkout.run(&format!("check shop --shard {shard}/2 --format json")).out);
+    }
+    checkout.run("join 1.json 2.json").refuses("different work");
     checkout.write("shop/templates/web.yaml", "{{ nothing }}");
     checkout.run("check").refuses("`helm` cannot render this");
 }

@@ -156,6 +156,16 @@ fn a_severity_keeps_no_formula_from_any_system() {
 }
 
 #[test]
+fn a_numbered_formula_is_known_by_its_text() {
+    let model = "MODULE main VAR x : 0..3; INVARSPEC x < 2";
+    let checkout = Checkout::new(&[("m.smv", model), ("downbeat.toml", "baseline = \"known.toml\"")]);
+    assert_eq!(["check --write-baseline", "check"].map(|line| checkout.run(line).code), [0, 0]);
+    checkout.edit("m.smv", "x < 2", "x < 1");
+    let ran = checkout.run("check");
+    assert!(ran.code == 1 && ran.err.contains("finding = \"INVARSPEC x < 1\""), "{}", ran.err);
+}
+
+#[test]
 fn with_a_baseline_only_what_is_new_fails() {
     let files = [("s.orch", COUNTER), ("app/compose.yaml", TWO_FAULTS), ("downbeat.toml", "baseline = \"known.toml\"")];
     let checkout = Checkout::new(&files);

@@ -61,6 +61,11 @@ impl Project {
         Ok(rendered)
     }
 
+    /// Iterates over the values files of all charts.
+    pub fn values_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.tables.chart.iter().flat_map(|chart| &chart.as_ref().values).map(|path| self.root.join(path.as_ref()))
+    }
+
     /// Runs the command that renders `path`, and returns what it prints.
     fn output(&self, command: &mut Command, path: &Spanned<PathBuf>) -> Result<Vec<u8>, Diagnostic> {
         let program = command.get_program().to_string_lossy().into_owned();

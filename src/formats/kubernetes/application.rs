@@ -63,6 +63,11 @@ impl Application {
         Ok(Application { objects, left_out, cluster: cluster.into(), members, checked_count })
     }
 
+    /// Iterates over its own objects, and over those of each file that may be applied with it.
+    pub fn possible_objects(&self) -> impl Iterator<Item = &Objects> {
+        [&self.objects].into_iter().chain(self.left_out.iter())
+    }
+
     /// Iterates over the members but this one and its variants.
     pub fn others(&self, index: usize) -> impl Iterator<Item = usize> {
         let own_header = &self.members[index].workload.header;

@@ -40,7 +40,7 @@ pub fn quotation(span: Span, sources: &Sources) -> Markup {
         line[indent..].chars().take(MAX_CHARACTERS_QUOTED).collect::<String>()
     };
     let quoted: Vec<String> = text[start..].lines().take(count).map(dedent).collect();
-    html! { div.source { span.faint { (place.path.display()) ":" (place.line) @if let Some(template) = place.template { ", from " (template.display()) } } @if is_quoted { pre { (quoted.join("\n")) } } } }
+    html! { div.source { span.faint { (place.path.display()) ":" (place.line) @if let Some(template) = place.template { ", from " (template) } } @if is_quoted { pre { (quoted.join("\n")) } } } }
 }
 
 /// Encodes values as a JSON list of `[name, text]` pairs, for the page's script to read.

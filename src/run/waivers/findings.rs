@@ -31,7 +31,7 @@ pub struct Identity {
     pub claim: String,
     /// Whether it fails or is undecided.
     pub kind: Kind,
-    /// The first line of the finding, for a note or a claim that can have several.
+    /// The first line of the finding, for a note or a claim that can have several; or the text of a numbered formula.
     pub text: Option<String>,
     /// The constants that were set.
     pub set: BTreeMap<String, String>,
@@ -61,6 +61,14 @@ fn is_cut_short(result: &ClaimResult) -> bool {
     let stops = [Stop::Time, Stop::Memory, Stop::Interrupted, FAILED_FAST];
     result.outcome() == Outcome::Undecided
         && result.remark.as_ref().is_some_and(|remark| stops.iter().any(|stop| remark.contains(&stop.to_string())))
+}
+
+/// Returns the text of a formula that is named only by its position, as `spec2` is. Another may take its place.
+fn numbered_formula(result: &ClaimResult, sources: &Sources) -> Option<String> {
+    let name = result.claim.rsplit('.').next()?;
+    let is_numbered = name.strip_prefix("spec").is_some_and(|number| number.parse::<usize>().is_ok());
+    (is_numbered && sources.is_quotable(result.span.file))
+        .then(|| Vec::from_iter(sources.slice(result.span).split_whitespace()).join(" "))
 }
 
 /// Lists the findings of a subject: those of each claim in turn, and then the notes. A rejected proof is none, since
@@ -111,7 +119,7 @@ pub fn list(checked: &Checked, set: &BTreeMap<String, String>, root: &Path, sour
             Some(Evidence::Trace(trace)) if result.story.is_some() => spans.extend(cited(&trace.reasons)),
             _ => {}
         }
-        found.push(occurrence(Some(position), None, spans));
+        found.push(occurrence(Some(position), numbered_formula(result, sources), spans));
     }
     for note in &checked.notes {
         found.push(occurrence(None, Some(note.with_claim()), vec![note.span]));

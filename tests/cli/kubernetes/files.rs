@@ -100,21 +100,86 @@ fn a_chart_or_a_kustomization_is_listed_with_the_command_that_renders_it() {
     run_among(files, "check prod/kustomization.yaml").refuses("kubectl kustomize");
 }
 
+/// The claim fails or is in doubt for `web` if just the `applied` paths are named, so the whole folder may not pass it.
+#[track_caller]
+fn is_in_doubt(files: &[(&str, &str)], applied: &str, claim: &str, options: &str) {
+    let files = Vec::from_iter(files.iter().map(|&(name, text)| (name, text.as_bytes())));
+    let verdicts = |paths: &str| {
+        let line = format!("check {paths} --format json --only Deployment/web.{claim} {options}");
+        run_among(&files, line.trim()).verdicts()
+    };
+    let passed = format!("{claim} holds");
+    assert!(!verdicts(applied).contains(&passed));
+    let whole = verdicts(".");
+    assert!(whole.contains(&format!("{claim} unknown")) && !whole.contains(&passed), "{whole:?}");
+}
+
+#[test]
+fn only_a_workload_of_the_same_name_rules_a_folder_out() {
+    let pair = &*web("replicas: 2,", "", "");
+    let [tight, roomy] = [1, 9].map(|pods| quota(&format!("hard: {{pods: {pods}}}")));
+    let in_dev = pair.to_owned() + &roomy;
+    let files = [("apps/dev.yaml", &*in_dev), ("apps/prod.yaml", pair), ("platform/q.yaml", &tight)];
+    is_in_doubt(&files, "apps/prod.yaml platform", "comes_up", "");
+    let [lax, strict] = [1, 0].map(|pods| budget(&format!("maxUnavailable: {pods},")));
+    let files = [("base/web.yaml", pair), ("base/pdb.yaml", &lax), ("prod/pdb.yaml", &strict)];
+    is_in_doubt(&files, "base/web.yaml prod", "drain_ends", "");
+    let class = object("scheduling.k8s.io/v1", "PriorityClass", "high", "value: 1");
+    let own = pair.to_owned() + &class;
+    is_in_doubt(
+        &[("app.yaml", &own), ("policy/class.yaml", &class), ("policy/pdb.yaml", &strict)],
+        "app.yaml policy/pdb.yaml",
+        "drain_ends",
+        "",
+    );
+}
+
+#[test]
+fn every_kind_among_variants_can_raise_a_doubt_also_through_a_neighbour() {
+    let pair = web("replicas: 2,", "", &cpu("500m"));
+    let api = workload("Deployment", "api", "", "", "");
+    let check = |settled: &str, variant: &str, claim: &str, options: &str| {
+        is_in_doubt(
+            &[("app.yaml", settled), ("a.yaml", variant), ("b.yaml", variant)],
+            "app.yaml a.yaml",
+            claim,
+            options,
+        )
+    };
+    let class = object("scheduling.k8s.io/v1", "PriorityClass", "std", "value: 1\nglobalDefault: true");
+    let scope = "scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [std]}]}";
+    check(&(pair.clone() + &quota(&format!("hard: {{pods: 1}}, {scope}"))), &class, "comes_up", "");
+    let job = object("batch/v1", "Job", "migrate", "spec: {template: {metadata: {labels: {app: web}}}}");
+    check(&(pair.clone() + &budget("maxUnavailable: 1,")), &(job + &api), "drain_ends", "");
+    let scaling = autoscaler(4, 5).replace("name: web", "name: api");
+    check(&(pair.clone() + &api + &quota("hard: {pods: 4}")), &scaling, "comes_up", "");
+    let elsewhere = |text: &str| text.replacen("metadata: {", "metadata: {namespace: other, ", 1);
+    let range = object("v1", "LimitRange", "r", "spec: {limits: [{type: Container, defaultRequest: {cpu: 1500m}}]}");
+    check(&(pair + &elsewhere(&api)), &elsewhere(&range), "comes_up", "--nodes 1 --node-size cpu=2");
+}
+
 #[test]
 fn a_place_in_what_helm_rendered_names_its_template() {
-    let check = |budget_heading: &str, beside: &str, options: &str| {
+    let check = |budget_heading: &str, beside: &[&str], options: &str| {
         let workload = format!("---\n# Source: shop/templates/web.yaml\n{}", web("", "", "").replace("---\n", ""));
         let text = format!("{workload}\n---\n{budget_heading}{}", budget("minAvailable: 1,").replace("---\n", ""));
-        let folder = crate::folder_with(&[("rendered", text.as_bytes()), (beside, b"")]);
+        let files = beside.iter().map(|&name| (name, &b""[..])).chain([("rendered", text.as_bytes())]);
+        let folder = crate::folder_with(&Vec::from_iter(files));
         let input = std::fs::File::open(folder.path().join("rendered")).unwrap();
         let line = format!("check - --only drain_ends {options}");
         crate::finish(crate::command(line.split_whitespace()).current_dir(folder.path()).stdin(input))
     };
     let heading = "# Source: shop/templates/pdb.yaml\n";
-    check(heading, "other", "").shows(1, ", from shop/templates/pdb.yaml)");
-    check(heading, "Chart.yaml", "").shows(1, ", from templates/pdb.yaml)");
-    let alert = &check(heading, "other", "--format sarif").json()["runs"][0]["results"][0];
-    assert_eq!(alert["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "shop/templates/pdb.yaml");
-    let unnamed = check("", "other", "").out;
+    for (beside, shown, alerted) in [
+        (&[][..], "shop/templates/pdb.yaml", "%3Cstdin%3E"),
+        (&["shop/templates/pdb.yaml"], "shop/templates/pdb.yaml", "shop/templates/pdb.yaml"),
+        (&["Chart.yaml", "templates/pdb.yaml"], "templates/pdb.yaml", "templates/pdb.yaml"),
+        (&["Chart.yaml"], "shop/templates/pdb.yaml", "Chart.yaml"),
+    ] {
+        check(heading, beside, "").shows(1, &format!(", from {shown})"));
+        let alert = &check(heading, beside, "--format sarif").json()["runs"][0]["results"][0];
+        assert_eq!(alert["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], alerted);
+    }
+    let unnamed = check("", &[], "").out;
     assert!(!unnamed.lines().find(|line| line.contains("`minAvailable` is 1")).unwrap().contains("from"), "{unnamed}");
 }

@@ -38,6 +38,10 @@ fn budget(spec: &str) -> String {
     )
 }
 
+fn quota(spec: &str) -> String {
+    object("v1", "ResourceQuota", "team", &format!("spec: {{{spec}}}"))
+}
+
 fn autoscaler(least: usize, most: usize) -> String {
     let spec =
         format!("spec: {{scaleTargetRef: {{kind: Deployment, name: web}}, minReplicas: {least}, maxReplicas: {most}}}");

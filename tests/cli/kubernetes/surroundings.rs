@@ -2,10 +2,6 @@
 
 use super::*;
 
-fn quota(spec: &str) -> String {
-    object("v1", "ResourceQuota", "team", &format!("spec: {{{spec}}}"))
-}
-
 fn cache(pod: &str) -> String {
     workload("Deployment", "cache", "", pod, "")
 }

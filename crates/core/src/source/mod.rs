@@ -55,13 +55,28 @@ pub struct Location {
     /// The column in characters, counted from 1.
     pub column: usize,
     /// The template from which a tool made this part of the text, if that is known.
-    pub template: Option<PathBuf>,
+    pub template: Option<Template>,
+}
+
+/// What a tool such as Helm made a part of a text from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Template {
+    /// Its path if it is at hand, and otherwise the tool's name for it.
+    pub name: PathBuf,
+    /// The file that stands for it, if there is one: itself, or else the one that has it rendered.
+    pub file: Option<PathBuf>,
+}
+
+impl std::fmt::Display for Template {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        printable(&self.name.to_string_lossy()).fmt(f)
+    }
 }
 
 impl std::fmt::Display for Location {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}:{}:{}", printable(&self.path.to_string_lossy()), self.line, self.column)?;
-        self.template.iter().try_for_each(|template| write!(f, ", from {}", printable(&template.to_string_lossy())))
+        self.template.iter().try_for_each(|template| write!(f, ", from {template}"))
     }
 }
 
@@ -82,7 +97,7 @@ struct SourceFile {
     /// The offset of each line, worked out when the first place in the file is reported.
     line_starts: OnceLock<Vec<usize>>,
     /// The parts of the text that were made from templates, in order.
-    templates: OnceLock<Vec<(Range<usize>, PathBuf)>>,
+    templates: OnceLock<Vec<(Range<usize>, Template)>>,
 }
 
 /// The source map: it owns the texts that spans point into.
@@ -126,7 +141,7 @@ impl Sources {
     }
 
     /// Records which parts of a text were made from which templates. The parts have to be in order.
-    pub fn set_templates(&mut self, file: FileId, templates: Vec<(Range<usize>, PathBuf)>) {
+    pub fn set_templates(&mut self, file: FileId, templates: Vec<(Range<usize>, Template)>) {
         self.files[file.0 as usize].templates.get_or_init(|| templates);
     }
 

@@ -15,7 +15,7 @@ use self::field::Field;
 pub use self::field::{Amount, Labels, Resources};
 use self::node::Node;
 use self::policies::{Autoscaler, Budget, LimitRange, PriorityClass, Quota};
-pub use self::selector::Requirement;
+pub use self::selector::{Requirement, Selector};
 use self::workload::Workload;
 use crate::formats::yaml::{self, Read, Yaml, malformed};
 use crate::source::Span;
@@ -271,16 +271,28 @@ impl Objects {
 
     /// Adds the objects of another file.
     pub fn extend(&mut self, other: &Objects) {
-        self.workloads.extend_from_slice(&other.workloads);
-        self.budgets.extend_from_slice(&other.budgets);
-        self.autoscalers.extend_from_slice(&other.autoscalers);
-        self.quotas.extend_from_slice(&other.quotas);
-        self.limit_ranges.extend_from_slice(&other.limit_ranges);
-        self.priority_classes.extend_from_slice(&other.priority_classes);
-        self.nodes.extend_from_slice(&other.nodes);
-        self.volume_claims.extend_from_slice(&other.volume_claims);
-        self.namespaces.extend_from_slice(&other.namespaces);
-        self.unread.extend_from_slice(&other.unread);
+        let Objects {
+            workloads,
+            budgets,
+            autoscalers,
+            quotas,
+            limit_ranges,
+            priority_classes,
+            nodes,
+            volume_claims,
+            namespaces,
+            unread,
+        } = other;
+        self.workloads.extend_from_slice(workloads);
+        self.budgets.extend_from_slice(budgets);
+        self.autoscalers.extend_from_slice(autoscalers);
+        self.quotas.extend_from_slice(quotas);
+        self.limit_ranges.extend_from_slice(limit_ranges);
+        self.priority_classes.extend_from_slice(priority_classes);
+        self.nodes.extend_from_slice(nodes);
+        self.volume_claims.extend_from_slice(volume_claims);
+        self.namespaces.extend_from_slice(namespaces);
+        self.unread.extend_from_slice(unread);
     }
 
     /// Takes out the object that was read from this document.

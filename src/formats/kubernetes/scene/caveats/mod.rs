@@ -1,8 +1,9 @@
-//! Lists what bears on a workload's verdicts and is not modelled: `own_fields` in its own manifest, and `surroundings`
-//! in the other objects.
+//! Lists what bears on a workload's verdicts and is not modelled: `own_fields` in its own manifest, `surroundings` in
+//! the other objects, and `variants` in the files that may or may not be applied with it.
 
 mod own_fields;
 mod surroundings;
+mod variants;
 
 use crate::formats::kubernetes::application::Application;
 use crate::formats::kubernetes::claims::{Caveat, Claim};
@@ -17,7 +18,7 @@ struct Search<'a> {
     found: Vec<Caveat>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
     fn doubt_if(&mut self, condition: bool, claims: &'static [Claim], text: &str) {
         self.found.extend(condition.then(|| Caveat::doubt(claims, text)));
     }
@@ -26,8 +27,9 @@ impl Search<'_> {
         self.found.extend(condition.then(|| Caveat::proviso(claims, text)));
     }
 
-    fn others(&self) -> impl Iterator<Item = &Member> {
-        self.application.others(self.index).map(|other| &*self.application.members[other])
+    fn others(&self) -> impl Iterator<Item = &'a Member> + use<'a> {
+        let Search { application, index, .. } = *self;
+        application.others(index).map(|other| &*application.members[other])
     }
 }
 

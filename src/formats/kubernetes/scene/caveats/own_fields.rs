@@ -126,12 +126,8 @@ impl Search<'_> {
         // Whether each claim is for one node at a time, if it is among the objects.
         let access = Vec::from_iter(workload.pod.volume_claims.iter().map(|name| {
             let is_it = |header: &Header| header.name == *name && header.namespace == workload.header.namespace;
-            application
-                .objects
-                .volume_claims
-                .iter()
-                .find(|claim| is_it(&claim.header))
-                .map(|claim| claim.is_for_one_node)
+            let claims = application.possible_objects().flat_map(|objects| &objects.volume_claims);
+            claims.filter(|claim| is_it(&claim.header)).map(|claim| claim.is_for_one_node).max()
         }));
         let shares_a_claim = |other: &Member| {
             other.workload.header.namespace == workload.header.namespace

@@ -1,13 +1,13 @@
 //! The caveats that come from other objects than the workload itself.
 
+use indexmap::IndexSet;
+
 use super::Search;
 use super::own_fields::GENERATED_LABELS;
 use crate::formats::kubernetes::claims::{Caveat, Claim};
 use crate::formats::kubernetes::objects::placement::Term;
 use crate::formats::kubernetes::objects::policies::Budget;
-use crate::formats::kubernetes::objects::workload::Workload;
-use crate::formats::kubernetes::objects::{Amount, Header, Labels};
-use crate::formats::kubernetes::scene::neighbours;
+use crate::formats::kubernetes::objects::{Amount, Header, Labels, Selector};
 use crate::protocol::topology::listed;
 
 const POD_SECURITY_LABEL: &str = "pod-security.kubernetes.io/enforce";
@@ -19,15 +19,18 @@ impl Search<'_> {
         let may_select = |term: &Term| {
             term.has_unknown_namespaces() && term.selector.as_ref().is_some_and(|it| it.selects(&workload.pod.labels))
         };
-        let repeller = self.others().find(|other| other.workload.pod.placement.anti_affinity.iter().any(may_select));
-        let text = repeller.map(|other| format!("the `namespaceSelector` of `{}` may select it", other.title()));
+        let left_out = application.left_out.iter().flat_map(|file| &file.workloads);
+        let mut others = self.others().map(|other| &other.workload).chain(left_out);
+        let repeller = others.find(|other| other.pod.placement.anti_affinity.iter().any(may_select));
+        let text = repeller.map(|other| format!("the `namespaceSelector` of `{}` may select it", other.header.title()));
         self.found.extend(text.map(|text| Caveat::doubt(Claim::ALL, text)));
-        for budget in application.objects.budgets.iter().filter(|it| it.header.namespace == workload.header.namespace) {
-            let Some(mut selector) = budget.selector.clone() else { continue };
-            let count = selector.0.len();
+        let budgets = application.possible_objects().flat_map(|objects| &objects.budgets);
+        for budget in budgets.filter(|it| it.header.namespace == workload.header.namespace) {
+            let has_generated = |it: &&Selector| it.keys().any(|key| GENERATED_LABELS.contains(&key));
+            let Some(mut selector) = budget.selector.as_ref().filter(has_generated).cloned() else { continue };
             selector.0.retain(|requirement| !GENERATED_LABELS.contains(&&*requirement.key));
             let text = format!("`{}` selects by a label that a controller generates", budget.header.title());
-            self.doubt_if(selector.0.len() < count && selector.selects(&workload.pod.labels), Claim::ON_DRAINS, &text);
+            self.doubt_if(selector.selects(&workload.pod.labels), Claim::ON_DRAINS, &text);
         }
     }
 
@@ -37,8 +40,8 @@ impl Search<'_> {
         let own_header = &workload.header;
         let budgets = Vec::from_iter(objects.budgets.iter().filter(|budget| budget.selects(workload)));
         let has_quota = objects.quotas.iter().any(|quota| quota.header.namespace == own_header.namespace);
-        let mut bearing = Vec::new();
-        for unread in &objects.unread {
+        let mut bearing = IndexSet::<String>::new();
+        for unread in application.possible_objects().flat_map(|objects| &objects.unread) {
             let title = unread.header.title();
             let is_near = unread.header.namespace == own_header.namespace;
             let is_target = is_near && unread.target.as_ref() == Some(&own_header.name);
@@ -65,9 +68,11 @@ impl Search<'_> {
 
     pub(super) fn in_namespace(&mut self) {
         let Search { application, workload, .. } = *self;
-        let objects = &application.objects;
         let own_header = &workload.header;
-        let declared = objects.namespaces.iter().filter(|namespace| namespace.name == own_header.namespace);
+        let declared = application
+            .possible_objects()
+            .flat_map(|objects| &objects.namespaces)
+            .filter(|namespace| namespace.name == own_header.namespace);
         for level in declared.filter_map(|it| it.label(POD_SECURITY_LABEL)).filter(|level| *level != "privileged") {
             let text = format!("if its pods meet the `{level}` security standard of its namespace");
             self.found.push(Caveat::proviso(Claim::ALL, text));
@@ -76,49 +81,17 @@ impl Search<'_> {
         let may_meet = |other: &&Header| {
             other.namespace != own_header.namespace && other.names_its_namespace != own_header.names_its_namespace
         };
-        let headers = (objects.budgets.iter().filter(|it| it.matches(workload)).map(|it| &it.header))
-            .chain(objects.autoscalers.iter().filter(|it| it.names(workload)).map(|it| &it.header))
-            .chain(objects.quotas.iter().map(|it| &it.header))
-            .chain(objects.limit_ranges.iter().map(|it| &it.header));
-        let strangers = Vec::from_iter(headers.filter(may_meet).map(Header::title));
+        let headers = application.possible_objects().flat_map(|objects| {
+            (objects.budgets.iter().filter(|it| it.matches(workload)).map(|it| &it.header))
+                .chain(objects.autoscalers.iter().filter(|it| it.names(workload)).map(|it| &it.header))
+                .chain(objects.quotas.iter().map(|it| &it.header))
+                .chain(objects.limit_ranges.iter().map(|it| &it.header))
+        });
+        let strangers = IndexSet::<_>::from_iter(headers.filter(may_meet).map(Header::title));
         self.proviso_if(
             !strangers.is_empty(),
             Claim::ALL,
             &format!("if it is in another namespace than {}", listed(&strangers)),
         );
-    }
-
-    pub(super) fn in_variants(&mut self) {
-        let Search { application, workload, .. } = *self;
-        let is_near = |header: &&Header| header.namespace == workload.header.namespace;
-        let budgets = Vec::from_iter(application.objects.budgets.iter().filter(|budget| budget.selects(workload)));
-        let has_quota = application.objects.quotas.iter().map(|it| &it.header).any(|it| is_near(&it));
-        let bears = |other: &Workload| {
-            neighbours::exclude_each_other(workload, other)
-                || neighbours::counts(workload, other)
-                || budgets.iter().any(|budget| budget.selects(other))
-                || (has_quota && is_near(&&other.header))
-                || application.cluster.has_sizes()
-        };
-        let mut on_drains = None;
-        let mut on_all = None;
-        for file in application.left_out.iter() {
-            let bearing = || {
-                (file.autoscalers.iter().filter(|it| it.scales(workload)).map(|it| &it.header))
-                    .chain(file.quotas.iter().map(|it| &it.header).filter(is_near))
-                    .chain(file.limit_ranges.iter().map(|it| &it.header).filter(is_near))
-                    .chain(file.workloads.iter().filter(|it| bears(it)).map(|it| &it.header))
-                    .map(Header::title)
-                    .chain(file.nodes.first().map(|node| format!("Node/{}", node.name)))
-                    .next()
-            };
-            on_drains = on_drains.or_else(|| Some(file.budgets.iter().find(|it| it.selects(workload))?.header.title()));
-            on_all = on_all.or_else(bearing);
-        }
-        for (claims, title) in [(Claim::ON_DRAINS, on_drains), (Claim::ALL, on_all)] {
-            let told =
-                |title| format!("`{title}` is among files that have variants; name those that are applied together");
-            self.found.extend(title.map(|title| Caveat::doubt(claims, told(title))));
-        }
     }
 }
