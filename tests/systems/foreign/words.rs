@@ -150,3 +150,23 @@ fn whole_arrays_are_assigned_and_compared_element_by_element() {
         assert_eq!(letters("m.smv", &format!("MODULE main {grid} {body}")), expected, "{body}");
     }
 }
+
+#[test]
+fn a_data_path_has_small_diagrams() {
+    let accounts = String::from_iter((0..4).map(|account| {
+        format!(
+            "init(held[{account}]) := 0ud10_250; next(held[{account}]) := case
+               covered & from = {account}: held[{account}] - amount; covered & to = {account}: held[{account}] + amount;
+               TRUE: held[{account}]; esac;"
+        )
+    }));
+    let model = model(&format!(
+        "IVAR from : 0..3; to : 0..3; amount : unsigned word[10]; VAR held : array 0..3 of unsigned word[10];
+         DEFINE covered := from != to & held[from] >= amount; ASSIGN {accounts} SPEC AG EF held[0] = 0ud10_0"
+    ));
+    let checked = check::system(&model, &check::Options { engine: check::Engine::Symbolic, ..Default::default() });
+    let checked = checked.unwrap();
+    // These are all the ways to deal 1,000 over four accounts.
+    assert_eq!(checked.states, Some((1003u64 * 1002 * 1001 / 6).into()));
+    assert!(checked.results[0].verdict == Verdict::Holds && checked.effort.work < 20_000_000, "{:?}", checked.effort);
+}
