@@ -40,11 +40,18 @@ pub fn run(Arguments { reports }: &Arguments, output: &mut Output) -> io::Result
 
 /// Returns a digest of the files that a chart is made of. What Helm makes of them may have random values.
 fn chart_digests(folder: &Path) -> Vec<String> {
+    // A chart that holds the working folder has the jobs' own reports in it too.
+    let holds_reports = folder.iter().all(|name| name == ".." || name == ".");
     let is_part = |entry: &DirEntry| {
         let is_yaml = entry.path().extension().is_some_and(|ending| ending == "yaml");
-        entry.depth() != 1 || is_yaml || ["templates", "charts"].iter().any(|name| entry.file_name() == *name)
+        let is_usual = is_yaml || ["templates", "charts"].iter().any(|name| entry.file_name() == *name);
+        entry.depth() != 1 || is_usual || !(holds_reports || entry.file_name() == ".git")
     };
-    let entries = WalkDir::new(Path::new(".").join(folder)).sort_by_file_name().into_iter().filter_entry(is_part);
+    let entries = WalkDir::new(Path::new(".").join(folder))
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_part);
     digests(entries.flatten().filter(|entry| entry.file_type().is_file()).map(DirEntry::into_path))
 }
 

@@ -119,17 +119,20 @@ impl Batch {
         batch.drain_pipes(paths.iter().chain(&merged).collect(), standard_input);
         let mut sources = Sources::default();
         let mut files = Files::for_a_glance(&mut sources, &batch.given);
-        batch.skipped.extend(kubernetes::gather(&mut batch.inputs, &mut files));
+        let rendered = Vec::from_iter(listed.rendered.iter().map(|rendered| rendered.file.clone()));
+        let gathered = kubernetes::gather(&mut batch.inputs, &mut files, &rendered);
+        batch.skipped.extend(gathered.skipped);
         let node_lists = paths.into_iter().filter(|path| recognition::is_node_list(&mut files, path)).collect();
         let mut cluster = listed.cluster.clone();
         cluster.retain(|path| recognition::holds_manifests(&mut files, path));
         batch.given.node_lists = node_lists;
-        batch.add_listed(Listed { cluster, ..listed });
+        batch.add_listed(Listed { cluster, ..listed }, gathered.rendered);
         batch
     }
 
-    /// Puts the listed inputs in the place of what the search made of their files.
-    fn add_listed(&mut self, Listed { root, compose, rendered, cluster }: Listed) {
+    /// Puts the listed inputs in the place of what the search made of their files. `applications` has one for each
+    /// rendered file.
+    fn add_listed(&mut self, Listed { root, compose, rendered, cluster }: Listed, applications: Vec<ManifestFiles>) {
         let searched = self.folders.clone();
         let ways_to = |file: &Path| {
             let folders = searched.iter().filter(|folder| !from_folder(folder, file).starts_with(".."));
@@ -152,10 +155,10 @@ impl Batch {
             let named = set.files.iter().flat_map(|file| ways_to(file)).collect();
             self.inputs.insert(Input::Set(set), named);
         }
-        for Rendered { file, bytes } in rendered {
+        for (Rendered { file, bytes }, application) in rendered.into_iter().zip(applications) {
             match self.given.pipe(&file, Ok(&bytes[..])) {
                 Ok(()) => {
-                    let application = ManifestFiles { shared: cluster.clone(), ..kubernetes::alone(&file) };
+                    let application = ManifestFiles { shared: cluster.clone(), ..application };
                     self.inputs.insert(Input::Manifests(application), ways_to(&file));
                 }
                 Err(error) => self.errors.push((file, error)),

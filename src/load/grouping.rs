@@ -3,8 +3,9 @@
 //! All files of a run are one application, as for `kubectl apply --recursive`, unless two have an object of one name.
 //! Those are variants. The folders are then taken apart until no name repeats, and each variant keeps the files around
 //! it that have none. A folder with variants that is not ours is *left out*, which puts in doubt whatever it bears on.
-//! Only if it has one of our workloads is it an *alternative*, which is surely not applied with us.
+//! Only if it has one of our workloads is it an *alternative*, which is taken not to be applied with us.
 
+use std::cell::LazyCell;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -65,20 +66,33 @@ impl<'m> Grouping<'m> {
         self.identities(part).filter(|identity| !seen.insert(*identity)).collect()
     }
 
-    fn add_application(&mut self, own: &[usize], shared: &[usize], around: &[Rivals]) {
+    fn application(&self, own: &[usize], shared: &[usize], around: &[Rivals]) -> ManifestFiles {
         let mut left_out = FixedBitSet::new();
+        let mut is_variant = false;
         for Rivals { files, by_workload } in around {
             let mut undecided = files.clone();
             for alternatives in self.workloads(own).chain(self.workloads(shared)).filter_map(|it| by_workload.get(it)) {
                 undecided.difference_with(alternatives);
             }
+            is_variant |= undecided != *files;
             left_out.union_with(&undecided);
         }
         let paths = |part: &[usize]| Vec::from_iter(part.iter().map(|&file| self.paths[file].clone()));
         // The first file names the application, so it should be one with a workload.
         let (first, rest): (Part, Part) = own.iter().partition(|&&file| self.has_workloads(&[file]));
-        let left_out = FileSet { among: self.paths.clone(), positions: left_out };
-        self.found.push(ManifestFiles { own: paths(&[first, rest].concat()), shared: paths(shared), left_out });
+        let applied = LazyCell::new(|| HashSet::<_>::from_iter(self.identities(own).chain(self.identities(shared))));
+        // What is rendered comes after the manifests in the list, and its objects are not known yet.
+        let adds_something = |file: usize| {
+            self.manifests.get(file).is_none_or(|manifest| manifest.identities.iter().any(|it| !applied.contains(it)))
+        };
+        let mut others = FixedBitSet::with_capacity(self.paths.len());
+        others.insert_range(..);
+        others.difference_with(&left_out);
+        own.iter().chain(shared).for_each(|&file| others.remove(file));
+        let elsewhere = others.ones().filter(|&file| adds_something(file)).collect();
+        let [left_out, elsewhere] =
+            [left_out, elsewhere].map(|positions| FileSet { among: self.paths.clone(), positions });
+        ManifestFiles { own: paths(&[first, rest].concat()), is_variant, shared: paths(shared), left_out, elsewhere }
     }
 
     /// Adds the applications of `own`, whose routes agree up to `depth`. `around` has an entry for each folder above.
@@ -108,7 +122,7 @@ impl<'m> Grouping<'m> {
         };
         let settled = settled.concat();
         if self.has_workloads(&settled) {
-            self.add_application(&settled, shared, &around_part(&settled));
+            self.found.push(self.application(&settled, shared, &around_part(&settled)));
         }
         let shared = [shared, &settled].concat();
         contested.iter().for_each(|part| self.split(part, depth + 1, &shared, &around_part(part)));
@@ -116,14 +130,19 @@ impl<'m> Grouping<'m> {
 }
 
 /// Returns the applications. A file that belongs to none is one by itself, so that it is still read and reported.
-pub fn applications(manifests: &[Manifest]) -> Vec<ManifestFiles> {
-    let paths = manifests.iter().map(|manifest| manifest.path.clone()).collect();
+/// The last applications are those of what has been `rendered`, one for each.
+pub fn applications(manifests: &[Manifest], rendered: &[PathBuf]) -> Vec<ManifestFiles> {
+    let paths = manifests.iter().map(|manifest| &manifest.path).chain(rendered).cloned().collect();
     let mut grouping = Grouping { manifests, paths, found: Vec::new() };
     grouping.split(&Vec::from_iter(0..manifests.len()), 0, &[], &[]);
     let used: HashSet<PathBuf> =
         grouping.found.iter().flat_map(|files| files.own.iter().chain(&files.shared)).cloned().collect();
     for file in (0..manifests.len()).filter(|&file| !used.contains(&manifests[file].path)) {
-        grouping.add_application(&[file], &[], &[]);
+        grouping.found.push(ManifestFiles::alone(&manifests[file].path));
+    }
+    for file in rendered {
+        let elsewhere = FileSet::all_but(&grouping.paths, file);
+        grouping.found.push(ManifestFiles { elsewhere, ..ManifestFiles::alone(file) });
     }
     grouping.found
 }
@@ -159,7 +178,7 @@ mod tests {
                 let identities = workloads.iter().cloned().chain([format!("Node/{}", rng.u8(..20))]).collect();
                 Manifest { path: route.iter().collect(), route, identities, workloads }
             }));
-            for application in applications(&manifests) {
+            for application in applications(&manifests, &[]) {
                 let expected =
                     (0..manifests.len()).filter(|&file| is_left_out(&manifests, &application, &manifests[file]));
                 assert!(application.left_out.positions.ones().eq(expected), "seed {seed}");

@@ -34,9 +34,16 @@ fn glance(files: &mut Files, input: &Input, named: &Path) -> Option<Manifest> {
     })
 }
 
+/// What [`gather`] does not put among the inputs.
+pub struct Gathered {
+    /// The files that were found in a kustomization, which are only parts of what is applied.
+    pub skipped: Vec<Skipped>,
+    /// The application of each rendered file.
+    pub rendered: Vec<ManifestFiles>,
+}
+
 /// Replaces the inputs that are manifests by the applications that they form. Each input has the paths that led to it.
-/// Returns the files that were found in a kustomization, which are only parts of what is applied.
-pub fn gather(inputs: &mut IndexMap<Input, Vec<PathBuf>>, files: &mut Files) -> Vec<Skipped> {
+pub fn gather(inputs: &mut IndexMap<Input, Vec<PathBuf>>, files: &mut Files, rendered: &[PathBuf]) -> Gathered {
     let mut manifests = Vec::new();
     let mut origins = HashMap::new();
     let mut skipped = Vec::new();
@@ -57,19 +64,16 @@ pub fn gather(inputs: &mut IndexMap<Input, Vec<PathBuf>>, files: &mut Files) -> 
             }
         }
     }
-    for application in grouping::applications(&manifests) {
+    let mut applications = grouping::applications(&manifests, rendered);
+    let rendered = applications.split_off(applications.len() - rendered.len());
+    for application in applications {
         let named: IndexSet<_> =
             application.own.iter().chain(&application.shared).flat_map(|path| origins[path].1.clone()).collect();
         others.push((origins[&application.own[0]].0, Input::Manifests(application), Vec::from_iter(named)));
     }
     others.sort_by_key(|&(position, ..)| position);
     inputs.extend(others.into_iter().map(|(_, input, named)| (input, named)));
-    skipped
-}
-
-/// Returns the application that consists of one file.
-pub fn alone(path: &Path) -> ManifestFiles {
-    ManifestFiles { own: vec![path.to_owned()], ..ManifestFiles::default() }
+    Gathered { skipped, rendered }
 }
 
 /// What the applications of one run share, so that none of it is parsed again for each.
@@ -95,13 +99,13 @@ pub fn unit(cache: &mut Cache, files: &mut Files, settings: &Settings, paths: &M
 
 /// Reads a file that was not grouped with others.
 pub fn unit_of_file(files: &mut Files, settings: &Settings, path: &Path) -> Loaded<Unit> {
-    unit(&mut Cache::default(), files, settings, &alone(path))
+    unit(&mut Cache::default(), files, settings, &ManifestFiles::alone(path))
 }
 
 /// Reads a file of manifests, or a folder of them, as a module for each workload.
 pub fn modules(files: &mut Files, settings: &Settings, path: &Path, import: Span) -> Result<Vec<Item>, Diagnostic> {
     let mut inputs = super::inputs(path)?.into_iter().map(|input| (input, vec![path.to_owned()])).collect();
-    gather(&mut inputs, files);
+    gather(&mut inputs, files, &[]);
     let mut applications =
         inputs.keys().filter_map(|input| if let Input::Manifests(paths) = input { Some(paths) } else { None });
     let refusal = |what: &str| Diagnostic::at(Code::Import, import, format!("`{}` has {what}", path.display()));

@@ -111,12 +111,16 @@ fn a_chart_is_rendered_with_each_set_of_values() {
     checkout.write("downbeat.toml", &format!("{settings}{waiver}"));
     assert_eq!(checkout.run("check shop").code, 0);
     assert_eq!(["prove", "verify"].map(|it| checkout.run(&format!("{it} --proofs p")).code), [0, 0]);
-    for shard in [1, 2] {
-        checkout.write("big, prod.yaml", &format!("replicas: {shard}"));
-        checkout
-            .write(&format!("{shard}.json"), &checkout.run(&format!("check shop --shard {shard}/2 --format json")).out);
+    checkout.write("quota.yaml", "{apiVersion: v1, kind: ResourceQuota, metadata: {name: q}, spec: {hard: {pods: 1}}}");
+    checkout.run("check").shows(0, "unless `ResourceQuota/q` of other files is applied with it");
+    for changed in ["big, prod.yaml", "shop/conf/more.txt"] {
+        for shard in [1, 2] {
+            checkout.write(changed, &format!("replicas: {shard}"));
+            let report = checkout.run(&format!("check shop --shard {shard}/2 --format json")).out;
+            checkout.write(&format!("{shard}.json"), &report);
+        }
+        checkout.run("join 1.json 2.json").refuses("different work");
     }
-    checkout.run("join 1.json 2.json").refuses("different work");
     checkout.write("shop/templates/web.yaml", "{{ nothing }}");
     checkout.run("check").refuses("`helm` cannot render this");
 }

@@ -163,6 +163,11 @@ fn a_numbered_formula_is_known_by_its_text() {
     checkout.edit("m.smv", "x < 2", "x < 1");
     let ran = checkout.run("check");
     assert!(ran.code == 1 && ran.err.contains("finding = \"INVARSPEC x < 1\""), "{}", ran.err);
+    let waiver = "[[waiver]]\nfile = \"m.smv\"\nsubject = \"main\"\nclaim = \"spec1\"\nreason = \"r\"\n";
+    for (finding, code) in [("", 1), ("finding = \"INVARSPEC x\"", 1), ("finding = \"INVARSPEC x < 1\"", 0)] {
+        checkout.write("downbeat.toml", &format!("{waiver}{finding}"));
+        assert_eq!(checkout.run("check").code, code, "{finding}");
+    }
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The manifests that are applied together, and the cluster that they are applied to.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::claims::Claim;
@@ -19,16 +19,30 @@ const MAX_WORKLOADS: usize = 5_000;
 pub struct ManifestFiles {
     /// Those whose workloads are checked.
     pub own: Vec<PathBuf>,
+    /// Whether other files have another variant of them.
+    pub is_variant: bool,
     /// Those that are applied with them, and whose workloads are checked elsewhere.
     pub shared: Vec<PathBuf>,
     /// Those that have variants, so that it is not known which of them is applied.
     pub left_out: FileSet,
+    /// Those of other applications, such as our own variants and other charts, that have objects which these lack.
+    pub elsewhere: FileSet,
+}
+
+impl ManifestFiles {
+    /// Returns the application that consists of one file.
+    pub(crate) fn alone(path: &Path) -> Self {
+        ManifestFiles { own: vec![path.to_owned()], ..ManifestFiles::default() }
+    }
 }
 
 #[derive(Clone)]
 pub struct Application {
     pub objects: Objects,
     pub left_out: ObjectsByFile,
+    pub elsewhere: ObjectsByFile,
+    /// Whether it has variants, and nodes from several files, which may then be those of several clusters.
+    pub may_pool_clusters: bool,
     pub cluster: Rc<Cluster>,
     /// One for each workload. Those that are checked come first.
     pub members: Vec<Rc<Member>>,
@@ -53,14 +67,26 @@ impl Application {
         if !errors.is_empty() {
             return Err(errors);
         }
-        let left_out = reader.look_into(files, &paths.left_out, &settings.budget).map_err(|stop| vec![stop.into()])?;
+        let mut look_into = |set| reader.look_into(files, set, &settings.budget).map_err(|stop| vec![stop.into()]);
+        let left_out = look_into(&paths.left_out)?;
+        let elsewhere = look_into(&paths.elsewhere)?;
+        let node_lists = paths.own.iter().chain(&paths.shared).filter(|path| reader.has_nodes(path));
+        let may_pool_clusters = paths.is_variant && node_lists.count() > 1;
         let cluster = Cluster::given(&objects, settings).map_err(|error| vec![error])?;
         let mut members = Vec::new();
         for workload in &objects.workloads {
             settings.budget.poll().map_err(|stop| vec![stop.into()])?;
             members.push(Member::new(workload.clone(), &objects, &cluster).into());
         }
-        Ok(Application { objects, left_out, cluster: cluster.into(), members, checked_count })
+        Ok(Application {
+            objects,
+            left_out,
+            elsewhere,
+            may_pool_clusters,
+            cluster: cluster.into(),
+            members,
+            checked_count,
+        })
     }
 
     /// Iterates over its own objects, and over those of each file that may be applied with it.

@@ -23,6 +23,13 @@ pub struct FileSet {
     pub(crate) positions: FixedBitSet,
 }
 
+impl FileSet {
+    /// Returns the set of all files in the list but one.
+    pub(crate) fn all_but(among: &Arc<[PathBuf]>, path: &Path) -> Self {
+        FileSet { among: among.clone(), positions: (0..among.len()).filter(|&file| among[file] != path).collect() }
+    }
+}
+
 impl Hash for FileSet {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.positions.hash(state);
@@ -108,6 +115,11 @@ impl Reader {
             objects.extend(&file.objects);
             errors.extend_from_slice(&file.errors);
         }
+    }
+
+    /// Whether a file that has been added has nodes.
+    pub(super) fn has_nodes(&self, path: &Path) -> bool {
+        self.parsed.get(path).is_some_and(|file| !file.objects.nodes.is_empty())
     }
 
     /// Reads files that are checked elsewhere. They do not count as used, and their errors are not reported.

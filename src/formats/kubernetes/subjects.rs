@@ -59,7 +59,7 @@ fn skipped(application: &Application, sources: &Sources) -> Vec<Skipped> {
             && !objects
                 .workloads
                 .iter()
-                .chain(application.left_out.iter().flat_map(|file| &file.workloads))
+                .chain(application.left_out.iter().chain(application.elsewhere.iter()).flat_map(|file| &file.workloads))
                 .any(|workload| autoscaler.scales(workload))
     });
     let aimless =

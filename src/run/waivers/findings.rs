@@ -53,6 +53,8 @@ pub struct Occurrence {
     pub lines: Vec<(PathBuf, usize)>,
     /// Whether its subject is the file as a whole, as that of a Compose project is.
     pub needs_no_subject: bool,
+    /// Whether it is a formula whose name is only its position, so that nothing but its whole text tells it.
+    pub is_numbered: bool,
     /// Whether it is undecided because of a limit, and so may be decided on the next run.
     pub is_cut_short: bool,
 }
@@ -95,6 +97,7 @@ pub fn list(checked: &Checked, set: &BTreeMap<String, String>, root: &Path, sour
             result,
             lines: places.map(|place| (from_folder(root, &place.path), place.line)).collect(),
             needs_no_subject: checked.context.is_some() && checked.kind != SubjectKind::System,
+            is_numbered: claim.is_some_and(|claim| numbered_formula(claim, sources).is_some()),
             is_cut_short: claim.is_some_and(is_cut_short),
         }
     };

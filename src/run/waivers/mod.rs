@@ -98,7 +98,7 @@ impl Waiver {
     }
 
     /// Whether the waiver fits a finding that is known to have its [key](Self::key).
-    fn covers(&self, Occurrence { identity: found, lines, needs_no_subject, .. }: &Occurrence) -> bool {
+    fn covers(&self, Occurrence { identity: found, lines, needs_no_subject, is_numbered, .. }: &Occurrence) -> bool {
         match &self.target {
             Target::Line { kind, file, line, .. } => {
                 *kind == found.kind && lines.iter().any(|cited| cited.0 == *file && cited.1 == *line)
@@ -110,6 +110,7 @@ impl Waiver {
                     && named.kind == found.kind
                     && (named.subject.is_some() || *needs_no_subject)
                     && named.is_for_run(&found.set)
+                    && (!is_numbered || named.text == found.text)
                     && named
                         .text
                         .as_ref()

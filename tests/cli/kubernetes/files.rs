@@ -159,6 +159,25 @@ fn every_kind_among_variants_can_raise_a_doubt_also_through_a_neighbour() {
 }
 
 #[test]
+fn a_pass_names_what_only_another_variant_has() {
+    let workload = &*web("", "", "");
+    let [lax, strict] = [1, 0].map(|pods| budget(&format!("maxUnavailable: {pods},")));
+    let mut files = vec![("base/web.yaml", workload), ("base/pdb.yaml", &strict), ("prod/web.yaml", workload)];
+    let condition = "unless `PodDisruptionBudget/web` of other files is applied with it";
+    assert!(crate::Checkout::new(&files).run("check --only drain_ends").out.contains(condition));
+    files.push(("prod/pdb.yaml", &lax));
+    assert!(!crate::Checkout::new(&files).run("check --only drain_ends").out.contains("of other files"));
+}
+
+#[test]
+fn the_nodes_of_several_files_are_no_sure_cluster_for_a_variant() {
+    let pair = &*web("replicas: 2,", &apart(), "");
+    let [dev, prod] = ["dev", "prod"].map(|name| object("v1", "Node", name, ""));
+    let files = [("app/dev.yaml", pair), ("app/prod.yaml", pair), ("nodes/dev.yaml", &dev), ("nodes/prod.yaml", &prod)];
+    is_in_doubt(&files, "app/prod.yaml nodes/prod.yaml", "comes_up", "");
+}
+
+#[test]
 fn a_place_in_what_helm_rendered_names_its_template() {
     let check = |budget_heading: &str, beside: &[&str], options: &str| {
         let workload = format!("---\n# Source: shop/templates/web.yaml\n{}", web("", "", "").replace("---\n", ""));

@@ -150,6 +150,11 @@ impl Header {
         format!("{}/{}", self.namespace, self.title())
     }
 
+    /// Returns the same in parts.
+    pub fn key(&self) -> [&str; 3] {
+        [&self.namespace, &self.kind, &self.name]
+    }
+
     /// Whether it is of a kind that is modelled. Only those can be variants of each other.
     pub fn is_modelled(&self) -> bool {
         is_built_in(&self.version) && KINDS.iter().any(|(kind, _)| *kind == self.kind)
@@ -267,6 +272,16 @@ impl Objects {
             self.namespaces.push(header);
         }
         Ok(())
+    }
+
+    /// Iterates over the headers of the workloads, and of the policies on them.
+    pub fn headers(&self) -> impl Iterator<Item = &Header> {
+        (self.workloads.iter().map(|it| &it.header))
+            .chain(self.budgets.iter().map(|it| &it.header))
+            .chain(self.autoscalers.iter().map(|it| &it.header))
+            .chain(self.quotas.iter().map(|it| &it.header))
+            .chain(self.limit_ranges.iter().map(|it| &it.header))
+            .chain(self.priority_classes.iter().map(|it| &it.header))
     }
 
     /// Adds the objects of another file.

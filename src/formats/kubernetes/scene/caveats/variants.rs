@@ -1,76 +1,128 @@
-//! The doubts that come from files which have variants, so that it is not known which of them is applied.
+//! The caveats that come from files which may or may not be applied with a workload.
+//!
+//! One that has variants puts a pass in doubt, since some variant of it is likely to be applied. One of another
+//! application only makes the pass conditional.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, OnceCell};
+
+use hashbrown::HashSet;
 
 use super::Search;
+use crate::formats::kubernetes::application::Application;
 use crate::formats::kubernetes::claims::{Caveat, Claim};
-use crate::formats::kubernetes::member::Member;
 use crate::formats::kubernetes::objects::policies::{Budget, PriorityClass};
 use crate::formats::kubernetes::objects::workload::Workload;
 use crate::formats::kubernetes::objects::{Header, Objects};
+use crate::formats::kubernetes::reader::ObjectsByFile;
 use crate::formats::kubernetes::scene::neighbours;
 
-impl Search<'_> {
-    /// Finds the objects that are left out and would bear on the workload, or on another that bears on it.
-    pub(super) fn in_variants(&mut self) {
-        let Search { application, member, workload, .. } = *self;
-        let is_near = |header: &Header| header.namespace == workload.header.namespace;
-        let own_budgets: Vec<&Budget> =
-            application.objects.budgets.iter().map(|it| &**it).filter(|it| it.selects(workload)).collect();
-        let has_quota = application.objects.quotas.iter().any(|quota| is_near(&quota.header));
-        let has_sizes = application.cluster.has_sizes();
-        let bears = |other: &Workload| {
-            has_sizes
-                || (has_quota && is_near(&other.header))
-                || neighbours::exclude_each_other(workload, other)
-                || neighbours::counts(workload, other)
-                || own_budgets.iter().any(|budget| budget.selects(other))
-        };
-        let others = self.others();
-        let concerned = LazyCell::new(|| {
-            Vec::<&Member>::from_iter([member].into_iter().chain(others.filter(|other| bears(&other.workload))))
-        });
-        let governs = |header: &&Header| concerned.iter().any(|it| it.workload.header.namespace == header.namespace);
-        // A priority counts only in the scope of a quota, and where one pod can preempt another.
-        let ranks = |class: &PriorityClass| {
-            let is_of = |it: &&Member| {
-                it.workload.pod.priority_class.as_ref().map_or(class.is_default, |name| *name == class.header.name)
-            };
-            (has_quota || concerned.len() > 1) && concerned.iter().any(is_of)
-        };
-        let first_that_bears = |file: &Objects| {
-            // The kinds that are passed over here are sought in `Application::possible_objects`, or only bear on drains.
-            let Objects {
-                workloads,
-                autoscalers,
-                quotas,
-                limit_ranges,
-                priority_classes,
-                nodes,
-                budgets: _,
-                volume_claims: _,
-                namespaces: _,
-                unread: _,
-            } = file;
-            (autoscalers
-                .iter()
-                .filter(|it| concerned.iter().any(|member| it.scales(&member.workload)))
-                .map(|it| &it.header))
-            .chain(quotas.iter().map(|it| &it.header).filter(governs))
-            .chain(limit_ranges.iter().map(|it| &it.header).filter(governs))
-            .chain(priority_classes.iter().filter(|it| ranks(it)).map(|it| &it.header))
-            .chain(workloads.iter().filter(|it| bears(it)).map(|it| &it.header))
-            .map(Header::title)
-            .chain(nodes.first().map(|node| format!("Node/{}", node.name)))
-            .next()
-        };
-        let on_all = application.left_out.iter().find_map(first_that_bears);
-        let mut budgets = application.left_out.iter().flat_map(|file| &file.budgets);
-        let on_drains = budgets.find(|budget| budget.selects(workload)).map(|budget| budget.header.title());
-        for (claims, title) in [(Claim::ON_DRAINS, on_drains), (Claim::ALL, on_all)] {
-            let told =
-                |title| format!("`{title}` is among files that have variants; name those that are applied together");
-            self.found.extend(title.map(|title| Caveat::doubt(claims, told(title))));
+const CURE: &str = "name those that are applied together";
+
+/// The ways in which an object that is not among a workload's files could bear on its verdicts.
+struct Exposure<'a> {
+    application: &'a Application,
+    index: usize,
+    workload: &'a Workload,
+    budgets: Vec<&'a Budget>,
+    has_quota: bool,
+    has_sizes: bool,
+    concerned: OnceCell<Vec<&'a Workload>>,
+}
+
+impl<'a> Exposure<'a> {
+    fn of(&Search { application, index, workload, .. }: &Search<'a>) -> Self {
+        let Objects { budgets, quotas, .. } = &application.objects;
+        Exposure {
+            application,
+            index,
+            workload,
+            budgets: budgets.iter().map(|budget| &**budget).filter(|budget| budget.selects(workload)).collect(),
+            has_quota: quotas.iter().any(|quota| quota.header.namespace == workload.header.namespace),
+            has_sizes: application.cluster.has_sizes(),
+            concerned: OnceCell::new(),
         }
+    }
+
+    fn is_to_workload(&self, other: &Workload) -> bool {
+        self.has_sizes
+            || (self.has_quota && other.header.namespace == self.workload.header.namespace)
+            || neighbours::exclude_each_other(self.workload, other)
+            || neighbours::counts(self.workload, other)
+            || self.budgets.iter().any(|budget| budget.selects(other))
+    }
+
+    /// Lists the workload and those of its files that bear on it. What changes one of them may change its verdicts.
+    fn concerned(&self) -> &[&'a Workload] {
+        self.concerned.get_or_init(|| {
+            let others = self.application.others(self.index).map(|other| &*self.application.members[other].workload);
+            [self.workload].into_iter().chain(others.filter(|other| self.is_to_workload(other))).collect()
+        })
+    }
+
+    /// A priority counts only in the scope of a quota, and where one pod can preempt another.
+    fn is_to_class(&self, class: &PriorityClass) -> bool {
+        let has_class = |workload: &&Workload| {
+            workload.pod.priority_class.as_ref().map_or(class.is_default, |name| *name == class.header.name)
+        };
+        (self.has_quota || self.concerned().len() > 1) && self.concerned().iter().any(has_class)
+    }
+
+    /// Iterates over the objects of a file that would bear on every claim.
+    fn in_file<'f>(&self, file: &'f Objects) -> impl Iterator<Item = &'f Header> {
+        // Budgets and nodes are sought apart, and the other kinds in `Application::possible_objects`.
+        let Objects {
+            workloads,
+            autoscalers,
+            quotas,
+            limit_ranges,
+            priority_classes,
+            budgets: _,
+            nodes: _,
+            volume_claims: _,
+            namespaces: _,
+            unread: _,
+        } = file;
+        let autoscalers = autoscalers.iter().filter(|it| self.concerned().iter().any(|workload| it.scales(workload)));
+        let on_namespaces = quotas.iter().map(|it| &it.header).chain(limit_ranges.iter().map(|it| &it.header));
+        let governs = |header: &&Header| self.concerned().iter().any(|it| it.header.namespace == header.namespace);
+        (autoscalers.map(|it| &it.header))
+            .chain(on_namespaces.filter(governs))
+            .chain(priority_classes.iter().filter(|it| self.is_to_class(it)).map(|it| &it.header))
+            .chain(workloads.iter().filter(|it| self.is_to_workload(it)).map(|it| &it.header))
+    }
+
+    /// Returns the title of the first object that would bear on drains, and of the first that would on every claim.
+    fn in_files(
+        &self,
+        files: &ObjectsByFile,
+        counts: impl Fn(&&Header) -> bool,
+        do_nodes_count: bool,
+    ) -> Vec<(&'static [Claim], String)> {
+        let budgets = files.iter().flat_map(|file| &file.budgets).filter(|budget| budget.selects(self.workload));
+        let on_drains = budgets.map(|budget| &budget.header).find(&counts).map(Header::title);
+        let node = files.iter().filter(|_| do_nodes_count).find_map(|file| file.nodes.first());
+        let on_all = files.iter().find_map(|file| self.in_file(file).find(&counts)).map(Header::title);
+        let on_all = on_all.or(node.map(|node| format!("Node/{}", node.name)));
+        [(Claim::ON_DRAINS, on_drains), (Claim::ALL, on_all)]
+            .into_iter()
+            .filter_map(|(claims, title)| Some((claims, title?)))
+            .collect()
+    }
+}
+
+impl Search<'_> {
+    pub(super) fn in_variants(&mut self) {
+        let application = self.application;
+        let exposure = Exposure::of(self);
+        for (claims, title) in exposure.in_files(&application.left_out, |_| true, true) {
+            self.found.push(Caveat::doubt(claims, format!("`{title}` is among files that have variants; {CURE}")));
+        }
+        let own_keys = LazyCell::new(|| HashSet::<_>::from_iter(application.objects.headers().map(Header::key)));
+        let is_new = |header: &&Header| !own_keys.contains(&header.key());
+        for (claims, title) in exposure.in_files(&application.elsewhere, is_new, application.objects.nodes.is_empty()) {
+            self.found.push(Caveat::proviso(claims, format!("unless `{title}` of other files is applied with it")));
+        }
+        let text = format!("its nodes are in several files, which may be of several clusters; {CURE}");
+        self.doubt_if(application.may_pool_clusters, Claim::ALL, &text);
     }
 }
