@@ -1,19 +1,30 @@
 //! Sorts files of Kubernetes manifests into the applications that are applied together.
 //!
 //! All files of a run are one application, as for `kubectl apply --recursive`, unless two have an object of one name.
-//! Those are variants. The folders are then taken apart until no name repeats, and each variant keeps the files around
-//! it that have none. A folder with variants that is not ours is *left out*, which puts in doubt whatever it bears on.
-//! Only if it has one of our workloads is it an *alternative*, which is taken not to be applied with us.
+//! A folder is then taken apart into its *parts*, which are its files and subfolders, until no name repeats. A part is
+//! *contested* if it has an object whose name repeats in the folder. Parts with a workload of one name are *variants*.
+//!
+//! For the application in `app/prod`, the other files are:
+//!
+//! | File | Is | Because |
+//! |---|---|---|
+//! | `quota.yaml` | shared: applied with it | it is not contested |
+//! | `policy/prod/pdb.yaml`, beside `policy/dev/pdb.yaml` | shared | it is named after this variant |
+//! | `app/dev/web.yaml` | elsewhere: a pass names what it adds | it is another variant |
+//! | `limits/a.yaml`, beside `limits/b.yaml` | left out: a pass that it bears on is unknown | it is contested |
+//! | `nodes/dev.yaml` | left out | it is named after another variant |
 
 use std::cell::LazyCell;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use hashbrown::{HashMap, HashSet};
 use indexmap::IndexMap;
 
+use super::exclusions::absolute;
+use super::variant_names::{self, Fit, VariantName};
 use crate::formats::kubernetes::{FileSet, ManifestFiles};
 
 /// What grouping needs to know of a file.
@@ -30,17 +41,33 @@ pub struct Manifest {
 /// Some files, by their positions among those of the run.
 type Part = Vec<usize>;
 
-/// The parts of one folder that have variants, as they are seen from inside it.
-#[derive(Clone)]
-struct Rivals<'r> {
-    /// The files of those parts, but for the one that is being split.
+fn files_of(part: &[usize]) -> FixedBitSet {
+    part.iter().copied().collect()
+}
+
+/// The contested parts of one folder.
+#[derive(Default)]
+struct Contest<'m> {
     files: FixedBitSet,
-    /// For each of their workloads, all the files of the parts that have it.
-    by_workload: &'r HashMap<&'r String, FixedBitSet>,
+    /// The files of the parts that have no workload.
+    policies: FixedBitSet,
+    /// For each workload, all the files of the parts that have it.
+    by_workload: HashMap<&'m String, FixedBitSet>,
+}
+
+/// A folder on the way to an application, as it is seen from the part that the way leads into.
+#[derive(Clone, Copy)]
+struct Level<'l> {
+    contest: &'l Contest<'l>,
+    part: &'l FixedBitSet,
+    /// The name of that part, if it is a variant.
+    name: Option<&'l VariantName<'l>>,
 }
 
 struct Grouping<'m> {
     manifests: &'m [Manifest],
+    /// The absolute path of each manifest.
+    places: &'m [PathBuf],
     paths: Arc<[PathBuf]>,
     found: Vec<ManifestFiles>,
 }
@@ -66,66 +93,117 @@ impl<'m> Grouping<'m> {
         self.identities(part).filter(|identity| !seen.insert(*identity)).collect()
     }
 
-    fn application(&self, own: &[usize], shared: &[usize], around: &[Rivals]) -> ManifestFiles {
-        let mut left_out = FixedBitSet::new();
-        let mut is_variant = false;
-        for Rivals { files, by_workload } in around {
-            let mut undecided = files.clone();
-            for alternatives in self.workloads(own).chain(self.workloads(shared)).filter_map(|it| by_workload.get(it)) {
-                undecided.difference_with(alternatives);
+    /// Returns the absolute path of a part of the folder at `depth`.
+    fn place(&self, part: &[usize], depth: usize) -> &'m Path {
+        let file = &self.places[part[0]];
+        let names_below = self.manifests[part[0]].route.len().saturating_sub(depth + 1);
+        file.ancestors().nth(names_below).unwrap_or(file)
+    }
+
+    fn contest(&self, parts: &[Part]) -> Contest<'m> {
+        let mut contest = Contest::default();
+        for part in parts {
+            let files = files_of(part);
+            contest.files.union_with(&files);
+            if !self.has_workloads(part) {
+                contest.policies.union_with(&files);
             }
-            is_variant |= undecided != *files;
-            left_out.union_with(&undecided);
+            for workload in self.workloads(part) {
+                contest.by_workload.entry(workload).or_default().union_with(&files);
+            }
         }
+        contest
+    }
+
+    /// Returns the files of the contested parts that have a workload of these files.
+    fn variants_of(&self, files: &[usize], contest: &Contest) -> FixedBitSet {
+        let mut variants = FixedBitSet::new();
+        self.workloads(files).filter_map(|it| contest.by_workload.get(it)).for_each(|it| variants.union_with(it));
+        variants
+    }
+
+    /// Returns the application of `own`. `uncontested` are the files around it that no other file contests.
+    fn application(&self, own: &[usize], uncontested: &[usize], levels: &[Level]) -> ManifestFiles {
+        let names = Vec::from_iter(levels.iter().filter_map(|level| level.name));
+        let fit = |file: usize| variant_names::fit(&names, &self.places[file]);
+        let (foreign, mut shared): (Part, Part) = uncontested.iter().partition(|&&file| fit(file) == Fit::Foreign);
+        let applied = [own, &shared].concat();
+        let mut left_out = files_of(&foreign);
+        let mut is_variant = false;
+        for Level { contest, part, .. } in levels {
+            let mut other_parts = contest.files.clone();
+            other_parts.difference_with(part);
+            let variants = self.variants_of(&applied, contest);
+            is_variant |= !other_parts.is_disjoint(&variants);
+            other_parts.difference_with(&variants);
+            left_out.union_with(&other_parts);
+        }
+
+        // Policies that are named after this variant are its own, and replace those that others have of their names.
+        let policies = Part::from_iter(levels.iter().flat_map(|level| level.contest.policies.ones()));
+        let named = Part::from_iter(policies.iter().copied().filter(|&file| fit(file) == Fit::Named));
+        if !named.is_empty() && self.repeated(&[&applied[..], &named].concat()).is_empty() {
+            let supplied = HashSet::<_>::from_iter(self.identities(&named));
+            let is_replaced = |&file: &usize| {
+                fit(file) != Fit::Neutral && self.manifests[file].identities.iter().all(|it| supplied.contains(it))
+            };
+            left_out.difference_with(&policies.into_iter().filter(is_replaced).collect());
+            shared.extend(named);
+        }
+
+        let elsewhere = self.elsewhere(&[own, &shared].concat(), &left_out);
+        let [left_out, elsewhere] =
+            [left_out, elsewhere].map(|positions| FileSet { among: self.paths.clone(), positions });
         let paths = |part: &[usize]| Vec::from_iter(part.iter().map(|&file| self.paths[file].clone()));
         // The first file names the application, so it should be one with a workload.
         let (first, rest): (Part, Part) = own.iter().partition(|&&file| self.has_workloads(&[file]));
-        let applied = LazyCell::new(|| HashSet::<_>::from_iter(self.identities(own).chain(self.identities(shared))));
-        // What is rendered comes after the manifests in the list, and its objects are not known yet.
-        let adds_something = |file: usize| {
-            self.manifests.get(file).is_none_or(|manifest| manifest.identities.iter().any(|it| !applied.contains(it)))
-        };
-        let mut others = FixedBitSet::with_capacity(self.paths.len());
-        others.insert_range(..);
-        others.difference_with(&left_out);
-        own.iter().chain(shared).for_each(|&file| others.remove(file));
-        let elsewhere = others.ones().filter(|&file| adds_something(file)).collect();
-        let [left_out, elsewhere] =
-            [left_out, elsewhere].map(|positions| FileSet { among: self.paths.clone(), positions });
-        ManifestFiles { own: paths(&[first, rest].concat()), is_variant, shared: paths(shared), left_out, elsewhere }
+        ManifestFiles { own: paths(&[first, rest].concat()), is_variant, shared: paths(&shared), left_out, elsewhere }
     }
 
-    /// Adds the applications of `own`, whose routes agree up to `depth`. `around` has an entry for each folder above.
-    fn split(&mut self, own: &[usize], depth: usize, shared: &[usize], around: &[Rivals]) {
-        if !self.has_workloads(own) {
+    /// Returns those of the remaining files that have an object which the `applied` ones lack.
+    fn elsewhere(&self, applied: &[usize], left_out: &FixedBitSet) -> FixedBitSet {
+        let known = LazyCell::new(|| HashSet::<_>::from_iter(self.identities(applied)));
+        // What is rendered comes after the manifests in the list, and its objects are not known yet.
+        let adds_something = |file: usize| {
+            self.manifests.get(file).is_none_or(|manifest| manifest.identities.iter().any(|it| !known.contains(it)))
+        };
+        let mut remaining = FixedBitSet::with_capacity(self.paths.len());
+        remaining.insert_range(..);
+        remaining.difference_with(left_out);
+        applied.iter().for_each(|&file| remaining.remove(file));
+        remaining.ones().filter(|&file| adds_something(file)).collect()
+    }
+
+    /// Adds the applications of a folder, whose files' routes agree up to `depth`. `levels` are the folders above it,
+    /// and `around` is what they have uncontested.
+    fn split(&mut self, folder: &[usize], depth: usize, around: &[usize], levels: &[Level]) {
+        if !self.has_workloads(folder) {
             return;
         }
         let mut parts = IndexMap::<_, Part>::new();
-        for &file in own {
+        for &file in folder {
+            // A file whose route has ended is a part by itself.
             let Manifest { route, path, .. } = &self.manifests[file];
             parts.entry(route.get(depth).ok_or(path)).or_default().push(file);
         }
-        let repeated = self.repeated(own);
+        let repeated = self.repeated(folder);
         let is_contested = |part: &Part| self.identities(part).any(|identity| repeated.contains(identity));
-        let (contested, settled): (Vec<Part>, Vec<Part>) = parts.into_values().partition(is_contested);
-        let files_of = |part: &[usize]| FixedBitSet::from_iter(part.iter().copied());
-        let mut by_workload = HashMap::<&String, FixedBitSet>::new();
+        let (contested, uncontested): (Vec<Part>, Vec<Part>) = parts.into_values().partition(is_contested);
+        let uncontested = uncontested.concat();
+        let contest = self.contest(&contested);
+        if self.has_workloads(&uncontested) {
+            let level = Level { contest: &contest, part: &files_of(&uncontested), name: None };
+            self.found.push(self.application(&uncontested, around, &[levels, &[level]].concat()));
+        }
+        let around_parts = [around, &uncontested].concat();
         for part in &contested {
-            let files = files_of(part);
-            self.workloads(part).for_each(|workload| by_workload.entry(workload).or_default().union_with(&files));
+            let variants = self.variants_of(part, &contest);
+            let others = contested.iter().filter(|other| variants.contains(other[0]) && *other != part);
+            let others = Vec::from_iter(others.map(|other| self.place(other, depth)));
+            let name = VariantName::new(self.place(part, depth), &others);
+            let level = Level { contest: &contest, part: &files_of(part), name: name.as_ref() };
+            self.split(part, depth + 1, &around_parts, &[levels, &[level]].concat());
         }
-        let contested_files = files_of(&contested.concat());
-        let around_part = |part: &[usize]| {
-            let mut files = contested_files.clone();
-            files.difference_with(&files_of(part));
-            [around, &[Rivals { files, by_workload: &by_workload }]].concat()
-        };
-        let settled = settled.concat();
-        if self.has_workloads(&settled) {
-            self.found.push(self.application(&settled, shared, &around_part(&settled)));
-        }
-        let shared = [shared, &settled].concat();
-        contested.iter().for_each(|part| self.split(part, depth + 1, &shared, &around_part(part)));
     }
 }
 
@@ -133,7 +211,8 @@ impl<'m> Grouping<'m> {
 /// The last applications are those of what has been `rendered`, one for each.
 pub fn applications(manifests: &[Manifest], rendered: &[PathBuf]) -> Vec<ManifestFiles> {
     let paths = manifests.iter().map(|manifest| &manifest.path).chain(rendered).cloned().collect();
-    let mut grouping = Grouping { manifests, paths, found: Vec::new() };
+    let places = Vec::from_iter(manifests.iter().map(|manifest| absolute(&manifest.path)));
+    let mut grouping = Grouping { manifests, places: &places, paths, found: Vec::new() };
     grouping.split(&Vec::from_iter(0..manifests.len()), 0, &[], &[]);
     let used: HashSet<PathBuf> =
         grouping.found.iter().flat_map(|files| files.own.iter().chain(&files.shared)).cloned().collect();
@@ -172,7 +251,8 @@ mod tests {
         for seed in 0..500 {
             let mut rng = fastrand::Rng::with_seed(seed);
             let manifests = Vec::from_iter((0..rng.usize(1..12)).map(|file| {
-                let folders = Vec::from_iter((0..rng.usize(..3)).map(|_| rng.u8(..3).to_string()));
+                // The folders' names have no words, so that no file is named after a variant.
+                let folders = Vec::from_iter((0..rng.usize(..3)).map(|_| "_".repeat(rng.usize(1..4))));
                 let route = Vec::from_iter(folders.into_iter().chain([format!("{file}.yaml")]).map(OsString::from));
                 let workloads = vec![format!("Pod/{}", rng.u8(..8))];
                 let identities = workloads.iter().cloned().chain([format!("Node/{}", rng.u8(..20))]).collect();

@@ -15,6 +15,7 @@ mod listed;
 mod recognition;
 pub mod repository;
 mod specs;
+mod variant_names;
 
 use std::path::{Path, PathBuf};
 

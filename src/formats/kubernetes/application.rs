@@ -23,7 +23,7 @@ pub struct ManifestFiles {
     pub is_variant: bool,
     /// Those that are applied with them, and whose workloads are checked elsewhere.
     pub shared: Vec<PathBuf>,
-    /// Those that have variants, so that it is not known which of them is applied.
+    /// Those that have variants or are named after another one, so that it is not known which of them is applied.
     pub left_out: FileSet,
     /// Those of other applications, such as our own variants and other charts, that have objects which these lack.
     pub elsewhere: FileSet,

@@ -159,6 +159,71 @@ fn every_kind_among_variants_can_raise_a_doubt_also_through_a_neighbour() {
 }
 
 #[test]
+fn a_variant_gets_no_credit_for_a_file_that_is_named_after_another() {
+    let pair = &*web("replicas: 2,", "", "");
+    let guard = &*budget("maxUnavailable: 1,");
+    let verdicts = |variants: [&str; 2], policy: &str| {
+        let files = [(variants[0], pair.as_bytes()), (variants[1], pair.as_bytes()), (policy, guard.as_bytes())];
+        let mut found = run_among(&files, "check . --format json --only serves_in_drain").verdicts();
+        found.retain(|verdict| verdict != "in_range holds");
+        found
+    };
+    for (variants, policy) in [
+        (["app/dev/web.yaml", "app/prod/web.yaml"], "platform/prod/pdb.yaml"),
+        (["app/dev/web.yaml", "app/prod/web.yaml"], "app/pdb.Prod.yml"),
+        (["web-dev.yaml", "web-prod.yaml"], "policies/prod-budget.yaml"),
+        (["prod-eu/web.yaml", "prod-us/web.yaml"], "platform/prod-us/pdb.yaml"),
+        (["app/non-prod/web.yaml", "app/prod/web.yaml"], "platform/prod/pdb.yaml"),
+        (["app/main-canary/web.yaml", "app/main/web.yaml"], "platform/main/pdb.yaml"),
+        (["blue-shop/app/blue/web.yaml", "blue-shop/app/green/web.yaml"], "blue-shop/platform/blue/pdb.yaml"),
+        (["blue-shop/blue/web.yaml", "blue-shop/green/web.yaml"], "platform/blue/pdb.yaml"),
+    ] {
+        let found = verdicts(variants, policy);
+        assert_eq!(found.iter().filter(|it| *it == "serves_in_drain holds").count(), 1, "{policy}: {found:?}");
+    }
+    for (variants, policy) in [
+        (["app/dev/web.yaml", "app/prod/web.yaml"], "platform/web/pdb.yaml"),
+        (["dev/web.yaml", "prod.yaml"], "pdb.yaml"),
+        (["prod-eu/web.yaml", "prod-us/web.yaml"], "platform/prod/pdb.yaml"),
+    ] {
+        assert_eq!(verdicts(variants, policy), ["serves_in_drain holds"; 2], "{policy}");
+    }
+    let misnamed = verdicts(["app/dev/web.yaml", "app/prod/web.yaml"], "platform/development/pdb.yaml");
+    assert_eq!(misnamed, ["serves_in_drain fails"; 2]);
+}
+
+#[test]
+fn the_folders_above_a_repository_name_no_variant() {
+    let pair = &*web("replicas: 2,", "", "");
+    let guard = &*budget("maxUnavailable: 1,");
+    let files = [("dev/app/dev/web.yaml", pair), ("dev/app/prod/web.yaml", pair), ("dev/ops/dev/pdb.yaml", guard)];
+    let checkout = crate::Checkout::new(&files);
+    for paths in [".", "../dev", "../dev/app/dev ../dev/app/prod ops"] {
+        let ran = checkout.run_in("dev", &format!("check {paths} --format json --only serves_in_drain"));
+        let expected = ["in_range holds", "serves_in_drain holds", "in_range holds", "serves_in_drain fails"];
+        assert_eq!(ran.verdicts(), expected, "{paths}");
+    }
+}
+
+#[test]
+fn a_variant_gets_the_variant_of_a_policy_that_is_named_after_it() {
+    let workload = &*web("", "", "");
+    let [lax, strict] = [0, 1].map(|pods| budget(&format!("minAvailable: {pods},")));
+    let verdicts = |variants: [&str; 2], policies: &[&str]| {
+        let policies = policies.iter().map(|&name| (name, if name.contains("prod") { &*strict } else { &*lax }));
+        let files = Vec::from_iter(variants.map(|name| (name, workload)).into_iter().chain(policies));
+        Vec::from_iter(drains(&files, ".").iter().map(|drain| drain.rsplit(' ').next().unwrap().to_owned()))
+    };
+    let folders = ["app/dev/web.yaml", "app/prod/web.yaml"];
+    assert_eq!(verdicts(folders, &["ops/dev/pdb.yaml", "ops/prod/pdb.yaml", "ops/qa/pdb.yaml"]), ["holds", "fails"]);
+    assert_eq!(verdicts(["web-dev.yaml", "web-prod.yaml"], &["pdb-dev.yaml", "pdb-prod.yaml"]), ["holds", "fails"]);
+    // Two of the budgets could be a variant's, or none is.
+    assert_eq!(verdicts(folders, &["ops/dev/a.yaml", "ops/dev/b.yaml", "ops/prod/a.yaml"]), ["unknown", "fails"]);
+    assert_eq!(verdicts(folders, &["ops/base/pdb.yaml", "ops/dev/pdb.yaml"]), ["unknown"; 2]);
+    assert_eq!(verdicts(folders, &["ops/development/pdb.yaml", "ops/production/pdb.yaml"]), ["unknown"; 2]);
+}
+
+#[test]
 fn a_pass_names_what_only_another_variant_has() {
     let workload = &*web("", "", "");
     let [lax, strict] = [1, 0].map(|pods| budget(&format!("maxUnavailable: {pods},")));
@@ -172,9 +237,10 @@ fn a_pass_names_what_only_another_variant_has() {
 #[test]
 fn the_nodes_of_several_files_are_no_sure_cluster_for_a_variant() {
     let pair = &*web("replicas: 2,", &apart(), "");
-    let [dev, prod] = ["dev", "prod"].map(|name| object("v1", "Node", name, ""));
-    let files = [("app/dev.yaml", pair), ("app/prod.yaml", pair), ("nodes/dev.yaml", &dev), ("nodes/prod.yaml", &prod)];
-    is_in_doubt(&files, "app/prod.yaml nodes/prod.yaml", "comes_up", "");
+    let [east, west] = ["east", "west"].map(|name| object("v1", "Node", name, ""));
+    let files =
+        [("app/dev.yaml", pair), ("app/prod.yaml", pair), ("nodes/east.yaml", &east), ("nodes/west.yaml", &west)];
+    is_in_doubt(&files, "app/prod.yaml nodes/west.yaml", "comes_up", "");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The caveats that come from files which may or may not be applied with a workload.
 //!
-//! One that has variants puts a pass in doubt, since some variant of it is likely to be applied. One of another
+//! One that is left out puts a pass in doubt, since it or a variant of it may well be applied. One of another
 //! application only makes the pass conditional.
 
 use std::cell::{LazyCell, OnceCell};
@@ -115,7 +115,8 @@ impl Search<'_> {
         let application = self.application;
         let exposure = Exposure::of(self);
         for (claims, title) in exposure.in_files(&application.left_out, |_| true, true) {
-            self.found.push(Caveat::doubt(claims, format!("`{title}` is among files that have variants; {CURE}")));
+            self.found
+                .push(Caveat::doubt(claims, format!("`{title}` is in a file that may be for another variant; {CURE}")));
         }
         let own_keys = LazyCell::new(|| HashSet::<_>::from_iter(application.objects.headers().map(Header::key)));
         let is_new = |header: &&Header| !own_keys.contains(&header.key());
