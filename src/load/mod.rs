@@ -39,6 +39,7 @@ pub use crate::language::print::Printer;
 pub use crate::language::{Symbol, SymbolKind, build, completion, format};
 use crate::protocol::topology::{PlanStep, Topology};
 use crate::source::{Code, Diagnostic, FileId, Sources};
+pub(crate) use crate::spec::AddedFormula;
 pub use crate::spec::{
     Decider, Declared, Deferred, DockerRuntime, Inquiry, Mention, Narrator, Settings, Spec, Story, Term, Unit,
 };

@@ -24,6 +24,13 @@ pub(crate) struct AddedFormula {
     pub file: FileId,
 }
 
+impl AddedFormula {
+    /// Returns what the source of the claim with this name is called.
+    pub fn path(name: &str) -> PathBuf {
+        format!("({name})").into()
+    }
+}
+
 /// Options for reading and lowering, including values that override a spec's constants.
 ///
 /// It records which constants the readers look up, so that [`Settings::unused`] can report a misspelt name.
@@ -99,7 +106,7 @@ impl Settings {
     pub(crate) fn added_formulas(&self, sources: &mut Sources) -> Vec<AddedFormula> {
         self.are_formulas_taken.store(true, Ordering::Relaxed);
         let add = |(name, text): (String, &String)| AddedFormula {
-            file: sources.add(format!("({name})"), text.clone()),
+            file: sources.add(AddedFormula::path(&name), text.clone()),
             name,
         };
         self.formula_names().zip(&self.formulas).map(add).collect()

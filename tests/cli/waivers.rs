@@ -102,14 +102,14 @@ fn a_comment_waives_what_its_line_causes() {
 
 #[test]
 fn a_waiver_of_a_failure_does_not_cover_a_doubt_nor_the_other_way_round() {
-    let entry = "[[waiver]]\nfile = \"m.smv\"\nsubject = \"main\"\nclaim = \"spec1\"\nreason = \"we know\"\n";
-    let checkout =
-        Checkout::new(&[("m.smv", "MODULE main VAR x : boolean; PSLSPEC always x;"), ("downbeat.toml", entry)]);
+    let entry = "[[waiver]]\nfile = \"m.smv\"\nsubject = \"main\"\nclaim = \"on\"\nreason = \"we know\"\n";
+    let model = "MODULE main VAR x : boolean; PSLSPEC NAME on := always x;";
+    let checkout = Checkout::new(&[("m.smv", model), ("downbeat.toml", entry)]);
     let undecided = checkout.run("check");
     assert!(undecided.code == 3 && !undecided.out.contains("matches no finding"));
     checkout.write("downbeat.toml", &format!("{entry}verdict = \"unknown\""));
-    checkout.run("check").shows(0, "waived  spec1 is unknown");
-    checkout.edit("m.smv", "PSLSPEC always", "INVARSPEC");
+    checkout.run("check").shows(0, "waived  on is unknown");
+    checkout.edit("m.smv", "PSLSPEC NAME on := always", "INVARSPEC NAME on :=");
     assert_eq!(checkout.run("check").code, 1);
 }
 
@@ -167,6 +167,27 @@ fn a_numbered_formula_is_known_by_its_text() {
     for (finding, code) in [("", 1), ("finding = \"INVARSPEC x\"", 1), ("finding = \"INVARSPEC x < 1\"", 0)] {
         checkout.write("downbeat.toml", &format!("{waiver}{finding}"));
         assert_eq!(checkout.run("check").code, code, "{finding}");
+    }
+}
+
+#[test]
+fn a_comment_waives_a_numbered_formula_only_on_its_own_line() {
+    let code = |model: &str, options: &str| Checkout::new(&[("m.smv", model)]).run(&format!("check {options}")).code;
+    assert_eq!(code("MODULE main VAR x : boolean;\nSPEC AG x -- downbeat: waive spec1: r", "m.smv"), 0);
+    assert_eq!(code("MODULE main VAR x : boolean; -- downbeat: waive spec1: r\nSPEC AG x", "m.smv"), 1);
+    assert_eq!(code("MODULE main VAR x : boolean; -- downbeat: waive formula1: r", "--formula AG(x)"), 1);
+}
+
+#[test]
+fn a_formula_of_the_command_line_is_waived_only_by_its_text() {
+    let spec = "system main { var x: bool = true  event flip { x := not x } }";
+    for (file, text) in [("m.smv", "MODULE main VAR x : boolean;"), ("s.orch", spec)] {
+        let checkout = Checkout::new(&[(file, text)]);
+        let waiver = format!("[[waiver]]\nfile = '{file}'\nsubject = 'main'\nclaim = 'formula1'\nreason = 'r'\n");
+        for (finding, code) in [("", 1), ("finding = 'AX(x)'", 1), ("finding = 'AG(x)'", 0)] {
+            checkout.write("downbeat.toml", &format!("{waiver}{finding}"));
+            assert_eq!(checkout.run("check --formula AG(x)").code, code, "{file} {finding}");
+        }
     }
 }
 

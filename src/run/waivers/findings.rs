@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::budget::Stop;
 use crate::check::{COMES_UP, Checked, ClaimResult, Evidence, FAILED_FAST, Outcome, Reason, SubjectKind};
-use crate::load::from_folder;
+use crate::load::{AddedFormula, from_folder};
 use crate::source::{Sources, Span};
 
 /// What a waiver has in place of a claim's name to accept a note.
@@ -65,12 +65,20 @@ fn is_cut_short(result: &ClaimResult) -> bool {
         && result.remark.as_ref().is_some_and(|remark| stops.iter().any(|stop| remark.contains(&stop.to_string())))
 }
 
-/// Returns the text of a formula that is named only by its position, as `spec2` is. Another may take its place.
+/// Returns the text of a formula that is named only by its position, as `spec2` and `formula1` are. Another may take
+/// its place.
 fn numbered_formula(result: &ClaimResult, sources: &Sources) -> Option<String> {
     let name = result.claim.rsplit('.').next()?;
-    let is_numbered = name.strip_prefix("spec").is_some_and(|number| number.parse::<usize>().is_ok());
-    (is_numbered && sources.is_quotable(result.span.file))
-        .then(|| Vec::from_iter(sources.slice(result.span).split_whitespace()).join(" "))
+    let is_numbered = |prefix: &str| name.strip_prefix(prefix).is_some_and(|number| number.parse::<usize>().is_ok());
+    let text = if is_numbered("formula") {
+        let path = AddedFormula::path(name);
+        sources.text(sources.ids().find(|&id| sources.path(id) == path)?)
+    } else if is_numbered("spec") && sources.is_quotable(result.span.file) {
+        sources.slice(result.span)
+    } else {
+        return None;
+    };
+    Some(Vec::from_iter(text.split_whitespace()).join(" "))
 }
 
 /// Lists the findings of a subject: those of each claim in turn, and then the notes. A rejected proof is none, since
@@ -122,7 +130,12 @@ pub fn list(checked: &Checked, set: &BTreeMap<String, String>, root: &Path, sour
             Some(Evidence::Trace(trace)) if result.story.is_some() => spans.extend(cited(&trace.reasons)),
             _ => {}
         }
-        found.push(occurrence(Some(position), numbered_formula(result, sources), spans));
+        let formula = numbered_formula(result, sources);
+        if formula.is_some() {
+            // A comment at the subject would waive whichever formula comes to have this number.
+            spans.retain(|&span| span != checked.span);
+        }
+        found.push(occurrence(Some(position), formula, spans));
     }
     for note in &checked.notes {
         found.push(occurrence(None, Some(note.with_claim()), vec![note.span]));
