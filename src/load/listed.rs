@@ -113,9 +113,14 @@ pub fn renderable(folder: &Path) -> Renderable {
     Renderable { charts, kustomizations: folders(&recognition::is_kustomization) }
 }
 
+/// Returns how many names two paths start with alike.
+pub(super) fn shared_depth(first: &Path, second: &Path) -> usize {
+    first.iter().zip(second).take_while(|(a, b)| a == b).count()
+}
+
 /// Returns the way from a folder to a path, which may lead upwards.
 pub fn from_folder(folder: &Path, path: &Path) -> PathBuf {
     let [folder, path] = [folder, path].map(|it| absolute(&Path::new(".").join(it)));
-    let shared = folder.iter().zip(&path).take_while(|(a, b)| a == b).count();
+    let shared = shared_depth(&folder, &path);
     folder.iter().skip(shared).map(|_| "..".as_ref()).chain(path.iter().skip(shared)).collect()
 }

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use hashbrown::HashSet;
 
+use super::listed::shared_depth;
+
 /// These words mark a file as one environment's even if no variant has that name, or spells it in the same way.
 const ENVIRONMENTS: [&str; 13] = [
     "dev",
@@ -44,10 +46,6 @@ pub struct VariantName<'p> {
     place: &'p Path,
     own: Words,
     others: Vec<Words>,
-}
-
-fn shared_depth(first: &Path, second: &Path) -> usize {
-    first.iter().zip(second).take_while(|(a, b)| a == b).count()
 }
 
 /// Returns the words of a path after its first `depth` names. An extension is no word, and `non-prod` is one.
